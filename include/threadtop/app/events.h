@@ -1,0 +1,34 @@
+/* Waits for time, signals, keys and input together, and looks after the terminal meanwhile. */
+#pragma once
+
+#include "threadtop/app/command.h"
+#include "threadtop/ui/terminal.h"
+
+struct events {
+    int signals;               /* a signalfd */
+    sigset_t old_mask;         /* for a command to start with */
+    struct terminal *terminal; /* may be NULL */
+    const struct command *command;
+};
+
+enum {
+    HAPPENED_STOP = 1 << 0, /* a signal asks for the end, or the terminal is gone */
+    HAPPENED_KEYS = 1 << 1,
+    HAPPENED_REDRAW = 1 << 2, /* the terminal was resized, or came back from the shell */
+    HAPPENED_CHILD = 1 << 3,
+};
+
+/* Call it before any thread or command is started. */
+bool events_open(struct events *events, const struct command *command, struct error *error);
+void events_close(struct events *events);
+
+bool events_open_terminal(struct events *events, bool color, struct error *error);
+void events_close_terminal(struct events *events);
+
+/* Waits until `deadline` on the monotonic clock, or until `fd`, which may be -1, is readable.
+ * A signal to end is passed to the command, if there is one and it is not on the screen. */
+unsigned events_wait(struct events *events, nanos deadline, int fd);
+
+/* Around a write that may block: lets a signal end the program, and a closed pipe end it quietly.
+ */
+void events_let_signals_in(const struct events *events, bool let);

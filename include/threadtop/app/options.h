@@ -1,0 +1,46 @@
+/* The command line. */
+#pragma once
+
+#include "threadtop/base/error.h"
+#include "threadtop/report/report.h"
+
+#define VERSION "0.1.0"
+
+enum { EXIT_USAGE = 2 };
+
+enum mode {
+    MODE_SCREEN,
+    MODE_REPORT,
+    MODE_BATCH,
+    MODE_HELP,
+    MODE_VERSION,
+    MODE_COLUMNS,
+};
+
+struct options {
+    enum mode mode;
+    VEC(pid_t) ids;
+    const char *name;
+    char **command;
+
+    nanos interval;
+    long refreshes; /* 0 for no limit */
+    nanos duration; /* NEVER for no limit */
+    double rate;
+    double budget; /* a share of one CPU */
+
+    struct listing listing;
+    const char *output;
+    bool json, no_color;
+
+    /* As given; `mode` is worked out from these. */
+    bool report, batch, live, help, version, list_columns;
+};
+
+/* `screen` says whether the live view is possible. Free the options whatever the result. */
+bool options_parse(struct options *options, int argc, char **argv, bool screen,
+                   struct error *error);
+void options_free(struct options *options);
+
+void options_print_help(FILE *file);
+void options_print_columns(FILE *file);

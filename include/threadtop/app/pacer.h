@@ -1,0 +1,26 @@
+/* Decides when to sample: at the asked rate, with jitter, and within the CPU budget. */
+#pragma once
+
+#include "threadtop/base/clock.h"
+
+#include <stdbool.h>
+
+struct pacer {
+    nanos asked, period; /* mean times between samples */
+    double budget;       /* a share of one CPU */
+    nanos due;
+
+    nanos cpu;
+    double cost; /* of a sample and all that goes with it, smoothed */
+    unsigned samples;
+    uint64_t random;
+};
+
+void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed);
+/* Sets `due` after a sample that began at `time`. `cpu` is all that counts against the budget. */
+void pacer_advance(struct pacer *pacer, nanos time, nanos cpu);
+
+static inline bool pacer_slowed(const struct pacer *pacer)
+{
+    return pacer->period > pacer->asked;
+}

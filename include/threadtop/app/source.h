@@ -1,0 +1,20 @@
+/* Where samples come from. */
+#pragma once
+
+#include "threadtop/app/command.h"
+#include "threadtop/app/options.h"
+
+struct source {
+    /* The next sample, or NULL if none is ready. `last` asks for a closing one at once. A source
+     * that has no more sets `ended`, and also `failed` and the error if that is not as it should.
+     */
+    const struct sample *(*next)(struct source *source, bool last, struct error *error);
+    void (*free)(struct source *source);
+    nanos due; /* call `next` at this time on the monotonic clock ... */
+    int fd;    /* ... or when this is readable; may be -1 */
+    bool ended, failed;
+};
+
+/* Watches the processes with these ids, or else the command. */
+struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
+                           const struct command *command, struct error *error);

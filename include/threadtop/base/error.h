@@ -1,0 +1,14 @@
+/* A one-line cause of failure, handed up to whoever can print it. */
+#pragma once
+
+#include "threadtop/base/mem.h"
+
+#include <stdbool.h>
+
+struct error {
+    char message[512];
+};
+
+void error_format(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Sets the message and yields false: `return FAIL(error, ...)`. */
+#define FAIL(error, ...) (error_format(error, __VA_ARGS__), false)

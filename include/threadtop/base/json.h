@@ -1,0 +1,12 @@
+/* Values for Jansson that are always valid, whatever they are made from. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* null for NULL; U+FFFD in place of bytes that are not UTF-8. */
+json_t *json_text(const char *text);
+/* Rounded to four places; null for NAN. */
+json_t *json_figure(double value);
+/* Writes a value in ASCII, so that no byte of it can drive a terminal, and releases it. */
+void json_emit(json_t *value, FILE *file, size_t flags);

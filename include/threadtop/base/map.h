@@ -1,0 +1,33 @@
+/* Hashing, a map from 64-bit keys to pointers, and a pool of shared strings. */
+#pragma once
+
+#include "threadtop/base/mem.h"
+
+#include <stdint.h>
+
+/* Each folds one more value into `hash`. At 64 bits, a hash serves as an identity. */
+uint64_t hash_number(uint64_t hash, uint64_t value);
+uint64_t hash_text(uint64_t hash, const char *text); /* NULL differs from "" */
+
+/* All zeros is an empty map. Values are never NULL and stay the caller's. */
+struct map {
+    struct map_slot {
+        uint64_t key;
+        void *value;
+    } * slots;
+    size_t len, cap;
+};
+void *map_get(const struct map *map, uint64_t key);
+void map_put(struct map *map, uint64_t key, void *value);
+void map_remove(struct map *map, uint64_t key);
+/* The next value in no set order, or NULL. Start with *cursor = 0; do not change the map. */
+void *map_next(const struct map *map, size_t *cursor);
+void map_free(struct map *map);
+
+/* One lasting copy of each distinct string; all zeros is an empty pool. */
+struct strings {
+    struct map index;
+    struct arena arena;
+};
+const char *strings_keep(struct strings *strings, const char *text); /* NULL stays NULL */
+void strings_free(struct strings *strings);

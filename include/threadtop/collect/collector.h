@@ -1,0 +1,23 @@
+/* Takes samples of the processes under watch. Nothing here takes a target's mmap_lock. */
+#pragma once
+
+#include "threadtop/base/error.h"
+#include "threadtop/sample.h"
+
+struct collector;
+
+/* Raises the soft limit on descriptors, so start any child first. */
+struct collector *collector_new(struct error *error);
+void collector_free(struct collector *collector);
+
+/* `first` is EVENT_BORN for a process that was started for this watch, else EVENT_FOUND. */
+bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error);
+/* Whether any process under watch is still there. */
+bool collector_has_targets(const struct collector *collector);
+
+/* Samples at `time`. `thorough` reads every thread, as the last sample of a report should.
+ * The caller fills in `period` and `slowed`. */
+struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
+
+/* A thread's kernel stack, a function a line. False if it cannot be read: that takes root. */
+bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size);

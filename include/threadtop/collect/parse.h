@@ -1,0 +1,24 @@
+/* Parsers for the per-thread files in /proc. They take any text and return false for nonsense. */
+#pragma once
+
+#include "threadtop/sample.h"
+
+struct task_stat {
+    char name[NAME_SIZE];
+    char letter;
+    uint64_t system_ticks;
+    uint64_t started;     /* in clock ticks since boot: tells a reused id from its first owner */
+    bool has_memory;      /* false for a kernel thread and for one that is exiting */
+    uint64_t stack_start; /* of the main thread; 0 without permission; exec moves it */
+    bool has_wchan;       /* blocked, and the reader may see where */
+    int cpu;
+};
+
+bool parse_stat(const char *text, struct task_stat *stat);
+bool parse_schedstat(const char *text, struct counters *counters);
+/* Leaves `abi` to the caller. "running" gives CALL_UNREAD. */
+bool parse_syscall(const char *text, struct call *call);
+/* The symbol without its compiler and ABI decorations, cut in place; NULL for "0". */
+const char *parse_wchan(char *text);
+/* Whether `cpu` is in a list such as "1,4-7". */
+bool parse_cpu_listed(const char *list, int cpu);

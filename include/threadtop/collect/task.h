@@ -1,0 +1,55 @@
+/* Reads one thread's files in /proc/PID/task/TID. */
+#pragma once
+
+#include "threadtop/base/map.h"
+#include "threadtop/sample.h"
+
+#include <sched.h>
+
+/* What all reads share. */
+struct reader {
+    int spare_fds;          /* how many more descriptors may be held open */
+    nanos clock_tick;       /* the unit of the times in stat */
+    char tickless[256];     /* the nohz_full CPUs, as a list */
+    struct strings symbols; /* wait channels; the kernel has only so many */
+};
+
+/* One process's task directory, and what its files have shown about permissions. */
+struct task_dir {
+    struct reader *reader;
+    int fd;
+    pid_t pid;
+    uint64_t stack_start; /* of the program now running */
+    unsigned syscall_gap; /* enum gap; while set, `syscall` is left alone */
+    bool wchan_works;     /* some thread has shown a wait channel */
+    bool wchan_blank;     /* some blocked thread has shown none */
+};
+
+enum task_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, FILE_WCHAN, TASK_FILES };
+
+struct task {
+    struct thread_sample seen; /* the latest reading */
+    char name[NAME_SIZE];
+    int fds[TASK_FILES]; /* -1 where none is held */
+    uint64_t started;
+    uint8_t rereads; /* left for a reading that may have been a passing one */
+
+    /* For the process that owns the task. */
+    bool active, listed;
+    nanos ran_at, read_at;
+};
+
+enum reading { READ_SAME, READ_CHANGED, READ_GONE };
+
+struct task *task_new(const struct task_dir *dir, pid_t tid);
+void task_free(struct task *task, struct task_dir *dir);
+
+/* Reads schedstat, and the other files only if the thread has run. `thorough` also looks for what
+ * changes without running: a wake-up that is starved of CPU, a freeze, a new name. */
+enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough);
+/* The CPU time gained since the last poll, leaving the task as it is. */
+nanos task_peek(struct task *task, struct task_dir *dir);
+/* Adds the thread's CPUs to `all`; returns whether they differ from the last reading. */
+bool task_read_affinity(struct task *task, cpu_set_t *all);
+/* Gives back the descriptors that a parked thread does not need. */
+void task_park(struct task *task, struct task_dir *dir);

@@ -1,0 +1,50 @@
+/* Splits one thread's time among running, runnable and its waits.
+ *
+ * The counters measure how long it ran and queued; the rest is blocked time. Samples give each wait
+ * a weight, and a query shares the blocked time out by those weights. */
+#pragma once
+
+#include "threadtop/model/ledger.h"
+#include "threadtop/model/wait.h"
+
+/* A sample's place in time. */
+struct tick {
+    nanos previous, now;
+    nanos period;
+};
+
+/* What an account's ledger holds, in seconds. Wait number n has its weight under CHARGE_WAIT + n.
+ */
+enum { CHARGE_RUN, CHARGE_SYSTEM, CHARGE_QUEUED, CHARGE_BLOCKED, CHARGE_WAIT };
+
+/* Nothing is booked until the thread runs again. Meanwhile it has been in `wait` from `booked`
+ * until `ready_at`, and runnable since. So a parked thread costs nothing, and a starved one, whose
+ * counter jumps when its wait ends, is counted once. */
+struct account {
+    struct ledger ledger;
+    nanos booked;
+    nanos ready_at;          /* NEVER while it is blocked */
+    const struct wait *wait; /* NULL if it was in state R when last booked */
+    bool tickless, closed;
+
+    struct counters counters;
+    nanos system;
+    nanos owed_run, owed_queued; /* counted by the kernel, but with no room yet in the ledger */
+    nanos slack;                 /* booked as blocked lately; late counts may explain this much */
+    const struct wait *recent;   /* the last wait that a sample named */
+    unsigned streak;             /* samples since then */
+};
+
+/* `wait` is NULL for a thread in state R. */
+void account_open(struct account *account, const struct thread_sample *sample,
+                  const struct wait *wait, struct tick tick);
+/* `blanks_pass` says that a blank wait is bad luck rather than all that can be known. */
+void account_update(struct account *account, const struct thread_sample *sample,
+                    const struct wait *wait, struct tick tick, bool blanks_pass);
+/* Books the rest of a thread that has gone since the previous sample. */
+void account_close(struct account *account, struct tick tick);
+/* Adds a closed account's time to `pool`, which is never opened. */
+void account_pool(struct account *pool, const struct account *account, struct tally *scratch);
+
+/* Fills `tally` for `range`, with each wait's weight turned into seconds. */
+void account_sum(const struct account *account, struct range range, struct tally *tally);

@@ -1,0 +1,19 @@
+/* How the model's figures look, the same in every view and report. */
+#pragma once
+
+#include "threadtop/model/summary.h"
+#include "threadtop/report/table.h"
+
+style look_of_state(enum state state);
+/* Dim if the wait is for work. */
+style look_of_wait(const struct wait_row *wait);
+
+/* "mutex pool_lock", "fsync /srv/db/wal", "epoll (idle)". */
+const char *look_wait_label(const struct wait_row *wait, struct arena *arena);
+
+/* One letter a cell for the thread's state in each of `cells` stretches of `step`, the last of
+ * which holds `end`. Idle is a dot, and time outside the thread's life is blank. */
+void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
+                int cells);
+/* The stretch that a cell of such a strip covers; empty before the watch began. */
+struct range look_cell(nanos end, nanos step, int cells, int cell);

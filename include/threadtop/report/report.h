@@ -1,0 +1,26 @@
+/* The outputs that are not the screen. Write errors are left in the FILE for the caller. */
+#pragma once
+
+#include "threadtop/report/tables.h"
+
+/* How the user wants threads listed. */
+struct listing {
+    int width;
+    bool ascii;
+    struct order order;
+    column_list columns; /* empty for those that fit */
+    struct selection selection;
+};
+
+/* Lays out the thread table as `listing` asks. */
+struct wishes listing_wishes(const struct listing *listing, const struct summary *summary);
+
+/* The report at the end of a watch: short enough to paste into a ticket. */
+void report_text(FILE *file, struct model *model, const struct summary *summary,
+                 const struct listing *listing);
+/* One refresh of -b, with every thread. */
+void report_batch(FILE *file, struct model *model, const struct summary *summary,
+                  const struct listing *listing);
+/* `one_line` is for -b. */
+void report_json(FILE *file, const struct summary *summary, const struct listing *listing,
+                 bool one_line);

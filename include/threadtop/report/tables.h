@@ -1,0 +1,21 @@
+/* The tables, and the rows that go in them. */
+#pragma once
+
+#include "threadtop/model/summary.h"
+#include "threadtop/report/table.h"
+
+extern const struct table thread_table; /* of struct thread_row */
+extern const struct table wait_table;   /* of struct wait_row */
+
+/* Which rows the user wants to see. */
+struct selection {
+    const char *filter; /* part of a name, id, state, reason, target, call or wait channel */
+    bool hide_idle;
+    bool fold; /* one row for a pool such as worker-1, worker-2, ... */
+};
+
+/* Each replaces what `rows` holds. A folded pool's row is made in `arena`. */
+void rows_of_threads(const struct summary *summary, const struct selection *selection,
+                     struct arena *arena, row_list *rows);
+void rows_of_waits(const struct summary *summary, const struct selection *selection,
+                   row_list *rows);

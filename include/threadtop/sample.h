@@ -1,0 +1,93 @@
+/* A sample: raw evidence about the target at one moment, and all that the model ever learns.
+ *
+ * It lists changes only. A thread that is left out has not run since it was last listed and is
+ * still where it was. A sample and its strings belong to their source until its next sample. */
+#pragma once
+
+#include "threadtop/base/clock.h"
+#include "threadtop/base/mem.h"
+#include "threadtop/syscalls.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum { NAME_SIZE = 64 }; /* a kernel thread's name reaches 63 bytes */
+
+enum event {
+    EVENT_FOUND,   /* first seen; what its counters hold happened before the watch began */
+    EVENT_BORN,    /* first seen; it began since the previous sample */
+    EVENT_CHANGED, /* seen before */
+    EVENT_GONE,    /* has exited */
+};
+
+/* /proc/PID/task/TID/schedstat */
+struct counters {
+    nanos run;         /* on a CPU */
+    nanos queued;      /* waiting for one; a wait is added only when it ends */
+    uint64_t switches; /* times it got one */
+};
+
+/* The CPUs that a thread may use. */
+struct affinity {
+    uint32_t id; /* equal for equal sets */
+    int cpus;    /* 0 if not known */
+};
+
+struct thread_sample {
+    pid_t pid, tid;
+    enum event event; /* nothing below is set for EVENT_GONE */
+    char letter;      /* R, S, D, ... */
+    bool tickless;    /* on a nohz_full CPU, where `run` moves only about once a second */
+    int cpu;
+    struct affinity affinity;
+    const char *name;
+    const char *wchan; /* NULL if the kernel gave none */
+    struct call call;
+    struct counters counters;
+    nanos system; /* the part of `run` spent in the kernel, in whole clock ticks */
+    nanos unsure; /* if above 0, the change came at any time this far back, not just now */
+};
+
+/* Evidence that could not be read. */
+enum gap {
+    GAP_SYSCALL_OWNER = 1 << 0,  /* another user's process, or one that is not dumpable */
+    GAP_SYSCALL_PTRACE = 1 << 1, /* Yama or another security module */
+    GAP_SYSCALL_ABSENT = 1 << 2,
+    GAP_WCHAN = 1 << 3,
+};
+
+/* The tightest CPU quota over a process's cgroup and its ancestors. */
+struct quota {
+    double cpus;      /* 0 if there is none */
+    uint64_t periods; /* enforcement periods so far, and those in which the quota ran out */
+    uint64_t throttled;
+};
+
+/* Every process under watch is in every sample. One that has exited gets an EVENT_GONE entry,
+ * after one with its last figures if those could still be read. */
+struct process_sample {
+    pid_t pid;
+    enum event event;
+    const char *name;
+    nanos cpu;     /* of all its threads, exited ones too */
+    int cpus;      /* in the union of its threads' affinities */
+    unsigned gaps; /* enum gap */
+    struct quota quota;
+};
+
+struct machine_sample {
+    int cpus;          /* online; 0 if this sample has no reading */
+    nanos busy, steal; /* summed over the CPUs since boot; -1 if hidden */
+    double load;       /* over one minute; -1 if hidden */
+};
+
+struct sample {
+    nanos time;    /* since the watch began */
+    nanos period;  /* the intended mean time between samples */
+    bool slowed;   /* the overhead budget has stretched `period` */
+    nanos own_cpu; /* threadtop's own, so far */
+    time_t wall;   /* the time of day */
+    struct machine_sample machine;
+    VEC(struct process_sample) processes;
+    VEC(struct thread_sample) threads;
+};

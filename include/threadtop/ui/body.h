@@ -1,0 +1,62 @@
+/* The scrolling part of a screen: a list of lines, some of which can be selected. A view lists
+ * them all, but table rows are drawn only when they are in sight. */
+#pragma once
+
+#include "threadtop/report/table.h"
+
+#include <stdint.h>
+
+struct view;
+
+struct item {
+    uint64_t key;             /* 0 if it cannot be selected */
+    const struct view *opens; /* on Enter, with the key as its subject; may be NULL */
+    const void *row;
+    const void *context;
+    /* NULL for line number `line` of the body's text */
+    void (*draw)(const struct canvas *canvas, const struct item *item);
+    size_t line;
+};
+
+struct body {
+    struct page text;
+    VEC(struct item) items;
+    size_t lines_taken;           /* of `text`, into `items` */
+    size_t pinned;                /* the first items, which do not scroll */
+    const struct layout *heading; /* of the last pinned item, if that is a table's heading */
+};
+
+/* Where the user is in a body. It outlasts the body, which is made anew for each frame. */
+struct position {
+    uint64_t selected; /* 0 until the user moves: the first item, whichever that is */
+    size_t index, top;
+    size_t room; /* scrolling lines in the last frame */
+};
+
+void body_reset(struct body *body, int width, bool ascii);
+void body_free(struct body *body);
+
+/* Each first adds the lines that have been finished on `text`. */
+void body_add(struct body *body, struct item item);
+void body_pin(struct body *body);
+/* Makes the last finished line of `text` selectable. */
+void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row);
+/* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, all down to
+ * the heading stays in place. */
+void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
+                row_list *rows, const struct wishes *wishes, struct order order,
+                const struct view *opens, bool pin);
+
+/* Finds the selection again in a new body, with `height` lines to show it in. */
+void body_settle(struct body *body, struct position *position, size_t height);
+void body_draw(const struct body *body, const struct position *position,
+               const struct canvas *canvas, size_t height);
+/* NULL if nothing is selected. */
+const struct item *body_selected(const struct body *body, const struct position *position);
+
+/* Moves the selection by `steps`, and scrolls where there is nothing to select. */
+void body_move(const struct body *body, struct position *position, long steps);
+/* Selects the item on a line of the body; returns whether it was selected already. */
+bool body_click(const struct body *body, struct position *position, size_t line);
+/* The column under `x` if the line is the heading, or NULL. */
+const struct column *body_column_at(const struct body *body, size_t line, int x);

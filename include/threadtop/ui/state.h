@@ -1,0 +1,78 @@
+/* The inside of the interactive view, for the files of src/ui alone. */
+#pragma once
+
+#include "threadtop/ui/body.h"
+#include "threadtop/ui/prompt.h"
+#include "threadtop/ui/ui.h"
+
+struct ui;
+
+/* A view, and the user's place in it. */
+struct screen {
+    const struct view *view;
+    uint64_t subject; /* the key of the row that a detail is about */
+    struct position position;
+    struct order order;
+    int shift;
+};
+
+struct view {
+    const char *title;
+    const struct table *table; /* that the sorting keys act on; may be NULL */
+    /* Fills the ui's body. The canvas draws on the body's text. */
+    void (*build)(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
+    /* Draws `foot_lines` lines under the body. `selected` may be NULL. */
+    void (*foot)(struct ui *ui, const struct canvas *canvas, const struct item *selected);
+    size_t foot_lines;
+    /* Takes a key before the common ones; returns whether it did. May be NULL. */
+    bool (*input)(struct ui *ui, int key);
+    const char *keys; /* its own, for the key bar */
+    bool whole;       /* it needs no header */
+};
+
+extern const struct view threads_view, waits_view;
+extern const struct view thread_detail, wait_detail, help_view, sort_menu;
+
+enum { TABS = 2, MAX_DEPTH = 16 };
+extern const struct view *const tab_views[TABS];
+
+/* A stretch of the screen where a click stands for a key. */
+struct button {
+    int y, left, right, key;
+};
+
+struct ui {
+    struct model *model;
+    struct ui_options options;
+    struct summary *summary;
+    nanos refreshed_at;
+    nanos window; /* 0 for the last refresh, NEVER for since the start */
+    nanos moment; /* that is shown; NEVER to follow the present */
+
+    struct screen tabs[TABS], details[MAX_DEPTH];
+    size_t tab, depth;
+    struct prompt prompt;
+    enum { ASK_NOTHING, ASK_FILTER, ASK_INTERVAL } asking;
+    char filter[PROMPT_SIZE];
+    const char *complaint; /* shown in place of the key bar until the next key */
+
+    /* The last frame. */
+    struct page page;
+    struct body body;
+    struct arena scratch;
+    row_list rows;
+    VEC(struct button) buttons;
+    size_t body_y, body_height;
+};
+
+struct screen *ui_screen(struct ui *ui);
+void ui_open(struct ui *ui, const struct view *view, uint64_t subject);
+/* Works the figures out again, after a change to the window or the moment. */
+void ui_summarize(struct ui *ui);
+void ui_add_button(struct ui *ui, int left, int key);
+
+/* The thread table as the user has set it up. */
+void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
+
+void keys_draw_bar(struct ui *ui);
+void keys_draw_help(struct page *page);

@@ -1,0 +1,50 @@
+/* The terminal, through ncurses. No other file knows of it. */
+#pragma once
+
+#include "threadtop/base/error.h"
+#include "threadtop/base/page.h"
+
+/* A key is a Unicode character or one of these. */
+enum {
+    INPUT_ESCAPE = 27,
+    INPUT_UP = -100,
+    INPUT_DOWN,
+    INPUT_LEFT,
+    INPUT_RIGHT,
+    INPUT_PAGE_UP,
+    INPUT_PAGE_DOWN,
+    INPUT_HOME,
+    INPUT_END,
+    INPUT_BACKSPACE,
+    INPUT_BACK_TAB,
+    INPUT_CLICK,
+    INPUT_WHEEL_UP,
+    INPUT_WHEEL_DOWN,
+    INPUT_F0, /* F1 is INPUT_F0 + 1, and so on */
+};
+
+struct input {
+    int key;
+    int x, y; /* of a click */
+};
+
+struct terminal;
+
+/* Whether standard output is a terminal that can address its cursor. */
+bool terminal_usable(void);
+struct terminal *terminal_open(bool color, struct error *error);
+void terminal_close(struct terminal *terminal);
+
+/* Becomes readable when there is input, and hangs up with the terminal. */
+int terminal_fd(const struct terminal *terminal);
+/* False when there is no more for now. */
+bool terminal_read(struct terminal *terminal, struct input *input);
+
+void terminal_size(const struct terminal *terminal, int *width, int *height);
+/* Returns false, and draws nothing, if the terminal is not taking output. */
+bool terminal_show(struct terminal *terminal, const struct page *page);
+
+/* Gives the terminal back to the shell until the next page is shown. */
+void terminal_suspend(struct terminal *terminal);
+/* Takes up the terminal's present size and draws the next page afresh. */
+void terminal_resync(struct terminal *terminal);

@@ -1,0 +1,143 @@
+#include "threadtop/app/events.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+/* A blocked signal is queued even if it is ignored, so those that nohup or a shell has set to be
+ * ignored are left alone. */
+static void add_unless_ignored(sigset_t *set, int number)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        sigaddset(set, number);
+}
+
+static void take_signals(struct events *events)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    ARRAY_EACH (number, ending_signals)
+        add_unless_ignored(&set, *number);
+    sigaddset(&set, SIGCHLD);
+    if (events->terminal) {
+        add_unless_ignored(&set, SIGTSTP);
+        sigaddset(&set, SIGCONT);
+        sigaddset(&set, SIGWINCH);
+    }
+    events->signals = signalfd(events->signals, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    /* These come back as errors from write. */
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+bool events_open(struct events *events, const struct command *command, struct error *error)
+{
+    *events = (struct events){.signals = -1, .command = command};
+    signal(SIGCHLD, SIG_DFL); /* if ignored, the command's status would be lost */
+    sigprocmask(SIG_BLOCK, NULL, &events->old_mask);
+    take_signals(events);
+    return events->signals >= 0 || FAIL(error, "cannot take signals: %s", strerror(errno));
+}
+
+void events_close(struct events *events)
+{
+    events_close_terminal(events);
+    close(events->signals);
+}
+
+bool events_open_terminal(struct events *events, bool color, struct error *error)
+{
+    if (events->terminal)
+        return true;
+    /* ncurses sets handlers of its own for these, which would call it from any thread. */
+    struct sigaction before[NSIG];
+    const int handled[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
+    ARRAY_EACH (number, handled)
+        sigaction(*number, NULL, &before[*number]);
+    events->terminal = terminal_open(color, error);
+    ARRAY_EACH (number, handled)
+        sigaction(*number, &before[*number], NULL);
+    take_signals(events);
+    return events->terminal;
+}
+
+static void let_in(int number, bool let)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    sigprocmask(let ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+}
+
+void events_close_terminal(struct events *events)
+{
+    terminal_close(events->terminal);
+    events->terminal = NULL;
+    let_in(SIGTSTP, true);
+}
+
+void events_let_signals_in(const struct events *events, bool let)
+{
+    if (events->command->pid)
+        return; /* the command is still to be waited for */
+    ARRAY_EACH (number, ending_signals)
+        let_in(*number, let);
+    let_in(SIGPIPE, let);
+}
+
+static void suspend(struct events *events)
+{
+    terminal_suspend(events->terminal);
+    raise(SIGTSTP);
+    let_in(SIGTSTP, true);
+    let_in(SIGTSTP, false);
+}
+
+static unsigned take_signal(struct events *events, const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    if (number == SIGCHLD)
+        return HAPPENED_CHILD;
+    if (number == SIGTSTP || number == SIGCONT || number == SIGWINCH) {
+        if (!events->terminal)
+            return 0;
+        if (number == SIGTSTP)
+            suspend(events);
+        terminal_resync(events->terminal);
+        return HAPPENED_REDRAW;
+    }
+    if (!events->command->pid || events->terminal)
+        return HAPPENED_STOP;
+    /* What the terminal sends has reached the command already. */
+    if (info->ssi_code != SI_KERNEL || number == SIGHUP)
+        kill(events->command->pid, number);
+    return 0;
+}
+
+unsigned events_wait(struct events *events, nanos deadline, int fd)
+{
+    enum { SIGNALS, KEYS, INPUT };
+    struct pollfd fds[] = {
+        [SIGNALS] = {events->signals, POLLIN},
+        [KEYS] = {events->terminal ? terminal_fd(events->terminal) : -1, POLLIN},
+        [INPUT] = {fd, POLLIN},
+    };
+    nanos wait = deadline - clock_now();
+    wait = wait < 0 ? 0 : wait;
+    struct timespec timeout = {wait / SECOND, wait % SECOND};
+    if (ppoll(fds, ARRAY_LEN(fds), deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+        return 0;
+    if (fds[KEYS].revents & ~POLLIN)
+        return HAPPENED_STOP;
+    unsigned happened = fds[KEYS].revents ? HAPPENED_KEYS : 0;
+    struct signalfd_siginfo info;
+    while (fds[SIGNALS].revents && read(events->signals, &info, sizeof info) == sizeof info)
+        happened |= take_signal(events, &info);
+    return happened;
+}

@@ -1,0 +1,62 @@
+/* Samples of processes that are running now. */
+#include "threadtop/app/pacer.h"
+#include "threadtop/app/source.h"
+#include "threadtop/collect/collector.h"
+
+struct live {
+    struct source source;
+    struct collector *collector;
+    struct pacer pacer;
+    nanos start; /* on the monotonic clock */
+    nanos duration;
+};
+
+static const struct sample *next(struct source *source, bool last, struct error *error)
+{
+    struct live *live = (struct live *)source;
+    nanos now = clock_now();
+    if (now < source->due && !last)
+        return NULL;
+    live->start = live->start ? live->start : now;
+    nanos time = now - live->start;
+    last |= time >= live->duration;
+
+    struct sample *sample = collector_sample(live->collector, time, last);
+    sample->period = live->pacer.period;
+    sample->slowed = pacer_slowed(&live->pacer);
+    pacer_advance(&live->pacer, time, sample->own_cpu);
+
+    /* The first screen does not wait for a slow rate. */
+    nanos latest = time < SLOT ? SLOT : live->duration;
+    if (live->pacer.due > latest)
+        live->pacer.due = latest;
+    source->due = live->start + live->pacer.due;
+    source->ended = last || !collector_has_targets(live->collector);
+    return sample;
+}
+
+static void free_live(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    collector_free(live->collector);
+    free(live);
+}
+
+struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
+                           const struct command *command, struct error *error)
+{
+    struct live *live = NEW(struct live);
+    live->source = (struct source){next, free_live, .fd = -1};
+    live->duration = options->duration;
+    live->start = command->pid ? command->started : 0;
+    pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
+    live->collector = collector_new(error);
+    bool good = live->collector &&
+                (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
+    for (size_t i = 0; good && i < count; i++)
+        good = collector_add(live->collector, pids[i], EVENT_FOUND, error);
+    if (good)
+        return &live->source;
+    free_live(&live->source);
+    return NULL;
+}

@@ -1,0 +1,304 @@
+/* To add an option, add a row to `specs`, then describe it in doc/threadtop.1. */
+#include "threadtop/app/options.h"
+
+#include "threadtop/base/number.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#define DEFAULT_INTERVAL (500 * MILLISECOND)
+#define DEFAULT_DURATION (5 * SECOND)
+#define DEFAULT_BUDGET 0.05
+#define LEAST_RATE 0.1
+#define LEAST_BUDGET 0.01 /* percent */
+
+enum {
+    DEFAULT_RATE = 20,
+    MOST_RATE = 1000,
+    DEFAULT_WIDTH = 80,
+    LEAST_WIDTH = 20,
+    MOST_WIDTH = 512,
+    LONG_ONLY = 256, /* getopt's value for the first spec, if it has no letter */
+    HELP_INDENT = 26,
+};
+
+/* Each takes an option's value; for a bad one it returns what a good one would be. */
+
+static const char *take_ids(struct options *options, char *text)
+{
+    size_t before = options->ids.len;
+    for (const char *word; (word = strsep(&text, ", \t\r\n"));) {
+        long id = 0;
+        if (*word && !number_whole(word, 1, INT_MAX, &id))
+            return "process ids, separated by commas";
+        if (*word)
+            VEC_PUSH(options->ids, (pid_t)id);
+    }
+    return options->ids.len > before ? NULL : "a process id";
+}
+
+static const char *take_time(const char *text, nanos *time)
+{
+    double seconds = 0;
+    if (!number_seconds(text, &seconds) || nanos_of(seconds) < SLOT)
+        return "a number of seconds, 0.1 or more";
+    *time = nanos_of(seconds);
+    return NULL;
+}
+
+static const char *take_interval(struct options *options, char *text)
+{
+    return take_time(text, &options->interval);
+}
+
+static const char *take_duration(struct options *options, char *text)
+{
+    return take_time(text, &options->duration);
+}
+
+static const char *take_refreshes(struct options *options, char *text)
+{
+    return number_whole(text, 1, INT_MAX, &options->refreshes) ? NULL : "a whole number, 1 or more";
+}
+
+static const char *take_width(struct options *options, char *text)
+{
+    long width = 0;
+    if (!number_whole(text, LEAST_WIDTH, MOST_WIDTH, &width))
+        return "a width from 20 to 512";
+    options->listing.width = (int)width;
+    return NULL;
+}
+
+static const char *take_rate(struct options *options, char *text)
+{
+    bool good = number_decimal(text, "Hz", &options->rate) && options->rate >= LEAST_RATE &&
+                options->rate <= MOST_RATE;
+    return good ? NULL : "a rate from 0.1 to 1000";
+}
+
+static const char *take_budget(struct options *options, char *text)
+{
+    double percent = 0;
+    if (!number_decimal(text, "%", &percent) || percent < LEAST_BUDGET || percent > 100)
+        return "a percentage from 0.01 to 100";
+    options->budget = percent / 100;
+    return NULL;
+}
+
+/* As in top, + sorts from high to low and - from low to high. */
+static const char *take_order(struct options *options, char *text)
+{
+    bool has_sign = *text == '+' || *text == '-';
+    const struct column *column = table_column(&thread_table, text + has_sign);
+    if (!column)
+        return "a column that -O lists";
+    options->listing.order =
+        (struct order){column, has_sign && (*text == '+') != column_descends(column)};
+    return NULL;
+}
+
+static const char *take_columns(struct options *options, char *text)
+{
+    column_list *columns = &options->listing.columns;
+    columns->len = 0;
+    for (char *word; (word = strsep(&text, ","));) {
+        word += strspn(word, " ");
+        const struct column *column = table_column(&thread_table, word);
+        if (*word && (!column || columns->len == MAX_COLUMNS))
+            return "columns that -O lists, separated by commas";
+        if (*word)
+            VEC_PUSH(*columns, column);
+    }
+    return columns->len ? NULL : "columns that -O lists";
+}
+
+#define AT(field) .offset = offsetof(struct options, field)
+
+/* A spec with no `take` sets the bool, or if it has a value the string, at `offset`. */
+static const struct spec {
+    char letter;
+    const char *name, *value, *help;
+    const char *(*take)(struct options *options, char *text);
+    size_t offset;
+    const char *group; /* the heading that goes before it */
+} specs[] = {
+    {'p', "pid", "PID[,PID]", "watch these processes; a thread id will do", take_ids,
+     .group = "What to watch"},
+    {0, "duration", "SECONDS", "stop after this long (a report on a process: 5)", take_duration},
+    {0, "rate", "HZ", "samples a second (20)", take_rate},
+    {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
+
+    {0, "report", NULL, "one summary at the end; the default without a terminal", AT(report),
+     .group = "Output"},
+    {0, "json", NULL, "the report as JSON; with -b, an object a line", AT(json)},
+    {'b', "batch", NULL, "plain text for each refresh", AT(batch)},
+    {0, "live", NULL, "watch CMD on the screen; its output goes to a file", AT(live)},
+    {0, "output", "FILE", "write here, not to standard output (with CMD: error)", AT(output)},
+
+    {'d', "delay", "SECONDS", "refresh interval (0.5)", take_interval, .group = "Display"},
+    {'n', "iterations", "COUNT", "stop after this many refreshes", take_refreshes},
+    {'w', "width", "WIDTH", "width of plain text (80)", take_width},
+    {'i', "hide-idle", NULL, "hide idle threads", AT(listing.selection.hide_idle)},
+    {'o', "sort", "[+-]COLUMN", "sort threads by this column (state)", take_order},
+    {0, "columns", "LIST", "show these columns", take_columns},
+    {'O', "list-columns", NULL, "list the columns", AT(list_columns)},
+    {'H', "threads", NULL, "accepted and ignored: threads are always shown"},
+    {0, "ascii", NULL, "draw with ASCII only", AT(listing.ascii)},
+    {0, "no-color", NULL, "no colour; setting NO_COLOR does the same", AT(no_color)},
+    {'h', "help", NULL, "show this help", AT(help)},
+    {'V', "version", NULL, "show the version", AT(version)},
+};
+
+static const struct spec *spec_of(int value)
+{
+    ARRAY_EACH (spec, specs)
+        if (value == (spec->letter ? spec->letter : LONG_ONLY + (int)(spec - specs)))
+            return spec;
+    return NULL;
+}
+
+static bool apply(struct options *options, const struct spec *spec, bool as_long,
+                  struct error *error)
+{
+    void *field = (char *)options + spec->offset;
+    const char *wanted = NULL;
+    if (spec->take) {
+        char *copy = mem_strdup(optarg);
+        wanted = spec->take(options, copy);
+        free(copy);
+    } else if (spec->value) {
+        *(const char **)field = optarg;
+        wanted = *optarg ? NULL : "a file name";
+    } else if (spec->offset) {
+        *(bool *)field = true;
+    }
+    if (!wanted)
+        return true;
+    return as_long ? FAIL(error, "--%s needs %s, not '%s'", spec->name, wanted, optarg)
+                   : FAIL(error, "-%c needs %s, not '%s'", spec->letter, wanted, optarg);
+}
+
+/* A number stands for an id, as does one after -p in `-p $(pidof NAME)`. */
+static bool take_operand(struct options *options, const char *word, struct error *error)
+{
+    long id = 0;
+    if (number_whole(word, 1, INT_MAX, &id))
+        VEC_PUSH(options->ids, (pid_t)id);
+    else if (options->name)
+        return FAIL(error, "unexpected '%s'; to run a command, put -- before it", word);
+    else
+        options->name = word;
+    return true;
+}
+
+static bool read_arguments(struct options *options, int argc, char **argv, struct error *error)
+{
+    struct option longs[ARRAY_LEN(specs) + 1] = {0};
+    char letters[2 * ARRAY_LEN(specs) + 3] = "-:", *end = letters + 2;
+    for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
+        const struct spec *spec = &specs[i];
+        longs[i] = (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
+                                   spec->letter ? spec->letter : LONG_ONLY + (int)i};
+        if (spec->letter)
+            *end++ = spec->letter;
+        if (spec->letter && spec->value)
+            *end++ = ':';
+    }
+    optind = 0;
+    for (int at = 1, value; (value = getopt_long(argc, argv, letters, longs, NULL)) != -1;
+         at = optind) {
+        const struct spec *spec = spec_of(value);
+        if (value == ':')
+            return FAIL(error, "%s needs a value", argv[at]);
+        if (value != 1 && !spec)
+            return FAIL(error, "unknown option '%s'%s", argv[at],
+                        options->name ? "; to run a command, put -- before it" : "");
+        if (spec ? !apply(options, spec, strncmp(argv[at], "--", 2) == 0, error)
+                 : !take_operand(options, optarg, error))
+            return false;
+    }
+    if (optind < argc)
+        options->command = argv + optind;
+    else if (strcmp(argv[argc - 1], "--") == 0)
+        return FAIL(error, "no command follows --");
+    return true;
+}
+
+static bool choose_mode(struct options *options, bool screen, struct error *error)
+{
+    int targets = (options->ids.len > 0) + (options->name != NULL) + (options->command != NULL);
+    if (targets != 1)
+        return FAIL(error, "name one target: -p PID, NAME or -- CMD");
+    bool wants_report = options->report || options->json || options->output;
+    if (options->batch && options->report)
+        return FAIL(error, "-b and --report exclude each other");
+    if (options->live && (options->batch || wants_report))
+        return FAIL(error, "--live excludes the other outputs");
+
+    if (options->batch)
+        options->mode = MODE_BATCH;
+    else if (wants_report || !screen || (options->command && !options->live))
+        options->mode = MODE_REPORT;
+
+    if (options->mode == MODE_REPORT && options->duration == NEVER) {
+        if (options->refreshes && options->refreshes < NEVER / options->interval)
+            options->duration = options->refreshes * options->interval;
+        else if (!options->command)
+            options->duration = DEFAULT_DURATION;
+    }
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, bool screen, struct error *error)
+{
+    const char *no_color = getenv("NO_COLOR");
+    *options = (struct options){
+        .interval = DEFAULT_INTERVAL,
+        .duration = NEVER,
+        .rate = DEFAULT_RATE,
+        .budget = DEFAULT_BUDGET,
+        .listing = {.width = DEFAULT_WIDTH, .order = table_first_order(&thread_table)},
+        .no_color = no_color && *no_color,
+    };
+    if (!read_arguments(options, argc, argv, error))
+        return false;
+    options->mode = options->help           ? MODE_HELP
+                    : options->version      ? MODE_VERSION
+                    : options->list_columns ? MODE_COLUMNS
+                                            : MODE_SCREEN;
+    return options->mode != MODE_SCREEN || choose_mode(options, screen, error);
+}
+
+void options_free(struct options *options)
+{
+    VEC_FREE(options->ids);
+    VEC_FREE(options->listing.columns);
+}
+
+void options_print_help(FILE *file)
+{
+    fputs("Usage: threadtop [OPTIONS] -p PID        watch a running process\n"
+          "       threadtop [OPTIONS] NAME          the same, by its name\n"
+          "       threadtop [OPTIONS] -- CMD ARGS   run CMD and report when it ends\n"
+          "Shows what each thread of a process is doing, and what it waits for.\n",
+          file);
+    ARRAY_EACH (spec, specs) {
+        if (spec->group)
+            fprintf(file, "\n%s:\n", spec->group);
+        int width = spec->letter ? fprintf(file, "  -%c, ", spec->letter) : fprintf(file, "  ");
+        width += fprintf(file, "--%s%s%s", spec->name, spec->value ? " " : "",
+                         spec->value ? spec->value : "");
+        fprintf(file, "%*s%s\n", HELP_INDENT - width, "", spec->help);
+    }
+    fputs("\nOn the screen, h explains the keys and the states. See also threadtop(1).\n", file);
+}
+
+void options_print_columns(FILE *file)
+{
+    for (size_t i = 0; i < thread_table.count; i++) {
+        const struct column *column = &thread_table.columns[i];
+        fprintf(file, "%-9s %-11s %s\n", column->name, column->heading, column->help);
+    }
+}

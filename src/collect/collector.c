@@ -1,0 +1,149 @@
+#include "threadtop/collect/collector.h"
+
+#include "threadtop/base/file.h"
+#include "threadtop/collect/machine.h"
+#include "threadtop/collect/parse.h"
+#include "threadtop/collect/process.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define MACHINE_INTERVAL SECOND
+
+enum {
+    /* Each held descriptor pins about 4.4 kB of kernel memory, so this bounds that at 70 MB. */
+    MAX_HELD_FDS = 16000,
+    /* For directories, the terminal, output, libraries and files opened for a single read. */
+    RESERVED_FDS = 48,
+};
+
+struct collector {
+    struct reader reader;
+    struct machine machine;
+    nanos machine_due;
+    VEC(struct process *) processes;
+    VEC(struct process *) ended; /* the current sample still points into these */
+    struct sample sample;
+};
+
+static int claim_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit))
+        return 0;
+    rlim_t wanted = MAX_HELD_FDS + RESERVED_FDS;
+    struct rlimit raised = {limit.rlim_max < wanted ? limit.rlim_max : wanted, limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        limit = raised;
+    return (int)(limit.rlim_cur < wanted ? limit.rlim_cur : wanted) - RESERVED_FDS;
+}
+
+struct collector *collector_new(struct error *error)
+{
+    char text[128];
+    struct counters own = {0};
+    file_read(text, sizeof text, "/proc/self/schedstat");
+    if (!parse_schedstat(text, &own) || !own.switches) {
+        error_format(error, "/proc/self/schedstat gives no figures: threadtop needs /proc and a "
+                            "kernel with CONFIG_SCHED_INFO");
+        return NULL;
+    }
+    struct collector *collector = NEW(struct collector);
+    struct reader *reader = &collector->reader;
+    reader->spare_fds = claim_descriptors();
+    reader->clock_tick = SECOND / sysconf(_SC_CLK_TCK);
+    file_read(reader->tickless, sizeof reader->tickless, "/sys/devices/system/cpu/nohz_full");
+    machine_open(&collector->machine);
+    return collector;
+}
+
+static void free_ended(struct collector *collector)
+{
+    VEC_EACH (process, collector->ended) {
+        process_free(*process);
+        collector->reader.spare_fds++;
+    }
+    collector->ended.len = 0;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    free_ended(collector);
+    VEC_EACH (process, collector->processes)
+        process_free(*process);
+    VEC_FREE(collector->processes);
+    VEC_FREE(collector->ended);
+    VEC_FREE(collector->sample.processes);
+    VEC_FREE(collector->sample.threads);
+    machine_close(&collector->machine);
+    strings_free(&collector->reader.symbols);
+    free(collector);
+}
+
+bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
+{
+    VEC_EACH (process, collector->processes)
+        if (process_id(*process) == pid)
+            return true;
+    struct process *process = process_new(&collector->reader, pid, first, error);
+    if (!process)
+        return false;
+    collector->reader.spare_fds--; /* its task directory */
+    VEC_PUSH(collector->processes, process);
+    return true;
+}
+
+bool collector_has_targets(const struct collector *collector)
+{
+    return collector->processes.len > 0;
+}
+
+struct sample *collector_sample(struct collector *collector, nanos time, bool thorough)
+{
+    free_ended(collector);
+    struct sample *sample = &collector->sample;
+    sample->time = time;
+    sample->processes.len = sample->threads.len = 0;
+
+    size_t kept = 0;
+    VEC_EACH (process, collector->processes) {
+        if (process_sample(*process, sample, thorough))
+            collector->processes.at[kept++] = *process;
+        else
+            VEC_PUSH(collector->ended, *process);
+    }
+    collector->processes.len = kept;
+
+    sample->machine = (struct machine_sample){0};
+    if (time >= collector->machine_due || thorough || !kept) {
+        sample->machine = machine_read(&collector->machine);
+        /* The second reading comes early, so that the first screens have a figure. */
+        collector->machine_due =
+            time + (time < MACHINE_INTERVAL / 4 ? MACHINE_INTERVAL / 4 : MACHINE_INTERVAL);
+    }
+    sample->own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    sample->wall = (time_t)(clock_read(CLOCK_REALTIME) / SECOND);
+    return sample;
+}
+
+bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size)
+{
+    if (file_read(text, size, "/proc/%d/task/%d/stack", pid, tid) < 0)
+        return false;
+    /* "[<0>] futex_wait+0x8c/0x110" becomes "futex_wait". */
+    char *out = text;
+    for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        line += strcspn(line, " ");
+        line += *line == ' ';
+        size_t len = strcspn(line, "+");
+        memmove(out, line, len);
+        out[len] = '\n';
+        out += len + 1;
+    }
+    *out = '\0';
+    return true;
+}

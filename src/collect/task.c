@@ -1,0 +1,251 @@
+#include "threadtop/collect/task.h"
+
+#include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    TEXT_SIZE = 1280, /* stat has 52 numbers of up to 20 digits, and a name */
+    /* wchan reads 0 while a sleeper is still on a run queue, which passes within a few ticks. */
+    REREADS = 8,
+    /* A thread that moves during this many readings in a row is as good as running. */
+    ATTEMPTS = 2,
+};
+
+static const char *const file_names[TASK_FILES] = {"schedstat", "stat", "syscall", "wchan"};
+
+struct task *task_new(const struct task_dir *dir, pid_t tid)
+{
+    struct task *task = NEW(struct task);
+    task->seen = (struct thread_sample){.pid = dir->pid, .tid = tid, .name = task->name};
+    ARRAY_EACH (fd, task->fds)
+        *fd = -1;
+    return task;
+}
+
+static void release(struct task *task, struct task_dir *dir, enum task_file file)
+{
+    if (task->fds[file] < 0)
+        return;
+    close(task->fds[file]);
+    task->fds[file] = -1;
+    dir->reader->spare_fds++;
+}
+
+void task_park(struct task *task, struct task_dir *dir)
+{
+    for (enum task_file file = FILE_STAT; file < TASK_FILES; file++)
+        release(task, dir, file);
+}
+
+void task_free(struct task *task, struct task_dir *dir)
+{
+    task_park(task, dir);
+    release(task, dir, FILE_SCHEDSTAT);
+    free(task);
+}
+
+/* Returns 0 or an errno. A held descriptor costs a page of kernel memory, so a parked thread
+ * keeps only the one that shows whether it has run. */
+static int read_file(struct task *task, struct task_dir *dir, enum task_file file, char *text)
+{
+    int fd = task->fds[file];
+    if (fd < 0) {
+        char path[32];
+        snprintf(path, sizeof path, "%d/%s", task->seen.tid, file_names[file]);
+        fd = openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return errno;
+        if ((task->active || file == FILE_SCHEDSTAT) && dir->reader->spare_fds > 0) {
+            task->fds[file] = fd;
+            dir->reader->spare_fds--;
+        }
+    }
+    ssize_t len = file_reread(fd, text, TEXT_SIZE);
+    if (fd != task->fds[file])
+        close(fd);
+    return len < 0 ? (int)-len : 0;
+}
+
+static int read_counters(struct task *task, struct task_dir *dir, struct counters *counters)
+{
+    char text[TEXT_SIZE];
+    int failure = read_file(task, dir, FILE_SCHEDSTAT, text);
+    return failure ? failure : parse_schedstat(text, counters) ? 0 : EINVAL;
+}
+
+static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *stat)
+{
+    char text[TEXT_SIZE];
+    int failure = read_file(task, dir, FILE_STAT, text);
+    if (failure || !parse_stat(text, stat))
+        return failure ? failure : EINVAL;
+    /* A file opened by name may belong to a later thread with the same id. */
+    if (task->seen.letter && stat->started != task->started)
+        return ESRCH;
+    task->started = stat->started;
+    if (stat->stack_start && stat->stack_start != dir->stack_start) {
+        dir->stack_start = stat->stack_start;
+        dir->syscall_gap = 0; /* exec may have changed what is allowed */
+    }
+    return 0;
+}
+
+/* A 32-bit program's calls carry no marker. Its stack gives it away without a read of its
+ * executable, which could hang on a dead file server. */
+static enum abi abi_of(const struct task_dir *dir)
+{
+    bool wide = dir->stack_start > UINT32_MAX;
+#if defined(__x86_64__) || defined(__i386__)
+    return wide ? ABI_X86_64 : ABI_I386;
+#elif defined(__aarch64__)
+    return wide ? ABI_AARCH64 : ABI_OTHER;
+#else
+    (void)wide;
+    return ABI_OTHER;
+#endif
+}
+
+/* Yama logs each denial, so one is final. But an exiting thread's files pass to root, and that
+ * says nothing about the others. */
+static void note_denial(struct task *task, struct task_dir *dir, int failure)
+{
+    struct task_stat stat;
+    if (read_stat(task, dir, &stat) || !stat.has_memory)
+        return;
+    if (failure == EACCES || (failure == EPERM && !stat.stack_start))
+        dir->syscall_gap = GAP_SYSCALL_OWNER;
+    else if (failure == EPERM)
+        dir->syscall_gap = GAP_SYSCALL_PTRACE;
+    else if (failure == ENOENT)
+        dir->syscall_gap = GAP_SYSCALL_ABSENT;
+}
+
+/* Returns false if the thread turned out to be running. */
+static bool read_wait(struct task *task, struct task_dir *dir, const struct task_stat *stat)
+{
+    char text[TEXT_SIZE];
+    struct thread_sample *seen = &task->seen;
+    /* This read takes a sleeper off its run queue, so wchan works better after it. */
+    if (!dir->syscall_gap && stat->has_memory) {
+        int failure = read_file(task, dir, FILE_SYSCALL, text);
+        if (failure)
+            note_denial(task, dir, failure);
+        else if (parse_syscall(text, &seen->call) && seen->call.status == CALL_UNREAD)
+            return false;
+        seen->call.abi = abi_of(dir);
+    }
+    if (stat->has_wchan && !read_file(task, dir, FILE_WCHAN, text))
+        seen->wchan = strings_keep(&dir->reader->symbols, parse_wchan(text));
+    if (seen->wchan)
+        dir->wchan_works = true;
+    else
+        dir->wchan_blank = true;
+    return true;
+}
+
+static void take_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)
+{
+    struct thread_sample *seen = &task->seen;
+    memcpy(task->name, stat->name, sizeof task->name);
+    seen->letter = stat->letter;
+    seen->cpu = stat->cpu;
+    seen->tickless = parse_cpu_listed(dir->reader->tickless, stat->cpu);
+    seen->system = (nanos)stat->system_ticks * dir->reader->clock_tick;
+    seen->wchan = NULL;
+    seen->call = (struct call){.status = CALL_UNREAD};
+}
+
+/* The three files describe one wait only if the thread did not run between them. */
+static int read_details(struct task *task, struct task_dir *dir, struct counters counters)
+{
+    struct task_stat stat;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        int failure = read_stat(task, dir, &stat);
+        if (failure)
+            return failure;
+        take_stat(task, dir, &stat);
+        task->seen.counters = counters;
+        if (strchr("RZX", stat.letter))
+            return 0;
+        if (!read_wait(task, dir, &stat))
+            break;
+        /* With the sleeper off its run queue, a blank wchan most likely means a wake-up. */
+        bool woken = !task->seen.wchan && dir->wchan_works && !dir->syscall_gap && !attempt;
+        failure = read_counters(task, dir, &counters);
+        if (failure || (counters.switches == task->seen.counters.switches && !woken))
+            return failure;
+    }
+    stat.letter = 'R';
+    take_stat(task, dir, &stat);
+    return 0;
+}
+
+static bool counters_equal(const struct counters *a, const struct counters *b)
+{
+    return a->run == b->run && a->queued == b->queued && a->switches == b->switches;
+}
+
+/* Any other failure, such as a shortage of descriptors, leaves the last reading standing. */
+static enum reading after_failure(int failure)
+{
+    return failure == ESRCH || failure == ENOENT ? READ_GONE : READ_SAME;
+}
+
+enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
+{
+    struct counters counters;
+    int failure = read_counters(task, dir, &counters);
+    if (failure)
+        return after_failure(failure);
+
+    if (!task->seen.letter || !counters_equal(&counters, &task->seen.counters)) {
+        task->rereads = REREADS;
+    } else if (task->rereads) {
+        task->rereads--;
+    } else {
+        if (!thorough)
+            return READ_SAME;
+        struct task_stat stat;
+        failure = read_stat(task, dir, &stat);
+        if (failure)
+            return after_failure(failure);
+        bool wchan_due = stat.has_wchan && dir->wchan_works && !task->seen.wchan;
+        if (stat.letter == task->seen.letter && strcmp(stat.name, task->name) == 0 && !wchan_due)
+            return READ_SAME;
+    }
+
+    failure = read_details(task, dir, counters);
+    if (failure)
+        return after_failure(failure);
+    if (task->seen.wchan || !dir->wchan_works || strchr("RZX", task->seen.letter))
+        task->rereads = 0;
+    return READ_CHANGED;
+}
+
+nanos task_peek(struct task *task, struct task_dir *dir)
+{
+    struct counters counters;
+    return read_counters(task, dir, &counters) ? 0 : counters.run - task->seen.counters.run;
+}
+
+bool task_read_affinity(struct task *task, cpu_set_t *all)
+{
+    cpu_set_t set;
+    if (sched_getaffinity(task->seen.tid, sizeof set, &set))
+        return false;
+    CPU_OR(all, all, &set);
+    uint64_t words[sizeof set / sizeof(uint64_t)];
+    memcpy(words, &set, sizeof words);
+    uint64_t hash = 0;
+    ARRAY_EACH (word, words)
+        hash = hash_number(hash, *word);
+    bool changed = task->seen.affinity.id != (uint32_t)hash;
+    task->seen.affinity = (struct affinity){(uint32_t)hash, CPU_COUNT(&set)};
+    return changed;
+}

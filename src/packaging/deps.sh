@@ -1,0 +1,73 @@
+#!/bin/sh
+# Usage: deps.sh GROUP... Installs the packages of those groups that are missing.
+set -eu
+
+apt_packages() {
+    case $1 in
+    build) echo gcc libc6-dev pkg-config libncurses-dev libproc2-dev libjansson-dev zlib1g-dev \
+        libdw-dev libiberty-dev ;;
+    test) echo libcmocka-dev python3-pytest tmux ncurses-term xz-utils time util-linux procps \
+        elfutils g++ man-db locales ;;
+    runtimes) echo default-jdk-headless rustc golang-go musl-tools redis-server gdb strace zsh &&
+        if [ "$(uname -m)" = x86_64 ]; then echo lib32gcc-"$(gcc -dumpversion)"-dev libc6-dev-i386; fi ;;
+    lint) echo clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck ;;
+    static) echo liblzma-dev libbz2-dev libzstd-dev ;;
+    deb) echo dpkg-dev ;;
+    vm) echo qemu-system-x86 busybox-static cpio ;;
+    cross) echo libc6-dev-arm64-cross ;;
+    bench) echo procps htop sysstat ;;
+    esac
+}
+
+dnf_packages() {
+    case $1 in
+    build) echo gcc pkgconf-pkg-config ncurses-devel procps-ng-devel jansson-devel zlib-devel \
+        elfutils-devel binutils-devel ;;
+    test) echo libcmocka-devel python3-pytest tmux ncurses-term xz time util-linux procps-ng \
+        elfutils gcc-c++ man-db ;;
+    runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
+    lint) echo clang clang-tools-extra python3-flake8 ShellCheck libasan libubsan ;;
+    bench) echo procps-ng htop sysstat ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+installed() {
+    if [ "$manager" = apt ]; then
+        dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+    else
+        rpm -q --whatprovides "$1" >/dev/null 2>&1
+    fi
+}
+
+if command -v apt-get >/dev/null; then
+    manager=apt
+elif command -v dnf >/dev/null; then
+    manager=dnf
+else
+    echo "Neither apt nor dnf is here. Install the equivalents of: $(apt_packages build)" >&2
+    exit 1
+fi
+
+updated=''
+for group in "$@"; do
+    missing=''
+    for package in $("${manager}_packages" "$group"); do
+        installed "$package" || missing="$missing $package"
+    done
+    [ -n "$missing" ] || continue
+    echo "Installing$missing"
+    # shellcheck disable=SC2086 # the packages are words
+    if [ "$manager" = dnf ]; then
+        as_root dnf install -y $missing
+    else
+        # One broken third-party source should not stop the install.
+        [ -n "$updated" ] || as_root apt-get update -qq || true
+        updated=yes
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends $missing
+    fi
+done

@@ -1,0 +1,143 @@
+#include "threadtop/report/header.h"
+
+#include "threadtop/base/text.h"
+#include "threadtop/report/look.h"
+
+#include <math.h>
+#include <string.h>
+
+#define GRAPH_STEP (500 * MILLISECOND)
+#define SHOWN 0.05 /* the least that does not round to 0.0 */
+
+enum { BAR_WIDTH = 20, CLOCK_WIDTH = 8, TOP_CHANNELS = 16 };
+
+void header_title(const struct canvas *canvas, const char *period, const char *status)
+{
+    const struct summary *summary = canvas->summary;
+    struct page *page = canvas->page;
+    if (summary->processes.len)
+        page_printf(page, BOLD, "%s %d", summary->processes.at->name, summary->processes.at->pid);
+    if (summary->processes.len > 1)
+        page_printf(page, BOLD, " +%zu", summary->processes.len - 1);
+    if (status) {
+        page_put(page, PLAIN, "  ");
+        page_printf(page, REVERSE | BOLD, " %s ", status);
+    }
+    size_t threads = summary->ended ? summary->threads.len : summary->live_threads;
+    page_offer(page, PLAIN, "  %zu thread%s", threads, text_plural((double)threads));
+    page_offer(page, PLAIN, "  %s", period);
+    if (summary->seconds > 0) {
+        page_offer(page, summary->slowed ? HUE_AMBER : PLAIN, "  %.*f Hz%s",
+                   summary->sample_hz < 9.5, summary->sample_hz,
+                   summary->slowed ? " (slowed)" : "");
+        page_offer(page, PLAIN, "  own CPU %.1f%%", summary->own_cpu * 100);
+    }
+    struct tm local;
+    if (page_room(page) > CLOCK_WIDTH && localtime_r(&summary->wall, &local)) {
+        page_pad(page, PLAIN, page->width - CLOCK_WIDTH);
+        page_printf(page, PLAIN, "%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
+    }
+    page_newline(page);
+}
+
+void header_parallelism(const struct canvas *canvas, bool history)
+{
+    const struct summary *summary = canvas->summary;
+    struct page *page = canvas->page;
+    double running = summary->states[STATE_RUNNING];
+    page_put(page, PLAIN, "Parallelism ");
+    page_printf(page, BOLD, "%.*f", running < 9.995 ? 2 : 1, running);
+    page_printf(page, PLAIN, " of %.4g CPU%s  ", summary->cpus, text_plural(summary->cpus));
+    if (page_room(page) >= BAR_WIDTH && summary->cpus > 0) {
+        page_bar(page, HUE_GREEN, running / summary->cpus, BAR_WIDTH);
+        page_pad(page, PLAIN, page->column + 2);
+        int cells = history ? page_room(page) : 0;
+        for (int cell = 0; cell < cells; cell++) {
+            struct range range = look_cell(summary->range.to, GRAPH_STEP, cells, cell);
+            page_level(page, HUE_GREEN, model_parallelism(canvas->model, range) / summary->cpus);
+        }
+    }
+    page_newline(page);
+}
+
+void header_states(const struct canvas *canvas)
+{
+    const struct summary *summary = canvas->summary;
+    const char *parts[STATES + 1];
+    double idle = 0;
+    int width = 0;
+    for (enum state state = 0; state < STATES; state++) {
+        idle += summary->idle[state];
+        parts[state] = arena_printf(canvas->scratch, "%s %.1f  ", state_info[state].name,
+                                    summary->states[state]);
+        width += (int)strlen(parts[state]);
+    }
+    /* Where room is short, states with nothing in them give way, the rarest first. */
+    for (int state = STATES - 1; state > STATE_RUNNING; state--) {
+        if (summary->states[state] < SHOWN &&
+            (state >= STATE_STOPPED || width - 2 > canvas->page->width)) {
+            width -= (int)strlen(parts[state]);
+            parts[state] = NULL;
+        }
+    }
+    for (enum state state = 0; state < STATES; state++)
+        if (parts[state])
+            page_offer(canvas->page, summary->states[state] < SHOWN ? DIM : look_of_state(state),
+                       "%s%.*s", state ? "  " : "", (int)strlen(parts[state]) - 2, parts[state]);
+    if (idle >= SHOWN)
+        page_offer(canvas->page, DIM, "  (%.*f idle)", idle < 9.95, idle);
+    page_newline(canvas->page);
+}
+
+void header_machine(const struct canvas *canvas)
+{
+    const struct summary *summary = canvas->summary;
+    struct page *page = canvas->page;
+    page_printf(page, PLAIN, "Machine %d CPU%s", summary->machine_cpus,
+                text_plural(summary->machine_cpus));
+    if (!isnan(summary->machine_busy))
+        page_offer(page, PLAIN, ", %.1f busy", summary->machine_busy);
+    if (summary->machine_steal >= SHOWN)
+        page_offer(page, HUE_AMBER, ", %.1f stolen", summary->machine_steal);
+    if (summary->affinity_cpus < summary->machine_cpus)
+        page_offer(page, PLAIN, "  affinity %d", summary->affinity_cpus);
+    if (summary->quota_cpus > 0)
+        page_offer(page, PLAIN, "  quota %.4g", summary->quota_cpus);
+    if (summary->throttled > 0)
+        page_offer(page, HUE_AMBER, ", throttled in %.0f%% of periods", summary->throttled * 100);
+    if (summary->load >= 0)
+        page_offer(page, PLAIN, "  load %.1f", summary->load);
+    page_newline(page);
+}
+
+static bool same_channel(const struct wait_row *a, const struct wait_row *b)
+{
+    return strcmp(a->wchan, b->wchan) == 0 &&
+           (a->verdict.idle == IDLE_YES) == (b->verdict.idle == IDLE_YES);
+}
+
+void header_wait_channels(const struct canvas *canvas)
+{
+    struct stay channels[TOP_CHANNELS];
+    size_t count = 0;
+    VEC_EACH (wait, canvas->summary->waits) {
+        if (!(*wait)->wchan)
+            continue;
+        size_t at = 0;
+        while (at < count && !same_channel(channels[at].wait, *wait))
+            at++;
+        if (at == count && count < TOP_CHANNELS)
+            channels[count++] = (struct stay){*wait, 0};
+        if (at < count)
+            channels[at].threads += (*wait)->threads;
+    }
+    page_put(canvas->page, PLAIN, count ? "Top wait channels:" : "No wait channels seen");
+    for (const struct stay *channel = channels; channel < channels + count; channel++) {
+        bool idle = channel->wait->verdict.idle == IDLE_YES;
+        if (channel->threads >= SHOWN &&
+            !page_offer(canvas->page, look_of_wait(channel->wait), " %s %.1f%s ",
+                        channel->wait->wchan, channel->threads, idle ? " (idle)" : ""))
+            break;
+    }
+    page_newline(canvas->page);
+}

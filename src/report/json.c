@@ -1,0 +1,141 @@
+/* The keys are a public interface, described in doc/json.md. */
+#include "threadtop/base/json.h"
+#include "threadtop/report/report.h"
+
+#include <math.h>
+
+enum { SCHEMA = 1 };
+
+static json_t *states_json(const double *figures, double scale)
+{
+    json_t *states = json_object();
+    for (enum state state = 0; state < STATES; state++)
+        json_object_set_new(states, state_info[state].name, json_figure(figures[state] * scale));
+    return states;
+}
+
+static json_t *idle_json(enum idle idle)
+{
+    return idle == IDLE_UNKNOWN ? json_null() : json_boolean(idle == IDLE_YES);
+}
+
+static json_t *thread_json(const struct thread_row *row)
+{
+    static const struct wait_row none = {0};
+    const struct wait_row *wait = thread_row_wait(row);
+    wait = wait ? wait : &none;
+    /* clang-format off */
+    return json_pack("{si si so ss so so so so so so so so so sb}",
+                     "pid", row->pid,
+                     "tid", row->tid,
+                     "name", json_text(row->name),
+                     "state", state_info[row->state].name,
+                     "wchan", json_text(wait->wchan),
+                     "syscall", json_text(wait->syscall),
+                     "reason", json_text(wait->verdict.reason),
+                     "target", json_text(wait->target),
+                     "idle", idle_json(wait->verdict.idle),
+                     "states", states_json(row->shares, 1),
+                     "alive", json_figure(row->threads),
+                     "cpu_seconds", json_figure(row->cpu_seconds),
+                     "system_seconds", json_figure(row->system_seconds),
+                     "exited", row->exited);
+    /* clang-format on */
+}
+
+static json_t *threads_json(const struct summary *summary, const struct listing *listing)
+{
+    struct arena scratch = {0};
+    row_list rows = {0};
+    rows_of_threads(summary, &(struct selection){.hide_idle = listing->selection.hide_idle},
+                    &scratch, &rows);
+    table_sort(&rows, listing->order, &scratch);
+    json_t *list = json_array();
+    VEC_EACH (row, rows)
+        if (*row != &summary->short_lived)
+            json_array_append_new(list, thread_json(*row));
+    VEC_FREE(rows);
+    arena_free(&scratch);
+    return list;
+}
+
+static json_t *waits_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (entry, summary->waits) {
+        const struct wait_row *wait = *entry;
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{ss ss so so so so so}",
+                                              "state", state_info[wait->verdict.state].name,
+                                              "reason", wait->verdict.reason,
+                                              "wchan", json_text(wait->wchan),
+                                              "syscall", json_text(wait->syscall),
+                                              "target", json_text(wait->target),
+                                              "idle", idle_json(wait->verdict.idle),
+                                              "threads", json_figure(wait->threads)));
+        /* clang-format on */
+    }
+    return list;
+}
+
+static json_t *processes_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (process, summary->processes)
+        json_array_append_new(list, json_pack("{si so sb}", "pid", process->pid, "name",
+                                              json_text(process->name), "exited", process->exited));
+    return list;
+}
+
+static json_t *missing_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (missing, summary->missing)
+        json_array_append_new(list,
+                              json_pack("{ss ss}", "source", missing->source, "why", missing->why));
+    return list;
+}
+
+static json_t *limits_json(const struct summary *summary)
+{
+    /* clang-format off */
+    return json_pack("{si si so so so so so}",
+                     "machine", summary->machine_cpus,
+                     "affinity", summary->affinity_cpus,
+                     "quota", json_figure(summary->quota_cpus > 0 ? summary->quota_cpus : NAN),
+                     "throttled", json_figure(summary->throttled),
+                     "machine_busy", json_figure(summary->machine_busy),
+                     "steal", json_figure(summary->machine_steal),
+                     "load", json_figure(summary->load >= 0 ? summary->load : NAN));
+    /* clang-format on */
+}
+
+void report_json(FILE *file, const struct summary *summary, const struct listing *listing,
+                 bool one_line)
+{
+    const struct {
+        const char *key;
+        json_t *value;
+    } fields[] = {
+        {"schema", json_integer(SCHEMA)},
+        {"time", json_integer(summary->wall)},
+        {"seconds", json_figure(summary->seconds)},
+        {"sample_hz", json_figure(summary->sample_hz)},
+        {"slowed", json_boolean(summary->slowed)},
+        {"own_cpu", json_figure(summary->own_cpu)},
+        {"processes", processes_json(summary)},
+        {"cpus", json_figure(summary->cpus)},
+        {"cpu_limits", limits_json(summary)},
+        {"parallelism", json_figure(summary->states[STATE_RUNNING])},
+        {"states", states_json(summary->states, 1)},
+        {"short_lived", states_json(summary->short_lived.shares, summary->short_lived.threads)},
+        {"waits", waits_json(summary)},
+        {"threads", threads_json(summary, listing)},
+        {"missing", missing_json(summary)},
+    };
+    json_t *report = json_object();
+    ARRAY_EACH (field, fields)
+        json_object_set_new(report, field->key, field->value);
+    json_emit(report, file, one_line ? JSON_COMPACT : JSON_INDENT(2));
+    fputc('\n', file);
+}

@@ -1,0 +1,206 @@
+#include "threadtop/report/table.h"
+
+#include "threadtop/base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NUMBER_SIZE = 32 };
+
+const struct column *table_column(const struct table *table, const char *name)
+{
+    for (const struct column *column = table->columns; column < table->columns + table->count;
+         column++)
+        if (strcasecmp(column->name, name) == 0 || strcasecmp(column->heading, name) == 0)
+            return column;
+    return NULL;
+}
+
+struct order table_first_order(const struct table *table)
+{
+    return (struct order){table_column(table, table->first_order), false};
+}
+
+bool column_sorts(const struct column *column)
+{
+    return column->rank || column->number || column->text;
+}
+
+bool column_descends(const struct column *column)
+{
+    return column->rank || (column->number && !column->ascending);
+}
+
+struct sort_key {
+    const void *row;
+    size_t place;
+    double number;
+    const char *text;
+    int sign;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct sort_key *a = left, *b = right;
+    /* Empty cells go last either way. */
+    bool a_empty = a->text ? !*a->text : isnan(a->number);
+    bool b_empty = b->text ? !*b->text : isnan(b->number);
+    if (a_empty != b_empty)
+        return ORDER(a_empty, b_empty);
+    int order = a->text && b->text ? strverscmp(a->text, b->text) : ORDER(a->number, b->number);
+    return order ? order * a->sign : ORDER(a->place, b->place);
+}
+
+void table_sort(row_list *rows, struct order order, struct arena *scratch)
+{
+    const struct column *column = order.column;
+    double scale = pow(10, column->decimals) * (column->ascending ? 1 : -1);
+    VEC(struct sort_key) keys = {0};
+    VEC_RESERVE(keys, rows->len);
+    VEC_EACH (row, *rows) {
+        struct sort_key key = {*row, keys.len, .sign = order.reverse ? -1 : 1};
+        if (column->rank)
+            key.number = column->rank(*row);
+        else if (column->number) /* as shown, so that a change too small to see moves no row */
+            key.number = rint(column->number(*row, column->argument) * scale);
+        else
+            key.text = column->text(*row, scratch);
+        VEC_PUSH(keys, key);
+    }
+    VEC_SORT(keys, compare_keys);
+    for (size_t i = 0; i < keys.len; i++)
+        rows->at[i] = keys.at[i].row;
+    VEC_FREE(keys);
+}
+
+static const char *format_number(const struct column *column, double value, char *text)
+{
+    snprintf(text, NUMBER_SIZE, "%.*f", column->decimals, value);
+    return isnan(value) ? "-" : text;
+}
+
+static int least_width(const struct column *column, const struct canvas *canvas,
+                       const row_list *rows)
+{
+    int width = (int)strlen(column->heading);
+    width = column->width > width ? column->width : width;
+    if (!column->fit)
+        return width;
+    double largest = 0;
+    char text[NUMBER_SIZE];
+    int content = 0;
+    VEC_EACH (row, *rows) {
+        if (column->number) {
+            largest = fmax(largest, column->number(*row, column->argument));
+            continue;
+        }
+        int wide = text_width(column->text(*row, canvas->scratch), canvas->page->ascii);
+        content = wide > content ? wide : content;
+    }
+    if (column->number)
+        content = (int)strlen(format_number(column, largest, text));
+    else if (content > column->most)
+        content = column->most;
+    return content > width ? content : width;
+}
+
+static bool is_needed(const struct column *column, const struct wishes *wishes)
+{
+    return column->priority == 0 || column == wishes->needed[0] || column == wishes->needed[1];
+}
+
+static int layout_width(const struct layout *layout)
+{
+    int width = -1;
+    for (size_t i = 0; i < layout->count; i++)
+        width += layout->places[i].width + 1;
+    return width;
+}
+
+static bool drop_one(struct layout *layout, const struct wishes *wishes)
+{
+    struct place *victim = NULL, *end = layout->places + layout->count;
+    for (struct place *place = layout->places; place < end; place++)
+        if (!is_needed(place->column, wishes) &&
+            (!victim || place->column->priority >= victim->column->priority))
+            victim = place;
+    if (!victim)
+        return false;
+    memmove(victim, victim + 1, (size_t)(end - victim - 1) * sizeof *victim);
+    layout->count--;
+    return true;
+}
+
+static void share_spare_room(struct layout *layout, int spare)
+{
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (struct place *place = layout->places; place < layout->places + layout->count;
+             place++) {
+            if (spare > 0 && !place->column->fit && place->width < place->column->most) {
+                place->width++;
+                spare--;
+                grew = true;
+            }
+        }
+    }
+}
+
+void table_lay_out(const struct table *table, const struct canvas *canvas, const row_list *rows,
+                   const struct wishes *wishes, struct layout *layout)
+{
+    bool chosen = wishes->chosen && wishes->chosen->len;
+    size_t count = chosen ? wishes->chosen->len : table->count;
+    int shift = wishes->shift;
+    layout->count = 0;
+    for (size_t i = 0; i < count && layout->count < MAX_COLUMNS; i++) {
+        const struct column *column = chosen ? wishes->chosen->at[i] : &table->columns[i];
+        if (!chosen && !is_needed(column, wishes) &&
+            (column->priority == OPTIONAL || column == wishes->unwanted))
+            continue;
+        if (!is_needed(column, wishes) && shift-- > 0)
+            continue;
+        layout->places[layout->count++] =
+            (struct place){column, 0, least_width(column, canvas, rows)};
+    }
+    int room = canvas->page->width;
+    while (!chosen && layout_width(layout) > room && drop_one(layout, wishes))
+        continue;
+    share_spare_room(layout, room - layout_width(layout));
+    for (size_t i = 1; i < layout->count; i++)
+        layout->places[i].left = layout->places[i - 1].left + layout->places[i - 1].width + 1;
+}
+
+void table_heading(const struct layout *layout, struct page *page, struct order order)
+{
+    for (const struct place *place = layout->places; place < layout->places + layout->count;
+         place++) {
+        const struct column *column = place->column;
+        int indent = column->number ? place->width - (int)strlen(column->heading) : 0;
+        page_pad(page, BOLD, place->left + indent);
+        page_put(page, BOLD, column->heading);
+        if (column != order.column)
+            continue;
+        bool down = column_descends(column) != order.reverse;
+        page_offer(page, BOLD, "%s", page->ascii ? (down ? "v" : "^") : (down ? "▼" : "▲"));
+    }
+}
+
+void table_row(const struct layout *layout, const struct canvas *canvas, const void *row)
+{
+    for (const struct place *place = layout->places; place < layout->places + layout->count;
+         place++) {
+        const struct column *column = place->column;
+        style look = column->style ? column->style(row, column->argument) : PLAIN;
+        char text[NUMBER_SIZE];
+        page_pad(canvas->page, PLAIN, place->left);
+        if (column->draw)
+            column->draw(canvas, row, place->width);
+        else if (column->number)
+            page_cell(canvas->page, look,
+                      format_number(column, column->number(row, column->argument), text),
+                      -place->width);
+        else
+            page_cell(canvas->page, look, column->text(row, canvas->scratch), place->width);
+    }
+}

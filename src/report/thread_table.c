@@ -1,0 +1,163 @@
+#include "threadtop/report/look.h"
+#include "threadtop/report/tables.h"
+
+#include <math.h>
+
+#define HISTORY_STEP (500 * MILLISECOND)
+
+static double tid(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->tid ? (double)row->tid : NAN;
+}
+
+static double pid(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->pid ? (double)row->pid : NAN;
+}
+
+static double share(const void *data, int state)
+{
+    return ((const struct thread_row *)data)->shares[state] * 100;
+}
+
+static double cpu_time(const void *data, int unused)
+{
+    return ((const struct thread_row *)data)->cpu_seconds;
+}
+
+static double system_share(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->cpu_seconds > 0 ? share(row, STATE_RUNNING) * row->system_seconds / row->cpu_seconds
+                                : 0;
+}
+
+static double last_cpu(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->cpu >= 0 ? (double)row->cpu : NAN;
+}
+
+static double waited(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->wait_now ? row->waited : NAN;
+}
+
+static const char *name(const void *data, struct arena *scratch)
+{
+    return ((const struct thread_row *)data)->name;
+}
+
+static const char *process(const void *data, struct arena *scratch)
+{
+    return ((const struct thread_row *)data)->process;
+}
+
+static const char *state(const void *data, struct arena *scratch)
+{
+    const struct thread_row *row = data;
+    return row->left_early ? "exited" : state_info[row->state].name;
+}
+
+static const char *waiting_on(const void *data, struct arena *scratch)
+{
+    const struct wait_row *wait = thread_row_wait(data);
+    return wait ? look_wait_label(wait, scratch) : "";
+}
+
+static const char *wchan(const void *data, struct arena *scratch)
+{
+    const struct wait_row *wait = thread_row_wait(data);
+    return wait && wait->wchan ? wait->wchan : "";
+}
+
+static const char *syscall_name(const void *data, struct arena *scratch)
+{
+    const struct wait_row *wait = thread_row_wait(data);
+    return wait && wait->syscall ? wait->syscall : "";
+}
+
+static void history(const struct canvas *canvas, const void *row, int width)
+{
+    look_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, width);
+}
+
+static style row_style(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row->left_early || thread_row_is_idle(row) ? DIM : PLAIN;
+}
+
+static style state_style(const void *data, int unused)
+{
+    const struct thread_row *row = data;
+    return row_style(row, 0) == DIM ? DIM : look_of_state(row->state);
+}
+
+static style share_style(const void *row, int which)
+{
+    return share(row, which) < 0.5 || row_style(row, 0) == DIM ? DIM : look_of_state(which);
+}
+
+static style wait_style(const void *row, int unused)
+{
+    const struct wait_row *wait = thread_row_wait(row);
+    return wait && row_style(row, 0) != DIM ? look_of_wait(wait) : DIM;
+}
+
+static double state_rank(const void *row)
+{
+    return thread_row_rank(row);
+}
+
+static double history_rank(const void *data)
+{
+    return rint(((const struct thread_row *)data)->idle_share * 100);
+}
+
+#define SHARE(name, heading, help, rank, state)                                                    \
+    {                                                                                              \
+        name, heading, "share of its time " help, rank, 3, .argument = (state), .number = share,   \
+                                                           .style = share_style                    \
+    }
+
+static const struct column columns[] = {
+    {"pid", "PID", "process id", OPTIONAL, .fit = true, .ascending = true, .number = pid,
+     .style = row_style},
+    {"process", "PROCESS", "process name", OPTIONAL, 0, 15, .fit = true, .text = process,
+     .style = row_style},
+    {"tid", "TID", "thread id", 0, .fit = true, .ascending = true, .number = tid,
+     .style = row_style},
+    {"name", "NAME", "thread name", 0, 0, 22, .fit = true, .text = name, .style = row_style},
+    {"state", "STATE", "where most of its time went; sorts by wait state", 1, 8, .text = state,
+     .style = state_style, .rank = state_rank},
+    SHARE("running", "RUN%", "on a CPU", 2, STATE_RUNNING),
+    SHARE("runnable", "RUNQ%", "waiting for a CPU", 4, STATE_RUNNABLE),
+    SHARE("futex", "FUTEX%", "in a futex", 5, STATE_FUTEX),
+    SHARE("io", "IO%", "waiting for I/O", 5, STATE_IO),
+    SHARE("kernel", "KERN%", "waiting for a kernel lock or resource", 5, STATE_KERNEL),
+    SHARE("sleep", "SLEEP%", "waiting for a timer or event", 9, STATE_SLEEP),
+    SHARE("stopped", "STOP%", "stopped", OPTIONAL, STATE_STOPPED),
+    SHARE("unknown", "UNKN%", "blocked for no known reason", OPTIONAL, STATE_UNKNOWN),
+    {"system", "SYS%", "share of its time on a CPU in the kernel", 11, .number = system_share,
+     .style = row_style},
+    {"time", "TIME", "CPU seconds in the period shown", 10, .fit = true, .decimals = 2,
+     .number = cpu_time, .style = row_style},
+    {"cpu", "CPU#", "the CPU that it last ran on", 13, .ascending = true, .number = last_cpu,
+     .style = row_style},
+    {"waited", "WAITED", "seconds that it has been seen blocked without running", 12, .fit = true,
+     .decimals = 1, .number = waited, .style = row_style},
+    {"history", "HISTORY", "its state in each half second; sorts by time not idle", 6, 8, 30,
+     .draw = history, .rank = history_rank},
+    {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .text = waiting_on,
+     .style = wait_style},
+    {"wchan", "WCHAN", "the kernel function in which it waits", 7, 14, 26, .text = wchan,
+     .style = row_style},
+    {"syscall", "SYSCALL", "the system call in which it waits", 8, 10, 16, .text = syscall_name,
+     .style = row_style},
+};
+
+const struct table thread_table = {columns, ARRAY_LEN(columns), "state"};

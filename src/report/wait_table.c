@@ -1,0 +1,80 @@
+#include "threadtop/report/look.h"
+#include "threadtop/report/tables.h"
+
+#include <math.h>
+
+static double threads(const void *data, int unused)
+{
+    return ((const struct wait_row *)data)->threads;
+}
+
+static double members(const void *data, int unused)
+{
+    return (double)((const struct wait_row *)data)->members;
+}
+
+static const char *state(const void *data, struct arena *scratch)
+{
+    return state_info[((const struct wait_row *)data)->verdict.state].name;
+}
+
+static const char *wchan(const void *data, struct arena *scratch)
+{
+    const struct wait_row *wait = data;
+    return wait->wchan ? wait->wchan : "-";
+}
+
+static const char *syscall_name(const void *data, struct arena *scratch)
+{
+    const struct wait_row *wait = data;
+    return wait->syscall ? wait->syscall : "-";
+}
+
+static const char *label(const void *wait, struct arena *scratch)
+{
+    return look_wait_label(wait, scratch);
+}
+
+/* Against the largest wait of its own sort, or a parked pool would flatten all the others. */
+static void bar(const struct canvas *canvas, const void *data, int width)
+{
+    const struct wait_row *wait = data;
+    bool idle = wait->verdict.idle == IDLE_YES;
+    double largest = 1;
+    VEC_EACH (other, canvas->summary->waits)
+        if (((*other)->verdict.idle == IDLE_YES) == idle)
+            largest = fmax(largest, (*other)->threads);
+    page_bar(canvas->page, look_of_wait(wait), wait->threads / largest, width);
+}
+
+static style row_style(const void *wait, int unused)
+{
+    return look_of_wait(wait) == DIM ? DIM : PLAIN;
+}
+
+static style state_style(const void *wait, int unused)
+{
+    return look_of_wait(wait);
+}
+
+static double importance(const void *wait)
+{
+    return (double)((const struct wait_row *)wait)->place;
+}
+
+static const struct column columns[] = {
+    {"threads", "THREADS", "mean threads in it; sorts idle waits last", 0, .decimals = 2,
+     .number = threads, .style = row_style, .rank = importance},
+    {"bar", "", "the same as a bar", 4, 6, 20, .draw = bar},
+    {"seen", "SEEN", "distinct threads seen in it", 5, .fit = true, .number = members,
+     .style = row_style},
+    {"state", "STATE", "the state that it counts as", 1, 7, .text = state, .style = state_style},
+    {"wchan", "WCHAN", "the kernel function", 2, 0, 22, .fit = true, .text = wchan,
+     .style = row_style},
+    {"syscall", "SYSCALL", "the system call", 3, 0, 15, .fit = true, .text = syscall_name,
+     .style = row_style},
+    {"wait", "WAITING ON", "the reason, and what it is for", 0, 18, 200, .text = label,
+     .style = state_style},
+};
+
+const struct table wait_table = {columns, ARRAY_LEN(columns), "threads"};

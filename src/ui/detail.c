@@ -1,0 +1,168 @@
+/* One thread, pool or wait in detail. */
+#include "threadtop/report/look.h"
+#include "threadtop/ui/state.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define HISTORY_STEP (500 * MILLISECOND)
+#define SHOWN_SHARE 0.0005
+
+enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, KERNEL_STACK_SIZE = 4096 };
+
+static void put_section(struct page *page, const char *title)
+{
+    page_newline(page);
+    page_line(page, BOLD, "%s", title);
+}
+
+static const struct thread_row *find_thread(struct ui *ui, uint64_t key)
+{
+    const struct thread_row *row = summary_thread(ui->summary, key);
+    if (row)
+        return row;
+    struct selection selection = ui->options.listing.selection;
+    selection.fold = true;
+    rows_of_threads(ui->summary, &selection, &ui->scratch, &ui->rows);
+    VEC_EACH (entry, ui->rows)
+        if (((const struct thread_row *)*entry)->key == key)
+            return *entry;
+    return NULL;
+}
+
+static void put_identity(struct page *page, const struct thread_row *row)
+{
+    page_put(page, BOLD, row->name);
+    if (row->tid)
+        page_printf(page, PLAIN, "  thread %d of %s %d", row->tid, row->process, row->pid);
+    if (row->exited)
+        page_offer(page, PLAIN, "  (exited)");
+    if (row->cpu >= 0)
+        page_offer(page, PLAIN, "  last on CPU %d", row->cpu);
+    if (row->allowed_cpus)
+        page_offer(page, PLAIN, ", may use %d", row->allowed_cpus);
+    page_newline(page);
+}
+
+static void put_shares(const struct canvas *canvas, const struct thread_row *row)
+{
+    struct page *page = canvas->page;
+    for (enum state state = 0; state < STATES; state++) {
+        if (row->shares[state] < SHOWN_SHARE)
+            continue;
+        page_cell(page, look_of_state(state), state_info[state].name, LABEL_WIDTH);
+        page_printf(page, PLAIN, "%5.1f%% ", row->shares[state] * 100);
+        page_bar(page, look_of_state(state), row->shares[state], BAR_WIDTH);
+        if (state == STATE_RUNNING)
+            page_offer(page, PLAIN, "  %.2f s, %.2f in the kernel", row->cpu_seconds,
+                       row->system_seconds);
+        page_newline(page);
+    }
+    page_cell(page, PLAIN, "history", LABEL_WIDTH);
+    look_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, page_room(page));
+    page_newline(page);
+    if (row->wait_now) {
+        page_cell(page, PLAIN, "now", LABEL_WIDTH);
+        page_put(page, look_of_wait(row->wait_now),
+                 look_wait_label(row->wait_now, canvas->scratch));
+        if (row->waited >= seconds_of(SLOT))
+            page_offer(page, PLAIN, ", for %s%.1f s", row->waited_longer ? "over " : "",
+                       row->waited);
+        page_newline(page);
+    }
+}
+
+static void put_stays(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
+{
+    struct page *page = canvas->page;
+    for (size_t i = 0; i < row->stay_count; i++) {
+        const struct wait_row *wait = row->stays[i].wait;
+        double share = row->stays[i].threads / row->threads;
+        if (share < SHOWN_SHARE)
+            break;
+        if (i == 0)
+            put_section(page, "Waits");
+        page_printf(page, PLAIN, "%5.1f%% ", share * 100);
+        page_put(page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
+        page_printf(page, PLAIN, "  wchan %s", wait->wchan ? wait->wchan : "-");
+        page_line(page, PLAIN, "  syscall %s", wait->syscall ? wait->syscall : "-");
+        body_link(&ui->body, wait->key, &wait_detail, wait);
+    }
+}
+
+static void put_kernel_stack(struct ui *ui, struct page *page, const struct thread_row *row)
+{
+    if (!ui->options.kernel_stack || !row->tid || row->exited || ui->moment != NEVER)
+        return;
+    char text[KERNEL_STACK_SIZE];
+    put_section(page, "Kernel stack");
+    if (!ui->options.kernel_stack(row->pid, row->tid, text, sizeof text))
+        page_line(page, DIM, "  Only root can read it.");
+    else if (!*text)
+        page_line(page, DIM, "  None: the thread is running.");
+    else
+        for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
+            page_line(page, PLAIN, "  %s", line);
+}
+
+static void build_thread(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    const struct thread_row *row = find_thread(ui, screen->subject);
+    if (!row) {
+        page_line(canvas->page, PLAIN, "The thread has no time in this window.");
+        return;
+    }
+    put_identity(canvas->page, row);
+    body_pin(&ui->body);
+    if (row == &ui->summary->short_lived)
+        page_wrap(canvas->page, DIM, "Threads and processes that came and went too fast for a row.",
+                  INT_MAX);
+    put_shares(canvas, row);
+    put_stays(ui, canvas, row);
+    put_kernel_stack(ui, canvas->page, row);
+    if (!row->member_keys)
+        return;
+    ui->rows.len = 0;
+    for (size_t i = 0; i < row->members; i++)
+        VEC_PUSH(ui->rows, summary_thread(ui->summary, row->member_keys[i]));
+    page_newline(canvas->page);
+    ui_thread_table(ui, canvas, screen);
+}
+
+const struct view thread_detail = {"Thread", &thread_table, build_thread};
+
+static void build_wait(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    static const char *const meanings[] = {[IDLE_UNKNOWN] = "cannot tell whether it is idle",
+                                           [IDLE_NO] = "held up",
+                                           [IDLE_YES] = "waiting for work"};
+    struct page *page = canvas->page;
+    const struct wait_row *wait = NULL;
+    VEC_EACH (entry, ui->summary->waits)
+        wait = (*entry)->key == screen->subject ? *entry : wait;
+    if (!wait) {
+        page_line(page, PLAIN, "No thread was in this wait during this window.");
+        return;
+    }
+    page_wrap(page, look_of_wait(wait) | BOLD, look_wait_label(wait, canvas->scratch), 2);
+    body_pin(&ui->body);
+    page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->threads,
+              wait->members, state_info[wait->verdict.state].name, meanings[wait->verdict.idle]);
+    page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
+              wait->syscall ? wait->syscall : "-");
+
+    ui->rows.len = 0;
+    const struct thread_row *example = NULL;
+    VEC_EACH (row, ui->summary->threads) {
+        example = !example && row->wait_now == wait ? row : example;
+        for (size_t i = 0; i < row->stay_count; i++)
+            if (row->stays[i].wait == wait)
+                VEC_PUSH(ui->rows, row);
+    }
+    page_newline(page);
+    ui_thread_table(ui, canvas, screen);
+    if (example)
+        put_kernel_stack(ui, page, example);
+}
+
+const struct view wait_detail = {"Wait", &thread_table, build_wait};

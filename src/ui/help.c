@@ -1,0 +1,35 @@
+#include "threadtop/report/look.h"
+#include "threadtop/ui/state.h"
+
+#include <limits.h>
+
+enum { STATE_INDENT = 14 };
+
+static void put_meaning(struct page *page, style look, char letter, const char *name,
+                        const char *meaning)
+{
+    page_printf(page, look, "  %c %s", letter, name);
+    page_pad(page, PLAIN, STATE_INDENT);
+    page_wrap(page, PLAIN, meaning, INT_MAX);
+}
+
+static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    struct page *page = canvas->page;
+    page_line(page, BOLD, "States: each thread's time is split among them");
+    for (enum state state = 0; state < STATES; state++)
+        put_meaning(page, look_of_state(state), state_info[state].letter, state_info[state].name,
+                    state_info[state].meaning);
+    put_meaning(page, DIM, '.', "idle", "any of those waits, when it is for work to arrive");
+    page_wrap(page, PLAIN,
+              "Parallelism is CPU time over wall time. The header counts mean threads.", INT_MAX);
+    page_line(page, BOLD, "Keys (Down for more)");
+    keys_draw_help(page);
+    VEC_EACH (missing, ui->summary->missing) {
+        page_newline(page);
+        page_printf(page, BOLD, "No %s: ", missing->source);
+        page_wrap(page, PLAIN, missing->why, INT_MAX);
+    }
+}
+
+const struct view help_view = {"Help", .build = build, .whole = true};

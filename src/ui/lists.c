@@ -1,0 +1,116 @@
+/* The views that are one table each, and the menu that sorts them. */
+#include "threadtop/report/header.h"
+#include "threadtop/report/look.h"
+#include "threadtop/ui/state.h"
+
+enum { MENU_INDENT = 14 };
+
+static void explain_empty(struct ui *ui, const char *otherwise)
+{
+    if (ui->rows.len)
+        return;
+    page_line(&ui->body.text, DIM, "%s",
+              *ui->filter ? "Nothing matches the filter. Esc clears it."
+              : ui->options.listing.selection.hide_idle ? "All are idle. i shows them."
+              : ui->summary->seconds > 0                ? otherwise
+                                                        : "Sampling...");
+}
+
+void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    struct listing listing = ui->options.listing;
+    listing.order = screen->order;
+    struct wishes wishes = listing_wishes(&listing, ui->summary);
+    wishes.shift = screen->shift;
+    body_table(&ui->body, canvas, &thread_table, &ui->rows, &wishes, screen->order, &thread_detail,
+               screen->view == &threads_view);
+}
+
+static void build_threads(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    rows_of_threads(ui->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
+    ui_thread_table(ui, canvas, screen);
+    explain_empty(ui, "No threads.");
+}
+
+/* What a narrow table has no room for. */
+static void describe_wait(const struct canvas *canvas, const struct wait_row *wait)
+{
+    page_put(canvas->page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
+    if (wait->wchan)
+        page_printf(canvas->page, PLAIN, "  wchan %s", wait->wchan);
+    if (wait->syscall)
+        page_printf(canvas->page, PLAIN, "  syscall %s", wait->syscall);
+}
+
+static void foot_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+{
+    if (selected) {
+        const struct thread_row *row = selected->row;
+        const struct wait_row *wait = thread_row_wait(row);
+        page_printf(canvas->page, BOLD, "%s: ", row->name);
+        if (wait)
+            describe_wait(canvas, wait);
+        else
+            page_put(canvas->page, PLAIN, state_info[row->state].meaning);
+    }
+    page_newline(canvas->page);
+    header_wait_channels(canvas);
+}
+
+const struct view threads_view = {"Threads", &thread_table, build_threads, foot_threads, 2};
+
+static void build_waits(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    rows_of_waits(ui->summary, &ui->options.listing.selection, &ui->rows);
+    struct wishes wishes = {.needed = {screen->order.column}, .shift = screen->shift};
+    body_table(&ui->body, canvas, &wait_table, &ui->rows, &wishes, screen->order, &wait_detail,
+               true);
+    explain_empty(ui, "No thread was seen waiting.");
+}
+
+static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+{
+    if (selected)
+        describe_wait(canvas, selected->row);
+    page_newline(canvas->page);
+}
+
+const struct view waits_view = {"Waits", &wait_table, build_waits, foot_waits, 1};
+
+/* The screen under the menu. */
+static struct screen *sorted_screen(struct ui *ui)
+{
+    return ui->depth > 1 ? &ui->details[ui->depth - 2] : &ui->tabs[ui->tab];
+}
+
+static void build_menu(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    const struct screen *sorted = sorted_screen(ui);
+    const struct table *table = sorted->view->table;
+    page_line(canvas->page, BOLD, "Sort by");
+    body_pin(&ui->body);
+    for (size_t i = 0; table && i < table->count; i++) {
+        const struct column *column = &table->columns[i];
+        if (!column_sorts(column))
+            continue;
+        page_printf(canvas->page, BOLD, "%c %s", column == sorted->order.column ? '*' : ' ',
+                    column->heading);
+        page_pad(canvas->page, PLAIN, MENU_INDENT);
+        page_line(canvas->page, PLAIN, "%s", column->help);
+        body_link(&ui->body, i + 1, NULL, column);
+    }
+}
+
+static bool menu_input(struct ui *ui, int key)
+{
+    const struct item *item = body_selected(&ui->body, &ui_screen(ui)->position);
+    if (key != '\n' || !item)
+        return false;
+    sorted_screen(ui)->order = (struct order){item->row};
+    ui->depth--;
+    return true;
+}
+
+const struct view sort_menu = {"Sort", .build = build_menu, .input = menu_input,
+                               .keys = "Enter Sort"};

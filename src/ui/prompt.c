@@ -1,0 +1,34 @@
+#include "threadtop/ui/prompt.h"
+
+#include "threadtop/ui/terminal.h"
+
+#include <limits.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum { CONTROL_U = 21, UTF8_TAIL_MASK = 0xc0, UTF8_TAIL = 0x80 };
+
+enum answer prompt_input(struct prompt *prompt, int key)
+{
+    size_t len = strlen(prompt->text);
+    if (key == INPUT_ESCAPE || key == CONTROL_U) {
+        len = 0;
+    } else if (key == INPUT_BACKSPACE) {
+        while (len && (prompt->text[--len] & UTF8_TAIL_MASK) == UTF8_TAIL)
+            continue;
+    } else if (key > 0 && iswprint((wint_t)key) && len + MB_LEN_MAX < sizeof prompt->text) {
+        size_t added = wcrtomb(prompt->text + len, key, &(mbstate_t){0});
+        len += added <= MB_LEN_MAX ? added : 0;
+    }
+    prompt->text[len] = '\0';
+    return key == '\n' ? ANSWER_GIVEN : key == INPUT_ESCAPE ? ANSWER_CANCELLED : ANSWER_PENDING;
+}
+
+void prompt_draw(const struct prompt *prompt, struct page *page, const char *question)
+{
+    page_printf(page, BOLD, "%s: ", question);
+    page_put(page, PLAIN, prompt->text);
+    page_put(page, REVERSE, " ");
+    page_offer(page, DIM, "   Enter Done  Esc Clear");
+}

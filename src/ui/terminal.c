@@ -1,0 +1,222 @@
+#include "threadtop/ui/terminal.h"
+
+#include "threadtop/base/text.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+    ESCAPE_DELAY_MS = 25,
+    FUNCTION_KEYS = 12,
+    DELETE = 127,
+    GREY_PAIR = HUES,
+};
+
+struct terminal {
+    SCREEN *screen;
+    FILE *keyboard;
+    attr_t hues[HUES], dim;
+};
+
+bool terminal_usable(void)
+{
+    const char *name = getenv("TERM");
+    return isatty(STDOUT_FILENO) && name && *name && strcmp(name, "dumb") != 0 &&
+           strcmp(name, "unknown") != 0;
+}
+
+static void choose_colors(struct terminal *terminal)
+{
+    /* Of 256, middle tones, which show on both black and white. Of 8, not blue: it is too dark on
+     * black. The background is always the user's own. */
+    static const struct {
+        short of_256, of_8;
+    } colors[HUES + 1] = {
+        [HUE_GREEN] = {34, COLOR_GREEN},
+        [HUE_AMBER] = {172, COLOR_YELLOW},
+        [HUE_MAGENTA] = {170, COLOR_MAGENTA},
+        [HUE_BLUE] = {33, COLOR_CYAN},
+        [HUE_RED] = {196, COLOR_RED},
+        [HUE_TEAL] = {37, -1},
+        [GREY_PAIR] = {244, -1},
+    };
+    if (!has_colors() || start_color() == ERR || use_default_colors() == ERR)
+        return;
+    bool rich = COLORS == 256;
+    for (int pair = 1; pair <= GREY_PAIR; pair++)
+        init_pair((short)pair, (short)(rich ? colors[pair].of_256 : colors[pair].of_8), -1);
+    for (int hue = 1; hue < HUES; hue++)
+        terminal->hues[hue] = COLOR_PAIR(hue);
+    if (rich)
+        terminal->dim = COLOR_PAIR(GREY_PAIR);
+}
+
+struct terminal *terminal_open(bool color, struct error *error)
+{
+    /* Standard input may be a recording. */
+    FILE *keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    if (!keyboard) {
+        error_format(error, "cannot read keys from /dev/tty: %s; try --report", strerror(errno));
+        return NULL;
+    }
+    /* A host often lacks the entry for a newer terminal, and those all understand xterm's. */
+    const char *const names[] = {getenv("TERM"), "xterm-256color", "xterm", "vt100"};
+    struct terminal *terminal = NEW(struct terminal);
+    *terminal = (struct terminal){.keyboard = keyboard, .dim = A_DIM};
+    for (size_t i = 0; i < ARRAY_LEN(names) && !terminal->screen; i++)
+        terminal->screen = newterm(names[i], stdout, keyboard);
+    if (!terminal->screen) {
+        error_format(error, "this host has no terminfo entry for TERM or for xterm; try -b");
+        terminal_close(terminal);
+        return NULL;
+    }
+    cbreak();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, TRUE);
+    nodelay(stdscr, TRUE);
+    typeahead(-1);
+    set_escdelay(ESCAPE_DELAY_MS);
+    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
+    if (color)
+        choose_colors(terminal);
+    return terminal;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+    if (!terminal)
+        return;
+    if (terminal->screen) {
+        tcflow(STDOUT_FILENO, TCOON); /* or Ctrl-S would hold up the exit */
+        endwin();
+        delscreen(terminal->screen);
+    }
+    if (terminal->keyboard != stdin)
+        fclose(terminal->keyboard);
+    free(terminal);
+}
+
+int terminal_fd(const struct terminal *terminal)
+{
+    return fileno(terminal->keyboard);
+}
+
+static struct input read_mouse(void)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return (struct input){0};
+    int key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
+              : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+              : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+                                               : 0;
+    return (struct input){key, event.x, event.y};
+}
+
+static int special_key(wint_t code)
+{
+    static const struct {
+        wint_t code;
+        int key;
+    } keys[] = {
+        {KEY_UP, INPUT_UP},         {KEY_DOWN, INPUT_DOWN},
+        {KEY_LEFT, INPUT_LEFT},     {KEY_RIGHT, INPUT_RIGHT},
+        {KEY_PPAGE, INPUT_PAGE_UP}, {KEY_NPAGE, INPUT_PAGE_DOWN},
+        {KEY_HOME, INPUT_HOME},     {KEY_END, INPUT_END},
+        {KEY_BTAB, INPUT_BACK_TAB}, {KEY_BACKSPACE, INPUT_BACKSPACE},
+        {KEY_ENTER, '\n'},
+    };
+    ARRAY_EACH (key, keys)
+        if (key->code == code)
+            return key->key;
+    return code > KEY_F0 && code <= KEY_F(FUNCTION_KEYS) ? INPUT_F0 + (int)(code - KEY_F0) : 0;
+}
+
+/* After an Esc. The rest of a sequence that terminfo does not list must not be taken for keys. */
+static int read_escaped(void)
+{
+    wint_t code = 0;
+    int kind = get_wch(&code);
+    if (kind == OK && (code == '[' || code == 'O')) {
+        char name[16] = "";
+        for (size_t len = 0; get_wch(&code) == OK;) {
+            name[len] = (char)code;
+            len += len + 2 < sizeof name;
+            if (code >= '@')
+                break;
+        }
+        /* Terminals that call themselves xterm disagree on these two. */
+        return text_listed("H 1~ 7~", name)   ? INPUT_HOME
+               : text_listed("F 4~ 8~", name) ? INPUT_END
+                                              : 0;
+    }
+    if (kind == OK)
+        unget_wch((wchar_t)code);
+    else if (kind == KEY_CODE_YES)
+        ungetch((int)code);
+    return INPUT_ESCAPE;
+}
+
+bool terminal_read(struct terminal *terminal, struct input *input)
+{
+    wint_t code = 0;
+    int kind = get_wch(&code);
+    if (kind == KEY_CODE_YES)
+        *input = code == KEY_MOUSE ? read_mouse() : (struct input){special_key(code)};
+    else if (code == INPUT_ESCAPE)
+        *input = (struct input){read_escaped()};
+    else if (code == DELETE || code == '\b')
+        *input = (struct input){INPUT_BACKSPACE};
+    else
+        *input = (struct input){code == '\r' ? '\n' : (int)code};
+    return kind != ERR;
+}
+
+void terminal_size(const struct terminal *terminal, int *width, int *height)
+{
+    getmaxyx(stdscr, *height, *width);
+}
+
+static attr_t attributes_of(const struct terminal *terminal, style look)
+{
+    return (look & DIM ? terminal->dim : terminal->hues[look & HUE_MASK]) |
+           (look & BOLD ? A_BOLD : 0) | (look & REVERSE ? A_REVERSE : 0);
+}
+
+bool terminal_show(struct terminal *terminal, const struct page *page)
+{
+    /* A write to a stalled terminal would block, and hold up the sampling. */
+    if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT}, 1, 0) == 0)
+        return false;
+    erase();
+    for (size_t line = 0; line < page->line_ends.len && (int)line < LINES; line++) {
+        move((int)line, 0);
+        for (size_t i = page_line_start(page, line); i < page->line_ends.at[line]; i++) {
+            const struct span *span = &page->spans.at[i];
+            attrset(attributes_of(terminal, span->style));
+            addnstr(page->text.at + span->offset, (int)span->len);
+        }
+    }
+    refresh();
+    return true;
+}
+
+void terminal_suspend(struct terminal *terminal)
+{
+    endwin();
+}
+
+void terminal_resync(struct terminal *terminal)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
+    clearok(curscr, TRUE);
+}

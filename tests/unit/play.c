@@ -1,0 +1,81 @@
+#include "unit.h"
+
+void play_begin(struct play *play, int cpus)
+{
+    *play = (struct play){
+        .model = model_new(),
+        .sample = {.period = 50 * MILLISECOND, .machine = {cpus, -1, -1, -1}},
+        .process = {.pid = PLAY_PID, .event = EVENT_FOUND, .name = "play", .cpus = cpus},
+    };
+}
+
+void play_end(struct play *play)
+{
+    model_free(play->model);
+    VEC_FREE(play->sample.threads);
+    VEC_FREE(play->sample.processes);
+}
+
+static struct thread_sample *change(struct play *play, int thread)
+{
+    struct thread_sample *sample = &play->threads[thread];
+    if (!sample->tid)
+        *sample = (struct thread_sample){.pid = PLAY_PID,
+                                         .tid = PLAY_PID + thread,
+                                         .event = play->process.event == EVENT_FOUND ? EVENT_FOUND
+                                                                                     : EVENT_BORN,
+                                         .cpu = thread % play->process.cpus,
+                                         .affinity = {1, play->process.cpus},
+                                         .name = "thread"};
+    play->changed[thread] = true;
+    return sample;
+}
+
+struct thread_sample *play_run(struct play *play, int thread, nanos run, nanos queued)
+{
+    struct thread_sample *sample = play_block(play, thread, 'R', -1, NULL);
+    sample->counters.run += run;
+    sample->counters.queued += queued;
+    sample->counters.switches += run > 0;
+    play->process.cpu += run;
+    return sample;
+}
+
+struct thread_sample *play_block(struct play *play, int thread, char letter, int call,
+                                 const char *wchan)
+{
+    struct thread_sample *sample = change(play, thread);
+    sample->letter = letter;
+    sample->wchan = wchan;
+    sample->call = (struct call){call < 0 ? CALL_UNREAD : CALL_INSIDE, ABI_X86_64, call};
+    return sample;
+}
+
+void play_exit(struct play *play, int thread)
+{
+    change(play, thread)->event = EVENT_GONE;
+}
+
+void play_sample(struct play *play, nanos elapsed)
+{
+    struct sample *sample = &play->sample;
+    sample->time += elapsed;
+    sample->threads.len = sample->processes.len = 0;
+    VEC_PUSH(sample->processes, play->process);
+    play->process.event = EVENT_CHANGED;
+    for (int i = 0; i < PLAY_THREADS; i++) {
+        if (!play->changed[i])
+            continue;
+        struct thread_sample *thread = &play->threads[i];
+        VEC_PUSH(sample->threads, *thread);
+        play->changed[i] = false;
+        thread->tid = thread->event == EVENT_GONE ? 0 : thread->tid;
+        thread->event = EVENT_CHANGED;
+    }
+    model_feed(play->model, sample);
+}
+
+struct summary *play_summary(struct play *play)
+{
+    return summary_new(play->model, (struct range){0, model_now(play->model)}, NULL);
+}

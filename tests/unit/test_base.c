@@ -1,0 +1,104 @@
+#include "unit.h"
+
+#include "threadtop/app/pacer.h"
+#include "threadtop/base/page.h"
+#include "threadtop/base/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+TEST(a_map_agrees_with_an_array)
+{
+    enum { KEYS = 200 };
+    struct map map = {0};
+    bool present[KEYS] = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        uint64_t key = unit_random(&seed, KEYS);
+        assert_ptr_equal(map_get(&map, key), present[key] ? &present[key] : NULL);
+        present[key] = unit_random(&seed, 2);
+        if (present[key])
+            map_put(&map, key, &present[key]);
+        else
+            map_remove(&map, key);
+    }
+    map_free(&map);
+}
+
+static char *text_of(const struct page *page)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    page_write(page, file);
+    fclose(file);
+    return text;
+}
+
+TEST(a_page_cuts_pads_and_wraps)
+{
+    struct page page = {0};
+    page_reset(&page, 12, false);
+    page_cell(&page, PLAIN, "日本語", 4);
+    page_cell(&page, BOLD, "7", -3);
+    page_line(&page, PLAIN, "\033[2J and more");
+    page_put(&page, PLAIN, "! ");
+    page_wrap(&page, PLAIN, "one two three unbreakable_word", INT_MAX);
+    char *text = text_of(&page);
+    assert_string_equal(text, "日…   7?[2J…\n! one two\n  three\n  unbreakabl\n  e_word\n");
+    free(text);
+    page_free(&page);
+}
+
+TEST(any_bytes_stay_within_a_page_and_drive_no_terminal)
+{
+    static const char *const pieces[] = {"a",  " ", "\033",     "\n",       "\xc2\x9b",    "\x9b",
+                                         "語", "é", "\xcc\x81", "\xe8\xaa", "\xe2\x80\xa8"};
+    struct page page = {0};
+    for (uint64_t round = 0; round < 2000; round++) {
+        uint64_t seed = round;
+        char input[128], *end = input;
+        for (int i = 0; i < 30; i++)
+            end = stpcpy(end, pieces[unit_random(&seed, ARRAY_LEN(pieces))]);
+        int width = 1 + (int)unit_random(&seed, 25);
+        page_reset(&page, width, unit_random(&seed, 2));
+        page_cell(&page, PLAIN, input, width / 3);
+        assert_int_equal(page.column, width / 3);
+        page_wrap(&page, PLAIN, input, INT_MAX);
+        char *text = text_of(&page), *repaired = text_repair(text);
+        assert_string_equal(text, repaired);
+        assert_true(!strchr(text, '\033') && !strstr(text, "\xc2\x9b") &&
+                    !strstr(text, "\xe2\x80\xa8"));
+        for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+            assert_in_range(text_width(line, false), 0, width);
+        free(text);
+        free(repaired);
+    }
+    page_free(&page);
+}
+
+TEST(samples_fall_on_every_phase_of_their_own_period)
+{
+    enum { SAMPLES = 10000, PHASES = 10 };
+    struct pacer pacer;
+    pacer_init(&pacer, 20, 0.05, 7);
+    int hits[PHASES] = {0};
+    for (int i = 0; i < SAMPLES; i++) {
+        hits[pacer.due % pacer.asked * PHASES / pacer.asked]++;
+        pacer_advance(&pacer, pacer.due, 0);
+    }
+    ARRAY_EACH (hit, hits)
+        assert_near(*hit, (double)SAMPLES / PHASES, 100);
+    assert_near(SAMPLES / seconds_of(pacer.due), 20, 0.2);
+}
+
+TEST(dear_samples_lower_the_rate_to_the_budget)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, 20, 0.05, 7);
+    nanos cpu = 0;
+    for (int i = 0; i < 500; i++)
+        pacer_advance(&pacer, pacer.due, cpu += 10 * MILLISECOND);
+    assert_true(pacer_slowed(&pacer));
+    assert_near((double)cpu / (double)pacer.due, 0.045, 0.005);
+}

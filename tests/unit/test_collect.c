@@ -1,0 +1,159 @@
+#include "unit.h"
+
+#include "threadtop/collect/cgroup.h"
+#include "threadtop/collect/parse.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+TEST(stat_is_parsed_from_the_last_parenthesis)
+{
+    struct task_stat stat;
+    assert_true(parse_stat("7 (a) R 1 (b\n) D 1 7 7 0 -1 4194368 1 0 0 0 11 22 0 0 20 0 3 0 555 "
+                           "4096 9 18446744073709551615 1 1 140737 0 0 0 0 0 0 1 0 0 -1 3 0 0 0\n",
+                           &stat));
+    assert_string_equal(stat.name, "a) R 1 (b\n");
+    assert_int_equal(stat.letter, 'D');
+    assert_int_equal(stat.system_ticks, 22);
+    assert_int_equal(stat.started, 555);
+    assert_int_equal(stat.cpu, 3);
+    assert_false(parse_stat("7 (a) S 1 2 3", &stat));
+    assert_false(parse_stat("", &stat));
+}
+
+TEST(syscall_has_three_forms)
+{
+    struct call call;
+    assert_true(parse_syscall("running\n", &call) && call.status == CALL_UNREAD);
+    assert_true(parse_syscall("-1 0x10 0x20\n", &call) && call.status == CALL_OUTSIDE);
+    assert_true(parse_syscall("202 0xa 0x80 0x2 0x0 0x0 0x0 0x30 0x40\n", &call));
+    assert_true(call.number == 202 && call.args[1] == 0x80 && call.sp == 0x30 && call.pc == 0x40);
+    assert_false(parse_syscall("202 0xa\n", &call));
+}
+
+TEST(wchan_loses_its_decorations)
+{
+    assert_string_equal(parse_wchan((char[]){"poll_schedule_timeout.constprop.0"}),
+                        "poll_schedule_timeout");
+    assert_string_equal(parse_wchan((char[]){"__ia32_sys_pause"}), "pause");
+    assert_null(parse_wchan((char[]){"0"}));
+}
+
+static const char *name_of(enum abi abi, int number, uint64_t first)
+{
+    return call_name(&(struct call){CALL_INSIDE, abi, number, {first}});
+}
+
+TEST(calls_have_names_on_each_architecture)
+{
+    assert_string_equal(name_of(ABI_X86_64, 202, 0), "futex");
+    assert_string_equal(name_of(ABI_I386, 240, 0), "futex");
+    assert_string_equal(name_of(ABI_AARCH64, 98, 0), "futex");
+    assert_string_equal(name_of(ABI_I386, 102, 10), "recv");
+    assert_string_equal(name_of(ABI_OTHER, 449, 0), "futex_waitv");
+    assert_null(name_of(ABI_X86_64, 9999, 0));
+}
+
+TEST(an_unknown_call_still_prints)
+{
+    struct play play;
+    play_begin(&play, 1);
+    play_block(&play, 0, 'S', 9999, NULL);
+    play_sample(&play, 0);
+    play_sample(&play, SECOND);
+    struct summary *summary = play_summary(&play);
+    assert_string_equal(summary->waits.at[0]->syscall, "syscall_9999");
+    assert_near(summary->states[STATE_UNKNOWN], 1, 1e-6);
+    summary_free(summary);
+    play_end(&play);
+}
+
+TEST(waits_are_classified_by_call_or_by_channel)
+{
+    static const struct {
+        struct clues clues;
+        enum state state;
+        const char *reason;
+    } cases[] = {
+        {{'S', "futex", NULL}, STATE_FUTEX, "futex"},
+        {{'S', NULL, "futex_wait_queue_me"}, STATE_FUTEX, "futex"},
+        {{'T', "futex", "do_signal_stop"}, STATE_STOPPED, "stopped by a signal"},
+        {{'D', "futex", "__futex_wait"}, STATE_STOPPED, "frozen"},
+        {{'D', "mprotect", NULL}, STATE_KERNEL, "mmap_lock"},
+        {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, "mmap_lock"},
+        {{'D', FAULT_CALL, "lock_mm_and_find_vma"}, STATE_KERNEL, "mmap_lock"},
+        {{'D', FAULT_CALL, "folio_wait_bit_common"}, STATE_IO, "page fault"},
+        {{'D', "write", "ext4_buffered_write_iter"}, STATE_KERNEL, "inode lock"},
+        {{'D', "write", "balance_dirty_pages"}, STATE_IO, "dirty page throttling"},
+        {{'D', "fsync", "jbd2_log_wait_commit"}, STATE_IO, "fsync"},
+        {{'D', "read", "rpc_wait_bit_killable"}, STATE_IO, "NFS server"},
+        {{'S', "read", "request_wait_answer"}, STATE_IO, "FUSE daemon"},
+        {{'D', NULL, "reclaim_throttle"}, STATE_KERNEL, "memory reclaim"},
+        {{'D', "vfork", "kernel_clone"}, STATE_SLEEP, "vfork child"},
+        {{'S', "restart_syscall", "do_sys_poll"}, STATE_SLEEP, "poll"},
+        {{'S', NULL, "pipe_write"}, STATE_IO, "pipe write"},
+        {{'D', NULL, NULL}, STATE_UNKNOWN, "uninterruptible wait"},
+        {{'S', NULL, NULL}, STATE_UNKNOWN, "unknown"},
+    };
+    ARRAY_EACH (each, cases) {
+        assert_string_equal(classify(&each->clues)->reason, each->reason);
+        assert_int_equal(classify(&each->clues)->state, each->state);
+    }
+}
+
+static void put_file(const char *path, const char *text)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(copy, S_IRWXU);
+    }
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    fclose(file);
+}
+
+static struct quota quota_under(const char *root)
+{
+    struct quota quota = {.cpus = -1};
+    struct cgroup *cgroup = cgroup_new(root, 7);
+    cgroup_read(cgroup, &quota);
+    cgroup_free(cgroup);
+    return quota;
+}
+
+TEST(the_tightest_v2_ancestor_sets_the_quota)
+{
+    put_file("v2/proc/7/cgroup", "0::/pod/app\n");
+    put_file("v2/proc/self/mountinfo", "30 1 0:26 / /my\\040cg rw shared:4 - cgroup2 cgroup2 rw\n");
+    put_file("v2/my cg/pod/app/cpu.max", "200000 100000\n");
+    put_file("v2/my cg/pod/cpu.max", "50000 100000\n");
+    put_file("v2/my cg/pod/cpu.stat", "usage_usec 9\nnr_periods 40\nnr_throttled 30\n");
+    struct quota quota = quota_under("v2");
+    assert_near(quota.cpus, 0.5, 0);
+    assert_true(quota.periods == 40 && quota.throttled == 30);
+
+    put_file("v2/my cg/pod/cpu.max", "max 100000\n");
+    assert_near(quota_under("v2").cpus, 2, 0);
+    put_file("v2/proc/7/cgroup", "0::/../elsewhere\n");
+    assert_near(quota_under("v2").cpus, 0, 0);
+}
+
+TEST(v1_wins_on_a_hybrid_host_even_when_mounted_from_within)
+{
+    put_file("v1/proc/7/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/other\n");
+    put_file("v1/proc/self/mountinfo",
+             "1 1 0:1 / /unified rw - cgroup2 cgroup2 rw\n"
+             "2 1 0:2 / /cpuset rw - cgroup cgroup rw,cpuset\n"
+             "3 1 0:3 /docker/abc /cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
+    put_file("v1/unified/other/cpu.max", "10000 100000\n");
+    put_file("v1/cpu/cpu.cfs_quota_us", "25000\n");
+    put_file("v1/cpu/cpu.cfs_period_us", "50000\n");
+    assert_near(quota_under("v1").cpus, 0.5, 0);
+    put_file("v1/cpu/cpu.cfs_quota_us", "-1\n");
+    assert_near(quota_under("v1").cpus, 0, 0);
+}
