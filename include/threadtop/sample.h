@@ -1,11 +1,13 @@
 /* A sample: raw evidence about the target at one moment, and all that the model ever learns.
  *
  * It lists changes only. A thread that is left out has not run since it was last listed and is
- * still where it was. A sample and its strings belong to their source until its next sample. */
+ * still where it was. A sample and its strings belong to their source until its next sample.
+ * Its stacks last as long as the source. */
 #pragma once
 
 #include "threadtop/base/clock.h"
 #include "threadtop/base/mem.h"
+#include "threadtop/note.h"
 #include "threadtop/syscalls.h"
 
 #include <stdbool.h>
@@ -46,6 +48,7 @@ struct thread_sample {
     struct counters counters;
     nanos system; /* the part of `run` spent in the kernel, in whole clock ticks */
     nanos unsure; /* if above 0, the change came at any time this far back, not just now */
+    struct note note;
 };
 
 /* Evidence that could not be read. */
@@ -54,6 +57,11 @@ enum gap {
     GAP_SYSCALL_PTRACE = 1 << 1, /* Yama or another security module */
     GAP_SYSCALL_ABSENT = 1 << 2,
     GAP_WCHAN = 1 << 3,
+    GAP_PERF = 1 << 4,
+    GAP_GOROUTINES = 1 << 5,
+    GAP_STALLED = 1 << 6, /* a look at a lock or descriptor has not come back */
+    GAP_SYMBOLS = 1 << 7, /* nor has one at a stack */
+    GAP_SCHEDSTAT = 1 << 8,
 };
 
 /* The tightest CPU quota over a process's cgroup and its ancestors. */
@@ -69,10 +77,12 @@ struct process_sample {
     pid_t pid;
     enum event event;
     const char *name;
-    nanos cpu;     /* of all its threads, exited ones too */
-    int cpus;      /* in the union of its threads' affinities */
+    nanos cpu; /* of all its threads, exited ones too; with --children also of reaped children that
+                  were never seen */
+    int cpus;  /* in the union of its threads' affinities */
     unsigned gaps; /* enum gap */
     struct quota quota;
+    uint64_t image; /* changes when it execs; for the inspector alone */
 };
 
 struct machine_sample {
@@ -83,11 +93,26 @@ struct machine_sample {
 
 struct sample {
     nanos time;    /* since the watch began */
+    nanos origin;  /* where that is in a recording that is replayed from its middle */
     nanos period;  /* the intended mean time between samples */
     bool slowed;   /* the overhead budget has stretched `period` */
     nanos own_cpu; /* threadtop's own, so far */
+    int cpu;       /* the one that it was taken on */
     time_t wall;   /* the time of day */
     struct machine_sample machine;
     VEC(struct process_sample) processes;
     VEC(struct thread_sample) threads;
+    VEC(struct late_note) notes;
+    VEC(struct lock_reading) locks;
+    VEC(struct hit) hits;
 };
+
+/* Frees the lists, and nothing that they point to. */
+static inline void sample_free(struct sample *sample)
+{
+    VEC_FREE(sample->processes);
+    VEC_FREE(sample->threads);
+    VEC_FREE(sample->notes);
+    VEC_FREE(sample->locks);
+    VEC_FREE(sample->hits);
+}

@@ -1,6 +1,7 @@
 /* System calls: what /proc/PID/task/TID/syscall says, and the names behind the numbers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum abi { ABI_OTHER, ABI_X86_64, ABI_I386, ABI_AARCH64 };
@@ -24,3 +25,5 @@ struct call {
 /* The call's name, with i386's socketcall and ipc resolved to what they stand for. NULL if the
  * number is not known or the thread is not in a call. */
 const char *call_name(const struct call *call);
+/* Whether it is i386's socketcall or ipc, whose first argument says which call it is. */
+bool call_is_multiplexed(const struct call *call);

@@ -2,10 +2,15 @@
 #include "threadtop/app/pacer.h"
 #include "threadtop/app/source.h"
 #include "threadtop/collect/collector.h"
+#include "threadtop/inspect/inspector.h"
+
+/* Of the CPU budget; sampling has the rest, and all that look-ups leave unused. */
+#define INSPECTOR_SHARE 0.4
 
 struct live {
     struct source source;
     struct collector *collector;
+    struct inspector *inspector;
     struct pacer pacer;
     nanos start; /* on the monotonic clock */
     nanos duration;
@@ -24,7 +29,9 @@ static const struct sample *next(struct source *source, bool last, struct error 
     struct sample *sample = collector_sample(live->collector, time, last);
     sample->period = live->pacer.period;
     sample->slowed = pacer_slowed(&live->pacer);
-    pacer_advance(&live->pacer, time, sample->own_cpu);
+    inspector_annotate(live->inspector, sample);
+    pacer_advance(&live->pacer, time,
+                  clock_read(CLOCK_THREAD_CPUTIME_ID) + inspector_cpu(live->inspector));
 
     /* The first screen does not wait for a slow rate. */
     nanos latest = time < SLOT ? SLOT : live->duration;
@@ -38,6 +45,7 @@ static const struct sample *next(struct source *source, bool last, struct error 
 static void free_live(struct source *source)
 {
     struct live *live = (struct live *)source;
+    inspector_free(live->inspector);
     collector_free(live->collector);
     free(live);
 }
@@ -50,7 +58,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
-    live->collector = collector_new(error);
+    live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
+    live->collector = collector_new(options->children, error);
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
     for (size_t i = 0; good && i < count; i++)

@@ -1,3 +1,4 @@
+#include "threadtop/app/pick.h"
 #include "threadtop/app/watch.h"
 #include "threadtop/base/text.h"
 #include "threadtop/collect/lookup.h"
@@ -27,6 +28,7 @@ static void list_matches(const candidate_list *matches)
     }
 }
 
+/* Leaves no ids where the user is to choose. */
 static bool find_targets(struct options *options, struct error *error)
 {
     VEC_EACH (id, options->ids)
@@ -34,38 +36,88 @@ static bool find_targets(struct options *options, struct error *error)
             return false;
     if (!options->name)
         return true;
+    struct lookup lookup = {0};
     candidate_list matches = {0};
-    bool found = lookup_name(options->name, &matches, error);
+    bool found = lookup_list(&lookup, options->name, &matches, error);
     if (found && matches.len == 1) {
         VEC_PUSH(options->ids, matches.at[0].pid);
-    } else if (found && matches.len) {
+    } else if (found && !matches.len) {
+        found = FAIL(error, "no process is called %s", options->name);
+    } else if (found && (options->mode != MODE_SCREEN || options->record)) {
         list_matches(&matches);
         found =
             FAIL(error, "%zu processes are called %s; choose with -p", matches.len, options->name);
-    } else if (found) {
-        found = FAIL(error, "no process is called %s", options->name);
     }
+    lookup_close(&lookup);
     VEC_FREE(matches);
     return found;
 }
 
-static bool run_watch(const struct options *options, struct events *events, struct output *output,
-                      struct error *error)
+/* Takes over the source. */
+static enum outcome run_watch(struct watch *watch, struct source *source)
 {
-    struct source *source =
-        source_live(options, options->ids.at, options->ids.len, events->command, error);
-    if (!source)
-        return false;
-    struct watch watch = {options, events, source, output, model_new(), error};
-    if (options->mode != MODE_SCREEN)
-        watch_in_text(&watch);
-    else if (events_open_terminal(events, !options->no_color, error))
-        watch_on_screen(&watch);
+    const struct options *options = watch->options;
+    enum outcome outcome = OUTCOME_QUIT;
+    watch->source = source;
+    watch->model = model_new(options->mode == MODE_SCREEN && source->progress);
+    if (options->mode == MODE_SCREEN)
+        outcome = watch_on_screen(watch);
     else
-        watch.failed = true;
-    model_free(watch.model);
+        watch_in_text(watch);
+    /* The other outputs have a place for it. */
+    if (source->cut_short && !watch->failed && (options->folded || options->trace))
+        complain("threadtop: about the recording: ", CUT_SHORT_NOTE);
+    model_free(watch->model);
     source->free(source);
-    return !watch.failed;
+    return outcome;
+}
+
+static bool run_picker(struct watch *watch)
+{
+    struct picker picker = {0};
+    struct error refusal;
+    const char *complaint = NULL;
+    watch->picked = true;
+    for (pid_t pid = 0;;) {
+        watch->failed =
+            !pick_process(&picker, watch->options, watch->events, complaint, &pid, watch->error);
+        if (!pid)
+            break;
+        struct source *source =
+            source_live(watch->options, &pid, 1, watch->events->command, &refusal);
+        complaint = source ? NULL : refusal.message;
+        if (source && run_watch(watch, source) != OUTCOME_BACK)
+            break;
+    }
+    pick_close(&picker);
+    return !watch->failed;
+}
+
+static bool run_target(struct watch *watch)
+{
+    const struct options *options = watch->options;
+    if (!options->replay && !options->command && !options->ids.len)
+        return run_picker(watch);
+    struct source *source = options->replay
+                                ? source_replay(options, watch->error)
+                                : source_live(options, options->ids.at, options->ids.len,
+                                              watch->events->command, watch->error);
+    if (source)
+        run_watch(watch, source);
+    return source && !watch->failed;
+}
+
+static bool open_files(struct watch *watch)
+{
+    const struct options *options = watch->options;
+    if (options->record && !recorder_open(watch->recorder, options->record, watch->error))
+        return false;
+    if (options->output && recorder_would_lose(watch->recorder, options->output))
+        return FAIL(watch->error, "%s is a recording, which --output would overwrite",
+                    options->output);
+    bool stdout_taken = options->command || options_record_to_stdout(options);
+    return output_open(watch->output, options->output, stdout_taken ? stderr : stdout,
+                       watch->error);
 }
 
 /* The command is never cut short: after a report it is waited for, and after the screen it goes on.
@@ -90,14 +142,17 @@ static int run(struct options *options)
     struct command command = {0};
     struct events events;
     struct output output = {0};
+    struct recorder recorder = {0};
+    struct watch watch = {options, &events, &output, &recorder, &error};
     bool on_screen = options->mode == MODE_SCREEN;
     bool good = events_open(&events, &command, &error) && find_targets(options, &error) &&
-                output_open(&output, options->output, options->command ? stderr : stdout, &error) &&
+                open_files(&watch) &&
                 (!options->command ||
                  command_start(&command, options->command, &events.old_mask, on_screen, &error)) &&
-                run_watch(options, &events, &output, &error);
+                run_target(&watch);
     events_close_terminal(&events);
     output_close(&output);
+    good &= recorder_close(&recorder, good ? &error : &(struct error){0});
     if (!good)
         complain("threadtop: ", error.message);
     if (command.pid)

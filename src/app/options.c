@@ -57,6 +57,33 @@ static const char *take_duration(struct options *options, char *text)
     return take_time(text, &options->duration);
 }
 
+/* Also as the timeline shows it: 2:05 or 1:02:05. */
+static const char *take_moment(char *text, nanos *time)
+{
+    enum { MAX_PARTS = 3, SIXTY = 60 };
+    double seconds = 0, part = 0;
+    for (int count = 1; text; count++) {
+        const char *word = strsep(&text, ":");
+        bool alone = count == 1 && !text;
+        if (count > MAX_PARTS ||
+            !(alone ? number_seconds(word, &part) : number_decimal(word, "", &part) && part < 1e4))
+            return "a time from the start of the recording, in seconds or as M:SS";
+        seconds = seconds * SIXTY + part;
+    }
+    *time = nanos_of(seconds);
+    return NULL;
+}
+
+static const char *take_from(struct options *options, char *text)
+{
+    return take_moment(text, &options->from);
+}
+
+static const char *take_to(struct options *options, char *text)
+{
+    return take_moment(text, &options->to);
+}
+
 static const char *take_refreshes(struct options *options, char *text)
 {
     return number_whole(text, 1, INT_MAX, &options->refreshes) ? NULL : "a whole number, 1 or more";
@@ -126,6 +153,7 @@ static const struct spec {
 } specs[] = {
     {'p', "pid", "PID[,PID]", "watch these processes; a thread id will do", take_ids,
      .group = "What to watch"},
+    {0, "children", NULL, "follow descendants too; the default with CMD", AT(children)},
     {0, "duration", "SECONDS", "stop after this long (a report on a process: 5)", take_duration},
     {0, "rate", "HZ", "samples a second (20)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
@@ -133,9 +161,18 @@ static const struct spec {
     {0, "report", NULL, "one summary at the end; the default without a terminal", AT(report),
      .group = "Output"},
     {0, "json", NULL, "the report as JSON; with -b, an object a line", AT(json)},
+    {0, "folded", NULL, "stacks for a flame graph, instead of the report", AT(folded)},
+    {0, "trace", NULL, "a trace for Perfetto, instead of the report", AT(trace)},
     {'b', "batch", NULL, "plain text for each refresh", AT(batch)},
     {0, "live", NULL, "watch CMD on the screen; its output goes to a file", AT(live)},
     {0, "output", "FILE", "write here, not to standard output (with CMD: error)", AT(output)},
+
+    {0, "record", "FILE", "also write a recording; - is standard output", AT(record),
+     .group = "Recordings"},
+    {0, "quiet", NULL, "show nothing, and record until stopped", AT(quiet)},
+    {0, "replay", "FILE", "watch a recording; - is standard input", AT(replay)},
+    {0, "from", "SECONDS", "replay from this time on", take_from},
+    {0, "to", "SECONDS", "replay up to this time", take_to},
 
     {'d', "delay", "SECONDS", "refresh interval (0.5)", take_interval, .group = "Display"},
     {'n', "iterations", "COUNT", "stop after this many refreshes", take_refreshes},
@@ -226,29 +263,70 @@ static bool read_arguments(struct options *options, int argc, char **argv, struc
     return true;
 }
 
+static bool check_combination(const struct options *options, bool wants_report, struct error *error)
+{
+    int targets = (options->ids.len > 0) + !!options->name + !!options->command + !!options->replay;
+    const struct {
+        bool wrong;
+        const char *message;
+    } rules[] = {
+        {targets > 1, "name one target: -p PID, NAME, -- CMD or --replay FILE"},
+        {options->json + options->folded + options->trace > 1,
+         "--json, --folded and --trace exclude each other"},
+        {options->batch && (options->report || options->folded || options->trace),
+         "-b excludes --report, --folded and --trace"},
+        {options->live && (options->batch || wants_report || options->quiet),
+         "--live excludes the other outputs"},
+        {options->quiet && (options->batch || wants_report), "--quiet excludes the other outputs"},
+        {options->quiet && !options->record, "--quiet needs --record FILE"},
+        {options->record && options->replay, "--record and --replay exclude each other"},
+        {options->record && !targets, "--record needs a target: -p PID, NAME or -- CMD"},
+        {options_record_to_stdout(options) && options->command,
+         "--record - would be mixed with the command's output; name a file"},
+        {options_record_to_stdout(options) && options->output && strcmp(options->output, "-") == 0,
+         "--record and --output cannot both be standard output"},
+        {!options->replay && (options->from || options->to != NEVER),
+         "--from and --to need --replay FILE"},
+        {options->from >= options->to, "--from must come before --to"},
+    };
+    ARRAY_EACH (rule, rules)
+        if (rule->wrong)
+            return FAIL(error, "%s", rule->message);
+    return true;
+}
+
 static bool choose_mode(struct options *options, bool screen, struct error *error)
 {
-    int targets = (options->ids.len > 0) + (options->name != NULL) + (options->command != NULL);
-    if (targets != 1)
-        return FAIL(error, "name one target: -p PID, NAME or -- CMD");
-    bool wants_report = options->report || options->json || options->output;
-    if (options->batch && options->report)
-        return FAIL(error, "-b and --report exclude each other");
-    if (options->live && (options->batch || wants_report))
-        return FAIL(error, "--live excludes the other outputs");
-
+    bool wants_report =
+        options->report || options->json || options->folded || options->trace || options->output;
+    if (!check_combination(options, wants_report, error))
+        return false;
     if (options->batch)
         options->mode = MODE_BATCH;
+    else if (options->quiet || (options_record_to_stdout(options) && !wants_report))
+        options->mode = MODE_QUIET;
     else if (wants_report || !screen || (options->command && !options->live))
         options->mode = MODE_REPORT;
+    if (options->mode != MODE_SCREEN && !options->ids.len && !options->name && !options->command &&
+        !options->replay)
+        return FAIL(error, "name a target: -p PID, NAME, -- CMD or --replay FILE");
 
-    if (options->mode == MODE_REPORT && options->duration == NEVER) {
-        if (options->refreshes && options->refreshes < NEVER / options->interval)
-            options->duration = options->refreshes * options->interval;
-        else if (!options->command)
-            options->duration = DEFAULT_DURATION;
-    }
+    options->children |= options->command != NULL;
+    bool one_output = options->mode == MODE_REPORT || options->mode == MODE_QUIET;
+    if (one_output && options->duration == NEVER && options->refreshes &&
+        options->refreshes < NEVER / 2 / options->interval)
+        options->duration = options->refreshes * options->interval;
+    if (options->mode == MODE_REPORT && options->duration == NEVER && !options->command &&
+        !options->replay)
+        options->duration = DEFAULT_DURATION;
+    if (options->replay && options->duration < options->to - options->from)
+        options->to = options->from + options->duration;
     return true;
+}
+
+bool options_record_to_stdout(const struct options *options)
+{
+    return options->record && strcmp(options->record, "-") == 0;
 }
 
 bool options_parse(struct options *options, int argc, char **argv, bool screen, struct error *error)
@@ -257,6 +335,7 @@ bool options_parse(struct options *options, int argc, char **argv, bool screen, 
     *options = (struct options){
         .interval = DEFAULT_INTERVAL,
         .duration = NEVER,
+        .to = NEVER,
         .rate = DEFAULT_RATE,
         .budget = DEFAULT_BUDGET,
         .listing = {.width = DEFAULT_WIDTH, .order = table_first_order(&thread_table)},
@@ -282,6 +361,8 @@ void options_print_help(FILE *file)
     fputs("Usage: threadtop [OPTIONS] -p PID        watch a running process\n"
           "       threadtop [OPTIONS] NAME          the same, by its name\n"
           "       threadtop [OPTIONS] -- CMD ARGS   run CMD and report when it ends\n"
+          "       threadtop [OPTIONS] --replay FILE watch a recording\n"
+          "       threadtop                         choose from a list of processes\n"
           "Shows what each thread of a process is doing, and what it waits for.\n",
           file);
     ARRAY_EACH (spec, specs) {

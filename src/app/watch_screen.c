@@ -1,9 +1,10 @@
 #include "threadtop/app/watch.h"
 #include "threadtop/collect/collector.h"
-#include "threadtop/ui/ui.h"
 
 /* How soon a frame is offered again to a terminal that did not take it. */
 #define RETRY (100 * MILLISECOND)
+/* A recording that comes faster than it was made is drawn no more often than this. */
+#define CATCHING_UP (100 * MILLISECOND)
 
 static const struct page *compose(struct terminal *terminal, struct ui *ui)
 {
@@ -12,12 +13,19 @@ static const struct page *compose(struct terminal *terminal, struct ui *ui)
     return ui_compose(ui, width, height);
 }
 
-/* A key acts on the frame that the one before it led to, even if that is never drawn. */
-static enum outcome take_keys(struct terminal *terminal, struct ui *ui)
+bool screen_draw(struct terminal *terminal, struct ui *ui)
 {
-    struct input input;
-    for (bool first = true; terminal_read(terminal, &input); first = false) {
-        if (!first)
+    if (!terminal_ready(terminal))
+        return false;
+    terminal_show(terminal, compose(terminal, ui));
+    return true;
+}
+
+/* A key acts on the frame that the one before it led to, even if that is never drawn. */
+enum outcome screen_take_keys(struct terminal *terminal, struct ui *ui)
+{
+    for (struct input input; terminal_read(terminal, &input);) {
+        if (!ui_is_composed(ui))
             compose(terminal, ui);
         enum outcome outcome = ui_input(ui, input);
         if (outcome == OUTCOME_REDRAW)
@@ -28,32 +36,64 @@ static enum outcome take_keys(struct terminal *terminal, struct ui *ui)
     return OUTCOME_STAY;
 }
 
-void watch_on_screen(struct watch *watch)
+static bool take_samples(struct watch *watch, bool last)
+{
+    struct source *source = watch->source;
+    bool fed = watch_step(watch, last);
+    for (nanos until = clock_now() + CATCHING_UP;
+         watch->options->replay && !source->ended && !source->due && clock_now() < until;)
+        fed |= watch_step(watch, false);
+    return fed;
+}
+
+static enum outcome run(struct watch *watch, struct ui *ui)
 {
     const struct options *options = watch->options;
     struct terminal *terminal = watch->events->terminal;
-    watch_step(watch, false);
-    struct ui *ui = ui_new(watch->model, &(struct ui_options){options->listing, options->interval,
-                                                              collector_kernel_stack});
+    bool limited = !options->replay && (options->refreshes || options->duration != NEVER);
     long refreshes = 0;
     for (bool stale = true; !watch->failed;) {
         if (stale)
-            stale = !terminal_show(terminal, compose(terminal, ui));
-        bool limited = options->refreshes || options->duration != NEVER;
+            stale = !screen_draw(terminal, ui);
         if (limited &&
             (watch->source->ended || (options->refreshes && refreshes >= options->refreshes)))
             break;
 
         unsigned happened = watch_wait(watch, stale ? clock_now() + RETRY : NEVER);
-        if (happened & HAPPENED_STOP)
-            break;
-        if (happened & HAPPENED_KEYS && take_keys(terminal, ui) != OUTCOME_STAY)
-            break;
+        enum outcome outcome = happened & HAPPENED_STOP   ? OUTCOME_QUIT
+                               : happened & HAPPENED_KEYS ? screen_take_keys(terminal, ui)
+                                                          : OUTCOME_STAY;
+        if (outcome == OUTCOME_QUIT || (outcome == OUTCOME_BACK && watch->picked))
+            return outcome;
         stale |= happened & (HAPPENED_KEYS | HAPPENED_REDRAW);
-        if (watch_step(watch, happened & HAPPENED_CHILD) && ui_refresh(ui, watch->source->ended)) {
+        bool had_ended = watch->source->ended;
+        bool fed = take_samples(watch, happened & HAPPENED_CHILD);
+        bool ends = watch->source->ended && !had_ended;
+        if (ends && options->replay)
+            ui_mark_ended(ui);
+        if ((fed || ends) && ui_refresh(ui, ends)) {
             stale = true;
             refreshes++;
         }
     }
+    return OUTCOME_QUIT;
+}
+
+enum outcome watch_on_screen(struct watch *watch)
+{
+    const struct options *options = watch->options;
+    bool whole = watch->source->progress;
+    if (whole && !watch_to_end(watch))
+        return OUTCOME_QUIT;
+    if (watch->failed || !events_open_terminal(watch->events, !options->no_color, watch->error)) {
+        watch->failed = true;
+        return OUTCOME_QUIT;
+    }
+    watch_step(watch, false);
+    struct ui *ui =
+        ui_new(watch->model, &(struct ui_options){options->listing, options->interval, whole,
+                                                  options->replay ? NULL : collector_kernel_stack});
+    enum outcome outcome = run(watch, ui);
     ui_free(ui);
+    return outcome;
 }

@@ -95,6 +95,29 @@ void map_free(struct map *map)
     *map = (struct map){0};
 }
 
+void map_free_all(struct map *map)
+{
+    size_t cursor = 0;
+    for (void *value; (value = map_next(map, &cursor));)
+        free(value);
+    map_free(map);
+}
+
+size_t indexes_find(struct indexes *indexes, uint64_t key, size_t next)
+{
+    uintptr_t number = (uintptr_t)map_get(&indexes->map, key);
+    if (number)
+        return number - 1;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds the place itself, plus one */
+    map_put(&indexes->map, key, (void *)(next + 1));
+    return next;
+}
+
+void indexes_free(struct indexes *indexes)
+{
+    map_free(&indexes->map);
+}
+
 const char *strings_keep(struct strings *strings, const char *text)
 {
     if (!text)

@@ -246,3 +246,8 @@ const char *call_name(const struct call *call)
         return NULL;
     }
 }
+
+bool call_is_multiplexed(const struct call *call)
+{
+    return call->abi == ABI_I386 && (call->number == I386_SOCKETCALL || call->number == I386_IPC);
+}

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { UTF8_MAX = 4, LAST_CODE_POINT = 0x10ffff };
+enum { UTF8_MAX = 4, LAST_CODE_POINT = 0x10ffff, REPLACEMENT = 0xfffd };
 
 bool text_init(void)
 {
@@ -43,7 +43,7 @@ struct glyph text_next(const char **text, bool ascii)
     wchar_t wide = 0;
     size_t len = decode(start, &wide);
     *text += len ? len : 1;
-    int width = len && !ascii && !steers_layout(wide) ? wcwidth(wide) : -1;
+    int width = len && !ascii && !steers_layout(wide) && wide != REPLACEMENT ? wcwidth(wide) : -1;
     return width < 0 ? (struct glyph){"?", 1, 1} : (struct glyph){start, len, width};
 }
 

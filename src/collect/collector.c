@@ -1,6 +1,7 @@
 #include "threadtop/collect/collector.h"
 
 #include "threadtop/base/file.h"
+#include "threadtop/collect/family.h"
 #include "threadtop/collect/machine.h"
 #include "threadtop/collect/parse.h"
 #include "threadtop/collect/process.h"
@@ -22,8 +23,11 @@ struct collector {
     struct reader reader;
     struct machine machine;
     nanos machine_due;
-    VEC(struct process *) processes;
-    VEC(struct process *) ended; /* the current sample still points into these */
+    bool children, started;
+    struct family family;
+    struct map by_pid;
+    VEC(struct process *) processes; /* parents before their children */
+    VEC(struct process *) ended;     /* the current sample still points into these */
     struct sample sample;
 };
 
@@ -39,7 +43,7 @@ static int claim_descriptors(void)
     return (int)(limit.rlim_cur < wanted ? limit.rlim_cur : wanted) - RESERVED_FDS;
 }
 
-struct collector *collector_new(struct error *error)
+struct collector *collector_new(bool children, struct error *error)
 {
     char text[128];
     struct counters own = {0};
@@ -55,6 +59,8 @@ struct collector *collector_new(struct error *error)
     reader->clock_tick = SECOND / sysconf(_SC_CLK_TCK);
     file_read(reader->tickless, sizeof reader->tickless, "/sys/devices/system/cpu/nohz_full");
     machine_open(&collector->machine);
+    collector->children = children;
+    family_open(&collector->family);
     return collector;
 }
 
@@ -76,8 +82,9 @@ void collector_free(struct collector *collector)
         process_free(*process);
     VEC_FREE(collector->processes);
     VEC_FREE(collector->ended);
-    VEC_FREE(collector->sample.processes);
-    VEC_FREE(collector->sample.threads);
+    sample_free(&collector->sample);
+    family_close(&collector->family);
+    map_free(&collector->by_pid);
     machine_close(&collector->machine);
     strings_free(&collector->reader.symbols);
     free(collector);
@@ -85,14 +92,15 @@ void collector_free(struct collector *collector)
 
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
 {
-    VEC_EACH (process, collector->processes)
-        if (process_id(*process) == pid)
-            return true;
+    if (map_get(&collector->by_pid, (uint64_t)pid))
+        return true;
     struct process *process = process_new(&collector->reader, pid, first, error);
     if (!process)
         return false;
     collector->reader.spare_fds--; /* its task directory */
     VEC_PUSH(collector->processes, process);
+    map_put(&collector->by_pid, (uint64_t)pid, process);
+    collector->started |= first == EVENT_BORN;
     return true;
 }
 
@@ -101,12 +109,37 @@ bool collector_has_targets(const struct collector *collector)
     return collector->processes.len > 0;
 }
 
+static bool is_watched(void *context, pid_t pid)
+{
+    return map_get(&((struct collector *)context)->by_pid, (uint64_t)pid);
+}
+
+/* One that cannot be read has exited already, as a rule. Its parent will account for its time. */
+static void adopt(void *context, pid_t pid, bool fresh)
+{
+    collector_add(context, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+}
+
+static void settle_family(struct collector *collector)
+{
+    for (size_t i = collector->ended.len; i-- > 0;)
+        process_credit_parent(collector->ended.at[i], &collector->by_pid);
+    VEC_EACH (entry, collector->sample.processes)
+        process_add_reaped(map_get(&collector->by_pid, (uint64_t)entry->pid), entry);
+}
+
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough)
 {
     free_ended(collector);
     struct sample *sample = &collector->sample;
     sample->time = time;
+    sample->cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
     sample->processes.len = sample->threads.len = 0;
+
+    if (collector->children)
+        family_look(&collector->family, &(struct kin){is_watched, adopt, collector}, time,
+                    collector->started);
+    collector->started = true;
 
     size_t kept = 0;
     VEC_EACH (process, collector->processes) {
@@ -116,6 +149,10 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
             VEC_PUSH(collector->ended, *process);
     }
     collector->processes.len = kept;
+    if (collector->children)
+        settle_family(collector);
+    VEC_EACH (process, collector->ended)
+        map_remove(&collector->by_pid, (uint64_t)process_id(*process));
 
     sample->machine = (struct machine_sample){0};
     if (time >= collector->machine_due || thorough || !kept) {

@@ -3,12 +3,15 @@
 #include "threadtop/base/file.h"
 
 #include <errno.h>
+#include <libproc2/misc.h>
 #include <libproc2/pids.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { COMM_LEN = 15 }; /* the kernel keeps this much of a program's name */
+enum { KERNEL_THREAD = 0x00200000 }; /* PF_KTHREAD, among the flags in stat */
+enum { COMM_LEN = 15 };              /* the kernel keeps this much of a program's name */
 
 static bool is_called(const char *comm, const char *name)
 {
@@ -16,31 +19,59 @@ static bool is_called(const char *comm, const char *name)
            (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0);
 }
 
-bool lookup_name(const char *name, candidate_list *found, struct error *error)
+bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
+                 struct error *error)
 {
     /* Not the command line: reading it hangs on any process whose memory map is locked. */
-    enum { PID, NAME, USER, THREADS, STATE };
-    enum pids_item items[] = {PIDS_ID_PID, PIDS_CMD, PIDS_ID_EUSER, PIDS_NLWP, PIDS_STATE};
-    struct pids_info *info = NULL;
-    int status = procps_pids_new(&info, items, ARRAY_LEN(items));
-    if (status < 0)
-        return FAIL(error, "cannot list processes: %s", strerror(-status));
+    enum { PID, NAME, USER, THREADS, STATE, TICKS, FLAGS };
+    enum pids_item items[] = {PIDS_ID_PID,         PIDS_CMD,  PIDS_ID_EUSER, PIDS_NLWP, PIDS_STATE,
+                              PIDS_TICS_ALL_DELTA, PIDS_FLAGS};
+    int status = lookup->info ? 0 : procps_pids_new(&lookup->info, items, ARRAY_LEN(items));
+    const struct pids_fetch *all =
+        status < 0 ? NULL : procps_pids_reap(lookup->info, PIDS_FETCH_TASKS_ONLY);
+    if (!all)
+        return FAIL(error, "cannot list processes: %s", strerror(status < 0 ? -status : errno));
+    double ticks = lookup->listed_at
+                       ? seconds_of(clock_now() - lookup->listed_at) * (double)procps_hertz_get()
+                       : NAN;
+    lookup->listed_at = clock_now();
 
-    for (struct pids_stack *stack; (stack = procps_pids_get(info, PIDS_FETCH_TASKS_ONLY));) {
+    found->len = 0;
+    for (int i = 0; i < all->counts->total; i++) {
         /* The PIDS_VAL macro changed its arguments in 4.0.5; the stack itself did not. */
-        const struct pids_result *row = stack->head;
-        struct candidate candidate = {row[PID].result.s_int, row[THREADS].result.s_int, "", ""};
+        const struct pids_result *row = all->stacks[i]->head;
+        pid_t pid = row[PID].result.s_int;
+        const char *own_name = row[NAME].result.str;
+        struct candidate candidate = {(uint64_t)pid, pid, 0, row[THREADS].result.s_int,
+                                      row[TICKS].result.u_int / ticks};
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;
-        if (ended || candidate.pid == getpid() ||
-            (!is_called(row[NAME].result.str, name) &&
-             !is_called(row[NAME].result.str, basename(name))))
+        if (ended || pid == getpid() ||
+            (name ? !is_called(own_name, name) && !is_called(own_name, basename(name))
+                  : row[FLAGS].result.ul_int & KERNEL_THREAD))
             continue;
         snprintf(candidate.user, sizeof candidate.user, "%s", row[USER].result.str);
-        snprintf(candidate.name, sizeof candidate.name, "%s", row[NAME].result.str);
+        snprintf(candidate.name, sizeof candidate.name, "%s", own_name);
         VEC_PUSH(*found, candidate);
     }
-    procps_pids_unref(&info);
     return true;
+}
+
+void lookup_close(struct lookup *lookup)
+{
+    if (lookup->info)
+        procps_pids_unref(&lookup->info);
+}
+
+void lookup_parents(candidate_list *found)
+{
+    enum pids_item items[] = {PIDS_ID_PID, PIDS_ID_PPID};
+    struct pids_info *info = NULL;
+    if (procps_pids_new(&info, items, ARRAY_LEN(items)) < 0)
+        return;
+    for (struct pids_stack *stack; (stack = procps_pids_get(info, PIDS_FETCH_TASKS_ONLY));)
+        VEC_PUSH(*found, (struct candidate){.pid = stack->head[0].result.s_int,
+                                            .parent = stack->head[1].result.s_int});
+    procps_pids_unref(&info);
 }
 
 bool lookup_id(pid_t id, pid_t *pid, struct error *error)

@@ -6,11 +6,16 @@
 /* Field numbers as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_PPID = 4,
+    STAT_UTIME = 14,
     STAT_STIME = 15,
+    STAT_CUTIME = 16,
+    STAT_CSTIME = 17,
     STAT_STARTTIME = 22,
     STAT_VSIZE = 23,
     STAT_STARTSTACK = 28,
     STAT_WCHAN = 35,
+    STAT_EXIT_SIGNAL = 38,
     STAT_PROCESSOR = 39,
     SYSCALL_ARGS = 6,
 };
@@ -39,12 +44,19 @@ bool parse_stat(const char *text, struct task_stat *stat)
 
     uint64_t fields[STAT_PROCESSOR + 1];
     const char *at = close + 3;
-    for (int field = STAT_STATE + 1; field <= STAT_PROCESSOR; field++)
+    bool no_exit_signal = false;
+    for (int field = STAT_STATE + 1; field <= STAT_PROCESSOR; field++) {
+        no_exit_signal |= field == STAT_EXIT_SIGNAL && strncmp(at, " -", 2) == 0;
         if (!take_decimal(&at, &fields[field]))
             return false;
+    }
 
     *stat = (struct task_stat){
         .letter = close[2],
+        .parent = (pid_t)(fields[STAT_PPID] & INT32_MAX),
+        .is_thread = no_exit_signal,
+        .children_ticks = fields[STAT_CUTIME] + fields[STAT_CSTIME],
+        .user_ticks = fields[STAT_UTIME],
         .system_ticks = fields[STAT_STIME],
         .started = fields[STAT_STARTTIME],
         .has_memory = fields[STAT_VSIZE] != 0,

@@ -47,6 +47,9 @@ struct process {
     nanos unseen;   /* at least the CPU time of threads that exited unread: clock - counted */
     nanos quiet_at; /* when those figures last matched exactly */
 
+    nanos reaped_known; /* how much of dir.children_cpu is accounted for */
+    nanos reaped_unseen;
+
     size_t patrol;
     cpu_set_t cpus, cpus_this_round;
 };
@@ -279,6 +282,7 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
     }
     bool blind = !process->dir.wchan_works && process->dir.wchan_blank;
     process->seen.gaps = process->dir.syscall_gap | (blind ? GAP_WCHAN : 0);
+    process->seen.image = process->dir.stack_start;
     process->seen.cpus = CPU_COUNT(&process->cpus);
     if (threads)
         VEC_PUSH(sample->processes, process->seen);
@@ -318,6 +322,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     /* Threads that ran during that reading are hidden in any figure taken now, so start from one
      * that makes the first sample search. */
     process->unseen = LONG_AGO;
+    process->reaped_known = first == EVENT_FOUND ? process->dir.children_cpu : 0;
     return process;
 }
 
@@ -338,4 +343,22 @@ void process_free(struct process *process)
 pid_t process_id(const struct process *process)
 {
     return process->dir.pid;
+}
+
+void process_credit_parent(const struct process *child, const struct map *processes)
+{
+    struct process *parent = map_get(processes, (uint64_t)child->dir.parent);
+    nanos reaped = child->dir.children_cpu > child->reaped_known ? child->dir.children_cpu
+                                                                 : child->reaped_known;
+    if (parent)
+        parent->reaped_known += child->seen.cpu + reaped;
+}
+
+void process_add_reaped(struct process *process, struct process_sample *sample)
+{
+    if (process->dir.children_cpu > process->reaped_known) {
+        process->reaped_unseen += process->dir.children_cpu - process->reaped_known;
+        process->reaped_known = process->dir.children_cpu;
+    }
+    sample->cpu += process->reaped_unseen;
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    TEXT_SIZE = 1280, /* stat has 52 numbers of up to 20 digits, and a name */
+    TEXT_SIZE = STAT_SIZE, /* the longest */
     /* wchan reads 0 while a sleeper is still on a run queue, which passes within a few ticks. */
     REREADS = 8,
     /* A thread that moves during this many readings in a row is as good as running. */
@@ -89,6 +89,10 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
     if (task->seen.letter && stat->started != task->started)
         return ESRCH;
     task->started = stat->started;
+    if (stat->parent) { /* an exiting thread has none */
+        dir->parent = stat->parent;
+        dir->children_cpu = (nanos)stat->children_ticks * dir->reader->clock_tick;
+    }
     if (stat->stack_start && stat->stack_start != dir->stack_start) {
         dir->stack_start = stat->stack_start;
         dir->syscall_gap = 0; /* exec may have changed what is allowed */

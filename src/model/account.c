@@ -147,7 +147,7 @@ void account_update(struct account *account, const struct thread_sample *sample,
     if (!ran && !wait) {
         account->ready_at = least(account->ready_at, tick.now);
     } else if (!ran && was && wait->verdict->state == was->verdict->state) {
-        account->wait = wait; /* a better reading of the same wait */
+        account_rename(account, wait); /* a better reading of the same wait */
         account->ready_at = NEVER;
     } else if (!ran && was && was->blank) {
         enter(account, wait, account->booked);
@@ -155,6 +155,13 @@ void account_update(struct account *account, const struct thread_sample *sample,
         book(account, sample, wait, tick, blanks_pass);
         enter(account, wait, tick.now);
     }
+}
+
+void account_rename(struct account *account, const struct wait *wait)
+{
+    if (account->recent == account->wait)
+        account->recent = wait;
+    account->wait = wait;
 }
 
 void account_close(struct account *account, struct tick tick)
@@ -168,6 +175,7 @@ void account_close(struct account *account, struct tick tick)
         charge(account, (struct range){account->ready_at, end},
                account->tickless ? CHARGE_RUN : CHARGE_QUEUED, end - account->ready_at);
     account->booked = end;
+    account->wait = NULL;
     account->closed = true;
 }
 

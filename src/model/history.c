@@ -1,6 +1,18 @@
 /* The model's answers about single stretches of time, for graphs and history strips. */
 #include "threadtop/model/store.h"
 
+#define NOTABLE_QUEUE 0.1 /* of a stretch; less is not worth a slice of its own */
+
+nanos model_origin(const struct model *model)
+{
+    return model->origin;
+}
+
+pid_t model_first_pid(const struct model *model)
+{
+    return model->processes.len ? model->processes.at[0]->pid : 0;
+}
+
 nanos model_now(const struct model *model)
 {
     return model->tick.now;
@@ -47,4 +59,51 @@ void model_activity(struct model *model, uint64_t thread, struct range range, st
         return;
     account_sum(&(*found)->account, range, &model->scratch);
     model_add_activity(model, &model->scratch, sum);
+}
+
+void model_observe(struct model *model,
+                   void (*observer)(void *context, const struct stretch *stretch), void *context)
+{
+    model->observer = observer;
+    model->observer_context = context;
+}
+
+void history_report(struct model *model, struct thread *thread, const struct counters *next)
+{
+    if (!model->observer)
+        return;
+    const struct account *account = &thread->account;
+    const struct wait *wait = account->ready_at == NEVER ? account->wait : NULL;
+    struct stretch stretch = {thread->serial,        thread->process->pid,
+                              thread->tid,           thread->name,
+                              thread->process->name, {thread->reported, model->tick.now},
+                              {STATE_RUNNING}};
+    thread->reported = model->tick.now;
+    if (wait) {
+        stretch.verdict = *wait->verdict;
+        stretch.target = wait->lock ? wait->lock->name : wait->target;
+        stretch.wchan = wait->wchan;
+    } else if (next) {
+        /* The counters say how much of it was spent waiting for a CPU, but not when. */
+        double run = seconds_of(next->run - account->counters.run);
+        double queued = seconds_of(next->queued - account->counters.queued);
+        double share = run > 0 ? queued / (run + queued) : !thread->account.tickless;
+        if (share >= NOTABLE_QUEUE && share <= 1) {
+            struct stretch waiting = stretch;
+            waiting.verdict.state = STATE_RUNNABLE;
+            waiting.range.to = stretch.range.from +=
+                (nanos)(share * (double)(stretch.range.to - stretch.range.from));
+            model->observer(model->observer_context, &waiting);
+        }
+    }
+    stretch.last = !next;
+    model->observer(model->observer_context, &stretch);
+}
+
+void model_end_observing(struct model *model)
+{
+    VEC_EACH (thread, model->threads)
+        if (!(*thread)->account.closed)
+            history_report(model, *thread, NULL);
+    model->observer = NULL;
 }

@@ -54,10 +54,10 @@ struct grid {
     uint32_t coarse_cell, medium_from, fine_from;
 };
 
-static struct grid grid_at(uint32_t now)
+static struct grid grid_at(uint32_t now, bool keep)
 {
     struct grid grid = {.coarse_cell = MEDIUM_CELL};
-    uint32_t old = now > MEDIUM_SLOTS ? now - MEDIUM_SLOTS : 0;
+    uint32_t old = now > MEDIUM_SLOTS && !keep ? now - MEDIUM_SLOTS : 0;
     while (old / grid.coarse_cell > COARSE_CELLS)
         grid.coarse_cell *= 2;
     grid.medium_from = old / grid.coarse_cell * grid.coarse_cell;
@@ -99,8 +99,8 @@ static int compare_charges(const void *left, const void *right)
 
 void ledger_tidy(struct ledger *ledger, nanos now)
 {
-    struct grid grid = grid_at((uint32_t)(now / SLOT));
-    struct ledger fresh = {0};
+    struct grid grid = grid_at((uint32_t)(now / SLOT), ledger->keep);
+    struct ledger fresh = {.keep = ledger->keep};
     VEC_RESERVE(fresh.charges, ledger->charges.len);
     VEC_EACH (charge, ledger->charges)
         spread(&grid, charge, &fresh);

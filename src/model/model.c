@@ -3,28 +3,15 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A thread that lives for less than this is seen once or twice, too seldom for a row. */
-#define BRIEF_LIFE (100 * MILLISECOND)
-#define TIDY_INTERVAL (60 * SECOND)
+enum { MAX_SETTINGS = 256 };
 
-enum {
-    MAX_EXITED = 1000, /* past this, the shortest-lived half lose their rows */
-    MAX_SETTINGS = 256,
-};
-
-struct model *model_new(void)
+struct model *model_new(bool keep)
 {
     struct model *model = NEW(struct model);
     model->departed.closed = true;
+    model->keep = model->totals.keep = model->departed.ledger.keep = keep;
     waits_init(&model->waits);
     return model;
-}
-
-static void free_thread(struct thread *thread)
-{
-    thread->process->threads--;
-    ledger_free(&thread->account.ledger);
-    free(thread);
 }
 
 void model_free(struct model *model)
@@ -32,9 +19,16 @@ void model_free(struct model *model)
     if (!model)
         return;
     VEC_EACH (thread, model->threads)
-        free_thread(*thread);
+        upkeep_free_thread(*thread);
     VEC_EACH (process, model->processes)
         free(*process);
+    VEC_EACH (incident, model->incidents)
+        VEC_FREE(incident->links);
+    VEC_FREE(model->incidents);
+    VEC_FREE(model->cpu_users);
+    VEC_FREE(model->stacks);
+    indexes_free(&model->stack_indexes);
+    ledger_free(&model->departed_profile);
     VEC_FREE(model->threads);
     VEC_FREE(model->processes);
     VEC_FREE(model->settings);
@@ -121,14 +115,47 @@ static void feed_setting(struct model *model, const struct sample *sample)
     VEC_PUSH(model->settings, now);
 }
 
+static void take_note(struct model *model, struct thread *thread, const struct note *note)
+{
+    thread->timed = note->object.timed;
+    thread->joining = note->object.kind == OBJECT_JOIN ? note->object.peer : 0;
+    contention_follow(model, thread);
+}
+
+static void feed_late_note(struct model *model, const struct late_note *late)
+{
+    struct thread *thread = map_get(&model->live_threads, (uint64_t)late->tid);
+    if (!thread || !thread->account.wait)
+        return;
+    account_rename(&thread->account, waits_annotate(&model->waits, thread->account.wait,
+                                                    thread->process->pid, &late->note));
+    take_note(model, thread, &late->note);
+}
+
+static void feed_hit(struct model *model, const struct hit *hit)
+{
+    struct thread *thread = map_get(&model->live_threads, (uint64_t)hit->tid);
+    if (!thread)
+        return;
+    size_t index = indexes_find(&model->stack_indexes, hit->stack->key, model->stacks.len);
+    if (index == model->stacks.len)
+        VEC_PUSH(model->stacks, hit->stack);
+    ledger_add(&thread->profile, (struct range){model->tick.previous, model->tick.now},
+               (uint32_t)index, 1);
+}
+
 static void end_thread(struct model *model, struct thread *thread)
 {
+    history_report(model, thread, NULL);
     account_close(&thread->account, model->tick);
+    contention_follow(model, thread);
+    concurrency_place(model, thread, false, thread->cpu);
     map_remove(&model->live_threads, (uint64_t)thread->tid);
     model->exited++;
 }
 
-static void feed_thread(struct model *model, const struct thread_sample *sample)
+/* Returns the CPU time that it has gained since the previous sample. */
+static nanos feed_thread(struct model *model, const struct thread_sample *sample)
 {
     struct thread *thread = map_get(&model->live_threads, (uint64_t)sample->tid);
     if (thread && sample->event != EVENT_CHANGED) {
@@ -137,10 +164,16 @@ static void feed_thread(struct model *model, const struct thread_sample *sample)
     }
     struct watched_process *process = map_get(&model->live_processes, (uint64_t)sample->pid);
     if (sample->event == EVENT_GONE || !process)
-        return;
+        return 0;
 
+    nanos gained = thread ? sample->counters.run - thread->account.counters.run
+                   : sample->event == EVENT_BORN ? sample->counters.run
+                                                 : 0;
     const struct wait *wait = sample->letter == 'R' ? NULL : waits_intern(&model->waits, sample);
     if (thread) {
+        history_report(model, thread, &sample->counters);
+        const struct counters *before = &thread->account.counters;
+        thread->starved = sample->counters.queued - before->queued > gained;
         account_update(&thread->account, sample, wait, model->tick, !(process->gaps & GAP_WCHAN));
     } else {
         thread = NEW(struct thread);
@@ -148,16 +181,21 @@ static void feed_thread(struct model *model, const struct thread_sample *sample)
                                   .process = process,
                                   .tid = sample->tid,
                                   .first_seen = model->tick.now,
+                                  .reported = model->tick.now,
                                   .found = sample->event != EVENT_BORN};
         account_open(&thread->account, sample, wait, model->tick);
+        thread->account.ledger.keep = thread->profile.keep = model->keep;
         process->threads++;
         VEC_PUSH(model->threads, thread);
         map_put(&model->live_threads, (uint64_t)sample->tid, thread);
     }
     if (strcmp(thread->name, sample->name) != 0)
         snprintf(thread->name, sizeof thread->name, "%s", sample->name);
-    thread->cpu = sample->cpu;
+    concurrency_place(model, thread, !wait, sample->cpu);
+    take_note(model, thread, &sample->note);
     thread->affinity = sample->affinity;
+    nanos interval = model->tick.now - model->tick.previous;
+    return gained < 0 ? 0 : gained < interval ? gained : interval;
 }
 
 static void end_process(struct model *model, pid_t pid)
@@ -172,70 +210,6 @@ static void end_process(struct model *model, pid_t pid)
             end_thread(model, *thread);
 }
 
-static nanos life_of(const struct thread *thread)
-{
-    bool lasting = thread->found || (thread->process->root && thread->tid == thread->process->pid);
-    return thread->account.booked - thread->first_seen + (lasting ? BRIEF_LIFE : 0);
-}
-
-static int compare_nanos(const void *a, const void *b)
-{
-    return ORDER(*(const nanos *)a, *(const nanos *)b);
-}
-
-/* The life below which an exited thread loses its row. */
-static nanos shortest_kept(const struct model *model)
-{
-    if (model->exited <= MAX_EXITED)
-        return BRIEF_LIFE;
-    VEC(nanos) lives = {0};
-    VEC_RESERVE(lives, model->exited);
-    VEC_EACH (thread, model->threads)
-        if ((*thread)->account.closed)
-            VEC_PUSH(lives, life_of(*thread));
-    VEC_SORT(lives, compare_nanos);
-    nanos shortest = lives.at[lives.len - MAX_EXITED / 2] + 1;
-    VEC_FREE(lives);
-    return shortest;
-}
-
-static void forget_exited(struct model *model)
-{
-    /* When the whole target ends, its last figures are what the user wants to see. */
-    nanos shortest = model->live_processes.len ? shortest_kept(model) : BRIEF_LIFE;
-    size_t kept = 0;
-    VEC_EACH (entry, model->threads) {
-        struct thread *thread = *entry;
-        if (!thread->account.closed || life_of(thread) >= shortest) {
-            model->threads.at[kept++] = thread;
-            continue;
-        }
-        account_pool(&model->departed, &thread->account, &model->scratch);
-        free_thread(thread);
-        model->exited--;
-    }
-    model->threads.len = kept;
-
-    kept = 0;
-    VEC_EACH (process, model->processes) {
-        if ((*process)->gone && !(*process)->root && !(*process)->threads)
-            free(*process);
-        else
-            model->processes.at[kept++] = *process;
-    }
-    model->processes.len = kept;
-}
-
-/* A ledger tidies itself as it grows; this is for those that have stopped growing. */
-static void tidy(struct model *model)
-{
-    enum { WORTH_TIDYING = 16 };
-    model->tidied_at = model->tick.now;
-    VEC_EACH (thread, model->threads)
-        if ((*thread)->account.ledger.charges.len > WORTH_TIDYING)
-            ledger_tidy(&(*thread)->account.ledger, model->tick.now);
-}
-
 void model_feed(struct model *model, const struct sample *sample)
 {
     /* A sample that only says the target is gone adds no time: nothing is known of that time. */
@@ -246,6 +220,7 @@ void model_feed(struct model *model, const struct sample *sample)
     nanos now = has_figures && sample->time > previous ? sample->time : previous;
     model->tick = (struct tick){previous, now, sample->period};
     model->wall = sample->wall;
+    model->origin = sample->origin;
 
     add_total(model, TOTAL_SAMPLES, 1);
     add_total(model, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);
@@ -254,20 +229,38 @@ void model_feed(struct model *model, const struct sample *sample)
     model->own_cpu = sample->own_cpu;
     feed_machine(model, &sample->machine);
 
+    VEC_EACH (note, sample->notes)
+        feed_late_note(model, note);
+    VEC_EACH (reading, sample->locks)
+        contention_read(model, reading);
+    VEC_EACH (hit, sample->hits)
+        feed_hit(model, hit);
+    contention_charge(model);
+
     size_t exited = model->exited;
     VEC_EACH (process, sample->processes)
         if (process->event != EVENT_GONE)
             feed_process(model, process);
     if (has_figures)
         feed_setting(model, sample);
-    VEC_EACH (thread, sample->threads)
-        feed_thread(model, thread);
+    nanos run_beside = 0;
+    VEC_EACH (thread, sample->threads) {
+        nanos gained = feed_thread(model, thread);
+        run_beside +=
+            thread->cpu == sample->cpu && thread->letter == 'R' && run_beside < now - previous
+                ? gained
+                : 0;
+    }
+    concurrency_charge(model, sample->cpu, run_beside);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
             end_process(model, process->pid);
-    if (model->exited > exited)
-        forget_exited(model);
-    if (now - model->tidied_at >= TIDY_INTERVAL)
-        tidy(model);
+    contention_diagnose(model);
+    upkeep_run(model, model->exited > exited);
     model->started = true;
+}
+
+void model_mark_cut_short(struct model *model)
+{
+    model->cut_short = true;
 }

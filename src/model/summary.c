@@ -1,6 +1,4 @@
-#include "threadtop/model/summary.h"
-
-#include "threadtop/model/store.h"
+#include "threadtop/model/builder.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,14 +7,6 @@
 #define LEAST_WAIT 0.0005
 /* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
 #define NOTABLE_WAIT 0.05
-/* The machine and the quota are read about once a second. */
-#define SLOW_READING (2 * SECOND)
-
-struct builder {
-    struct model *model;
-    struct summary *summary;
-    struct map wait_rows; /* by key */
-};
 
 static struct wait_row *wait_row_of(struct builder *builder, const struct wait *wait)
 {
@@ -28,33 +18,76 @@ static struct wait_row *wait_row_of(struct builder *builder, const struct wait *
     *row = (struct wait_row){.key = wait->key,
                              .verdict = *wait->verdict,
                              .wchan = arena_strdup(arena, wait->wchan),
-                             .syscall = arena_strdup(arena, wait->syscall)};
+                             .syscall = arena_strdup(arena, wait->syscall),
+                             .target = arena_strdup(arena, wait->target),
+                             .peer = wait->peer,
+                             .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL};
     map_put(&builder->wait_rows, wait->key, row);
     VEC_PUSH(builder->summary->waits, row);
     return row;
 }
 
-static void add_stays(struct builder *builder, const struct tally *tally, struct thread_row *row)
+static void add_stay(struct thread_row *row, struct wait_row *wait, double threads)
+{
+    wait->threads += threads;
+    size_t at = 0;
+    while (at < row->stay_count && row->stays[at].wait != wait)
+        at++;
+    if (at == row->stay_count) {
+        row->stays[row->stay_count++].wait = wait;
+        wait->members++;
+    }
+    row->stays[at].threads += threads;
+}
+
+/* A thread's hits share out its time in user space. Those of departed threads are in seconds. */
+static void add_running_traces(struct builder *builder, struct thread_row *row, bool in_seconds)
+{
+    const struct tally *hits = &builder->hits;
+    double seconds = builder->summary->seconds, total = 0;
+    double user = row->cpu_seconds - row->system_seconds;
+    VEC_EACH (index, hits->used)
+        total += hits->sums.at[*index];
+    double known = total <= 0 ? 0 : in_seconds ? fmin(total, user) : user;
+    VEC_EACH (index, hits->used)
+        row->traces[row->trace_count++] =
+            (struct trace){builder->model->stacks.at[*index],
+                           .threads = known * hits->sums.at[*index] / total / seconds};
+    if (user > known)
+        row->traces[row->trace_count++] = (struct trace){.threads = (user - known) / seconds};
+    if (row->system_seconds > 0)
+        row->traces[row->trace_count++] =
+            (struct trace){.in_kernel = true, .threads = row->system_seconds / seconds};
+}
+
+static void add_stays(struct builder *builder, const struct ledger *profile, struct thread_row *row)
 {
     struct summary *summary = builder->summary;
+    struct model *model = builder->model;
+    const struct tally *tally = &model->scratch;
     size_t count = 0;
     VEC_EACH (what, tally->used)
         count += *what >= CHARGE_WAIT;
+    tally_clear(&builder->hits);
+    ledger_sum(profile, summary->range, &builder->hits);
+    size_t running = row->cpu_seconds > 0 ? builder->hits.used.len + 2 : 0;
     row->stays = arena_zeroed(&summary->arena, count * sizeof *row->stays);
+    row->traces = arena_zeroed(&summary->arena, (count + running) * sizeof *row->traces);
     VEC_EACH (what, tally->used) {
         double threads = tally->sums.at[*what] / summary->seconds;
         if (*what < CHARGE_WAIT || *what == CHARGE_WAIT + WAIT_DELAY || threads <= 0)
             continue;
-        struct wait_row *wait =
-            wait_row_of(builder, builder->model->waits.by_id.at[*what - CHARGE_WAIT]);
-        wait->threads += threads;
-        wait->members++;
-        row->stays[row->stay_count++] = (struct stay){wait, threads};
+        const struct wait *wait = model->waits.by_id.at[*what - CHARGE_WAIT];
+        struct wait_row *wait_row = wait_row_of(builder, wait);
+        add_stay(row, wait_row, threads);
+        row->traces[row->trace_count++] = (struct trace){wait->stack, wait_row, .threads = threads};
     }
+    if (running)
+        add_running_traces(builder, row, profile == &model->departed_profile);
 }
 
 /* Fills a row from the model's scratch tally; false if the thread had no time in the range. */
-static bool fill_row(struct builder *builder, struct thread_row *row)
+static bool fill_row(struct builder *builder, const struct ledger *profile, struct thread_row *row)
 {
     struct summary *summary = builder->summary;
     const struct tally *tally = &builder->model->scratch;
@@ -76,14 +109,14 @@ static bool fill_row(struct builder *builder, struct thread_row *row)
     row->threads = alive / summary->seconds;
     row->cpu_seconds = activity.busy[STATE_RUNNING];
     row->system_seconds = fmin(tally_get(tally, CHARGE_SYSTEM), row->cpu_seconds);
-    add_stays(builder, tally, row);
+    add_stays(builder, profile, row);
     return true;
 }
 
-static void add_thread(struct builder *builder, const struct thread *thread,
-                       const struct summary *before)
+static void add_thread(struct builder *builder, const struct thread *thread)
 {
     struct summary *summary = builder->summary;
+    const struct summary *before = builder->before;
     const struct account *account = &thread->account;
     account_sum(account, summary->range, &builder->model->scratch);
     struct thread_row row = {.key = thread->serial,
@@ -92,8 +125,8 @@ static void add_thread(struct builder *builder, const struct thread *thread,
                              .members = 1,
                              .exited = account->closed && account->booked <= summary->range.to,
                              .cpu = thread->cpu,
-                             .allowed_cpus = thread->affinity.cpus};
-    if (!fill_row(builder, &row))
+                             .affinity = thread->affinity};
+    if (!fill_row(builder, &thread->profile, &row))
         return;
     row.threads = fmin(row.threads, 1);
     row.left_early = row.exited && !summary->ended;
@@ -125,7 +158,7 @@ static void add_short_lived(struct builder *builder)
                   tally_get(tally, CHARGE_RUN));
     summary->short_lived =
         (struct thread_row){.key = UINT64_MAX, .name = "(short-lived)", .process = "", .cpu = -1};
-    if (fill_row(builder, &summary->short_lived))
+    if (fill_row(builder, &builder->model->departed_profile, &summary->short_lived))
         thread_row_finish(&summary->short_lived, NULL);
 }
 
@@ -159,68 +192,6 @@ static void rank_waits(struct summary *summary)
         summary->waits.at[i]->place = i;
 }
 
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : NAN;
-}
-
-static void add_totals(struct model *model, struct summary *summary)
-{
-    struct tally *tally = &model->scratch;
-    tally_clear(tally);
-    ledger_sum(&model->totals, summary->range, tally);
-    summary->sample_hz = ratio(tally_get(tally, TOTAL_SAMPLES), summary->seconds);
-    summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
-    summary->slowed = tally_get(tally, TOTAL_SLOWED) > 0;
-
-    if (summary->range.to - summary->range.from < SLOW_READING) {
-        tally_clear(tally);
-        ledger_sum(&model->totals, model_window(summary->range.to, SLOW_READING), tally);
-    }
-    double covered = tally_get(tally, TOTAL_MACHINE_TIME);
-    summary->machine_busy = ratio(tally_get(tally, TOTAL_MACHINE_BUSY), covered);
-    summary->machine_steal = ratio(tally_get(tally, TOTAL_MACHINE_STEAL), covered);
-    summary->load = ratio(tally_get(tally, TOTAL_MACHINE_LOAD), covered);
-    summary->throttled =
-        ratio(tally_get(tally, TOTAL_QUOTA_THROTTLED), tally_get(tally, TOTAL_QUOTA_PERIODS));
-}
-
-static void add_setting(const struct model *model, struct summary *summary)
-{
-    static const struct {
-        enum gap gap;
-        struct missing missing;
-    } gaps[] = {
-        {GAP_SYSCALL_OWNER,
-         {"syscall", "the process is another user's, or is not dumpable; run threadtop with sudo",
-          "not your process, or not dumpable: use sudo"}},
-        {GAP_SYSCALL_PTRACE,
-         {"syscall",
-          "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with "
-          "sudo, or start the program with threadtop -- CMD",
-          "ptrace is restricted: use sudo or threadtop -- CMD"}},
-        {GAP_SYSCALL_ABSENT,
-         {"syscall", "this kernel has no /proc/PID/syscall", "this kernel lacks it"}},
-        {GAP_WCHAN,
-         {"wchan",
-          "it reads 0, as it does for another user's process (use sudo) and on some "
-          "kernels before 5.16",
-          "the kernel gives none"}},
-    };
-    struct setting setting = {0};
-    VEC_EACH (later, model->settings)
-        if (later == model->settings.at || later->from <= summary->range.to)
-            setting = *later;
-    summary->machine_cpus = setting.machine_cpus;
-    summary->affinity_cpus = setting.affinity_cpus ? setting.affinity_cpus : setting.machine_cpus;
-    summary->quota_cpus = setting.quota_cpus;
-    summary->cpus = setting.quota_cpus > 0 ? fmin(setting.quota_cpus, summary->affinity_cpus)
-                                           : summary->affinity_cpus;
-    ARRAY_EACH (gap, gaps)
-        if (setting.gaps & gap->gap)
-            VEC_PUSH(summary->missing, gap->missing);
-}
-
 struct summary *summary_new(struct model *model, struct range range, const struct summary *before)
 {
     struct summary *summary = NEW(struct summary);
@@ -234,16 +205,19 @@ struct summary *summary_new(struct model *model, struct range range, const struc
                  (struct process_row){process->pid, arena_strdup(&summary->arena, process->name),
                                       process->gone});
     }
-    add_totals(model, summary);
-    add_setting(model, summary);
-
-    struct builder builder = {model, summary, {0}};
+    struct builder builder = {model, summary, before};
     VEC_RESERVE(summary->threads, model->threads.len);
     VEC_EACH (thread, model->threads)
-        add_thread(&builder, *thread, before);
+        add_thread(&builder, *thread);
     add_short_lived(&builder);
     rank_waits(summary);
+    builder_add_totals(&builder);
+    builder_finish_locks(&builder);
+    summary->hotspots = spots_hottest(summary, NULL, NULL);
+    builder_add_findings(&builder);
     map_free(&builder.wait_rows);
+    map_free(&builder.lock_rows);
+    tally_free(&builder.hits);
     return summary;
 }
 
@@ -255,6 +229,18 @@ void summary_free(struct summary *summary)
     VEC_FREE(summary->threads);
     VEC_FREE(summary->waits);
     VEC_FREE(summary->missing);
+    VEC_EACH (lock, summary->locks) {
+        VEC_FREE((*lock)->crowd);
+        VEC_FREE((*lock)->threads);
+        VEC_FREE((*lock)->sites);
+        VEC_FREE((*lock)->holders);
+    }
+    VEC_FREE(summary->locks);
+    VEC_EACH (finding, summary->findings)
+        VEC_FREE(finding->tids);
+    VEC_FREE(summary->findings);
+    VEC_FREE(summary->hotspots);
+    VEC_FREE(summary->concurrency);
     arena_free(&summary->arena);
     free(summary);
 }
@@ -268,6 +254,16 @@ const struct thread_row *summary_thread(const struct summary *summary, uint64_t 
 {
     if (key == summary->short_lived.key)
         return &summary->short_lived;
+    if (!summary->threads.len)
+        return NULL;
     return bsearch(&key, summary->threads.at, summary->threads.len, sizeof *summary->threads.at,
                    compare_key);
+}
+
+const struct lock_row *summary_lock(const struct summary *summary, uint64_t key)
+{
+    VEC_EACH (lock, summary->locks)
+        if ((*lock)->key == key)
+            return *lock;
+    return NULL;
 }

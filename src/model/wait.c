@@ -2,15 +2,22 @@
 
 #include <stdio.h>
 
+enum { MAX_NOTES = 100000 };
+
 static struct wait *add(struct waits *waits, struct wait wait)
 {
-    wait.id = (uint32_t)waits->by_id.len;
-    wait.key = hash_number(hash_number(0, wait.verdict->state), wait.verdict->idle);
-    wait.key =
-        hash_text(hash_text(hash_text(wait.key, wait.verdict->reason), wait.wchan), wait.syscall);
-    struct wait *kept = NEW(struct wait);
+    const struct verdict *verdict = wait.verdict;
+    wait.key = hash_text(hash_number(verdict->state, verdict->idle), verdict->reason);
+    wait.key = hash_text(hash_text(hash_text(wait.key, wait.wchan), wait.syscall), wait.target);
+    wait.key = hash_number(wait.key, wait.lock ? wait.lock->key : 0);
+    if (!waits->free_ids.len) {
+        VEC_PUSH(waits->free_ids, (uint32_t)waits->by_id.len);
+        VEC_PUSH(waits->by_id, NULL);
+    }
+    wait.id = waits->free_ids.at[--waits->free_ids.len];
+    struct wait *kept = waits->by_id.at[wait.id] = NEW(struct wait);
     *kept = wait;
-    VEC_PUSH(waits->by_id, kept);
+    map_put(&waits->by_evidence, wait.evidence, kept);
     return kept;
 }
 
@@ -19,40 +26,113 @@ void waits_init(struct waits *waits)
     static const struct verdict brief = {STATE_UNKNOWN, "too brief to sample", IDLE_UNKNOWN};
     static const struct verdict delay = {STATE_RUNNABLE, "CPU taken away", IDLE_NO};
     *waits = (struct waits){0};
-    add(waits, (struct wait){.verdict = &brief});
-    add(waits, (struct wait){.verdict = &delay});
+    add(waits, (struct wait){.evidence = WAIT_BRIEF, .verdict = &brief});
+    add(waits, (struct wait){.evidence = WAIT_DELAY, .verdict = &delay});
+}
+
+void waits_drop(struct waits *waits, uint32_t id)
+{
+    struct wait *wait = waits->by_id.at[id];
+    map_remove(&waits->by_evidence, wait->evidence);
+    if (wait->lock)
+        locks_release(&waits->locks, wait->lock);
+    free(wait->target);
+    free(wait);
+    waits->by_id.at[id] = NULL;
+    VEC_PUSH(waits->free_ids, id);
 }
 
 void waits_free(struct waits *waits)
 {
     VEC_EACH (wait, waits->by_id)
-        free(*wait);
+        if (*wait)
+            waits_drop(waits, (*wait)->id);
     VEC_FREE(waits->by_id);
+    VEC_FREE(waits->free_ids);
     map_free(&waits->by_evidence);
+    map_free(&waits->by_note);
     strings_free(&waits->strings);
+    locks_free(&waits->locks);
+}
+
+/* Classifying is the dear part, so it is done once for each note. */
+static const struct wait *find_general(struct waits *waits, const struct clues *clues)
+{
+    const struct object *object = &clues->note.object;
+    uint64_t seen = hash_text(hash_text((uint8_t)clues->letter, clues->call), clues->wchan);
+    uint64_t noted =
+        hash_number(hash_number(seen, object->kind * 4 + object->timed * 2 + object->disguised),
+                    clues->note.stack ? clues->note.stack->key : 0);
+    struct wait *wait = map_get(&waits->by_note, noted);
+    if (wait)
+        return wait;
+
+    const struct verdict *verdict = classify(clues);
+    uint64_t evidence = hash_number(seen, (uintptr_t)verdict);
+    wait = map_get(&waits->by_evidence, evidence);
+    if (!wait) {
+        const char *call = strings_keep(&waits->strings, clues->call);
+        wait = add(waits, (struct wait){
+                              .evidence = evidence,
+                              .verdict = verdict,
+                              .letter = clues->letter,
+                              .call = call,
+                              .wchan = strings_keep(&waits->strings, clues->wchan),
+                              .syscall = call && *call != *FAULT_CALL ? call : NULL,
+                              .blank = clues->letter == 'S' && !call && !clues->wchan,
+                          });
+    }
+    if (waits->by_note.len >= MAX_NOTES)
+        map_free(&waits->by_note);
+    map_put(&waits->by_note, noted, wait);
+    return wait;
+}
+
+static const struct wait *find(struct waits *waits, const struct clues *clues, pid_t pid)
+{
+    const struct wait *general = find_general(waits, clues);
+    const struct verdict *verdict = general->verdict;
+    const struct object *object = &clues->note.object;
+    const struct stack *stack = clues->note.stack;
+    bool on_lock = object->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO;
+    bool on_descriptor = object->kind >= OBJECT_FILE && verdict->state != STATE_STOPPED;
+    const char *target = on_descriptor ? object->name : NULL;
+    if (!on_lock && !target && !stack)
+        return general;
+
+    uint64_t lock = on_lock ? lock_key(pid, object->address, verdict) : 0;
+    uint64_t evidence = hash_text(hash_number(general->evidence, lock), target);
+    evidence = hash_number(evidence, stack ? stack->key : 0);
+    struct wait *wait = map_get(&waits->by_evidence, evidence);
+    if (!wait) {
+        struct wait detailed = *general;
+        detailed.evidence = evidence;
+        detailed.general = general;
+        detailed.target = target ? mem_strdup(target) : NULL;
+        detailed.peer = target ? object->peer : 0;
+        detailed.lock = on_lock ? locks_use(&waits->locks, pid, object->address, verdict) : NULL;
+        detailed.stack = stack;
+        wait = add(waits, detailed);
+    }
+    if (on_lock)
+        lock_describe(wait->lock, verdict, object);
+    return wait;
 }
 
 const struct wait *waits_intern(struct waits *waits, const struct thread_sample *thread)
 {
-    const char *name = call_name(&thread->call);
+    const char *name = thread->call.status == CALL_OUTSIDE ? FAULT_CALL : call_name(&thread->call);
     char numbered[32];
     if (!name && thread->call.status == CALL_INSIDE) {
         snprintf(numbered, sizeof numbered, "syscall_%d", thread->call.number);
         name = numbered;
     }
-    struct clues clues = {thread->letter, thread->call.status == CALL_OUTSIDE ? FAULT_CALL : name,
-                          thread->wchan};
-    uint64_t evidence = hash_text(hash_text((uint8_t)clues.letter, clues.call), clues.wchan);
-    struct wait *wait = map_get(&waits->by_evidence, evidence);
-    if (wait)
-        return wait;
+    return find(waits, &(struct clues){thread->letter, name, thread->wchan, thread->note},
+                thread->pid);
+}
 
-    wait = add(waits, (struct wait){
-                          .verdict = classify(&clues),
-                          .wchan = strings_keep(&waits->strings, clues.wchan),
-                          .syscall = strings_keep(&waits->strings, name),
-                          .blank = clues.letter == 'S' && !clues.call && !clues.wchan,
-                      });
-    map_put(&waits->by_evidence, evidence, wait);
-    return wait;
+const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
+                                  const struct note *note)
+{
+    return find(waits, &(struct clues){wait->letter, wait->call, wait->wchan, *note}, pid);
 }

@@ -3,6 +3,7 @@
 #include "threadtop/base/text.h"
 #include "threadtop/report/look.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -140,4 +141,40 @@ void header_wait_channels(const struct canvas *canvas)
             break;
     }
     page_newline(canvas->page);
+}
+
+void header_concurrency(const struct canvas *canvas)
+{
+    page_put(canvas->page, PLAIN, "Running at once");
+    look_histogram_line(canvas->page, canvas->summary->concurrency.at,
+                        canvas->summary->concurrency.len);
+}
+
+void header_findings(const struct canvas *canvas, int lines)
+{
+    struct page *page = canvas->page;
+    size_t end = page->line_ends.len + (size_t)lines;
+    size_t count = canvas->summary->findings.len;
+    for (size_t i = 0; i < count && i < 2 && page->line_ends.len < end; i++) {
+        const struct finding *finding = &canvas->summary->findings.at[i];
+        int left = (int)(end - page->line_ends.len);
+        page_put(page, look_of_finding(finding), look_finding_mark(finding));
+        page_wrap(page, i ? PLAIN : BOLD, finding->summary, left - (!i && count > 1 && left > 1));
+    }
+    while (page->line_ends.len < end)
+        page_newline(page);
+}
+
+void header_missing(const struct canvas *canvas)
+{
+    const struct summary *summary = canvas->summary;
+    if (summary->missing.len || summary->slowed)
+        page_newline(canvas->page);
+    VEC_EACH (missing, summary->missing)
+        page_wrap(canvas->page, PLAIN,
+                  arena_printf(canvas->scratch, "Missing %s: %s.", missing->source, missing->why),
+                  INT_MAX);
+    if (summary->slowed)
+        page_wrap(canvas->page, PLAIN, "The rate was lowered to stay within --max-overhead.",
+                  INT_MAX);
 }

@@ -2,9 +2,13 @@
 #include "threadtop/base/json.h"
 #include "threadtop/report/report.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-enum { SCHEMA = 1 };
+#define LEAST_FIGURE 0.0005
+
+enum { SCHEMA = 1, MAX_HOTSPOTS = 100 };
 
 static json_t *states_json(const double *figures, double scale)
 {
@@ -78,6 +82,104 @@ static json_t *waits_json(const struct summary *summary)
     return list;
 }
 
+static json_t *figures_json(const double *figures, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_figure(figures[i]));
+    return list;
+}
+
+static json_t *id_json(pid_t id)
+{
+    return id ? json_integer(id) : json_null();
+}
+
+static json_t *spots_json(const spot_list *spots, const char *figure)
+{
+    static const struct frame none = {0};
+    json_t *list = json_array();
+    for (size_t i = 0; i < spots->len && i < MAX_HOTSPOTS && spots->at[i].threads >= LEAST_FIGURE;
+         i++) {
+        const struct spot *spot = &spots->at[i];
+        const struct frame *frame = spot->frame ? spot->frame : &none;
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{so so so so so so}",
+                                              "function", json_text(spot->name),
+                                              "file", json_text(frame->file ? basename(frame->file) : NULL),
+                                              "line", id_json(frame->line),
+                                              "path", json_text(frame->file),
+                                              "module", json_text(frame->module),
+                                              figure, json_figure(spot->threads)));
+        /* clang-format on */
+    }
+    return list;
+}
+
+static json_t *holders_json(const struct lock_row *lock)
+{
+    json_t *list = json_array();
+    VEC_EACH (holder, lock->holders)
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{so so so so so}",
+                                              "tid", id_json(holder->tid),
+                                              "name", json_text(holder->thread ? holder->name : NULL),
+                                              "share", json_figure(holder->share),
+                                              "state", json_text(holder->thread ? state_info[holder->state].name : NULL),
+                                              "doing", json_text(holder->doing)));
+    /* clang-format on */
+    return list;
+}
+
+static json_t *locks_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (entry, summary->locks) {
+        const struct lock_row *lock = *entry;
+        if (lock->waiters < LEAST_FIGURE)
+            continue;
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{si so so ss so so si so so so so so so}",
+            "pid", lock->pid,
+            "address", lock->address ? json_sprintf("0x%" PRIx64, lock->address) : json_null(),
+            "name", json_text(lock->name),
+            "kind", lock->kind,
+            "owner", id_json(lock->held.tid),
+            "waiters", json_figure(lock->waiters),
+            "peak_waiters", (int)lock->crowd.len - 1,
+            "contended", json_figure(1 - lock->crowd.at[0]),
+            "wait_seconds", json_figure(lock->wait_seconds),
+            "longest_wait", json_figure(lock->longest > 0 ? lock->longest : NAN),
+            "histogram", figures_json(lock->crowd.at, lock->crowd.len),
+            "holders", holders_json(lock),
+            "sites", spots_json(&lock->sites, "waiters")));
+        /* clang-format on */
+    }
+    return list;
+}
+
+static json_t *findings_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (finding, summary->findings) {
+        json_t *tids = json_array();
+        VEC_EACH (tid, finding->tids)
+            json_array_append_new(tids, json_integer(*tid));
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{ss sb so so so so so so}",
+                                              "kind", finding_name(finding->kind),
+                                              "warning", finding_is_warning(finding),
+                                              "threads", json_figure(finding->threads),
+                                              "tids", tids,
+                                              "subject", json_text(finding->subject),
+                                              "summary", json_text(finding->summary),
+                                              "evidence", json_text(finding->evidence),
+                                              "advice", json_text(finding->advice)));
+        /* clang-format on */
+    }
+    return list;
+}
+
 static json_t *processes_json(const struct summary *summary)
 {
     json_t *list = json_array();
@@ -110,8 +212,26 @@ static json_t *limits_json(const struct summary *summary)
     /* clang-format on */
 }
 
-void report_json(FILE *file, const struct summary *summary, const struct listing *listing,
-                 bool one_line)
+static json_t *phases_json(struct model *model, const struct summary *summary)
+{
+    struct phases phases = phases_find(model, summary);
+    json_t *list = json_array();
+    VEC_EACH (phase, phases.list)
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{so so so s{ss so so}}",
+            "from", json_figure(seconds_of(model_origin(model) + phase->range.from)),
+            "to", json_figure(seconds_of(model_origin(model) + phase->range.to)),
+            "parallelism", json_figure(phase->parallelism),
+            "finding", "kind", finding_name(phase->kind),
+                       "subject", json_text(phase->subject),
+                       "summary", json_text(phase->summary)));
+    /* clang-format on */
+    phases_free(&phases);
+    return list;
+}
+
+void report_json(FILE *file, struct model *model, const struct summary *summary,
+                 const struct listing *listing, bool batch)
 {
     const struct {
         const char *key;
@@ -129,13 +249,18 @@ void report_json(FILE *file, const struct summary *summary, const struct listing
         {"parallelism", json_figure(summary->states[STATE_RUNNING])},
         {"states", states_json(summary->states, 1)},
         {"short_lived", states_json(summary->short_lived.shares, summary->short_lived.threads)},
+        {"concurrency", figures_json(summary->concurrency.at, summary->concurrency.len)},
+        {"findings", findings_json(summary)},
+        {"phases", batch ? json_null() : phases_json(model, summary)},
         {"waits", waits_json(summary)},
+        {"locks", locks_json(summary)},
+        {"hotspots", spots_json(&summary->hotspots, "cpus")},
         {"threads", threads_json(summary, listing)},
         {"missing", missing_json(summary)},
     };
     json_t *report = json_object();
     ARRAY_EACH (field, fields)
         json_object_set_new(report, field->key, field->value);
-    json_emit(report, file, one_line ? JSON_COMPACT : JSON_INDENT(2));
+    json_emit(report, file, batch ? JSON_COMPACT : JSON_INDENT(2));
     fputc('\n', file);
 }

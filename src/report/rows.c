@@ -6,6 +6,7 @@
 
 /* Less than this is the rounding of the counters. */
 #define NOTABLE_SHORT_LIVED 0.05
+#define LEAST_WAITERS 0.005 /* less rounds to 0.00 */
 
 static bool has(const char *text, const char *filter)
 {
@@ -167,5 +168,17 @@ void rows_of_waits(const struct summary *summary, const struct selection *select
         if (!is_filtering(selection) || wait_matches(wait, selection->filter) ||
             has(state_info[wait->verdict.state].name, selection->filter))
             VEC_PUSH(*rows, wait);
+    }
+}
+
+void rows_of_locks(const struct summary *summary, const struct selection *selection, row_list *rows)
+{
+    rows->len = 0;
+    VEC_EACH (entry, summary->locks) {
+        const struct lock_row *lock = *entry;
+        if (lock->waiters >= LEAST_WAITERS &&
+            (!is_filtering(selection) || has(lock->label, selection->filter) ||
+             has(lock->held.name, selection->filter)))
+            VEC_PUSH(*rows, lock);
     }
 }

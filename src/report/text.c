@@ -1,10 +1,22 @@
 #include "threadtop/report/header.h"
+#include "threadtop/report/look.h"
 #include "threadtop/report/report.h"
+#include "threadtop/report/stacks.h"
 
 #include <limits.h>
+#include <math.h>
+#include <string.h>
 
 /* Rows past these are counted, not listed. */
-enum { REPORT_THREADS = 20, REPORT_WAITS = 10 };
+enum {
+    REPORT_THREADS = 20,
+    REPORT_WAITS = 10,
+    REPORT_LOCKS = 5,
+    REPORT_HOTSPOTS = 6,
+    REPORT_STACKS = 4
+};
+
+enum { GRAPH_MARGIN = 3 };
 
 /* Waits below this round to 0.00. */
 #define LEAST_WAIT 0.005
@@ -46,20 +58,6 @@ static void put_header(const struct canvas *canvas)
     header_states(canvas);
 }
 
-static void put_missing(const struct canvas *canvas)
-{
-    const struct summary *summary = canvas->summary;
-    if (summary->missing.len || summary->slowed)
-        page_newline(canvas->page);
-    VEC_EACH (missing, summary->missing)
-        page_wrap(canvas->page, PLAIN,
-                  arena_printf(canvas->scratch, "Missing %s: %s.", missing->source, missing->why),
-                  INT_MAX);
-    if (summary->slowed)
-        page_wrap(canvas->page, PLAIN, "The rate was lowered to stay within --max-overhead.",
-                  INT_MAX);
-}
-
 static void put_waits(const struct canvas *canvas, const struct listing *listing)
 {
     row_list rows = {0};
@@ -89,21 +87,109 @@ static void put_threads(const struct canvas *canvas, const struct listing *listi
     VEC_FREE(rows);
 }
 
+static void put_locks(const struct canvas *canvas, const struct listing *listing)
+{
+    row_list rows = {0};
+    rows_of_locks(canvas->summary, &listing->selection, &rows);
+    put_table(canvas, &lock_table, &rows, &(struct wishes){0}, table_first_order(&lock_table),
+              REPORT_LOCKS);
+    VEC_FREE(rows);
+}
+
+static void put_hotspots(const struct canvas *canvas)
+{
+    const spot_list *spots = &canvas->summary->hotspots;
+    for (size_t i = 0; i < spots->len && i < REPORT_HOTSPOTS && spots->at[i].threads >= LEAST_WAIT;
+         i++) {
+        const struct spot *spot = &spots->at[i];
+        if (!i) {
+            page_newline(canvas->page);
+            page_line(canvas->page, BOLD, "   CPUS HOT FUNCTIONS");
+        }
+        page_printf(canvas->page, PLAIN, "%7.2f %s", spot->threads, spot->name);
+        if (spot->frame && spot->frame->function)
+            page_offer(canvas->page, PLAIN, " (%s)",
+                       spot->frame->file ? basename(spot->frame->file) : spot->frame->module);
+        else if (spot->frame)
+            page_offer(canvas->page, PLAIN, " (no symbols)");
+        page_newline(canvas->page);
+    }
+}
+
+static void put_findings(const struct canvas *canvas)
+{
+    VEC_EACH (finding, canvas->summary->findings) {
+        page_newline(canvas->page);
+        look_finding(canvas, finding);
+    }
+    page_newline(canvas->page);
+}
+
+static void put_phases(const struct canvas *canvas)
+{
+    const struct summary *summary = canvas->summary;
+    struct page *page = canvas->page;
+    struct phases phases = phases_find(canvas->model, summary);
+    if (phases.list.len > 1) {
+        nanos step = (summary->range.to / SLOT / (page->width - GRAPH_MARGIN) + 1) * SLOT;
+        int cells = (int)((summary->range.to + step - 1) / step);
+        double top = summary->cpus < 1 ? summary->cpus : 1;
+        for (int cell = 0; cell < cells; cell++)
+            top = fmax(top, model_parallelism(canvas->model,
+                                              look_cell(summary->range.to, step, cells, cell)));
+        page_line(page, BOLD, "Parallelism over time, from 0 to %.1f CPUs, %g s a column", top,
+                  seconds_of(step));
+        page_put(page, PLAIN, "|");
+        for (int cell = 0; cell < cells; cell++)
+            page_level(
+                page, PLAIN,
+                model_parallelism(canvas->model, look_cell(summary->range.to, step, cells, cell)) /
+                    top);
+        page_line(page, PLAIN, "|");
+        nanos origin = model_origin(canvas->model);
+        VEC_EACH (phase, phases.list) {
+            const char *joint = !phase->subject ? ""
+                                : phase->kind == FINDING_SERIAL || phase->kind == FINDING_HEALTHY ||
+                                        phase->kind == FINDING_KERNEL_CPU
+                                    ? " in "
+                                    : ": ";
+            page_line(page, PLAIN, "%.1f-%.1f s, %.1f CPUs, %s%s%s",
+                      seconds_of(origin + phase->range.from), seconds_of(origin + phase->range.to),
+                      phase->parallelism, finding_name(phase->kind), joint,
+                      phase->subject ? phase->subject : "");
+        }
+        page_newline(page);
+    }
+    phases_free(&phases);
+}
+
 static void put_report(const struct canvas *canvas, const struct listing *listing)
 {
     put_header(canvas);
+    put_findings(canvas);
+    put_phases(canvas);
+    header_concurrency(canvas);
     header_machine(canvas);
     put_waits(canvas, listing);
+    put_locks(canvas, listing);
+    put_hotspots(canvas);
+    merged_list stacks = stacks_merge(canvas->summary, NULL, NULL);
+    stacks_put(canvas, &stacks, REPORT_STACKS, true);
+    VEC_FREE(stacks);
     put_threads(canvas, listing, REPORT_THREADS);
-    put_missing(canvas);
+    header_missing(canvas);
 }
 
 static void put_batch(const struct canvas *canvas, const struct listing *listing)
 {
     put_header(canvas);
+    VEC_EACH (finding, canvas->summary->findings) {
+        page_put(canvas->page, PLAIN, look_finding_mark(finding));
+        page_wrap(canvas->page, PLAIN, finding->summary, INT_MAX);
+    }
     header_wait_channels(canvas);
     put_threads(canvas, listing, SIZE_MAX);
-    put_missing(canvas);
+    header_missing(canvas);
     page_newline(canvas->page);
 }
 

@@ -154,7 +154,7 @@ static const struct column columns[] = {
      .draw = history, .rank = history_rank},
     {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .text = waiting_on,
      .style = wait_style},
-    {"wchan", "WCHAN", "the kernel function in which it waits", 7, 14, 26, .text = wchan,
+    {"wchan", "WCHAN", "the kernel function in which it waits", 7, 20, 26, .text = wchan,
      .style = row_style},
     {"syscall", "SYSCALL", "the system call in which it waits", 8, 10, 16, .text = syscall_name,
      .style = row_style},

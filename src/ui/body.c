@@ -31,11 +31,17 @@ void body_pin(struct body *body)
     body->pinned = body->items.len;
 }
 
-void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row)
+void body_link_line(struct body *body, size_t line, uint64_t key, const struct view *opens,
+                    const void *row)
 {
     take_text(body);
-    struct item *item = &body->items.at[body->items.len - 1];
-    *item = (struct item){key, opens, row, .line = item->line};
+    body->items.at[body->items.len - (body->lines_taken - line)] =
+        (struct item){key, opens, row, .line = line};
+}
+
+void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row)
+{
+    body_link_line(body, body->text.line_ends.len - 1, key, opens, row);
 }
 
 static void draw_row(const struct canvas *canvas, const struct item *item)

@@ -1,5 +1,6 @@
 /* One thread, pool or wait in detail. */
 #include "threadtop/report/look.h"
+#include "threadtop/report/stacks.h"
 #include "threadtop/ui/state.h"
 
 #include <limits.h>
@@ -8,9 +9,9 @@
 #define HISTORY_STEP (500 * MILLISECOND)
 #define SHOWN_SHARE 0.0005
 
-enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, KERNEL_STACK_SIZE = 4096 };
+enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, KERNEL_STACK_SIZE = 4096, LISTED_STACKS = 5 };
 
-static void put_section(struct page *page, const char *title)
+void ui_section(struct page *page, const char *title)
 {
     page_newline(page);
     page_line(page, BOLD, "%s", title);
@@ -39,8 +40,8 @@ static void put_identity(struct page *page, const struct thread_row *row)
         page_offer(page, PLAIN, "  (exited)");
     if (row->cpu >= 0)
         page_offer(page, PLAIN, "  last on CPU %d", row->cpu);
-    if (row->allowed_cpus)
-        page_offer(page, PLAIN, ", may use %d", row->allowed_cpus);
+    if (row->affinity.cpus)
+        page_offer(page, PLAIN, ", may use %d", row->affinity.cpus);
     page_newline(page);
 }
 
@@ -81,7 +82,7 @@ static void put_stays(struct ui *ui, const struct canvas *canvas, const struct t
         if (share < SHOWN_SHARE)
             break;
         if (i == 0)
-            put_section(page, "Waits");
+            ui_section(page, "Waits");
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
         page_put(page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
         page_printf(page, PLAIN, "  wchan %s", wait->wchan ? wait->wchan : "-");
@@ -95,7 +96,7 @@ static void put_kernel_stack(struct ui *ui, struct page *page, const struct thre
     if (!ui->options.kernel_stack || !row->tid || row->exited || ui->moment != NEVER)
         return;
     char text[KERNEL_STACK_SIZE];
-    put_section(page, "Kernel stack");
+    ui_section(page, "Kernel stack");
     if (!ui->options.kernel_stack(row->pid, row->tid, text, sizeof text))
         page_line(page, DIM, "  Only root can read it.");
     else if (!*text)
@@ -103,6 +104,32 @@ static void put_kernel_stack(struct ui *ui, struct page *page, const struct thre
     else
         for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
             page_line(page, PLAIN, "  %s", line);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool is_of_thread(const void *subject, const struct thread_row *row,
+                         const struct trace *trace)
+{
+    const struct thread_row *wanted = subject;
+    return wanted->member_keys ? bsearch(&row->key, wanted->member_keys, wanted->members,
+                                         sizeof row->key, compare_keys) != NULL
+                               : row == wanted;
+}
+
+static bool is_in_wait(const void *wait, const struct thread_row *row, const struct trace *trace)
+{
+    return trace->wait == wait;
+}
+
+static void put_stacks(const struct canvas *canvas, trace_test *test, const void *subject)
+{
+    merged_list stacks = stacks_merge(canvas->summary, test, subject);
+    stacks_put(canvas, &stacks, LISTED_STACKS, false);
+    VEC_FREE(stacks);
 }
 
 static void build_thread(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -119,14 +146,15 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
                   INT_MAX);
     put_shares(canvas, row);
     put_stays(ui, canvas, row);
+    if (row->member_keys) {
+        ui->rows.len = 0;
+        for (size_t i = 0; i < row->members; i++)
+            VEC_PUSH(ui->rows, summary_thread(ui->summary, row->member_keys[i]));
+        page_newline(canvas->page);
+        ui_thread_table(ui, canvas, screen);
+    }
+    put_stacks(canvas, is_of_thread, row);
     put_kernel_stack(ui, canvas->page, row);
-    if (!row->member_keys)
-        return;
-    ui->rows.len = 0;
-    for (size_t i = 0; i < row->members; i++)
-        VEC_PUSH(ui->rows, summary_thread(ui->summary, row->member_keys[i]));
-    page_newline(canvas->page);
-    ui_thread_table(ui, canvas, screen);
 }
 
 const struct view thread_detail = {"Thread", &thread_table, build_thread};
@@ -151,6 +179,11 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
               wait->syscall ? wait->syscall : "-");
 
+    if (wait->lock) {
+        page_line(page, PLAIN, "The lock, its holders and the wait chain");
+        body_link(&ui->body, wait->lock->key, &lock_detail, wait->lock);
+    }
+
     ui->rows.len = 0;
     const struct thread_row *example = NULL;
     VEC_EACH (row, ui->summary->threads) {
@@ -161,6 +194,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     }
     page_newline(page);
     ui_thread_table(ui, canvas, screen);
+    put_stacks(canvas, is_in_wait, wait);
     if (example)
         put_kernel_stack(ui, page, example);
 }

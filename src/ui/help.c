@@ -1,3 +1,4 @@
+#include "threadtop/report/header.h"
 #include "threadtop/report/look.h"
 #include "threadtop/ui/state.h"
 
@@ -25,11 +26,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
               "Parallelism is CPU time over wall time. The header counts mean threads.", INT_MAX);
     page_line(page, BOLD, "Keys (Down for more)");
     keys_draw_help(page);
-    VEC_EACH (missing, ui->summary->missing) {
-        page_newline(page);
-        page_printf(page, BOLD, "No %s: ", missing->source);
-        page_wrap(page, PLAIN, missing->why, INT_MAX);
-    }
+    header_missing(canvas);
 }
 
 const struct view help_view = {"Help", .build = build, .whole = true};

@@ -116,12 +116,16 @@ static void next_window(struct ui *ui, int unused)
     while (windows[at] != ui->window)
         at++;
     ui->window = windows[(at + 1) % ARRAY_LEN(windows)];
+    ui->window_chosen = true;
     ui_summarize(ui);
 }
 
 static void toggle_pause(struct ui *ui, int unused)
 {
     ui->moment = ui->moment == NEVER ? slot_floor(ui->summary->range.to) : NEVER;
+    if (ui->moment == NEVER && !ui->window_chosen)
+        ui->window = ui_first_window(ui);
+    ui->timeline.scrolled = false;
     ui_refresh(ui, true);
 }
 
@@ -137,7 +141,7 @@ static const struct binding {
     {{'h', '?', INPUT_F0 + 1}, toggle_help, "h ? F1", "this help", "F1 Help"},
     {{'1', '2', '3', '4', '5', '6', '\t', INPUT_BACK_TAB},
      show_tab,
-     "1 to 2, Tab",
+     "1 to 6, Tab",
      "choose a view"},
     {{INPUT_UP, INPUT_DOWN, INPUT_PAGE_UP, INPUT_PAGE_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP,
       INPUT_WHEEL_DOWN},
@@ -172,14 +176,22 @@ static const struct binding {
     {{INPUT_ESCAPE, INPUT_BACKSPACE},
      go_back,
      "Esc",
-     "back; clear the filter",
+     "back; clear the filter; return to the list of processes",
      "Esc Back",
      IN_DETAIL},
     {{'w'}, next_window, "w", "window: 5 s, 30 s, since the start, last refresh", "w Window"},
     {{'d'}, ask, "d", "set the refresh interval"},
     {{'Z', ' '}, toggle_pause, "Z Space", "pause the screen; sampling goes on", "Z Pause"},
+    {{',', '.'}, timeline_step, ", .", "step back and forward in time; Z returns to the present"},
     {{'q', INPUT_F0 + 10}, NULL, "q F10", "quit"},
 };
+
+/* The list of processes has no states, views or time. */
+static bool applies(const struct ui *ui, const struct binding *binding)
+{
+    int key = binding->keys[0];
+    return !ui->options.candidates || key < 0 || !strchr("1sigwdZ,", key);
+}
 
 static void take_answer(struct ui *ui, int key)
 {
@@ -217,6 +229,7 @@ static int click(struct ui *ui, struct input input)
 enum outcome ui_input(struct ui *ui, struct input input)
 {
     ui->complaint = NULL;
+    ui->composed = false;
     if (ui->asking) {
         take_answer(ui, input.key);
         return OUTCOME_STAY;
@@ -225,9 +238,11 @@ enum outcome ui_input(struct ui *ui, struct input input)
     const struct view *view = ui_screen(ui)->view;
     if (!key || (view->input && view->input(ui, key)))
         return OUTCOME_STAY;
+    if (key == INPUT_ESCAPE && !ui->depth && !*ui->filter)
+        return OUTCOME_BACK;
     ARRAY_EACH (binding, bindings) {
         ARRAY_EACH (bound, binding->keys) {
-            if (*bound != key)
+            if (*bound != key || !applies(ui, binding))
                 continue;
             if (!binding->act)
                 return OUTCOME_QUIT;
@@ -262,7 +277,7 @@ static void put_hints(struct ui *ui)
                           [IN_DETAIL] = ui->depth,
                           [ON_LINK] = item && item->opens};
     ARRAY_EACH (binding, bindings) {
-        if (binding->bar && shown[binding->where])
+        if (binding->bar && shown[binding->where] && applies(ui, binding))
             put_hint(ui, binding->bar, (int)strlen(binding->bar), binding->keys[0], reserved);
         /* The view's own keys, separated by '|', come right after the help key. */
         for (const char *own = binding == bindings ? screen->view->keys : NULL; own && *own;) {
@@ -295,5 +310,12 @@ void keys_draw_help(struct page *page)
         page_printf(page, BOLD, "  %s", binding->label);
         page_pad(page, PLAIN, HELP_INDENT);
         page_wrap(page, PLAIN, binding->help, INT_MAX);
+    }
+    ARRAY_EACH (view, tab_views) {
+        if (!(*view)->help)
+            continue;
+        page_printf(page, BOLD, "  in %s", (*view)->title);
+        page_pad(page, PLAIN, HELP_INDENT);
+        page_wrap(page, PLAIN, (*view)->help, INT_MAX);
     }
 }

@@ -5,7 +5,7 @@
 
 enum { MENU_INDENT = 14 };
 
-static void explain_empty(struct ui *ui, const char *otherwise)
+void ui_explain_empty(struct ui *ui, const char *otherwise)
 {
     if (ui->rows.len)
         return;
@@ -30,7 +30,7 @@ static void build_threads(struct ui *ui, const struct canvas *canvas, const stru
 {
     rows_of_threads(ui->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
     ui_thread_table(ui, canvas, screen);
-    explain_empty(ui, "No threads.");
+    ui_explain_empty(ui, "No threads.");
 }
 
 /* What a narrow table has no room for. */
@@ -66,7 +66,7 @@ static void build_waits(struct ui *ui, const struct canvas *canvas, const struct
     struct wishes wishes = {.needed = {screen->order.column}, .shift = screen->shift};
     body_table(&ui->body, canvas, &wait_table, &ui->rows, &wishes, screen->order, &wait_detail,
                true);
-    explain_empty(ui, "No thread was seen waiting.");
+    ui_explain_empty(ui, "No thread was seen waiting.");
 }
 
 static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)

@@ -190,11 +190,13 @@ static attr_t attributes_of(const struct terminal *terminal, style look)
            (look & BOLD ? A_BOLD : 0) | (look & REVERSE ? A_REVERSE : 0);
 }
 
-bool terminal_show(struct terminal *terminal, const struct page *page)
+bool terminal_ready(const struct terminal *terminal)
 {
-    /* A write to a stalled terminal would block, and hold up the sampling. */
-    if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT}, 1, 0) == 0)
-        return false;
+    return poll(&(struct pollfd){STDOUT_FILENO, POLLOUT}, 1, 0) != 0;
+}
+
+void terminal_show(struct terminal *terminal, const struct page *page)
+{
     erase();
     for (size_t line = 0; line < page->line_ends.len && (int)line < LINES; line++) {
         move((int)line, 0);
@@ -205,7 +207,6 @@ bool terminal_show(struct terminal *terminal, const struct page *page)
         }
     }
     refresh();
-    return true;
 }
 
 void terminal_suspend(struct terminal *terminal)

@@ -1,5 +1,6 @@
 /* The frame around the views, and the figures that they show. */
 #include "threadtop/report/header.h"
+#include "threadtop/report/look.h"
 #include "threadtop/ui/state.h"
 
 #include <string.h>
@@ -7,14 +8,26 @@
 #define FIRST_WINDOW (5 * SECOND)
 
 /* As the terminal shrinks, parts give way so that a few rows stay in sight. */
-enum { HEIGHT_FOR_MACHINE = 30, HEIGHT_FOR_FOOT = 16, HEIGHT_FOR_STATES = 9, HEIGHT_FOR_BARS = 6 };
+enum {
+    HEIGHT_FOR_MACHINE = 30,
+    HEIGHT_FOR_WRAPPING = 20,
+    HEIGHT_FOR_FOOT = 16,
+    HEIGHT_FOR_STATES = 9,
+    HEIGHT_FOR_BARS = 6
+};
 
-const struct view *const tab_views[TABS] = {&threads_view, &waits_view};
+const struct view *const tab_views[TABS] = {&threads_view, &waits_view,    &locks_view,
+                                            &stacks_view,  &timeline_view, &findings_view};
 
 static struct screen screen_of(const struct view *view, uint64_t subject)
 {
     return (struct screen){
         view, subject, .order = view->table ? table_first_order(view->table) : (struct order){0}};
+}
+
+nanos ui_first_window(const struct ui *ui)
+{
+    return ui->options.whole ? NEVER : FIRST_WINDOW;
 }
 
 struct ui *ui_new(struct model *model, const struct ui_options *options)
@@ -23,11 +36,13 @@ struct ui *ui_new(struct model *model, const struct ui_options *options)
     ui->model = model;
     ui->options = *options;
     ui->options.listing.selection.filter = ui->filter;
-    ui->window = FIRST_WINDOW;
+    ui->window = ui_first_window(ui);
     ui->moment = NEVER;
     for (size_t tab = 0; tab < TABS; tab++)
         ui->tabs[tab] = screen_of(tab_views[tab], 0);
     ui->tabs[0].order = options->listing.order;
+    if (options->candidates)
+        ui->tabs[0] = screen_of(&picker_view, 0);
     ui_summarize(ui);
     return ui;
 }
@@ -37,6 +52,7 @@ void ui_free(struct ui *ui)
     if (!ui)
         return;
     summary_free(ui->summary);
+    summary_free(ui->timeline.summary);
     page_free(&ui->page);
     body_free(&ui->body);
     arena_free(&ui->scratch);
@@ -60,11 +76,14 @@ void ui_open(struct ui *ui, const struct view *view, uint64_t subject)
 void ui_summarize(struct ui *ui)
 {
     nanos end = ui->moment == NEVER ? model_now(ui->model) : ui->moment;
+    nanos shortest = ui->options.interval;
+    if (ui->moment != NEVER && ui->cursor_step > shortest)
+        shortest = ui->cursor_step;
     struct summary *before = ui->summary;
-    ui->summary = summary_new(
-        ui->model, model_window(end, ui->window ? ui->window : ui->options.interval), before);
+    ui->summary =
+        summary_new(ui->model, model_window(end, ui->window ? ui->window : shortest), before);
     summary_free(before);
-    ui->body.items.len = 0; /* they point into the old one */
+    ui->composed = false;
 }
 
 bool ui_refresh(struct ui *ui, bool now)
@@ -96,7 +115,13 @@ static const char *period_of(struct ui *ui)
 
 static const char *status_of(struct ui *ui)
 {
-    return ui->summary->ended ? "EXITED" : ui->moment != NEVER ? "PAUSED" : NULL;
+    if (ui->moment == NEVER)
+        return ui->options.whole    ? "REPLAY"
+               : ui->summary->ended ? "EXITED"
+               : ui->ended          ? "ENDED"
+                                    : NULL;
+    return arena_printf(&ui->scratch, "%s %s", ui->options.whole ? "AT" : "PAUSED at",
+                        look_time(ui->moment + model_origin(ui->model), &ui->scratch));
 }
 
 static void draw_tabs(struct ui *ui)
@@ -124,8 +149,14 @@ static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
     header_parallelism(canvas, true);
     if (height >= HEIGHT_FOR_STATES)
         header_states(canvas);
-    if (height >= HEIGHT_FOR_MACHINE)
+    if (height >= HEIGHT_FOR_MACHINE) {
+        header_concurrency(canvas);
         header_machine(canvas);
+    }
+    if (height >= HEIGHT_FOR_BARS && !ui_screen(ui)->view->has_findings)
+        header_findings(canvas, 1 + (height >= HEIGHT_FOR_STATES) +
+                                    (height >= HEIGHT_FOR_WRAPPING) +
+                                    (height >= HEIGHT_FOR_MACHINE));
     if (height >= HEIGHT_FOR_FOOT && ui->summary->missing.len) {
         const struct missing *missing = ui->summary->missing.at;
         page_line(&ui->page, HUE_AMBER, "No %s: %s", missing->source, missing->brief);
@@ -146,7 +177,7 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     view->build(ui, &canvas, screen);
 
     canvas.page = &ui->page;
-    if (!view->whole)
+    if (!view->whole && !ui->options.candidates)
         draw_header(ui, &canvas, height);
     bool has_foot = view->foot && height >= HEIGHT_FOR_FOOT;
     bool has_bar = height >= HEIGHT_FOR_BARS;
@@ -159,5 +190,28 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
         view->foot(ui, &canvas, body_selected(&ui->body, &screen->position));
     if (has_bar)
         keys_draw_bar(ui);
+    ui->composed = true;
     return &ui->page;
+}
+
+bool ui_is_composed(const struct ui *ui)
+{
+    return ui->composed;
+}
+
+void ui_mark_ended(struct ui *ui)
+{
+    ui->ended = true;
+}
+
+void ui_complain(struct ui *ui, const char *text)
+{
+    ui->complaint = text;
+}
+
+pid_t ui_take_choice(struct ui *ui)
+{
+    pid_t choice = ui->choice;
+    ui->choice = 0;
+    return choice;
 }

@@ -4,13 +4,18 @@ import json
 import os
 import pathlib
 import shlex
+import shutil
 import subprocess
 import time
+
+import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("THREADTOP_BUILD", "build")
 THREADTOP = str(BUILD / "threadtop")
 WORKLOAD = str(BUILD / "workload")
+PROGRAMS = ROOT / "tests/programs"
+FIXTURE = ROOT / "tests/fixtures/v1.jsonl.gz"
 CPUS = len(os.sched_getaffinity(0))
 STATES = ["running", "runnable", "futex", "io", "kernel", "sleep", "stopped", "unknown"]
 ENV = {**os.environ, "LC_ALL": "C.UTF-8", "TERM": "xterm-256color"}
@@ -52,6 +57,55 @@ def checked(data):
 
 def named(data, prefix):
     return [t for t in data["threads"] if t["name"].startswith(prefix)]
+
+
+def kinds(data):
+    return [finding["kind"] for finding in data["findings"]]
+
+
+def first_finding(pid, kind, seconds=1.5, **options):
+    """The report, once its first finding is of this kind."""
+    def check():
+        data = report(pid, seconds, **options)
+        assert kinds(data)[0] == kind, data["findings"]
+        return data
+    return retried(check)
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("it takes root")
+
+
+def need_cpus(count):
+    if CPUS < count:
+        pytest.skip(f"it takes {count} CPUs")
+
+
+def need_perf(data):
+    if any(missing["source"] == "perf" for missing in data["missing"]):
+        pytest.skip("perf_event_open is refused here")
+
+
+def build(compiler, source, target, *flags):
+    """Compiles one of tests/programs, or with None the workload."""
+    need(compiler)
+    sources = [PROGRAMS / source] if source else sorted((ROOT / "tests/workload").glob("*.c"))
+    output(*flags, *([] if source else ["-D_GNU_SOURCE", "-pthread"]), "-o", target, *sources,
+           program=compiler)
+    return target
+
+
+def is_parked(pid):
+    """Whether all its threads are asleep."""
+    return all(") S " in stat.read_text(errors="replace")
+               for stat in pathlib.Path(f"/proc/{pid}/task").glob("*/stat"))
 
 
 def retried(check, attempts=3):

@@ -24,7 +24,9 @@ def assert_one_line(result, status, *words):
     ("-p 1 --max-overhead 101", "percentage"), ("-p 1 -w 3", "width"), ("-p 1 -o size", "size"),
     ("-p 1 --columns tid,size", "-O"), ("--frobnicate", "--frobnicate"), ("-z", "-z"),
     ("-p 1 name", "one target"), ("--", "no command"), ("xz -T4 file", "put --"),
-    ("-p 1 -b --report", "exclude"), ("--report", "target")])
+    ("-p 1 -b --report", "exclude"), ("--report", "target"), ("-p 1 --quiet", "--record"),
+    ("-p 1 --from 3", "--replay"), ("--replay x --from 3 --to 2", "before"),
+    ("-p 1 --json --trace", "exclude"), ("--record - -- true", "mixed")])
 def test_a_wrong_call(args, word):
     assert_one_line(run(*args.split()), 2, word)
 

@@ -3,7 +3,7 @@
 void play_begin(struct play *play, int cpus)
 {
     *play = (struct play){
-        .model = model_new(),
+        .model = model_new(false),
         .sample = {.period = 50 * MILLISECOND, .machine = {cpus, -1, -1, -1}},
         .process = {.pid = PLAY_PID, .event = EVENT_FOUND, .name = "play", .cpus = cpus},
     };
@@ -12,8 +12,7 @@ void play_begin(struct play *play, int cpus)
 void play_end(struct play *play)
 {
     model_free(play->model);
-    VEC_FREE(play->sample.threads);
-    VEC_FREE(play->sample.processes);
+    sample_free(&play->sample);
 }
 
 static struct thread_sample *change(struct play *play, int thread)
@@ -47,6 +46,7 @@ struct thread_sample *play_block(struct play *play, int thread, char letter, int
     struct thread_sample *sample = change(play, thread);
     sample->letter = letter;
     sample->wchan = wchan;
+    sample->note = (struct note){0};
     sample->call = (struct call){call < 0 ? CALL_UNREAD : CALL_INSIDE, ABI_X86_64, call};
     return sample;
 }
@@ -73,6 +73,7 @@ void play_sample(struct play *play, nanos elapsed)
         thread->event = EVENT_CHANGED;
     }
     model_feed(play->model, sample);
+    sample->notes.len = sample->locks.len = sample->hits.len = 0;
 }
 
 struct summary *play_summary(struct play *play)

@@ -19,14 +19,9 @@ static VISIBLE void recompute(void)
         continue;
 }
 
-static inline __attribute__((always_inline)) void lock_ledger(void)
-{
-    pthread_mutex_lock(chosen_lock);
-}
-
 static VISIBLE void post_entry(void)
 {
-    lock_ledger();
+    pthread_mutex_lock(chosen_lock);
     recompute();
     pthread_mutex_unlock(chosen_lock);
     entries++;

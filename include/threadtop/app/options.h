@@ -12,6 +12,7 @@ enum mode {
     MODE_SCREEN,
     MODE_REPORT,
     MODE_BATCH,
+    MODE_QUIET,
     MODE_HELP,
     MODE_VERSION,
     MODE_COLUMNS,
@@ -22,6 +23,9 @@ struct options {
     VEC(pid_t) ids;
     const char *name;
     char **command;
+    bool children;
+    const char *record, *replay;
+    nanos from, to;
 
     nanos interval;
     long refreshes; /* 0 for no limit */
@@ -31,16 +35,17 @@ struct options {
 
     struct listing listing;
     const char *output;
-    bool json, no_color;
+    bool json, folded, trace, no_color;
 
     /* As given; `mode` is worked out from these. */
-    bool report, batch, live, help, version, list_columns;
+    bool report, batch, live, quiet, help, version, list_columns;
 };
 
 /* `screen` says whether the live view is possible. Free the options whatever the result. */
 bool options_parse(struct options *options, int argc, char **argv, bool screen,
                    struct error *error);
 void options_free(struct options *options);
+bool options_record_to_stdout(const struct options *options);
 
 void options_print_help(FILE *file);
 void options_print_columns(FILE *file);

@@ -12,9 +12,14 @@ struct source {
     void (*free)(struct source *source);
     nanos due; /* call `next` at this time on the monotonic clock ... */
     int fd;    /* ... or when this is readable; may be -1 */
+    /* The share that has been read, for a recording that is all there; else the function is NULL.
+     */
+    double (*progress)(const struct source *source);
     bool ended, failed;
+    bool cut_short; /* it is a recording, and ended before its last line */
 };
 
 /* Watches the processes with these ids, or else the command. */
 struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
                            const struct command *command, struct error *error);
+struct source *source_replay(const struct options *options, struct error *error);

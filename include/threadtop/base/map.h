@@ -23,6 +23,8 @@ void map_remove(struct map *map, uint64_t key);
 /* The next value in no set order, or NULL. Start with *cursor = 0; do not change the map. */
 void *map_next(const struct map *map, size_t *cursor);
 void map_free(struct map *map);
+/* The same, after passing each value to free(). */
+void map_free_all(struct map *map);
 
 /* One lasting copy of each distinct string; all zeros is an empty pool. */
 struct strings {
@@ -31,3 +33,11 @@ struct strings {
 };
 const char *strings_keep(struct strings *strings, const char *text); /* NULL stays NULL */
 void strings_free(struct strings *strings);
+
+/* A map from keys to places in an array; all zeros is an empty one. */
+struct indexes {
+    struct map map;
+};
+/* The key's place. A new key is given `next`. */
+size_t indexes_find(struct indexes *indexes, uint64_t key, size_t next);
+void indexes_free(struct indexes *indexes);

@@ -6,8 +6,9 @@
 
 struct collector;
 
-/* Raises the soft limit on descriptors, so start any child first. */
-struct collector *collector_new(struct error *error);
+/* Raises the soft limit on descriptors, so start any command first. With `children` it follows
+ * descendants too. */
+struct collector *collector_new(bool children, struct error *error);
 void collector_free(struct collector *collector);
 
 /* `first` is EVENT_BORN for a process that was started for this watch, else EVENT_FOUND. */

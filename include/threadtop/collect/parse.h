@@ -3,14 +3,19 @@
 
 #include "threadtop/sample.h"
 
+enum { STAT_SIZE = 1280 }; /* it has 52 numbers of up to 20 digits, and a name */
+
 struct task_stat {
     char name[NAME_SIZE];
     char letter;
-    uint64_t system_ticks;
-    uint64_t started;     /* in clock ticks since boot: tells a reused id from its first owner */
-    bool has_memory;      /* false for a kernel thread and for one that is exiting */
-    uint64_t stack_start; /* of the main thread; 0 without permission; exec moves it */
-    bool has_wchan;       /* blocked, and the reader may see where */
+    pid_t parent;
+    bool is_thread; /* and not the main one */
+    uint64_t user_ticks, system_ticks;
+    uint64_t children_ticks; /* of the children that its process has waited for */
+    uint64_t started;        /* in clock ticks since boot: tells a reused id from its first owner */
+    bool has_memory;         /* false for a kernel thread and for one that is exiting */
+    uint64_t stack_start;    /* of the main thread; 0 without permission; exec moves it */
+    bool has_wchan;          /* blocked, and the reader may see where */
     int cpu;
 };
 

@@ -15,3 +15,9 @@ void process_free(struct process *process);
  * Returns false once the process has exited; that sample is its last. */
 bool process_sample(struct process *process, struct sample *sample, bool thorough);
 pid_t process_id(const struct process *process);
+
+/* The kernel adds a child's CPU time to its parent's account when it is waited for. What is more
+ * than was seen of that child is added to the parent's own time in `sample`. Call the first for
+ * each child that has ended in a sample, and then the second for each process. */
+void process_credit_parent(const struct process *child, const struct map *processes);
+void process_add_reaped(struct process *process, struct process_sample *sample);

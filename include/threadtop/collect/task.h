@@ -18,7 +18,8 @@ struct reader {
 struct task_dir {
     struct reader *reader;
     int fd;
-    pid_t pid;
+    pid_t pid, parent;
+    nanos children_cpu;   /* of the children that it has waited for */
     uint64_t stack_start; /* of the program now running */
     unsigned syscall_gap; /* enum gap; while set, `syscall` is left alone */
     bool wchan_works;     /* some thread has shown a wait channel */

@@ -41,6 +41,8 @@ void account_open(struct account *account, const struct thread_sample *sample,
 /* `blanks_pass` says that a blank wait is bad luck rather than all that can be known. */
 void account_update(struct account *account, const struct thread_sample *sample,
                     const struct wait *wait, struct tick tick, bool blanks_pass);
+/* A better name for the wait that it is in, from the start of that wait. */
+void account_rename(struct account *account, const struct wait *wait);
 /* Books the rest of a thread that has gone since the previous sample. */
 void account_close(struct account *account, struct tick tick);
 /* Adds a closed account's time to `pool`, which is never opened. */

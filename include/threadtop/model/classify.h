@@ -1,13 +1,16 @@
-/* Says what a blocked thread is waiting for, from its state letter, system call and wait channel.
- */
+/* Says what a blocked thread is waiting for: from its state letter, system call and wait channel,
+ * and from the object and the stack where those are known. */
 #pragma once
 
+#include "threadtop/model/finding.h"
 #include "threadtop/model/state.h"
+#include "threadtop/note.h"
 
 struct clues {
     char letter;
     const char *call;  /* a name from call_name(), FAULT_CALL, or NULL */
     const char *wchan; /* or NULL */
+    struct note note;
 };
 
 /* Stands in for the call of a thread that is blocked outside any. */
@@ -17,6 +20,10 @@ struct verdict {
     enum state state;
     const char *reason;
     enum idle idle;
+    enum finding_kind finding; /* that such waits add up to, if not FINDING_NONE */
+    bool scattered;            /* its waiters use different addresses, which name no lock */
 };
 
 const struct verdict *classify(const struct clues *clues);
+/* Tells one futex wait from another; `otherwise` is all that is known without the note. */
+const struct verdict *classify_futex(const struct clues *clues, const struct verdict *otherwise);

@@ -27,6 +27,7 @@ struct ledger {
     VEC(struct charge) charges; /* in order of `to` */
     uint32_t tidy_len;          /* after the last merging */
     bool overlaps;              /* the charges are not also in order of `from` */
+    bool keep;                  /* all of the past stays in cells of 1 s, and memory grows */
 };
 
 /* Spreads `amount` over `span`, which may begin and end anywhere. */

@@ -1,16 +1,23 @@
 /* Everything that is known about the target. A function of the samples: no I/O and no clock. */
 #pragma once
 
+#include "threadtop/model/classify.h"
 #include "threadtop/model/ledger.h"
-#include "threadtop/model/state.h"
 #include "threadtop/sample.h"
 
 struct model;
 
-struct model *model_new(void);
+/* With `keep`, the distant past is not thinned out: for moving about in a recording. */
+struct model *model_new(bool keep);
 void model_free(struct model *model);
 void model_feed(struct model *model, const struct sample *sample);
 
+/* Says that the samples stopped without the end that a whole recording has. */
+void model_mark_cut_short(struct model *model);
+
+/* What to add to a time before showing it. */
+nanos model_origin(const struct model *model);
+pid_t model_first_pid(const struct model *model);
 /* The time of the latest sample. */
 nanos model_now(const struct model *model);
 /* About `length` of time up to `end`, as far as the watch reaches back. */
@@ -24,3 +31,20 @@ struct activity {
 };
 /* Adds the time of the thread whose row has this key; nothing if it has been forgotten. */
 void model_activity(struct model *model, uint64_t thread, struct range range, struct activity *sum);
+
+/* A thread's time from one sample that saw it change to the next. */
+struct stretch {
+    uint64_t thread; /* the key of its row */
+    pid_t pid, tid;
+    const char *name, *process;
+    struct range range;
+    struct verdict verdict; /* only the state is set unless it was blocked */
+    const char *target, *wchan;
+    bool last;
+};
+
+/* Has each stretch reported as it ends, in order for each thread. */
+void model_observe(struct model *model,
+                   void (*observer)(void *context, const struct stretch *stretch), void *context);
+/* Reports those that have not ended, and no more after that. */
+void model_end_observing(struct model *model);

@@ -20,11 +20,34 @@ struct thread {
     struct watched_process *process;
     pid_t tid;
     char name[NAME_SIZE];
-    nanos first_seen;
-    bool found; /* it was there before the watch began */
+    nanos first_seen, reported; /* to the observer, up to here */
+    bool found;                 /* it was there before the watch began */
     int cpu;
     struct affinity affinity;
     struct account account;
+    struct ledger profile; /* hits, by index in the model's `stacks` */
+
+    bool on_cpu;       /* in state R, and counted under `cpu` in the model's `cpu_users` */
+    bool starved;      /* in state R, and lately more often waiting for a CPU than on one */
+    struct lock *lock; /* that it is counted as waiting for */
+    nanos lock_since;
+    bool timed;    /* its wait has a timeout */
+    pid_t joining; /* the thread whose end it waits for, or 0 */
+};
+
+/* A thread of a deadlock, which waits for the next; or the owner of an abandoned lock. */
+struct link {
+    pid_t tid;
+    uint64_t lock; /* 0 for a join */
+    bool timed;
+    char name[NAME_SIZE];
+};
+
+struct incident {
+    enum finding_kind kind;
+    uint64_t key;
+    struct range range; /* in which it was seen */
+    VEC(struct link) links;
 };
 
 /* What the target may use and what can be read of it, from one moment on. */
@@ -47,11 +70,17 @@ enum {
     TOTAL_MACHINE_LOAD,
     TOTAL_QUOTA_PERIODS,
     TOTAL_QUOTA_THROTTLED,
+    TOTAL_CONCURRENCY, /* plus n: seconds in which n CPUs had a thread in state R */
 };
 
 struct model {
     struct tick tick;
     bool started;
+    bool keep; /* see struct ledger */
+    bool cut_short;
+    nanos origin;
+    void (*observer)(void *context, const struct stretch *stretch);
+    void *observer_context;
     time_t wall; /* at tick.now */
     nanos own_cpu, tidied_at;
     struct machine_sample machine;
@@ -62,8 +91,16 @@ struct model {
     struct map live_threads;      /* by id */
     struct map live_processes;
     uint64_t serials;
-    size_t exited;           /* in `threads` */
-    struct account departed; /* exited threads that have no row of their own */
+    size_t exited;                  /* in `threads` */
+    struct account departed;        /* exited threads that have no row of their own */
+    struct ledger departed_profile; /* theirs, in seconds */
+
+    VEC(size_t) cpu_users; /* threads in state R, by CPU */
+    size_t cpus_in_use;
+    VEC(const struct stack *) stacks; /* that running threads were caught in */
+    struct indexes stack_indexes;
+    VEC(struct incident) incidents;
+    size_t waits_kept; /* at the last sweep */
 
     struct waits waits;
     struct ledger totals;
@@ -73,3 +110,22 @@ struct model {
 
 /* Adds a tally that account_sum() has filled. */
 void model_add_activity(const struct model *model, const struct tally *tally, struct activity *sum);
+
+/* upkeep.c keeps the model's memory bounded. */
+void upkeep_run(struct model *model, bool threads_ended);
+void upkeep_free_thread(struct thread *thread);
+
+/* contention.c. Call contention_follow() after any change to a thread's wait. */
+void contention_follow(struct model *model, struct thread *thread);
+void contention_read(struct model *model, const struct lock_reading *reading);
+/* Charges the interval that the sample ends, as things stood at its start. */
+void contention_charge(struct model *model);
+/* Looks for deadlocks and abandoned locks, as things stand at its end. */
+void contention_diagnose(struct model *model);
+
+/* history.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
+void history_report(struct model *model, struct thread *thread, const struct counters *next);
+
+/* concurrency.c. `run_there` is what the threads in state R on `own_cpu` have gained. */
+void concurrency_place(struct model *model, struct thread *thread, bool on_cpu, int cpu);
+void concurrency_charge(struct model *model, int own_cpu, nanos run_there);

@@ -1,16 +1,26 @@
 /* The distinct waits that have been seen, each classified once and given a small number. */
 #pragma once
 
-#include "threadtop/base/map.h"
 #include "threadtop/model/classify.h"
+#include "threadtop/model/lock.h"
 #include "threadtop/sample.h"
 
 struct wait {
     uint32_t id;
-    uint64_t key; /* equal for waits that share a row in a list */
+    uint64_t evidence; /* its identity */
+    uint64_t key;      /* equal for waits that share a row in a list: they differ in stack alone */
     const struct verdict *verdict;
+    char letter;
+    const char *call;            /* as in struct clues */
     const char *wchan, *syscall; /* each may be NULL */
     bool blank;                  /* nothing but the state letter could be read */
+
+    /* There is no end to these details, so the least important are given up in time. */
+    const struct wait *general; /* the same wait without them; NULL if it has none */
+    char *target;
+    pid_t peer;
+    struct lock *lock;
+    const struct stack *stack;
 };
 
 /* Waits that no sample shows, for time that the counters leave over. */
@@ -21,11 +31,19 @@ enum {
 
 struct waits {
     struct map by_evidence;
-    VEC(struct wait *) by_id;
+    struct map by_note;       /* the general wait that a note leads to */
+    VEC(struct wait *) by_id; /* NULL for a number that is free */
+    VEC(uint32_t) free_ids;
     struct strings strings;
+    struct locks locks;
 };
 
 void waits_init(struct waits *waits);
 void waits_free(struct waits *waits);
 /* The wait that a blocked thread is in. It belongs to `waits`. */
 const struct wait *waits_intern(struct waits *waits, const struct thread_sample *thread);
+/* The same wait with another note. */
+const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
+                                  const struct note *note);
+/* Frees a wait that has a general one, once nothing refers to it. */
+void waits_drop(struct waits *waits, uint32_t id);

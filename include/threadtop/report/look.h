@@ -17,3 +17,16 @@ void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos
                 int cells);
 /* The stretch that a cell of such a strip covers; empty before the watch began. */
 struct range look_cell(nanos end, nanos step, int cells, int cell);
+
+style look_of_finding(const struct finding *finding);
+/* The mark that opens a finding's line, so that a warning does not depend on colour. */
+const char *look_finding_mark(const struct finding *finding);
+/* Its summary, evidence and advice in full. */
+void look_finding(const struct canvas *canvas, const struct finding *finding);
+
+/* `shares[n]` is the share of the time with n of something: as a bar a line, or on one line. */
+void look_histogram(struct page *page, style look, const double *shares, size_t count);
+void look_histogram_line(struct page *page, const double *shares, size_t count);
+
+/* "4.5 s", "2:05" or "1:02:05". */
+const char *look_time(nanos time, struct arena *arena);

@@ -1,6 +1,7 @@
 /* The outputs that are not the screen. Write errors are left in the FILE for the caller. */
 #pragma once
 
+#include "threadtop/model/phases.h"
 #include "threadtop/report/tables.h"
 
 /* How the user wants threads listed. */
@@ -21,6 +22,6 @@ void report_text(FILE *file, struct model *model, const struct summary *summary,
 /* One refresh of -b, with every thread. */
 void report_batch(FILE *file, struct model *model, const struct summary *summary,
                   const struct listing *listing);
-/* `one_line` is for -b. */
-void report_json(FILE *file, const struct summary *summary, const struct listing *listing,
-                 bool one_line);
+/* With `batch` it is one line, and has no phases. */
+void report_json(FILE *file, struct model *model, const struct summary *summary,
+                 const struct listing *listing, bool batch);

@@ -6,6 +6,7 @@
 
 extern const struct table thread_table; /* of struct thread_row */
 extern const struct table wait_table;   /* of struct wait_row */
+extern const struct table lock_table;   /* of struct lock_row */
 
 /* Which rows the user wants to see. */
 struct selection {
@@ -18,4 +19,6 @@ struct selection {
 void rows_of_threads(const struct summary *summary, const struct selection *selection,
                      struct arena *arena, row_list *rows);
 void rows_of_waits(const struct summary *summary, const struct selection *selection,
+                   row_list *rows);
+void rows_of_locks(const struct summary *summary, const struct selection *selection,
                    row_list *rows);

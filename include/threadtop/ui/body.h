@@ -39,8 +39,10 @@ void body_free(struct body *body);
 /* Each first adds the lines that have been finished on `text`. */
 void body_add(struct body *body, struct item item);
 void body_pin(struct body *body);
-/* Makes the last finished line of `text` selectable. */
+/* Make the last finished line of `text` selectable, or an earlier one of the same paragraph. */
 void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row);
+void body_link_line(struct body *body, size_t line, uint64_t key, const struct view *opens,
+                    const void *row);
 /* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, all down to
  * the heading stays in place. */
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,

@@ -26,14 +26,18 @@ struct view {
     size_t foot_lines;
     /* Takes a key before the common ones; returns whether it did. May be NULL. */
     bool (*input)(struct ui *ui, int key);
-    const char *keys; /* its own, for the key bar */
-    bool whole;       /* it needs no header */
+    const char *keys;  /* its own, for the key bar */
+    const char *help;  /* on those */
+    bool whole;        /* it needs no header */
+    bool has_findings; /* so the header need not */
 };
 
-extern const struct view threads_view, waits_view;
-extern const struct view thread_detail, wait_detail, help_view, sort_menu;
+extern const struct view threads_view, waits_view, locks_view, stacks_view, timeline_view,
+    findings_view;
+extern const struct view thread_detail, wait_detail, lock_detail, stack_detail, help_view,
+    sort_menu, picker_view;
 
-enum { TABS = 2, MAX_DEPTH = 16 };
+enum { TABS = 6, MAX_DEPTH = 16 };
 extern const struct view *const tab_views[TABS];
 
 /* A stretch of the screen where a click stands for a key. */
@@ -41,13 +45,28 @@ struct button {
     int y, left, right, key;
 };
 
+struct timeline {
+    size_t zoom;
+    nanos end; /* of what is in sight */
+    int cells;
+    bool zoomed, scrolled;   /* by the user */
+    struct summary *summary; /* of what is in sight */
+};
+
 struct ui {
     struct model *model;
     struct ui_options options;
     struct summary *summary;
     nanos refreshed_at;
-    nanos window; /* 0 for the last refresh, NEVER for since the start */
-    nanos moment; /* that is shown; NEVER to follow the present */
+    nanos window;      /* 0 for the last refresh, NEVER for since the start */
+    nanos moment;      /* that is shown; NEVER to follow the present */
+    nanos cursor_step; /* the last one; the shortest window covers it */
+    bool window_chosen;
+    bool ended, composed;
+    pid_t choice;
+    struct timeline timeline;
+    int stack_mode;
+    bool top_down;
 
     struct screen tabs[TABS], details[MAX_DEPTH];
     size_t tab, depth;
@@ -73,6 +92,14 @@ void ui_add_button(struct ui *ui, int left, int key);
 
 /* The thread table as the user has set it up. */
 void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
+
+/* Says why there are no rows, if there are none. */
+void ui_explain_empty(struct ui *ui, const char *otherwise);
+void ui_section(struct page *page, const char *title);
+nanos ui_first_window(const struct ui *ui);
+
+/* Moves the cursor back for ',' and else forward. */
+void timeline_step(struct ui *ui, int key);
 
 void keys_draw_bar(struct ui *ui);
 void keys_draw_help(struct page *page);

@@ -41,8 +41,9 @@ int terminal_fd(const struct terminal *terminal);
 bool terminal_read(struct terminal *terminal, struct input *input);
 
 void terminal_size(const struct terminal *terminal, int *width, int *height);
-/* Returns false, and draws nothing, if the terminal is not taking output. */
-bool terminal_show(struct terminal *terminal, const struct page *page);
+/* Whether it is taking output. A write to a stalled terminal would hold up the sampling. */
+bool terminal_ready(const struct terminal *terminal);
+void terminal_show(struct terminal *terminal, const struct page *page);
 
 /* Gives the terminal back to the shell until the next page is shown. */
 void terminal_suspend(struct terminal *terminal);

@@ -1,0 +1,29 @@
+/* Finds the children of the processes under watch, as they appear. */
+#pragma once
+
+#include "threadtop/base/clock.h"
+#include "threadtop/base/map.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct family {
+    int loadavg; /* gives the id that was handed out last */
+    pid_t checked,
+        newest; /* ids up to the first have been looked at twice, up to the second once */
+    nanos scan_due;
+    bool scan_wanted;
+};
+
+struct kin {
+    /* Whether the process is under watch. */
+    bool (*is_watched)(void *context, pid_t pid);
+    /* Offers a child of one that is; `fresh` says that it began since the watch did. */
+    void (*adopt)(void *context, pid_t pid, bool fresh);
+    void *context;
+};
+
+void family_open(struct family *family);
+void family_close(struct family *family);
+/* The first call finds all the descendants that there are. */
+void family_look(struct family *family, const struct kin *kin, nanos now, bool fresh);

@@ -1,0 +1,37 @@
+/* A look-up and its last answer, shared by all the waits that it is about.
+ *
+ * Most waits are over before a worker could look, and most repeat. So a wait is given the last
+ * answer to its question at once, and the question is asked again: soon while its answers differ,
+ * and ever less often while they agree. */
+#pragma once
+
+#include "threadtop/inspect/worker.h"
+
+struct question {
+    struct job job; /* as it is to be asked next */
+    struct note answer;
+    char *name;        /* behind answer.object.name */
+    unsigned version;  /* goes up when the answer changes */
+    nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
+    nanos due, patience;
+    unsigned doubts; /* vague answers in a row, after a sure one */
+    bool wants_name;
+
+    unsigned users;
+    nanos used_at;
+    bool queued, name_queued, listed; /* for the inspector */
+};
+
+/* The look-up that says what a blocked thread's call is waiting on; JOB_NONE if there is none. */
+enum job_kind question_kind(const struct thread_sample *thread);
+
+/* Finds or makes the question for `job`, and counts one more user of it. */
+struct question *question_use(struct map *questions, const struct job *job);
+void question_release(struct question *question, nanos now);
+/* Frees those that nobody has used since `before`. */
+void questions_expire(struct map *questions, nanos before);
+
+/* Takes in a finished job, which was asked after the sample at `asked`. */
+void question_answer(struct question *question, struct job *job, nanos asked);
+/* Whether it is about a lock that has an owner to be read. */
+bool question_has_owner(const struct question *question);

@@ -1,0 +1,50 @@
+/* What the files that make a summary share. */
+#pragma once
+
+#include "threadtop/model/store.h"
+#include "threadtop/model/summary.h"
+
+struct builder {
+    struct model *model;
+    struct summary *summary;
+    const struct summary *before;    /* may be NULL */
+    struct map wait_rows, lock_rows; /* by key */
+    struct tally hits;
+};
+
+#define SAY(builder, ...) arena_printf(&(builder)->summary->arena, __VA_ARGS__)
+
+/* These go in this order, after the threads and waits. */
+void builder_add_totals(struct builder *builder);
+void builder_add_concurrency(struct builder *builder);
+void builder_finish_locks(struct builder *builder);
+void builder_add_findings(struct builder *builder);
+
+struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);
+
+/* spots.c. A list that is being added to needs its index. */
+void spots_add(spot_list *spots, struct indexes *index, uint64_t key, struct spot spot);
+void spots_sort(spot_list *spots);
+/* The functions that were running, in one thread or with NULL in all, under a function of this name
+ * or with NULL under any. The caller frees the list. */
+spot_list spots_hottest(struct summary *summary, const struct thread_row *thread,
+                        const char *under);
+/* The function with most of a list's time, or NULL if it is too spread out. */
+const char *spots_leader(const spot_list *spots, double total);
+
+/* find_*.c. Each adds the findings of its own kinds. */
+void find_lock_trouble(struct builder *builder);
+void find_cpu_trouble(struct builder *builder);
+void find_slow_waits(struct builder *builder);
+void find_unclear_waits(struct builder *builder);
+
+/* A small effect is no finding: this many threads, on average, must be held up. */
+#define LEAST_HELD_UP 0.1
+
+/* Whether `value` reaches `least`. A finding that the last summary had is kept a little below it.
+ */
+bool finding_holds(const struct builder *builder, enum finding_kind kind, uint64_t subject,
+                   double value, double least);
+/* The result lasts until the next one is added. */
+struct finding *finding_add(struct builder *builder, enum finding_kind kind, uint64_t subject,
+                            double threads);

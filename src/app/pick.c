@@ -1,0 +1,45 @@
+#include "threadtop/app/pick.h"
+
+#include "threadtop/app/watch.h"
+
+/* CPU use takes two listings, so the second comes soon. */
+#define FIRST_INTERVAL (300 * MILLISECOND)
+#define INTERVAL (2 * SECOND)
+
+bool pick_process(struct picker *picker, const struct options *options, struct events *events,
+                  const char *complaint, pid_t *pid, struct error *error)
+{
+    *pid = 0;
+    if (!events_open_terminal(events, !options->no_color, error))
+        return false;
+    if (!picker->ui) {
+        picker->model = model_new(false);
+        picker->ui = ui_new(picker->model, &(struct ui_options){options->listing, options->interval,
+                                                                .candidates = &picker->candidates});
+    }
+    ui_complain(picker->ui, complaint);
+    for (nanos due = 0;;) {
+        if (clock_now() >= due) {
+            due = clock_now() + (picker->lookup.info ? INTERVAL : FIRST_INTERVAL);
+            if (!lookup_list(&picker->lookup, options->name, &picker->candidates, error))
+                return false;
+        }
+        screen_draw(events->terminal, picker->ui);
+        unsigned happened = events_wait(events, due, -1);
+        enum outcome outcome = happened & HAPPENED_STOP ? OUTCOME_QUIT
+                               : happened & HAPPENED_KEYS
+                                   ? screen_take_keys(events->terminal, picker->ui)
+                                   : OUTCOME_STAY;
+        *pid = ui_take_choice(picker->ui);
+        if (*pid || outcome == OUTCOME_QUIT)
+            return true;
+    }
+}
+
+void pick_close(struct picker *picker)
+{
+    ui_free(picker->ui);
+    model_free(picker->model);
+    lookup_close(&picker->lookup);
+    VEC_FREE(picker->candidates);
+}

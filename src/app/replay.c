@@ -1,0 +1,130 @@
+/* Samples from a recording. */
+#include "threadtop/app/source.h"
+#include "threadtop/record/fields.h"
+#include "threadtop/record/inflow.h"
+#include "threadtop/record/playback.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINES_PER_TURN = 4096 }; /* so that a signal is not kept waiting */
+
+struct replay {
+    struct source source;
+    struct inflow *inflow;
+    struct playback *playback;
+    const char *name;
+    nanos from, to;
+    size_t line;
+    bool has_end, has_given;
+};
+
+static void fail_at_line(struct replay *replay, const struct error *cause, struct error *error)
+{
+    error_format(error, "%s, line %zu: %s", replay->name, replay->line, cause->message);
+    replay->source.ended = replay->source.failed = true;
+}
+
+static void finish(struct replay *replay, struct error *error)
+{
+    struct source *source = &replay->source;
+    nanos last = playback_time(replay->playback);
+    source->ended = true;
+    source->failed = !replay->has_given;
+    if (!playback_has_header(replay->playback))
+        error_format(error, "%s is empty, or ends within its first line", replay->name);
+    else if (last < 0)
+        error_format(error, "%s ends before its first sample", replay->name);
+    else if (last > replay->to)
+        error_format(error, "%s has no sample between --from and --to", replay->name);
+    else
+        error_format(error, "%s ends at %.1f s, before --from", replay->name, seconds_of(last));
+}
+
+/* The last line may lack only its newline, or be where the recorder was cut off. */
+static const struct sample *take_line(struct replay *replay, const char *line, size_t len,
+                                      bool last, struct error *error)
+{
+    struct error cause;
+    enum line_result result = playback_line(replay->playback, line, len, &cause);
+    bool cut_off = last && !replay->has_end && playback_has_header(replay->playback);
+    replay->has_end |= result == LINE_END;
+    if (result == LINE_BAD && !cut_off) {
+        fail_at_line(replay, &cause, error);
+        return NULL;
+    }
+    bool beyond = playback_time(replay->playback) > replay->to;
+    const struct sample *sample =
+        result == LINE_SAMPLE && !beyond ? playback_sample(replay->playback) : NULL;
+    replay->has_given |= sample != NULL;
+    replay->source.cut_short = last && !replay->has_end && !beyond;
+    if (last || beyond)
+        finish(replay, error);
+    return sample;
+}
+
+static const struct sample *next(struct source *source, bool last, struct error *error)
+{
+    struct replay *replay = (struct replay *)source;
+    const struct sample *sample = NULL;
+    source->ended = last;
+    source->due = 0;
+    for (int i = 0; i < LINES_PER_TURN && !sample && !source->ended; i++) {
+        const char *line = NULL;
+        size_t len = 0;
+        struct error cause;
+        enum flow flow = inflow_next(replay->inflow, MAX_LINE, &line, &len, &cause);
+        if (flow == FLOW_WAIT) {
+            source->due = NEVER;
+            break;
+        }
+        replay->line++;
+        if (flow == FLOW_DAMAGED)
+            fail_at_line(replay, &cause, error);
+        else
+            sample = take_line(replay, line, len, flow == FLOW_END, error);
+    }
+    return sample;
+}
+
+static double progress(const struct source *source)
+{
+    return inflow_progress(((const struct replay *)source)->inflow);
+}
+
+static void free_replay(struct source *source)
+{
+    struct replay *replay = (struct replay *)source;
+    inflow_free(replay->inflow);
+    playback_free(replay->playback);
+    free(replay);
+}
+
+struct source *source_replay(const struct options *options, struct error *error)
+{
+    bool standard = strcmp(options->replay, "-") == 0;
+    if (standard && isatty(STDIN_FILENO)) {
+        error_format(error, "--replay - needs a recording on standard input, not a terminal");
+        return NULL;
+    }
+    int fd = standard ? dup(STDIN_FILENO) : open(options->replay, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_format(error, "cannot read %s: %s", options->replay, strerror(errno));
+        return NULL;
+    }
+    struct inflow *inflow = inflow_new(fd, error);
+    if (!inflow)
+        return NULL;
+    struct replay *replay = NEW(struct replay);
+    *replay = (struct replay){{next, free_replay, .fd = inflow_fd(inflow),
+                               .progress = isnan(inflow_progress(inflow)) ? NULL : progress},
+                              inflow,
+                              playback_new(options->from),
+                              standard ? "standard input" : options->replay,
+                              options->from,
+                              options->to};
+    return &replay->source;
+}

@@ -1,0 +1,88 @@
+/* Listing every process takes milliseconds. But ids are handed out in order, so it is enough to
+ * look at those that are new, and the list is needed only at the start and when there are too many.
+ */
+#include "threadtop/collect/family.h"
+
+#include "threadtop/base/file.h"
+#include "threadtop/collect/lookup.h"
+#include "threadtop/collect/parse.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SCAN_INTERVAL (500 * MILLISECOND)
+
+enum { MAX_NEW_IDS = 200 };
+
+void family_open(struct family *family)
+{
+    *family = (struct family){open("/proc/loadavg", O_RDONLY | O_CLOEXEC), .scan_wanted = true};
+}
+
+void family_close(struct family *family)
+{
+    close(family->loadavg);
+}
+
+/* 0 if it is hidden, or a container's stand-in. */
+static pid_t read_newest(const struct family *family)
+{
+    char text[128];
+    file_reread(family->loadavg, text, sizeof text);
+    const char *last = strrchr(text, ' ');
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+static void offer(const struct kin *kin, pid_t pid, pid_t parent, bool fresh)
+{
+    if (pid != getpid() && kin->is_watched(kin->context, parent) &&
+        !kin->is_watched(kin->context, pid))
+        kin->adopt(kin->context, pid, fresh);
+}
+
+static void scan(const struct kin *kin, bool fresh)
+{
+    candidate_list all = {0};
+    lookup_parents(&all);
+    /* Once ids have wrapped round, a child can be listed before its parent. */
+    for (size_t before = SIZE_MAX, watched = 0; watched != before;) {
+        before = watched;
+        watched = 0;
+        VEC_EACH (process, all) {
+            offer(kin, process->pid, process->parent, fresh);
+            watched += kin->is_watched(kin->context, process->pid);
+        }
+    }
+    VEC_FREE(all);
+}
+
+static void check(const struct kin *kin, pid_t id)
+{
+    char text[STAT_SIZE];
+    struct task_stat stat;
+    if (!kin->is_watched(kin->context, id) &&
+        file_read(text, sizeof text, "/proc/%d/task/%d/stat", id, id) > 0 &&
+        parse_stat(text, &stat) && !stat.is_thread)
+        offer(kin, id, stat.parent, true);
+}
+
+void family_look(struct family *family, const struct kin *kin, nanos now, bool fresh)
+{
+    pid_t newest = read_newest(family);
+    /* An id is taken before its process shows in /proc, so each is looked at in two samples. */
+    if (!newest || newest < family->newest || newest - family->checked > MAX_NEW_IDS) {
+        family->scan_wanted = true;
+        family->newest = newest > MAX_NEW_IDS / 8 ? newest - MAX_NEW_IDS / 8 : 0;
+    } else {
+        for (pid_t id = family->checked + 1; id <= newest; id++)
+            check(kin, id);
+    }
+    family->checked = family->newest;
+    family->newest = newest;
+    if (family->scan_wanted && now >= family->scan_due) {
+        family->scan_wanted = false;
+        family->scan_due = now + SCAN_INTERVAL;
+        scan(kin, fresh);
+    }
+}

@@ -1,0 +1,106 @@
+/* The worker that looks at what threads are waiting on. */
+#include "threadtop/inspect/descriptor.h"
+#include "threadtop/inspect/futex.h"
+#include "threadtop/inspect/target.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+/* A busy mutex has no owner for an instant at each handover. */
+enum { FUTEX_ATTEMPTS = 3 };
+
+struct context {
+    target_list targets;
+    struct descriptors descriptors;
+};
+
+/* The words on either side may lie in a page that is not mapped. */
+static bool read_words(struct target *target, struct futex_look *look)
+{
+    uint64_t address = look->call.args[0];
+    size_t before = FUTEX_BEFORE * sizeof *look->words;
+    return target_read(target, address - before, look->words, sizeof look->words) > before ||
+           target_read(target, address, look->words + FUTEX_BEFORE, sizeof look->words - before);
+}
+
+static void find_owner(struct target *target, const struct futex_verdict *verdict, struct job *job)
+{
+    job->owner = target_thread(target, verdict->owner);
+    if (job->owner)
+        return;
+    /* Another process can hold a shared lock, and its id is ours only in our own namespace. */
+    if (verdict->shared && target->nesting != 1)
+        return;
+    job->owner = verdict->owner;
+    job->owner_gone = !verdict->shared || getpgid(verdict->owner) < 0;
+}
+
+static void look_at_futex(struct target *target, struct job *job)
+{
+    struct futex_look look = {job->call, target_runtime(target), job->repeated};
+    struct futex_verdict verdict;
+    job->gaps |= look.runtime & RUNTIME_GO ? GAP_GOROUTINES : 0;
+    int attempts = 0;
+    do {
+        if (!look.runtime || !read_words(target, &look))
+            return;
+        verdict = futex_decode(&look);
+    } while (verdict.object.kind == OBJECT_LOCK_WORD && ++attempts < FUTEX_ATTEMPTS);
+
+    struct object *object = &verdict.object;
+    if (object->kind == OBJECT_JOIN) {
+        /* glibc 2.43 waits for the value 2, which names no thread. */
+        bool names_thread = object->peer != 2 || target->nesting > 1;
+        object->peer = target_thread(target, object->peer);
+        if (!object->peer && (names_thread || !verdict.shared))
+            object->kind = OBJECT_FUTEX;
+    }
+    job->owner_gone = verdict.owner_died;
+    if (verdict.owner)
+        find_owner(target, &verdict, job);
+    job->note.object = *object;
+}
+
+/* -1 if it cannot be read. */
+static int descriptor_of(struct target *target, const struct job *job)
+{
+    int32_t fd = -1;
+    if (job->kind == JOB_POLL)
+        target_read(target, job->call.args[0] + offsetof(struct pollfd, fd), &fd, sizeof fd);
+    else if (call_is_multiplexed(&job->call))
+        target_read(target, job->call.args[1], &fd, sizeof fd);
+    else
+        fd = (int32_t)job->call.args[0];
+    return fd;
+}
+
+static void run(void *opaque, struct batch *batch)
+{
+    struct context *context = opaque;
+    VEC_EACH (job, batch->jobs) {
+        struct target *target = target_for(&context->targets, job);
+        if (job->kind == JOB_FUTEX) {
+            look_at_futex(target, job);
+            continue;
+        }
+        int fd = descriptor_of(target, job);
+        descriptor_describe(&context->descriptors, job, fd);
+        if (job->kind == JOB_FILE_LOCK)
+            descriptor_add_lock_holder(job, fd);
+    }
+}
+
+static void *begin(void)
+{
+    return NEW(struct context);
+}
+
+static void end(void *opaque)
+{
+    struct context *context = opaque;
+    target_free_all(&context->targets);
+    descriptors_free(&context->descriptors);
+    free(context);
+}
+
+const struct trade object_trade = {"inspect", begin, run, end};

@@ -1,0 +1,163 @@
+#include "threadtop/inspect/question.h"
+
+#include "threadtop/base/text.h"
+#include "threadtop/inspect/futex.h"
+
+#include <string.h>
+
+#define FIRST_PATIENCE (100 * MILLISECOND)
+/* Thus a wait that lasts this long always gets a look of its own. Descriptors are reused soon. */
+#define MOST_PATIENCE (3 * SECOND)
+#define MOST_DESCRIPTOR_PATIENCE SECOND
+
+/* A lock that is free at the moment of the look cannot be recognised. */
+enum { MAX_DOUBTS = 8 };
+
+enum job_kind question_kind(const struct thread_sample *thread)
+{
+    static const struct {
+        enum job_kind kind;
+        const char *calls;
+    } kinds[] = {
+        {JOB_FUTEX, "futex futex_time64"},
+        {JOB_POLL, "poll ppoll*"},
+        {JOB_FILE_LOCK, "flock fcntl fcntl64"},
+        {JOB_DESCRIPTOR, "read readv pread64 preadv* write writev pwrite64 pwritev* recv* send "
+                         "sendto sendmsg sendmmsg sendfile* connect fsync fdatasync syncfs "
+                         "sync_file_range* ftruncate* fallocate getdents*"},
+    };
+    const char *name = call_name(&thread->call);
+    if (!name)
+        return JOB_NONE;
+    /* After a stop and a continue, a timed wait goes on under this name with its old arguments. */
+    if (strcmp(name, "restart_syscall") == 0)
+        return thread->wchan && strstr(thread->wchan, "futex") ? JOB_FUTEX : JOB_NONE;
+    ARRAY_EACH (kind, kinds)
+        if (text_listed(kind->calls, name))
+            /* A poll of one descriptor is a read with a timeout; of several, an event loop. */
+            return kind->kind == JOB_POLL && (uint32_t)thread->call.args[1] != 1 ? JOB_NONE
+                                                                                 : kind->kind;
+    return JOB_NONE;
+}
+
+static uint64_t key_of(const struct job *job)
+{
+    const struct call *call = &job->call;
+    uint64_t key = hash_number(hash_number(job->kind, (uint64_t)job->pid), job->image);
+    if (job->kind == JOB_FUTEX)
+        return hash_number(key, futex_signature(call));
+    key = hash_number(hash_number(key, call->sp), call->pc);
+    if (job->kind == JOB_STACK)
+        return hash_number(key, (uint64_t)job->tid);
+    return hash_number(key, call->args[call_is_multiplexed(call)]);
+}
+
+struct question *question_use(struct map *questions, const struct job *job)
+{
+    uint64_t key = key_of(job);
+    struct question *question = map_get(questions, key);
+    if (!question) {
+        question = NEW(struct question);
+        question->answered_at = -1;
+        map_put(questions, key, question);
+    }
+    bool repeated = question->job.repeated;
+    question->job = *job;
+    question->job.key = key;
+    question->job.repeated |= repeated;
+    question->users++;
+    return question;
+}
+
+void question_release(struct question *question, nanos now)
+{
+    if (!question)
+        return;
+    question->users--;
+    question->used_at = now;
+}
+
+void questions_expire(struct map *questions, nanos before)
+{
+    VEC(struct question *) expired = {0};
+    size_t cursor = 0;
+    for (struct question *question; (question = map_next(questions, &cursor));)
+        if (before == NEVER ||
+            (!question->users && !question->listed && question->used_at < before))
+            VEC_PUSH(expired, question);
+    VEC_EACH (question, expired) {
+        map_remove(questions, (*question)->job.key);
+        free((*question)->name);
+        free(*question);
+    }
+    VEC_FREE(expired);
+}
+
+static void take_name(struct question *question, struct job *job)
+{
+    free(question->name);
+    question->answer.object.name = question->name = job->name;
+    job->name = NULL;
+}
+
+static bool may_be_lock(enum object_kind kind)
+{
+    return kind >= OBJECT_FUTEX && kind <= OBJECT_BARRIER;
+}
+
+/* Returns whether the answer has changed. */
+static bool take_object(struct question *question, struct job *job)
+{
+    struct object *old = &question->answer.object, *new = &job->note.object;
+    bool is_futex = job->kind == JOB_FUTEX;
+    if (new->kind == old->kind &&new->peer == old->peer &&new->address ==
+            old->address &&new->disguised == old->disguised &&
+        (is_futex || hash_text(0, job->name) == hash_text(0, question->name)))
+        return false;
+    bool moved = new->address != old->address;
+    *old = *new;
+    old->name = question->name;
+    if (!is_futex || moved || !may_be_lock(new->kind))
+        take_name(question, job);
+    question->wants_name = may_be_lock(new->kind) && !question->name;
+    return true;
+}
+
+void question_answer(struct question *question, struct job *job, nanos asked)
+{
+    if (job->kind == JOB_NAME) {
+        question->wants_name = question->name_queued = false;
+        take_name(question, job);
+        question->version++;
+        return;
+    }
+    question->queued = false;
+    bool vague = job->kind == JOB_FUTEX ? job->note.object.kind <= OBJECT_LOCK_WORD &&
+                                              question->answer.object.kind > OBJECT_LOCK_WORD
+                 : job->kind == JOB_STACK ? !job->note.stack
+                                          : job->note.object.kind == OBJECT_NONE;
+    question->doubts = vague ? question->doubts + 1 : 0;
+    if (vague && question->doubts < MAX_DOUBTS)
+        return;
+
+    bool changed = false;
+    if (job->kind != JOB_STACK) {
+        changed = take_object(question, job);
+    } else if (job->note.stack) {
+        changed = job->note.stack != question->answer.stack;
+        question->answer.stack = job->note.stack;
+    }
+    question->version += changed;
+    question->answered_at = asked;
+    nanos most =
+        job->kind == JOB_STACK || job->kind == JOB_FUTEX ? MOST_PATIENCE : MOST_DESCRIPTOR_PATIENCE;
+    nanos patience = changed ? 0 : question->patience ? 2 * question->patience : FIRST_PATIENCE;
+    question->patience = patience < most ? patience : most;
+    question->due = asked + question->patience;
+}
+
+bool question_has_owner(const struct question *question)
+{
+    enum object_kind kind = question->answer.object.kind;
+    return kind == OBJECT_MUTEX || kind == OBJECT_RWLOCK;
+}

@@ -1,0 +1,133 @@
+/* The worker that looks at code: stacks, hot functions and the names of locks. */
+#include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
+#include "threadtop/inspect/profiler.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { FIRST_COPY = 8 * 1024, LARGEST_COPY = 512 * 1024, COPY_GROWTH = 8 };
+
+struct context {
+    target_list targets;
+    struct unwinder unwinder;
+    struct profiler profiler;
+    VEC(uint8_t) copy;
+};
+
+/* 0 if it cannot be read. */
+static uint64_t read_switches(const struct job *job)
+{
+    char text[128];
+    struct counters counters = {0};
+    file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", job->pid, job->tid);
+    parse_schedstat(text, &counters);
+    return counters.switches;
+}
+
+/* A thread that has run since the sample will do if it is back at the same place. */
+static bool is_back(const struct job *job)
+{
+    char text[256];
+    struct call call;
+    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", job->pid, job->tid);
+    return parse_syscall(text, &call) && call.status == job->call.status &&
+           call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc;
+}
+
+/* A thread cannot change its stack without getting a CPU, and that is counted. */
+static bool copy_stack(struct context *context, struct target *target, struct job *job, size_t size,
+                       struct snapshot *snapshot)
+{
+    uint8_t *bytes = VEC_RESERVE(context->copy, size);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (attempt && !is_back(job))
+            return false;
+        *snapshot = (struct snapshot){job->call.abi, job->call.pc, job->call.sp, .bytes = bytes,
+                                      .size = target_read(target, job->call.sp, bytes, size)};
+        uint64_t before = job->switches;
+        job->switches = read_switches(job);
+        if (job->switches == before)
+            return snapshot->size > 0;
+    }
+    return false;
+}
+
+static void take_stack(struct context *context, struct target *target, struct job *job)
+{
+    bool ran_out = true;
+    for (size_t size = FIRST_COPY; ran_out && size <= LARGEST_COPY; size *= COPY_GROWTH) {
+        struct snapshot snapshot;
+        if (!copy_stack(context, target, job, size, &snapshot))
+            return;
+        target_refresh(target);
+        job->note.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
+        ran_out &= snapshot.size == size;
+    }
+}
+
+/* Zero-filled data lies just past its file's mappings. */
+static void name_variable(struct context *context, struct target *target, struct job *job)
+{
+    uint64_t address = job->note.object.address;
+    target_refresh(target);
+    struct mapping *mapping = target_mapping_before(target, address);
+    if (!mapping) {
+        job->name = target->mappings.len ? mem_strdup("heap") : NULL;
+        return;
+    }
+    struct module *module = NULL;
+    VEC_EACH (code, target->mappings)
+        if (!module && code->executable && code->inode && code->base == mapping->base)
+            module = module_of(&context->unwinder.modules, target, code);
+
+    struct arena arena = {0};
+    const char *name = "heap";
+    uint64_t in_file = module ? address - mapping->base + module->low : 0;
+    if (module && in_file < module->high) {
+        const struct symbol *symbol = module_symbol(module, in_file);
+        char *plain = module_demangle(symbol ? symbol->name : module->name);
+        uint64_t offset = in_file - (symbol ? symbol->address : 0);
+        name = arena_printf(&arena, offset ? "%s+0x%" PRIx64 : "%s", plain, offset);
+        free(plain);
+    } else if (address < mapping->end && mapping->inode) {
+        name =
+            arena_printf(&arena, "%s+0x%" PRIx64, basename(mapping->path), address - mapping->base);
+    }
+    job->name = mem_strdup(name);
+    arena_free(&arena);
+}
+
+static void run(void *opaque, struct batch *batch)
+{
+    struct context *context = opaque;
+    context->unwinder.modules.loading = 0;
+    VEC_EACH (job, batch->jobs) {
+        if (job->kind == JOB_STACK)
+            take_stack(context, target_for(&context->targets, job), job);
+        else if (job->kind == JOB_NAME)
+            name_variable(context, target_for(&context->targets, job), job);
+    }
+    if (batch->drain)
+        profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);
+    batch->loading = context->unwinder.modules.loading;
+}
+
+static void *begin(void)
+{
+    modules_guard_thread();
+    return NEW(struct context);
+}
+
+static void end(void *opaque)
+{
+    struct context *context = opaque;
+    profiler_free(&context->profiler);
+    target_free_all(&context->targets);
+    unwinder_free(&context->unwinder);
+    VEC_FREE(context->copy);
+    free(context);
+}
+
+const struct trade code_trade = {"symbols", begin, run, end};

@@ -1,0 +1,249 @@
+/* Findings about the program's own locks. */
+#include "threadtop/model/builder.h"
+
+#include "threadtop/base/text.h"
+
+#include <string.h>
+
+/* One holder is named alone from this share of the time on. */
+#define SOLE_HOLDER 0.9
+
+enum { MAX_LOCK_FINDINGS = 5, LINKS_SPELLED_OUT = 4 };
+
+static void add_waiters(struct finding *finding, const struct lock_row *lock)
+{
+    VEC_EACH (row, lock->threads)
+        VEC_PUSH(finding->tids, (*row)->tid);
+}
+
+/* " in post_entry (ledger.c:88)", or "". */
+static const char *site_of(struct builder *builder, const struct lock_row *lock)
+{
+    if (!lock || !lock->sites.len)
+        return "";
+    return SAY(builder, " in %s", frame_label(lock->sites.at->frame, &builder->summary->arena));
+}
+
+static const char *duration_of(struct builder *builder, const struct incident *incident)
+{
+    struct range range = builder->summary->range;
+    if (builder->summary->ended && incident->range.to >= builder->model->tick.previous)
+        return SAY(builder, "It lasted %.1f s, until the process ended.",
+                   range_seconds(incident->range));
+    if (incident->range.to < range.to)
+        return SAY(builder, "It lasted %.1f s and has ended.", range_seconds(incident->range));
+    return SAY(builder, "It has lasted %.1f s or more.",
+               seconds_of(range.to - incident->range.from));
+}
+
+static void add_deadlock(struct builder *builder, const struct incident *incident, struct map *told)
+{
+    size_t count = incident->links.len;
+    struct finding *finding = finding_add(builder, FINDING_DEADLOCK, incident->key, (double)count);
+    const char *steps = "", *places = "";
+    bool timed = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct link *link = &incident->links.at[i];
+        const char *next = count == 1 ? "itself" : incident->links.at[(i + 1) % count].name;
+        struct lock_row *lock = map_get(&builder->lock_rows, link->lock);
+        VEC_PUSH(finding->tids, link->tid);
+        timed |= link->timed;
+        if (lock) {
+            map_put(told, lock->key, lock);
+            finding->lock = finding->lock ? finding->lock : lock->key;
+        }
+        if (i >= LINKS_SPELLED_OUT)
+            continue;
+        steps = link->lock
+                    ? SAY(builder, "%s%s%s waits for %s, held by %s", steps, i ? "; " : "",
+                          link->name, lock ? lock->label : "a lock", next)
+                    : SAY(builder, "%s%s%s joins %s", steps, i ? "; " : "", link->name, next);
+        places = SAY(builder, "%s%s (%d) waits%s. ", places, link->name, link->tid,
+                     *site_of(builder, lock) ? site_of(builder, lock) : " without running");
+    }
+    finding->summary =
+        SAY(builder, "Deadlock of %zu thread%s: %s%s", count, text_plural((double)count), steps,
+            count > LINKS_SPELLED_OUT ? "; and so on" : "");
+    finding->evidence =
+        SAY(builder, "%sTwo looks at the owners agree. %s", places, duration_of(builder, incident));
+    finding->advice = SAY(
+        builder, "%s Then %s",
+        timed ? "Only a timeout will end it. Keep these stacks."
+              : "It will not end by itself. Keep these stacks or a core (gcore), and restart.",
+        count == 1
+            ? "find the path on which the thread takes the lock twice."
+            : "make every path take these locks in one order, and join no thread with one held.");
+}
+
+static void add_abandoned(struct builder *builder, const struct incident *incident,
+                          struct map *told)
+{
+    struct lock_row *lock = map_get(&builder->lock_rows, incident->links.at->lock);
+    if (!lock)
+        return;
+    map_put(told, lock->key, lock);
+    struct finding *finding =
+        finding_add(builder, FINDING_LOCK_ABANDONED, lock->key, lock->waiters);
+    add_waiters(finding, lock);
+    finding->lock = lock->key;
+    finding->subject = lock->label;
+    finding->summary =
+        SAY(builder, "%.1f threads wait for %s, whose owner%s is gone", lock->waiters, lock->label,
+            incident->links.at->tid ? SAY(builder, ", thread %d,", incident->links.at->tid) : "");
+    finding->evidence =
+        SAY(builder,
+            "They wait%s. On two looks the lock named an owner that is no live thread of "
+            "this process. %s",
+            site_of(builder, lock), duration_of(builder, incident));
+    finding->advice = "Nothing will release it. Look for a return, exit or cancellation with the "
+                      "lock held, or for a "
+                      "fork while another thread held it.";
+}
+
+static const char *advice_for(const struct lock_row *lock)
+{
+    static const struct {
+        const char *kind, *advice;
+    } by_kind[] = {
+        {"Python GIL", "Only one thread runs Python code at a time. Use processes, a free-threaded "
+                       "build, or native "
+                       "code that releases the GIL."},
+        {"Java monitor",
+         "jstack names the monitor and its owner. Shorten that synchronized block, or split it."},
+        {"JVM safepoint",
+         "The JVM has stopped them, most often to collect garbage: see -Xlog:safepoint,gc."},
+        {"malloc lock",
+         "Allocate less often, raise MALLOC_ARENA_MAX, or use an allocator with a cache for each "
+         "thread, such as jemalloc."},
+        {"stdio lock",
+         "They share one stream. Write less, or give each thread a buffer of its own."},
+    };
+    ARRAY_EACH (entry, by_kind)
+        if (strcmp(entry->kind, lock->kind) == 0)
+            return entry->advice;
+    if (lock->finding == FINDING_BARRIER_WAIT)
+        return "The slowest thread sets the pace. Even out the work, or see what holds up those "
+               "that are not here.";
+    if (!lock->held.doing)
+        return "This lock does not record its holder. Look at what runs after the call site, and "
+               "do less of it "
+               "under the lock.";
+    if (lock->held.waits_for)
+        return "Start at the end of the chain: while that thread is slow, both locks stay held.";
+    if (lock->held.state == STATE_RUNNING)
+        return "Move that work out from under the lock, or split the lock. More threads will not "
+               "help.";
+    if (lock->held.state == STATE_RUNNABLE)
+        return "The holder loses its CPU with the lock held. Run fewer threads, or give it more "
+               "CPU.";
+    return "The holder blocks with the lock held. Release the lock before that call, or hand the "
+           "call to "
+           "another thread.";
+}
+
+static void add_contention(struct builder *builder, const struct lock_row *lock)
+{
+    struct summary *summary = builder->summary;
+    struct finding *finding = finding_add(builder, lock->finding, lock->key, lock->waiters);
+    add_waiters(finding, lock);
+    finding->lock = lock->key;
+    finding->subject = lock->label;
+    finding->advice = advice_for(lock);
+    const char *site = site_of(builder, lock), *chain = lock_row_chain(lock, &summary->arena);
+    finding->summary = SAY(builder, "%.1f threads wait %s %s", lock->waiters,
+                           lock->finding == FINDING_BARRIER_WAIT ? "at" : "for", lock->label);
+    if (!chain)
+        finding->summary = SAY(builder, "%s%s", finding->summary, site);
+    else if (lock->holders.at->share >= SOLE_HOLDER)
+        finding->summary =
+            SAY(builder, "%s, held by %s, which %s", finding->summary, lock->held.name, chain);
+    else
+        finding->summary = SAY(builder, "%s, held by %s and others in turn; the holder %s",
+                               finding->summary, lock->held.name, chain);
+    if (chain && *site)
+        finding->summary = SAY(builder, "%s. They wait%s", finding->summary, site);
+
+    finding->evidence = SAY(
+        builder,
+        "Contended %.0f%% of the time, with up to %zu waiting; %zu thread%s lost %.1f s in all.",
+        (1 - lock->crowd.at[0]) * 100, lock->crowd.len - 1, lock->threads.len,
+        text_plural((double)lock->threads.len), lock->wait_seconds);
+    if (lock->longest >= seconds_of(SLOT))
+        finding->evidence =
+            SAY(builder, "%s The longest wait seen was %.1f s.", finding->evidence, lock->longest);
+    if (chain && lock->held.share < SOLE_HOLDER)
+        finding->evidence = SAY(builder, "%s The holder was found so in %.0f%% of the looks.",
+                                finding->evidence, lock->held.share * 100);
+}
+
+/* Many locks that each hold up little. */
+static void add_spread(struct builder *builder, const struct map *told)
+{
+    const struct summary *summary = builder->summary;
+    const struct wait_row *top = NULL;
+    double threads = 0;
+    VEC_EACH (entry, summary->waits) {
+        const struct wait_row *wait = *entry;
+        if (wait->verdict.finding != FINDING_LOCK_CONTENTION ||
+            (wait->lock && map_get(told, wait->lock->key)))
+            continue;
+        threads += wait->threads;
+        top = !top || wait->threads > top->threads ? wait : top;
+    }
+    if (!top || !finding_holds(builder, FINDING_LOCK_CONTENTION, 0, threads, 2 * LEAST_HELD_UP))
+        return;
+    struct finding *finding = finding_add(builder, FINDING_LOCK_CONTENTION, 0, threads);
+    VEC_EACH (row, summary->threads) {
+        bool waited = false;
+        for (size_t i = 0; i < row->stay_count; i++) {
+            const struct wait_row *wait = row->stays[i].wait;
+            waited |= wait->verdict.finding == FINDING_LOCK_CONTENTION &&
+                      !(wait->lock && map_get(told, wait->lock->key));
+        }
+        if (waited)
+            VEC_PUSH(finding->tids, row->tid);
+    }
+    finding->wait = top->key;
+    if (top->lock) {
+        finding->summary = SAY(builder, "%.1f threads wait for %s locks, such as %s%s", threads,
+                               told->len ? "other" : "many different", top->lock->label,
+                               site_of(builder, top->lock));
+        finding->evidence =
+            SAY(builder, "The largest of them holds up %.2f threads.", top->lock->waiters);
+        finding->advice = "See the locks by call site: one piece of code may be behind them all.";
+    } else {
+        finding->summary = SAY(builder, "%.1f threads wait for a %s that cannot be named", threads,
+                               top->verdict.reason);
+        finding->evidence = SAY(builder, "They wait in %s.", top->wchan ? top->wchan : "futex");
+        finding->advice = "Run threadtop with sudo to see the lock and its holder.";
+    }
+}
+
+void find_lock_trouble(struct builder *builder)
+{
+    const struct summary *summary = builder->summary;
+    struct map told = {0}, reported = {0};
+    /* The latest first, should the same threads have been stuck more than once. */
+    for (size_t i = builder->model->incidents.len; i-- > 0;) {
+        struct incident *incident = &builder->model->incidents.at[i];
+        if (incident->range.to <= summary->range.from ||
+            incident->range.from >= summary->range.to || map_get(&reported, incident->key))
+            continue;
+        map_put(&reported, incident->key, incident);
+        (incident->kind == FINDING_DEADLOCK ? add_deadlock : add_abandoned)(builder, incident,
+                                                                            &told);
+    }
+    size_t added = 0;
+    VEC_EACH (entry, summary->locks) {
+        struct lock_row *lock = *entry;
+        if (added == MAX_LOCK_FINDINGS || map_get(&told, lock->key) ||
+            !finding_holds(builder, lock->finding, lock->key, lock->waiters, LEAST_HELD_UP))
+            continue;
+        add_contention(builder, lock);
+        map_put(&told, lock->key, lock);
+        added++;
+    }
+    add_spread(builder, &told);
+    map_free(&told);
+    map_free(&reported);
+}

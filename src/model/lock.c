@@ -1,0 +1,101 @@
+#include "threadtop/model/lock.h"
+
+#include <string.h>
+
+enum { MAX_HOLDINGS = 1024, MAX_LONG_WAITS = 32 };
+
+uint64_t lock_key(pid_t pid, uint64_t address, const struct verdict *verdict)
+{
+    uint64_t process = hash_number(0, (uint64_t)pid);
+    return verdict && verdict->scattered ? hash_text(process, verdict->reason)
+                                         : hash_number(process, address);
+}
+
+struct lock *locks_use(struct locks *locks, pid_t pid, uint64_t address,
+                       const struct verdict *verdict)
+{
+    uint64_t key = lock_key(pid, address, verdict);
+    struct lock *lock = map_get(&locks->by_key, key);
+    if (!lock) {
+        lock = NEW(struct lock);
+        *lock = (struct lock){key, pid, verdict->scattered ? 0 : address, verdict};
+        map_put(&locks->by_key, key, lock);
+    }
+    lock->users++;
+    return lock;
+}
+
+static void forget_holdings(struct lock *lock)
+{
+    ledger_free(&lock->holders);
+    VEC_FREE(lock->holdings);
+    arena_free(&lock->holding_text);
+}
+
+void locks_release(struct locks *locks, struct lock *lock)
+{
+    if (--lock->users)
+        return;
+    for (size_t i = 0; lock->listed && i < locks->contended.len; i++)
+        if (locks->contended.at[i] == lock)
+            locks->contended.at[i] = locks->contended.at[--locks->contended.len];
+    map_remove(&locks->by_key, lock->key);
+    forget_holdings(lock);
+    ledger_free(&lock->crowd);
+    VEC_FREE(lock->longest);
+    free(lock->name);
+    free(lock);
+}
+
+void locks_free(struct locks *locks)
+{
+    map_free(&locks->by_key);
+    VEC_FREE(locks->contended);
+}
+
+void lock_describe(struct lock *lock, const struct verdict *verdict, const struct object *object)
+{
+    if (strcmp(verdict->reason, "lock") != 0) /* which says the least */
+        lock->verdict = verdict;
+    if (lock->address && object->name && (!lock->name || strcmp(lock->name, object->name) != 0)) {
+        free(lock->name);
+        lock->name = mem_strdup(object->name);
+    }
+}
+
+void lock_add_waiter(struct locks *locks, struct lock *lock)
+{
+    lock->waiters++;
+    if (!lock->listed)
+        VEC_PUSH(locks->contended, lock);
+    lock->listed = true;
+}
+
+void lock_add_long_wait(struct lock *lock, struct long_wait wait)
+{
+    while (lock->longest.len && lock->longest.at[lock->longest.len - 1].lasted <= wait.lasted)
+        lock->longest.len--;
+    lock->longest.len -= lock->longest.len == MAX_LONG_WAITS;
+    VEC_PUSH(lock->longest, wait);
+}
+
+void lock_add_holding(struct lock *lock, struct range span, struct holding holding)
+{
+    holding.key = hash_number(hash_number(holding.thread, (uint64_t)holding.tid), holding.gone);
+    holding.key =
+        hash_text(hash_number(holding.key, holding.verdict.state), holding.verdict.reason);
+    holding.key = hash_number(hash_text(holding.key, holding.target), holding.next_lock);
+    size_t index = 0;
+    while (index < lock->holdings.len && lock->holdings.at[index].key != holding.key)
+        index++;
+    if (index == MAX_HOLDINGS) {
+        forget_holdings(lock);
+        index = 0;
+    }
+    if (index == lock->holdings.len) {
+        holding.name = arena_strdup(&lock->holding_text, holding.name);
+        holding.target = arena_strdup(&lock->holding_text, holding.target);
+        VEC_PUSH(lock->holdings, holding);
+    }
+    ledger_add(&lock->holders, span, (uint32_t)index, range_seconds(span));
+}

@@ -1,0 +1,105 @@
+/* The part of a summary that is about the whole target, and the machine that it is on. */
+#include "threadtop/model/builder.h"
+
+#include <math.h>
+
+/* The machine and the quota are read about once a second. */
+#define SLOW_READING (2 * SECOND)
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+static void add_totals(struct model *model, struct summary *summary)
+{
+    struct tally *tally = &model->scratch;
+    tally_clear(tally);
+    ledger_sum(&model->totals, summary->range, tally);
+    summary->sample_hz = ratio(tally_get(tally, TOTAL_SAMPLES), summary->seconds);
+    summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
+    summary->slowed = tally_get(tally, TOTAL_SLOWED) > 0;
+
+    if (summary->range.to - summary->range.from < SLOW_READING) {
+        tally_clear(tally);
+        ledger_sum(&model->totals, model_window(summary->range.to, SLOW_READING), tally);
+    }
+    double covered = tally_get(tally, TOTAL_MACHINE_TIME);
+    summary->machine_busy = ratio(tally_get(tally, TOTAL_MACHINE_BUSY), covered);
+    summary->machine_steal = ratio(tally_get(tally, TOTAL_MACHINE_STEAL), covered);
+    summary->load = ratio(tally_get(tally, TOTAL_MACHINE_LOAD), covered);
+    summary->throttled =
+        ratio(tally_get(tally, TOTAL_QUOTA_THROTTLED), tally_get(tally, TOTAL_QUOTA_PERIODS));
+}
+
+static void add_setting(const struct model *model, struct summary *summary)
+{
+    static const struct {
+        enum gap gap;
+        struct missing missing;
+    } gaps[] = {
+        {GAP_SYSCALL_OWNER,
+         {"syscall", "the process is another user's, or is not dumpable; run threadtop with sudo",
+          "not your process, or not dumpable: use sudo"}},
+        {GAP_SYSCALL_PTRACE,
+         {"syscall",
+          "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with "
+          "sudo, or start the program with threadtop -- CMD",
+          "ptrace is restricted: use sudo or threadtop -- CMD"}},
+        {GAP_SYSCALL_ABSENT,
+         {"syscall", "this kernel has no /proc/PID/syscall", "this kernel lacks it"}},
+        {GAP_WCHAN,
+         {"wchan",
+          "it reads 0, as it does for another user's process (use sudo) and on some "
+          "kernels before 5.16",
+          "the kernel gives none"}},
+        {GAP_SCHEDSTAT,
+         {"schedstat",
+          "this kernel has no CONFIG_SCHED_INFO, so times come from stat, in clock ticks, and "
+          "runnable time is estimated from samples",
+          "this kernel lacks it; times are coarse"}},
+        {GAP_STALLED,
+         {"memory",
+          "a look at a lock or descriptor has not come back; the process's memory map is probably "
+          "locked, or a file server is not answering",
+          "a look at the process is not coming back"}},
+        {GAP_GOROUTINES,
+         {"goroutines",
+          "Go parks goroutines, not threads, so waits for a sync.Mutex, a channel or the network "
+          "cannot be seen; use Go's own block and mutex profiles",
+          "their waits cannot be seen; use pprof"}},
+        {GAP_SYMBOLS,
+         {"stacks",
+          "symbols are still loading, or the process's memory map is locked; watch for longer",
+          "still loading"}},
+        {GAP_PERF,
+         {"perf",
+          "perf_event_open is refused, so running threads have no stacks; use sudo, or set "
+          "kernel.perf_event_paranoid to 2 (in a container, allow the call)",
+          "hot functions need sudo or kernel.perf_event_paranoid=2"}},
+    };
+    struct setting setting = {0};
+    VEC_EACH (later, model->settings)
+        if (later == model->settings.at || later->from <= summary->range.to)
+            setting = *later;
+    summary->gaps = setting.gaps;
+    summary->machine_cpus = setting.machine_cpus;
+    summary->affinity_cpus = setting.affinity_cpus ? setting.affinity_cpus : setting.machine_cpus;
+    summary->quota_cpus = setting.quota_cpus;
+    summary->cpus = setting.quota_cpus > 0 ? fmin(setting.quota_cpus, summary->affinity_cpus)
+                                           : summary->affinity_cpus;
+    ARRAY_EACH (gap, gaps)
+        if (setting.gaps & gap->gap)
+            VEC_PUSH(summary->missing, gap->missing);
+    if (model->cut_short)
+        VEC_PUSH(summary->missing,
+                 (struct missing){"recording", CUT_SHORT_NOTE,
+                                  "it stops short; all that was written is here"});
+}
+
+void builder_add_totals(struct builder *builder)
+{
+    add_totals(builder->model, builder->summary);
+    add_setting(builder->model, builder->summary);
+    builder_add_concurrency(builder);
+}

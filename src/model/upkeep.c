@@ -1,0 +1,170 @@
+/* Gives up the least important details, so that a watch of days takes no more memory than a short
+ * one. Totals stay as they are. */
+#include "threadtop/model/store.h"
+
+#include <math.h>
+
+/* A thread that lives for less than this is seen once or twice, too seldom for a row. */
+#define BRIEF_LIFE (100 * MILLISECOND)
+#define TIDY_INTERVAL (60 * SECOND)
+
+enum {
+    MAX_EXITED = 1000, /* past this, the shortest-lived half lose their rows */
+    MAX_WAITS = 8000,  /* past this, the lightest half lose their targets, locks and stacks */
+};
+
+void upkeep_free_thread(struct thread *thread)
+{
+    thread->process->threads--;
+    ledger_free(&thread->account.ledger);
+    ledger_free(&thread->profile);
+    free(thread);
+}
+
+static void pool_profile(struct model *model, const struct thread *thread)
+{
+    double user = 0, hits = 0;
+    VEC_EACH (charge, thread->profile.charges)
+        hits += charge->amount;
+    VEC_EACH (charge, thread->account.ledger.charges)
+        user += charge->what == CHARGE_RUN      ? charge->amount
+                : charge->what == CHARGE_SYSTEM ? -charge->amount
+                                                : 0;
+    VEC_EACH (charge, thread->profile.charges)
+        ledger_add(&model->departed_profile, (struct range){charge->from * SLOT, charge->to * SLOT},
+                   charge->what, charge->amount * user / hits);
+}
+
+static nanos life_of(const struct thread *thread)
+{
+    bool lasting = thread->found || (thread->process->root && thread->tid == thread->process->pid);
+    return thread->account.booked - thread->first_seen + (lasting ? BRIEF_LIFE : 0);
+}
+
+static int compare_nanos(const void *a, const void *b)
+{
+    return ORDER(*(const nanos *)a, *(const nanos *)b);
+}
+
+/* The life below which an exited thread loses its row. */
+static nanos shortest_kept(const struct model *model)
+{
+    if (model->exited <= MAX_EXITED)
+        return BRIEF_LIFE;
+    VEC(nanos) lives = {0};
+    VEC_RESERVE(lives, model->exited);
+    VEC_EACH (thread, model->threads)
+        if ((*thread)->account.closed)
+            VEC_PUSH(lives, life_of(*thread));
+    VEC_SORT(lives, compare_nanos);
+    nanos shortest = lives.at[lives.len - MAX_EXITED / 2] + 1;
+    VEC_FREE(lives);
+    return shortest;
+}
+
+static void forget_exited(struct model *model)
+{
+    /* When the whole target ends, its last figures are what the user wants to see. */
+    nanos shortest = model->live_processes.len ? shortest_kept(model) : BRIEF_LIFE;
+    size_t kept = 0;
+    VEC_EACH (entry, model->threads) {
+        struct thread *thread = *entry;
+        if (!thread->account.closed || life_of(thread) >= shortest) {
+            model->threads.at[kept++] = thread;
+            continue;
+        }
+        account_pool(&model->departed, &thread->account, &model->scratch);
+        pool_profile(model, thread);
+        upkeep_free_thread(thread);
+        model->exited--;
+    }
+    model->threads.len = kept;
+
+    kept = 0;
+    VEC_EACH (process, model->processes) {
+        if ((*process)->gone && !(*process)->root && !(*process)->threads)
+            free(*process);
+        else
+            model->processes.at[kept++] = *process;
+    }
+    model->processes.len = kept;
+}
+
+/* A ledger tidies itself as it grows; this is for those that have stopped growing. */
+static void tidy(struct model *model)
+{
+    enum { WORTH_TIDYING = 16 };
+    model->tidied_at = model->tick.now;
+    VEC_EACH (thread, model->threads)
+        if ((*thread)->account.ledger.charges.len > WORTH_TIDYING)
+            ledger_tidy(&(*thread)->account.ledger, model->tick.now);
+}
+
+struct weight {
+    double seconds;
+    uint32_t id;
+};
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct weight *a = left, *b = right;
+    return a->seconds != b->seconds ? ORDER(a->seconds, b->seconds) : ORDER(a->id, b->id);
+}
+
+static void weigh(const struct account *account, struct weight *weights)
+{
+    VEC_EACH (charge, account->ledger.charges)
+        if (charge->what >= CHARGE_WAIT)
+            weights[charge->what - CHARGE_WAIT].seconds += charge->amount;
+    if (account->wait)
+        weights[account->wait->id].seconds = INFINITY;
+}
+
+static void relabel(struct account *account, const uint32_t *ids, const struct waits *waits)
+{
+    VEC_EACH (charge, account->ledger.charges)
+        if (charge->what >= CHARGE_WAIT)
+            charge->what = CHARGE_WAIT + ids[charge->what - CHARGE_WAIT];
+    if (account->recent)
+        account->recent = waits->by_id.at[ids[account->recent->id]];
+}
+
+static void sweep_waits(struct model *model)
+{
+    struct waits *waits = &model->waits;
+    uint32_t count = (uint32_t)waits->by_id.len;
+    struct weight *weights = mem_zeroed(count, sizeof *weights);
+    uint32_t *ids = mem_zeroed(count, sizeof *ids);
+    for (uint32_t id = 0; id < count; id++) {
+        const struct wait *wait = waits->by_id.at[id];
+        weights[id] = (struct weight){wait && wait->general ? 0 : INFINITY, id};
+        ids[id] = id;
+    }
+    weigh(&model->departed, weights);
+    VEC_EACH (thread, model->threads)
+        weigh(&(*thread)->account, weights);
+    qsort(weights, count, sizeof *weights, compare_weights);
+
+    size_t dropped = 0;
+    for (; dropped < count / 2 && !isinf(weights[dropped].seconds); dropped++)
+        ids[weights[dropped].id] = waits->by_id.at[weights[dropped].id]->general->id;
+    relabel(&model->departed, ids, waits);
+    VEC_EACH (thread, model->threads)
+        relabel(&(*thread)->account, ids, waits);
+    for (size_t i = 0; i < dropped; i++)
+        waits_drop(waits, weights[i].id);
+    model->waits_kept = waits->by_evidence.len;
+    free(weights);
+    free(ids);
+}
+
+void upkeep_run(struct model *model, bool threads_ended)
+{
+    if (threads_ended)
+        forget_exited(model);
+    if (model->tick.now - model->tidied_at >= TIDY_INTERVAL)
+        tidy(model);
+    if (model->waits.by_evidence.len > model->waits_kept + MAX_WAITS / 2 &&
+        model->waits.by_evidence.len > MAX_WAITS)
+        sweep_waits(model);
+}

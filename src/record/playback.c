@@ -1,0 +1,396 @@
+#include "threadtop/record/playback.h"
+
+#include "threadtop/record/fields.h"
+
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { MAX_LIVE_PROCESSES = 20000, MAX_SAMPLE_BYTES = 128 << 20 };
+
+struct process_state {
+    struct process_sample sample;
+    bool has_line; /* in this sample */
+};
+
+struct playback {
+    nanos from, origin;
+    bool has_header, ended, begun;
+    bool complete;         /* `sample` has been given out, or passed over */
+    size_t entries, bytes; /* in this sample */
+    struct coder coder;
+
+    struct sample state, sample;
+    struct arena text; /* the sample's strings */
+    struct lock_reading lock;
+    struct states processes, threads, notes;
+    struct machine_sample machine; /* the last reading */
+    VEC(pid_t) order;              /* of the live processes, as they first appeared */
+    VEC(struct process_sample) gone;
+
+    struct stack_store store;
+    VEC(const struct frame *) frames;
+    VEC(const struct stack *) stacks;
+};
+
+static const struct stack *stack_of(void *context, json_int_t number)
+{
+    const struct playback *playback = context;
+    return number >= 1 && (size_t)number <= playback->stacks.len ? playback->stacks.at[number - 1]
+                                                                 : NULL;
+}
+
+struct playback *playback_new(nanos from)
+{
+    struct playback *playback = NEW(struct playback);
+    *playback = (struct playback){.from = from, .origin = -1, .coder = {NULL, stack_of, playback}};
+    return playback;
+}
+
+void playback_free(struct playback *playback)
+{
+    sample_free(&playback->sample);
+    arena_free(&playback->text);
+    states_free(&playback->processes);
+    states_free(&playback->threads);
+    states_free(&playback->notes);
+    stack_store_free(&playback->store);
+    VEC_FREE(playback->order);
+    VEC_FREE(playback->gone);
+    VEC_FREE(playback->frames);
+    VEC_FREE(playback->stacks);
+    free(playback);
+}
+
+static bool take_header(struct playback *playback, const json_t *line, struct error *error)
+{
+    const char *format = json_string_value(json_object_get(line, "format"));
+    json_int_t version = json_integer_value(json_object_get(line, "version"));
+    if (json_object_get(line, "schema"))
+        return FAIL(error, "this is a JSON report, not a recording; --record makes those");
+    if (!format || strcmp(format, RECORDING_FORMAT) != 0 || version < 1)
+        return FAIL(error, "this is not a threadtop recording");
+    if (version > RECORDING_VERSION)
+        return FAIL(error,
+                    "this recording has format version %lld, and needs a newer threadtop than "
+                    "this, which reads up to %d",
+                    (long long)version, RECORDING_VERSION);
+    playback->has_header = true;
+    return true;
+}
+
+static bool has_room_for_stacks(const struct playback *playback, struct error *error)
+{
+    size_t bytes =
+        playback->store.bytes + (playback->frames.len + playback->stacks.len) * sizeof(void *);
+    return bytes < MAX_STACK_BYTES ||
+           FAIL(error, "its stacks pass the limit of %d MB", MAX_STACK_BYTES >> 20);
+}
+
+static bool take_frame(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct frame frame = {0};
+    bool good = fields_decode(&frame_kind, &playback->coder, &frame, line, error) &&
+                (frame.key == playback->frames.len + 1 ||
+                 FAIL(error, "a frame before this one is missing")) &&
+                (frame.module || FAIL(error, "the frame has no module")) &&
+                has_room_for_stacks(playback, error);
+    if (good)
+        VEC_PUSH(playback->frames, stack_keep_frame(&playback->store, frame));
+    fields_clear(&frame_kind, &frame);
+    return good;
+}
+
+static bool take_stack(struct playback *playback, const json_t *line, struct error *error)
+{
+    const json_t *numbers = json_object_get(line, "frames");
+    size_t depth = json_array_size(numbers);
+    if (json_integer_value(json_object_get(line, "new_stack")) !=
+        (json_int_t)playback->stacks.len + 1)
+        return FAIL(error, "a stack before this one is missing");
+    if (!depth || depth > MAX_STACK_DEPTH)
+        return FAIL(error, "a stack has %zu frames, and the limit is 1 to %d", depth,
+                    MAX_STACK_DEPTH);
+    const struct frame *frames[MAX_STACK_DEPTH];
+    for (size_t i = 0; i < depth; i++) {
+        json_int_t number = json_integer_value(json_array_get(numbers, i));
+        if (number < 1 || (size_t)number > playback->frames.len)
+            return FAIL(error, "the stack has a frame that was never defined");
+        frames[i] = playback->frames.at[number - 1];
+    }
+    VEC_PUSH(playback->stacks, stack_keep(&playback->store, frames, depth,
+                                          json_is_true(json_object_get(line, "cut"))));
+    return has_room_for_stacks(playback, error);
+}
+
+static pid_t id_in(const json_t *line, const struct kind *kind)
+{
+    return (pid_t)json_integer_value(json_object_get(line, kind_key(kind)));
+}
+
+static void add_process(struct playback *playback, struct process_sample process)
+{
+    fields_detach(&process_kind, &process, &playback->text);
+    process.name = process.name ? process.name : "";
+    if (process.event == EVENT_GONE)
+        VEC_PUSH(playback->gone, process);
+    else
+        VEC_PUSH(playback->sample.processes, process);
+}
+
+/* Processes are added when the sample closes. But one that ends may have last figures first. */
+static bool take_process(struct playback *playback, const json_t *line, struct error *error)
+{
+    pid_t pid = id_in(line, &process_kind);
+    bool known = map_get(&playback->processes.by_id, (uint64_t)pid);
+    struct process_state *state =
+        states_get(&playback->processes, &process_kind, pid, sizeof *state);
+    struct process_sample before = state->sample;
+    if (!known)
+        VEC_PUSH(playback->order, pid);
+    if (!fields_decode(&process_kind, &playback->coder, &state->sample, line, error))
+        return false;
+    if (state->sample.event == EVENT_GONE) {
+        before.name = state->sample.name;
+        if (state->has_line)
+            add_process(playback, before);
+        add_process(playback, state->sample);
+        states_forget(&playback->processes, pid);
+        return true;
+    }
+    state->has_line = true;
+    return playback->order.len <= MAX_LIVE_PROCESSES ||
+           FAIL(error, "it has more than %d processes at once", MAX_LIVE_PROCESSES);
+}
+
+static void add_thread(struct playback *playback, struct thread_sample thread)
+{
+    fields_detach(&thread_kind, &thread, &playback->text);
+    thread.name = thread.name ? thread.name : "";
+    VEC_PUSH(playback->sample.threads, thread);
+}
+
+static bool take_thread(struct playback *playback, const json_t *line, struct error *error)
+{
+    pid_t tid = id_in(line, &thread_kind);
+    struct thread_sample *state = states_get(&playback->threads, &thread_kind, tid, sizeof *state);
+    if (!fields_decode(&thread_kind, &playback->coder, state, line, error))
+        return false;
+    if (state->event != EVENT_GONE && (!state->letter || !state->pid))
+        return FAIL(error, "thread %d changes, but its first line is missing", tid);
+    add_thread(playback, *state);
+    states_forget(&playback->notes, tid);
+    if (state->event == EVENT_GONE)
+        states_forget(&playback->threads, tid);
+    else
+        state->event = EVENT_CHANGED;
+    return playback->threads.by_id.len <= MAX_LIVE_THREADS ||
+           FAIL(error, "it has more than %d threads at once", MAX_LIVE_THREADS);
+}
+
+static bool take_note(struct playback *playback, const json_t *line, struct error *error)
+{
+    pid_t tid = id_in(line, &note_kind);
+    states_forget(&playback->notes, tid);
+    struct late_note *state = states_get(&playback->notes, &note_kind, tid, sizeof *state);
+    if (!fields_decode(&note_kind, &playback->coder, state, line, error))
+        return false;
+    struct late_note note = *state;
+    fields_detach(&note_kind, &note, &playback->text);
+    VEC_PUSH(playback->sample.notes, note);
+    /* It is kept only for a start in the middle, which may come while the thread still waits. */
+    if (playback->origin >= 0 || !map_get(&playback->threads.by_id, (uint64_t)tid))
+        states_forget(&playback->notes, tid);
+    return true;
+}
+
+static bool take_lock(struct playback *playback, const json_t *line, struct error *error)
+{
+    bool good = fields_decode(&lock_kind, &playback->coder, &playback->lock, line, error);
+    VEC_PUSH(playback->sample.locks, playback->lock);
+    return good;
+}
+
+static bool take_hit(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct hit hit = {0};
+    if (!fields_decode(&hit_kind, &playback->coder, &hit, line, error))
+        return false;
+    VEC_PUSH(playback->sample.hits, hit);
+    return hit.stack || FAIL(error, "the hit has no stack");
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    return ORDER(((const struct thread_sample *)a)->tid, ((const struct thread_sample *)b)->tid);
+}
+
+/* Makes the sample the first of a watch. */
+static void start_here(struct playback *playback)
+{
+    struct sample *sample = &playback->sample;
+    sample->threads.len = sample->notes.len = sample->locks.len = sample->hits.len = 0;
+    size_t cursor = 0;
+    for (const struct thread_sample *state;
+         (state = map_next(&playback->threads.by_id, &cursor));) {
+        const struct late_note *late = map_get(&playback->notes.by_id, (uint64_t)state->tid);
+        struct thread_sample thread = *state;
+        thread.event = EVENT_FOUND;
+        thread.note = late ? late->note : thread.note;
+        add_thread(playback, thread);
+    }
+    VEC_SORT(sample->threads, compare_threads);
+    VEC_EACH (process, sample->processes)
+        process->event = process->event == EVENT_GONE ? EVENT_GONE : EVENT_FOUND;
+    sample->machine = playback->machine;
+}
+
+static void add_processes(struct playback *playback)
+{
+    size_t kept = 0;
+    VEC_EACH (pid, playback->order) {
+        struct process_state *state = map_get(&playback->processes.by_id, (uint64_t)*pid);
+        if (!state)
+            continue;
+        playback->order.at[kept++] = *pid;
+        add_process(playback, state->sample);
+        state->sample.event = EVENT_CHANGED;
+        state->has_line = false;
+    }
+    playback->order.len = kept;
+    VEC_EACH (process, playback->gone)
+        VEC_PUSH(playback->sample.processes, *process);
+}
+
+static bool take_sample(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct sample *state = &playback->state, *sample = &playback->sample;
+    nanos before = state->time;
+    state->machine = (struct machine_sample){0};
+    if (!fields_decode(&sample_kind, &playback->coder, state, line, error))
+        return false;
+    if (state->time < before)
+        return FAIL(error, "time goes backwards");
+    playback->begun = playback->complete = true;
+    playback->machine = state->machine.cpus ? state->machine : playback->machine;
+    add_processes(playback);
+    sample->period = state->period;
+    sample->slowed = state->slowed;
+    sample->own_cpu = state->own_cpu;
+    sample->cpu = state->cpu;
+    sample->wall = state->wall;
+    sample->machine = state->machine;
+    if (playback->origin < 0 && state->time >= playback->from) {
+        playback->origin = playback->from ? state->time : 0;
+        if (playback->from)
+            start_here(playback);
+    }
+    sample->origin = playback->origin;
+    sample->time = state->time - playback->origin;
+    VEC_EACH (lock, sample->locks)
+        lock->asked = lock->asked > playback->origin ? lock->asked - playback->origin : 0;
+    return true;
+}
+
+static void clear_sample(struct playback *playback)
+{
+    struct sample *sample = &playback->sample;
+    VEC_EACH (process, playback->gone)
+        states_forget_threads(&playback->threads, process->pid);
+    sample->processes.len = sample->threads.len = playback->gone.len = 0;
+    sample->notes.len = sample->locks.len = sample->hits.len = 0;
+    arena_free(&playback->text);
+    playback->entries = playback->bytes = 0;
+    playback->complete = false;
+}
+
+static enum line_result take_line(struct playback *playback, const json_t *line,
+                                  struct error *error)
+{
+    static const struct {
+        const char *key;
+        bool (*take)(struct playback *playback, const json_t *line, struct error *error);
+    } takers[] = {{"thread", take_thread},   {"sample", take_sample},  {"process", take_process},
+                  {"hit", take_hit},         {"lock", take_lock},      {"note", take_note},
+                  {"new_frame", take_frame}, {"new_stack", take_stack}};
+    if (!playback->has_header)
+        return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;
+    ARRAY_EACH (taker, takers) {
+        if (!json_object_get(line, taker->key))
+            continue;
+        if (!taker->take(playback, line, error))
+            return LINE_BAD;
+        return playback->complete && playback->origin >= 0 ? LINE_SAMPLE : LINE_TAKEN;
+    }
+    playback->ended = json_object_get(line, "end");
+    if (!playback->ended)
+        error_format(error, json_object_get(line, "format") ? "another recording begins here"
+                                                            : "this line is of no known kind");
+    return playback->ended ? LINE_END : LINE_BAD;
+}
+
+static bool is_within_limits(struct playback *playback, size_t len, struct error *error)
+{
+    if (playback->ended)
+        return FAIL(error, "more follows the end of the recording");
+    if (len > MAX_LINE && !playback->has_header)
+        return FAIL(error, "this is not a threadtop recording");
+    if (len > MAX_LINE)
+        return FAIL(error, "the line is longer than the limit of %d bytes", MAX_LINE);
+    playback->bytes += len;
+    return (++playback->entries <= MAX_ENTRIES && playback->bytes <= MAX_SAMPLE_BYTES) ||
+           FAIL(error, "one sample passes the limit of %d lines or %d MB", MAX_ENTRIES,
+                MAX_SAMPLE_BYTES >> 20);
+}
+
+enum line_result playback_line(struct playback *playback, const char *text, size_t len,
+                               struct error *error)
+{
+    size_t start = 0;
+    if (!playback->has_header && len >= strlen(BYTE_ORDER_MARK) &&
+        memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        start = strlen(BYTE_ORDER_MARK);
+    while (start < len && (text[start] == ' ' || text[start] == '\t' || text[start] == '\r'))
+        start++;
+    if (start == len && len <= MAX_LINE)
+        return LINE_TAKEN;
+    if (playback->complete)
+        clear_sample(playback);
+    if (!is_within_limits(playback, len, error))
+        return LINE_BAD;
+
+    if (!playback->has_header && len >= 2 &&
+        (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
+        error_format(
+            error,
+            "this is UTF-16, as PowerShell's > writes it; copy the recording as it is, with scp");
+        return LINE_BAD;
+    }
+    json_error_t problem;
+    json_t *line = json_loadb(text + start, len - start, 0, &problem);
+    enum line_result result = LINE_BAD;
+    if (line)
+        result = take_line(playback, line, error);
+    else if (playback->has_header)
+        error_format(error, "the line is damaged: %s", problem.text);
+    else
+        error_format(error,
+                     "this is not a threadtop recording, which has one JSON object on each line");
+    json_decref(line);
+    return result;
+}
+
+const struct sample *playback_sample(const struct playback *playback)
+{
+    return &playback->sample;
+}
+
+bool playback_has_header(const struct playback *playback)
+{
+    return playback->has_header;
+}
+
+nanos playback_time(const struct playback *playback)
+{
+    return playback->begun ? playback->state.time : -1;
+}

@@ -1,0 +1,128 @@
+#include "threadtop/report/trace.h"
+
+#include "threadtop/base/json.h"
+
+enum { NANOS_PER_MICRO = 1000 };
+
+/* A thread's slice is written when the next differs from it. */
+struct track {
+    uint64_t names, key; /* hashes of what has been written, and of the slice */
+    struct range range;
+    json_t *slice;
+};
+
+struct tracer {
+    FILE *file;
+    struct model *model;
+    struct map tracks; /* by the thread's key */
+    bool has_events;
+    nanos counted;
+};
+
+static void put_event(struct tracer *tracer, json_t *event)
+{
+    fputs(tracer->has_events ? ",\n" : "\n", tracer->file);
+    tracer->has_events = true;
+    json_emit(event, tracer->file, JSON_COMPACT);
+}
+
+static json_int_t micros(const struct tracer *tracer, nanos time)
+{
+    return (model_origin(tracer->model) + time) / NANOS_PER_MICRO;
+}
+
+static void close_slice(struct tracer *tracer, struct track *track)
+{
+    if (!track->slice)
+        return;
+    json_int_t from = micros(tracer, track->range.from);
+    json_object_set_new(track->slice, "ts", json_integer(from));
+    json_object_set_new(track->slice, "dur", json_integer(micros(tracer, track->range.to) - from));
+    put_event(tracer, track->slice);
+    track->slice = NULL;
+}
+
+static void put_name(struct tracer *tracer, const struct stretch *stretch, const char *what,
+                     const char *name)
+{
+    put_event(tracer, json_pack("{ss ss si si s{so}}", "ph", "M", "name", what, "pid", stretch->pid,
+                                "tid", stretch->tid, "args", "name", json_text(name)));
+}
+
+static json_t *slice_of(const struct stretch *stretch)
+{
+    const struct verdict *verdict = &stretch->verdict;
+    const char *state = state_info[verdict->state].name;
+    json_t *name = verdict->reason ? json_sprintf("%s: %s%s", state, verdict->reason,
+                                                  verdict->idle == IDLE_YES ? " (idle)" : "")
+                                   : json_string(state);
+    return json_pack("{ss so ss si si s{so so}}", "ph", "X", "name", name, "cat", state, "pid",
+                     stretch->pid, "tid", stretch->tid, "args", "target",
+                     json_text(stretch->target), "wchan", json_text(stretch->wchan));
+}
+
+static void take_stretch(void *context, const struct stretch *stretch)
+{
+    struct tracer *tracer = context;
+    struct track *track = map_get(&tracer->tracks, stretch->thread);
+    if (!track)
+        map_put(&tracer->tracks, stretch->thread, track = NEW(struct track));
+    uint64_t names = hash_text(hash_text(0, stretch->name), stretch->process);
+    if (names != track->names) {
+        put_name(tracer, stretch, "thread_name", stretch->name);
+        if (stretch->tid == stretch->pid)
+            put_name(tracer, stretch, "process_name", stretch->process);
+    }
+    track->names = names;
+
+    uint64_t key =
+        hash_text(hash_text(stretch->verdict.state, stretch->verdict.reason), stretch->target);
+    if (stretch->range.to > stretch->range.from) {
+        if (!track->slice || key != track->key) {
+            close_slice(tracer, track);
+            track->slice = slice_of(stretch);
+            track->key = key;
+            track->range.from = stretch->range.from;
+        }
+        track->range.to = stretch->range.to;
+    }
+    if (stretch->last) {
+        close_slice(tracer, track);
+        map_remove(&tracer->tracks, stretch->thread);
+        free(track);
+    }
+}
+
+struct tracer *tracer_new(FILE *file, struct model *model)
+{
+    struct tracer *tracer = NEW(struct tracer);
+    *tracer = (struct tracer){file, model};
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", file);
+    model_observe(model, take_stretch, tracer);
+    return tracer;
+}
+
+static void put_counter(struct tracer *tracer, nanos to)
+{
+    double cpus = model_parallelism(tracer->model, (struct range){tracer->counted, to});
+    put_event(tracer,
+              json_pack("{ss ss si sI s{so}}", "ph", "C", "name", "parallelism", "pid",
+                        model_first_pid(tracer->model), "ts", micros(tracer, tracer->counted),
+                        "args", "cpus", json_figure(cpus)));
+    tracer->counted = to;
+}
+
+void tracer_step(struct tracer *tracer)
+{
+    nanos to = slot_floor(model_now(tracer->model));
+    if (to > tracer->counted)
+        put_counter(tracer, to);
+}
+
+void tracer_free(struct tracer *tracer)
+{
+    model_end_observing(tracer->model);
+    fputs("\n]}\n", tracer->file);
+    map_free(&tracer->tracks);
+    free(tracer);
+}

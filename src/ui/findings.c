@@ -1,0 +1,26 @@
+/* The Findings view. */
+#include "threadtop/report/header.h"
+#include "threadtop/report/look.h"
+#include "threadtop/ui/state.h"
+
+static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    const struct summary *summary = ui->summary;
+    struct page *page = canvas->page;
+    VEC_EACH (finding, summary->findings) {
+        page_printf(page, look_of_finding(finding), "%s", finding_name(finding->kind));
+        page_newline(page);
+        if (finding->lock || finding->wait)
+            body_link(&ui->body, finding->lock ? finding->lock : finding->wait,
+                      finding->lock ? &lock_detail : &wait_detail, finding);
+        look_finding(canvas, finding);
+        page_newline(page);
+    }
+    page_line(page, BOLD, "Share of the time with so many threads running");
+    look_histogram(page, look_of_state(STATE_RUNNING), summary->concurrency.at,
+                   summary->concurrency.len);
+    header_machine(canvas);
+    header_missing(canvas);
+}
+
+const struct view findings_view = {"Findings", .build = build, .has_findings = true};

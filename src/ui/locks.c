@@ -1,0 +1,121 @@
+/* The Locks view, and one lock in detail. */
+#include "threadtop/report/look.h"
+#include "threadtop/report/stacks.h"
+#include "threadtop/ui/state.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+enum { MAX_CHAIN = 16, LISTED_HOLDERS = 8, LISTED_STACKS = 6 };
+
+static void build_locks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    rows_of_locks(ui->summary, &ui->options.listing.selection, &ui->rows);
+    struct wishes wishes = {.needed = {screen->order.column}, .shift = screen->shift};
+    body_table(&ui->body, canvas, &lock_table, &ui->rows, &wishes, screen->order, &lock_detail,
+               true);
+    bool hidden = ui->summary->gaps & (GAP_SYSCALL_OWNER | GAP_SYSCALL_PTRACE | GAP_SYSCALL_ABSENT);
+    ui_explain_empty(ui, hidden ? "Locks cannot be seen without the syscall file."
+                                : "No thread was seen waiting for a lock.");
+}
+
+static void foot_locks(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+{
+    const struct lock_row *lock = selected ? selected->row : NULL;
+    if (lock && lock->address)
+        page_printf(canvas->page, PLAIN, "0x%" PRIx64 "  ", lock->address);
+    if (lock && lock->sites.len)
+        page_printf(canvas->page, PLAIN, "wanted in %s",
+                    frame_label(lock->sites.at->frame, canvas->scratch));
+    page_newline(canvas->page);
+    const char *chain = lock ? lock_row_chain(lock, canvas->scratch) : NULL;
+    if (chain)
+        page_printf(canvas->page, PLAIN, "The holder %s", chain);
+    page_newline(canvas->page);
+}
+
+const struct view locks_view = {"Locks", &lock_table, build_locks, foot_locks, 2};
+
+/* A waiter that is not the holder too, if there is one. */
+static const char *name_waiter(const struct lock_row *lock)
+{
+    VEC_EACH (row, lock->threads)
+        if ((*row)->tid != lock->held.tid)
+            return (*row)->name;
+    return lock->threads.len ? lock->threads.at[0]->name : "A thread";
+}
+
+static void put_chain(struct ui *ui, struct page *page, const struct lock_row *lock)
+{
+    const struct lock_row *seen[MAX_CHAIN];
+    ui_section(page, "Wait chain");
+    page_line(page, PLAIN, "  %s waits for %s,", name_waiter(lock), lock->label);
+    for (size_t count = 0; lock && count < MAX_CHAIN; lock = lock->held.waits_for) {
+        for (size_t i = 0; i < count; i++) {
+            if (seen[i] == lock) {
+                page_line(page, BOLD, "  and that closes a cycle");
+                return;
+            }
+        }
+        seen[count++] = lock;
+        if (!lock->held.doing) {
+            page_line(page, PLAIN, "  whose holder is not known");
+            return;
+        }
+        page_put(page, PLAIN, "  ");
+        page_wrap(page, look_of_state(lock->held.state),
+                  arena_printf(&ui->scratch, "held by %s, which %s%s", lock->held.name,
+                               lock->held.doing, lock->held.waits_for ? "," : ""),
+                  INT_MAX);
+    }
+}
+
+static void put_holders(struct ui *ui, struct page *page, const struct lock_row *lock)
+{
+    for (size_t i = 0; i < lock->holders.len && i < LISTED_HOLDERS; i++) {
+        const struct holder_row *holder = &lock->holders.at[i];
+        if (!i)
+            ui_section(page, "Held by, and what the holder mostly does");
+        page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100, holder->name,
+                    holder->tid);
+        page_line(page, look_of_state(holder->state), "%s", holder->doing);
+        if (holder->thread)
+            body_link(&ui->body, holder->thread, &thread_detail, holder);
+    }
+}
+
+static bool waits_for_lock(const void *lock, const struct thread_row *row,
+                           const struct trace *trace)
+{
+    return trace->wait && trace->wait->lock == lock;
+}
+
+static void build_lock(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    struct page *page = canvas->page;
+    const struct lock_row *lock = summary_lock(ui->summary, screen->subject);
+    if (!lock) {
+        page_line(page, PLAIN, "No thread waited for this lock during this window.");
+        return;
+    }
+    page_put(page, look_of_state(STATE_FUTEX) | BOLD, lock->label);
+    if (lock->address)
+        page_offer(page, PLAIN, "  at 0x%" PRIx64, lock->address);
+    page_newline(page);
+    body_pin(&ui->body);
+    page_printf(page, PLAIN, "%.2f waiting, %zu at most; contended %.0f%%; %.1f s in all",
+                lock->waiters, lock->crowd.len - 1, (1 - lock->crowd.at[0]) * 100,
+                lock->wait_seconds);
+    if (lock->longest > 0)
+        page_offer(page, PLAIN, ", longest %.2f s", lock->longest);
+    page_newline(page);
+    put_chain(ui, page, lock);
+    put_holders(ui, page, lock);
+    ui_section(page, "Share of the time with so many waiting");
+    look_histogram(page, look_of_state(STATE_FUTEX), lock->crowd.at, lock->crowd.len);
+    merged_list stacks = stacks_merge(ui->summary, waits_for_lock, lock);
+    stacks_put(canvas, &stacks, LISTED_STACKS, false);
+    VEC_FREE(stacks);
+}
+
+const struct view lock_detail = {"Lock", .build = build_lock};

@@ -1,0 +1,69 @@
+/* The list of processes to choose from. */
+#include "threadtop/ui/state.h"
+
+#include <string.h>
+
+enum { PID, CPU, THREADS };
+
+static double figure(const void *data, int which)
+{
+    const struct candidate *process = data;
+    return which == PID ? process->pid : which == CPU ? process->cpus * 100 : process->threads;
+}
+
+static const char *user(const void *data, struct arena *scratch)
+{
+    return ((const struct candidate *)data)->user;
+}
+
+static const char *name(const void *data, struct arena *scratch)
+{
+    return ((const struct candidate *)data)->name;
+}
+
+/* The names are those that the sorting keys look for. */
+static const struct column columns[] = {
+    {"tid", "PID", "process id", 0, .fit = true, .ascending = true, .argument = PID,
+     .number = figure},
+    {"user", "USER", "whose it is", 2, 0, 16, .fit = true, .text = user},
+    {"running", "CPU%", "its use of one CPU", 0, 5, .argument = CPU, .number = figure},
+    {"threads", "THREADS", "how many threads it has", 1, .argument = THREADS, .number = figure},
+    {"name", "NAME", "its name", 0, 8, 40, .text = name},
+};
+
+static const struct table table = {columns, ARRAY_LEN(columns), "running"};
+
+static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    ui->rows.len = 0;
+    VEC_EACH (process, *ui->options.candidates) {
+        char id[16];
+        snprintf(id, sizeof id, "%d", process->pid);
+        if (strcasestr(process->name, ui->filter) || strcasestr(process->user, ui->filter) ||
+            strstr(id, ui->filter))
+            VEC_PUSH(ui->rows, process);
+    }
+    page_put(canvas->page, BOLD, "Choose a process to watch");
+    if (*ui->filter)
+        page_printf(canvas->page, BOLD, "  /%s", ui->filter);
+    page_newline(canvas->page);
+    /* Where the chosen column ties, the most threads go first. */
+    table_sort(&ui->rows, (struct order){table_column(&table, "threads")}, &ui->scratch);
+    body_table(&ui->body, canvas, &table, &ui->rows, &(struct wishes){0}, screen->order, NULL,
+               true);
+    if (!ui->rows.len)
+        page_line(canvas->page, DIM,
+                  *ui->filter ? "Nothing matches the filter. Esc clears it." : "No processes.");
+}
+
+static bool input(struct ui *ui, int key)
+{
+    const struct item *item = body_selected(&ui->body, &ui_screen(ui)->position);
+    if (key == '\n' && item)
+        ui->choice = (pid_t)item->key;
+    return key == '\n';
+}
+
+const struct view picker_view = {
+    "Processes",  &table, build, .input = input, .keys = "Enter Watch (Esc comes back)",
+    .whole = true};

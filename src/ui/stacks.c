@@ -1,0 +1,203 @@
+/* The Stacks view: a tree of calls, in which a run of frames with no branch is one line. */
+#include "threadtop/report/stacks.h"
+
+#include "threadtop/ui/state.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Smaller branches are left out: this share of the time that is not idle, or of one thread. */
+#define LEAST_SHARE 0.005
+
+enum { MAX_PATH = MAX_STACK_DEPTH + 2, LINES_PER_RUN = 4, LISTED_STACKS = 20 };
+enum { SHOW_ALL, SHOW_RUNNING, SHOW_HELD_UP, MODES };
+
+struct node {
+    uint64_t key; /* of the path to it */
+    const char *name;
+    double threads, busy; /* `busy` is the part that is not idle */
+    style look;           /* of its largest stack */
+    struct node *children, *sibling;
+};
+
+static bool matches(const struct trace *trace, const struct thread_row *row, const char *filter)
+{
+    for (size_t i = 0; trace->stack && i < trace->stack->depth; i++) {
+        const struct frame *frame = trace->stack->frames[i];
+        if (strcasestr(frame->function ? frame->function : frame->module, filter))
+            return true;
+    }
+    return strcasestr(row->name, filter) ||
+           (trace->wait && strcasestr(trace->wait->verdict.reason, filter));
+}
+
+static bool is_shown(const void *subject, const struct thread_row *row, const struct trace *trace)
+{
+    const struct ui *ui = subject;
+    if ((*ui->filter && !matches(trace, row, ui->filter)) ||
+        (ui->options.listing.selection.hide_idle && trace_is_idle(trace)))
+        return false;
+    return ui->stack_mode == SHOW_RUNNING   ? !trace->wait
+           : ui->stack_mode == SHOW_HELD_UP ? trace->wait && trace->wait->verdict.idle == IDLE_NO
+                                            : true;
+}
+
+/* The names from the root of the tree on. Library frames at either end would be on every path. */
+static size_t path_of(const struct ui *ui, const struct trace *trace, struct arena *arena,
+                      const char **path)
+{
+    const struct stack *stack = trace->stack;
+    const struct frame *site = stack_site(stack);
+    size_t count = 0, first = 0, end = stack ? stack->depth : 0;
+    while (site && trace->wait && stack->frames[first] != site)
+        first++;
+    while (site && !stack->cut && stack_is_runtime(stack->frames[end - 1]))
+        end--;
+    path[count++] = arena_printf(arena, "[%s]", trace_label(trace, arena));
+    for (size_t i = first; i < end; i++)
+        path[count++] = frame_name(stack->frames[i], arena);
+    if (stack ? stack->cut : !trace->in_kernel)
+        path[count++] = stack ? "[cut off]" : "[no stack]";
+    for (size_t i = 0; ui->top_down && i < count / 2; i++) {
+        const char *name = path[i];
+        path[i] = path[count - 1 - i];
+        path[count - 1 - i] = name;
+    }
+    return count;
+}
+
+static void add_path(struct ui *ui, struct map *nodes, struct node *node, const struct trace *trace)
+{
+    const char *path[MAX_PATH];
+    size_t count = path_of(ui, trace, &ui->scratch, path);
+    for (size_t i = 0;; i++) {
+        node->threads += trace->threads;
+        node->busy += trace_is_idle(trace) ? 0 : trace->threads;
+        if (i == count)
+            return;
+        uint64_t key = hash_text(node->key, path[i]);
+        struct node *child = map_get(nodes, key);
+        if (!child) {
+            child = ARENA_NEW(&ui->scratch, struct node);
+            *child =
+                (struct node){key, path[i], .look = trace_look(trace), .sibling = node->children};
+            node->children = child;
+            map_put(nodes, key, child);
+        }
+        node = child;
+    }
+}
+
+struct branch {
+    const struct node *node;
+    int depth;
+};
+typedef VEC(struct branch) branch_list;
+
+/* The one to draw first goes last. */
+static int compare_branches(const void *left, const void *right)
+{
+    const struct node *a = ((const struct branch *)left)->node,
+                      *b = ((const struct branch *)right)->node;
+    int order = ORDER(round(a->busy / LEAST_SHARE), round(b->busy / LEAST_SHARE));
+    order = order ? order : ORDER(round(a->threads / LEAST_SHARE), round(b->threads / LEAST_SHARE));
+    return order ? order : strcmp(b->name, a->name);
+}
+
+static void push_children(branch_list *todo, const struct node *node, int depth, double least)
+{
+    size_t first = todo->len;
+    for (const struct node *child = node->children; child; child = child->sibling)
+        if (child->threads >= least)
+            VEC_PUSH(*todo, (struct branch){child, depth});
+    if (todo->len > first)
+        qsort(todo->at + first, todo->len - first, sizeof *todo->at, compare_branches);
+}
+
+/* The child that has all of a node's time, as far as shows; or NULL. */
+static const struct node *sole_child(const struct node *node, double least)
+{
+    for (const struct node *child = node->children; child; child = child->sibling)
+        if (child->threads >= least && child->threads >= node->threads - 2 * least)
+            return child;
+    return NULL;
+}
+
+static void put_tree(struct ui *ui, struct page *page, const struct node *root)
+{
+    const char *arrow = ui->top_down ? (page->ascii ? ">" : "→") : (page->ascii ? "<" : "←");
+    double least = fmin(fmax(root->busy, 1) * LEAST_SHARE, 0.5);
+    branch_list todo = {0};
+    push_children(&todo, root, 0, least);
+    while (todo.len) {
+        struct branch branch = todo.at[--todo.len];
+        const struct node *node = branch.node;
+        const char *text =
+            branch.depth ? arena_printf(&ui->scratch, "%s %s", arrow, node->name) : node->name;
+        for (const struct node *next; (next = sole_child(node, least));) {
+            node = next;
+            text = arena_printf(&ui->scratch, "%s %s %s", text, arrow, node->name);
+        }
+        page_printf(page, node->busy > 0 ? PLAIN : DIM, "%7.2f ", branch.node->threads);
+        page_pad(page, PLAIN,
+                 page->column + (branch.depth < page->width / 4 ? branch.depth : page->width / 4));
+        size_t line = page->line_ends.len;
+        page_wrap(page, node->look, text, LINES_PER_RUN);
+        body_link_line(&ui->body, line, branch.node->key, &stack_detail, NULL);
+        push_children(&todo, node, branch.depth + 1, least);
+    }
+    VEC_FREE(todo);
+}
+
+static void build_stacks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    static const char *const modes[MODES] = {"all states", "on a CPU", "held up"};
+    page_line(canvas->page, BOLD, "THREADS %s, %s", modes[ui->stack_mode],
+              ui->top_down ? "top-down: callers first" : "bottom-up: callees first");
+    body_pin(&ui->body);
+    merged_list list = stacks_merge(ui->summary, is_shown, ui);
+    struct map nodes = {0};
+    struct node root = {0};
+    VEC_EACH (merged, list)
+        add_path(ui, &nodes, &root, &merged->trace);
+    put_tree(ui, canvas->page, &root);
+    if (root.threads < LEAST_SHARE)
+        page_line(canvas->page, DIM, "None in this window.");
+    map_free(&nodes);
+    VEC_FREE(list);
+}
+
+static bool stacks_input(struct ui *ui, int key)
+{
+    if (key == 'm')
+        ui->stack_mode = (ui->stack_mode + 1) % MODES;
+    else if (key == 't')
+        ui->top_down = !ui->top_down;
+    return key == 'm' || key == 't';
+}
+
+const struct view stacks_view = {
+    "Stacks", .build = build_stacks, .input = stacks_input, .keys = "m Which|t Turn over|/ Filter",
+    .help = "m chooses all states, on a CPU or held up; t turns the tree over"};
+
+static void build_detail(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    merged_list list = stacks_merge(ui->summary, is_shown, ui);
+    size_t kept = 0;
+    VEC_EACH (merged, list) {
+        const char *path[MAX_PATH];
+        uint64_t key = 0;
+        size_t count = path_of(ui, &merged->trace, &ui->scratch, path);
+        for (size_t i = 0; i < count && key != screen->subject; i++)
+            key = hash_text(key, path[i]);
+        if (key == screen->subject)
+            list.at[kept++] = *merged;
+    }
+    list.len = kept;
+    stacks_put(canvas, &list, LISTED_STACKS, false);
+    if (!canvas->page->line_ends.len)
+        page_line(canvas->page, PLAIN, "No whole stack in this window is large enough to show.");
+    VEC_FREE(list);
+}
+
+const struct view stack_detail = {"Stack", .build = build_detail};

@@ -1,0 +1,180 @@
+/* The Timeline view, and moving about in time. */
+#include "threadtop/report/look.h"
+#include "threadtop/ui/state.h"
+
+#include <math.h>
+#include <string.h>
+
+#define CURSOR_STEP (500 * MILLISECOND)
+/* Left to itself, a live timeline zooms out this far and then scrolls. */
+#define WIDEST_LIVE_STEP SECOND
+
+enum { LABEL_WIDTH = 16, GRAPH_LINES = 3, TICK_CELLS = 10, SCROLL_PARTS = 4 };
+
+static const int steps_in_slots[] = {1,   2,    5,    10,   20,    60,    120,   300,
+                                     600, 1200, 3000, 6000, 18000, 36000, 144000};
+
+static nanos step_at(size_t zoom)
+{
+    return steps_in_slots[zoom] * SLOT;
+}
+
+/* Settles what is in sight. The cursor is kept there unless the user has scrolled. */
+static void frame_time(struct ui *ui, int width)
+{
+    struct timeline *timeline = &ui->timeline;
+    nanos now = model_now(ui->model);
+    timeline->cells = width > LABEL_WIDTH + 1 ? width - LABEL_WIDTH : 1;
+    if (!timeline->zoomed) {
+        timeline->zoom = 0;
+        while (timeline->zoom + 1 < ARRAY_LEN(steps_in_slots) &&
+               step_at(timeline->zoom) * timeline->cells < now &&
+               (ui->options.whole || step_at(timeline->zoom) < WIDEST_LIVE_STEP))
+            timeline->zoom++;
+    }
+    nanos step = step_at(timeline->zoom), span = step * timeline->cells;
+    if (ui->moment == NEVER && !timeline->scrolled)
+        timeline->end = now;
+    else if (!timeline->scrolled &&
+             (ui->moment > timeline->end || ui->moment <= timeline->end - span))
+        timeline->end = ui->moment + span / 2;
+    timeline->end = (timeline->end > span ? timeline->end + step - 1 : span) / step * step;
+    timeline->end = timeline->end < now ? timeline->end : now;
+    /* A short history starts at the left edge. */
+    if (timeline->end < span)
+        timeline->cells = (int)((timeline->end + step - 1) / step);
+}
+
+static struct range cell_range(const struct timeline *timeline, int cell)
+{
+    return look_cell(timeline->end, step_at(timeline->zoom), timeline->cells, cell);
+}
+
+static bool has_cursor(const struct ui *ui, int cell)
+{
+    struct range range = cell_range(&ui->timeline, cell);
+    return ui->moment > range.from && ui->moment <= range.to;
+}
+
+static void put_graph(struct ui *ui, struct page *page)
+{
+    const struct timeline *timeline = &ui->timeline;
+    double top = 1;
+    for (int cell = 0; cell < timeline->cells; cell++)
+        top = fmax(top, model_parallelism(ui->model, cell_range(timeline, cell)));
+    top = ceil(top - 0.1);
+    for (int line = GRAPH_LINES; line-- > 0;) {
+        page_cell(page, PLAIN,
+                  line == GRAPH_LINES - 1
+                      ? arena_printf(&ui->scratch, "%.0f CPU%s ", top, top > 1 ? "s" : "")
+                  : line ? "parallelism "
+                         : "0 ",
+                  -LABEL_WIDTH);
+        for (int cell = 0; cell < timeline->cells; cell++)
+            page_level(page, HUE_GREEN | (has_cursor(ui, cell) ? REVERSE : 0),
+                       model_parallelism(ui->model, cell_range(timeline, cell)) / top *
+                               GRAPH_LINES -
+                           line);
+        page_newline(page);
+    }
+}
+
+static void put_axis(struct ui *ui, struct page *page)
+{
+    const struct timeline *timeline = &ui->timeline;
+    nanos step = step_at(timeline->zoom);
+    page_cell(page, DIM, arena_printf(&ui->scratch, "%g s a cell ", seconds_of(step)),
+              -LABEL_WIDTH);
+    int cursor = 0;
+    while (cursor < timeline->cells && !has_cursor(ui, cursor))
+        cursor++;
+    for (int cell = 0; cell < timeline->cells; cell++) {
+        nanos from = cell_range(timeline, cell).from;
+        const char *label = arena_printf(&ui->scratch, "|%s",
+                                         look_time(from + model_origin(ui->model), &ui->scratch));
+        bool covers_cursor =
+            cursor < timeline->cells && cursor >= cell && cursor < cell + (int)strlen(label);
+        if (cell != cursor && (from / step % TICK_CELLS || covers_cursor))
+            continue;
+        page_pad(page, PLAIN, LABEL_WIDTH + cell);
+        if (cell == cursor)
+            page_put(page, BOLD | REVERSE, page->ascii ? "v" : "▼");
+        else
+            page_offer(page, DIM, "%s", label);
+    }
+    page_newline(page);
+}
+
+static void draw_row(const struct canvas *canvas, const struct item *item)
+{
+    const struct timeline *timeline = item->context;
+    const struct thread_row *row = item->row;
+    page_cell(canvas->page, thread_row_is_idle(row) ? DIM : PLAIN, row->name, LABEL_WIDTH - 1);
+    page_pad(canvas->page, PLAIN, LABEL_WIDTH);
+    look_strip(canvas, row, timeline->end, step_at(timeline->zoom), timeline->cells);
+}
+
+static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
+{
+    struct timeline *timeline = &ui->timeline;
+    frame_time(ui, canvas->page->width);
+    put_graph(ui, canvas->page);
+    put_axis(ui, canvas->page);
+    body_pin(&ui->body);
+
+    summary_free(timeline->summary);
+    timeline->summary =
+        summary_new(ui->model, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
+    rows_of_threads(timeline->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
+    /* In the order of their birth, which time does not change; but the idle go last. */
+    for (int idle = 0; idle < 2; idle++) {
+        VEC_EACH (entry, ui->rows) {
+            const struct thread_row *row = *entry;
+            if (thread_row_is_idle(row) == idle)
+                body_add(&ui->body,
+                         (struct item){row->key, &thread_detail, row, timeline, draw_row});
+        }
+    }
+    ui_explain_empty(ui, "No threads.");
+}
+
+static bool timeline_input(struct ui *ui, int key)
+{
+    struct timeline *timeline = &ui->timeline;
+    nanos part = step_at(timeline->zoom) * (1 + timeline->cells / SCROLL_PARTS);
+    if (key == '+' || key == '=' || key == '-') {
+        if (key == '-')
+            timeline->zoom += timeline->zoom + 1 < ARRAY_LEN(steps_in_slots);
+        else
+            timeline->zoom -= timeline->zoom > 0;
+        timeline->zoomed = true;
+        timeline->scrolled &= ui->moment == NEVER;
+    } else if (key == INPUT_LEFT || key == INPUT_RIGHT) {
+        timeline->end += key == INPUT_LEFT ? -part : part;
+        timeline->scrolled = timeline->end < model_now(ui->model) || ui->moment != NEVER;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+const struct view timeline_view = {"Timeline", .build = build, .input = timeline_input,
+                                   .keys = ", Back|. Forward|+ In|- Out|g Group|i Idle",
+                                   .help = "+ and - zoom; Left and Right scroll"};
+
+void timeline_step(struct ui *ui, int key)
+{
+    nanos now = model_now(ui->model);
+    nanos step = tab_views[ui->tab] == &timeline_view ? step_at(ui->timeline.zoom) : CURSOR_STEP;
+    nanos from = ui->summary->range.to;
+    /* A cursor means a moment, which a long window would blur. */
+    if (ui->moment == NEVER && key == ',' && !ui->window_chosen)
+        ui->window = 0;
+    nanos to = key == ',' ? (from - 1) / step * step : (from / step + 1) * step;
+    ui->moment = to >= now ? NEVER : to > 0 ? to : from;
+    if (ui->moment == NEVER && !ui->window_chosen)
+        ui->window = ui_first_window(ui);
+    ui->cursor_step = step;
+    ui->timeline.scrolled = false;
+    ui_summarize(ui);
+}

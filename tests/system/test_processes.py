@@ -1,0 +1,123 @@
+"""Several processes, phases and the picker."""
+
+import json
+import os
+import pathlib
+import re
+import shutil
+
+from pytest import approx
+from support import (THREADTOP, WORKLOAD, checked, is_running, kinds, named, need_cpus, output,
+                     report, retried, run, wait_until)
+
+
+def of_command(work, *command):
+    result = run("--json", "--output", work / "report", "--", *command, cwd=work)
+    assert result.returncode == 0, result.stderr
+    return checked(json.loads((work / "report").read_text())), result
+
+
+def test_two_processes_by_id(workload):
+    first, second = workload("spin"), workload("sleepy:2")
+    data = report(f"{first},{second}")
+    assert [process["pid"] for process in data["processes"]] == [first, second]
+    assert named(data, "spin")[0]["pid"] == first and data["locks"][0]["pid"] == second
+    assert re.search(rf"{second} +\d+ sleepy-0", output("-p", first, "-p", second, "-n", 1))
+
+
+def test_children_that_are_there_and_that_come(spawn):
+    shell = spawn("sh", "-c", f"sh -c '{WORKLOAD} pool:2 exit:4000; :' & sleep 1; "
+                              f"{WORKLOAD} spin exit:3000; :", ready=True)
+    assert len(report(shell.pid, 0.2)["processes"]) == 1
+    data = report(shell.pid, 2, "--children")
+    assert named(data, "pool")[0]["alive"] == approx(1, abs=0.01)
+    assert 0.3 < named(data, "spin")[0]["alive"] < 0.9
+    shell.wait()
+
+
+def test_the_time_of_short_lived_children_counts_once(work):
+    brief = "i=0; while [ $i -lt 1500 ]; do /bin/true; i=$((i+1)); done"
+    script = f"{brief}; sh -c '{WORKLOAD} spin exit:400; {WORKLOAD} spin exit:300; :'; {brief}"
+
+    def check():
+        data, result = of_command(work, "time", "-f", "%U %S", "sh", "-c", script)
+        cpu = sum(map(float, result.stderr.split()))
+        assert data["parallelism"] * data["seconds"] == approx(cpu, rel=0.05)
+        assert data["short_lived"]["running"] > 0.2
+    retried(check)
+
+
+def test_one_stage_holds_up_a_pipeline(work):
+    def check():
+        data, _ = of_command(work, "sh", "-c", "head -c 5000000 /dev/urandom | cat | xz -9 -T1 >out")
+        assert kinds(data)[0] == "pipe_full"
+        assert re.search(r"xz \(pid \d+\), which is busy", data["findings"][0]["summary"])
+    retried(check)
+
+
+def test_phases(work):
+    need_cpus(2)
+
+    def check():
+        data, _ = of_command(work, WORKLOAD, "work:1200", "mmap:8", "exit:2000")
+        first, second = data["phases"]
+        assert (first["finding"]["kind"], second["finding"]["kind"]) == ("serial", "mmap_lock")
+        assert first["to"] == second["from"] == approx(1.2, abs=0.15)
+        assert first["parallelism"] == approx(1, abs=0.15)
+    retried(check)
+
+
+def test_a_steady_run_has_one_phase(workload):
+    pid = workload("mutex:4 duty wait:300")
+
+    def check():
+        assert len(report(pid, 4)["phases"]) == 1
+    retried(check)
+
+
+def test_the_picker(spawn, terminal, work):
+    name = f"pick{os.getpid()}"
+    shutil.copy(WORKLOAD, work / name)
+    idle = spawn(work / name, "pool:30", ready=True)
+    busy = spawn(work / name, "spin", ready=True)
+
+    def listed(text):
+        return [int(pid) for pid in re.findall(rf"^ *(\d+) .* {name}$", text, re.M)]
+    screen = terminal([THREADTOP])
+    screen.until("Choose a process")
+    screen.type(f"/{name}\n")
+    screen.until(lambda text: listed(text) == [busy.pid, idle.pid] and text.count("\n ") <= 3)
+    screen.press(">")
+    screen.until(lambda text: listed(text) == [idle.pid, busy.pid] and "THREADS▼" in text)
+    screen.press("Enter")
+    screen.until(f"{name} {idle.pid}  31 threads")
+    screen.press("Escape")
+    screen.until(lambda text: listed(text) == [idle.pid, busy.pid])
+    screen.press("Down", "Enter")
+    screen.until(f"{name} {busy.pid}  2 threads")
+    screen.press("q")
+    screen.until("status=0")
+
+    by_name = terminal([THREADTOP, name])
+    by_name.until(lambda text: len(listed(text)) == 2 and len(text.strip().split("\n\n")[0].split(
+        "\n")) == 4)
+
+
+def test_a_live_command_writes_to_a_file_that_is_named(terminal, work):
+    screen = terminal([THREADTOP, "--live", "--", "sh", "-c",
+                       f"{WORKLOAD} sleepy:2 exit:1500; exit 4"], width=120, TMPDIR=work)
+    assert "ready" not in screen.until("wait for mutex ledger_lock")
+    screen.until("EXITED")
+    screen.press("q")
+    log = re.search(r"output is in (\S+)", screen.until("status=4"))[1]
+    assert pathlib.Path(log).read_text() == "ready\n"
+
+
+def test_quitting_leaves_a_live_command_running(terminal, work):
+    screen = terminal([THREADTOP, "--live", "--", "sleep", "60"], TMPDIR=work)
+    screen.until("Idle")
+    screen.press("q")
+    pid = int(re.search(r"goes on as process (\d+)", screen.until("status=0"))[1])
+    assert is_running(pid)
+    os.kill(pid, 9)
+    wait_until(lambda: not is_running(pid))
