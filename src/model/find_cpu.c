@@ -160,6 +160,15 @@ static void find_saturation(struct builder *builder, double queued, double least
     const struct summary *summary = builder->summary;
     if (!finding_holds(builder, FINDING_CPU_SATURATED, 0, queued, least))
         return;
+    /* Waking an idle CPU takes a moment. Over thousands of threads that adds up, and delays none.
+     */
+    double felt = 0;
+    ROW_EACH (row, summary)
+        felt += row->shares[STATE_RUNNABLE] >= NOTABLE_SHARE ? threads_in(row, STATE_RUNNABLE) : 0;
+    bool machine_full = fmax(summary->machine_busy + summary->machine_steal,
+                             summary->states[STATE_RUNNING]) >= FULL_USE * summary->affinity_cpus;
+    if (!machine_full && !finding_holds(builder, FINDING_CPU_SATURATED, 0, felt, least))
+        return;
     double running = summary->states[STATE_RUNNING],
            others = fmax(summary->machine_busy - running, 0);
     const char *cause = "they want more than there is";

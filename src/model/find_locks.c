@@ -130,7 +130,8 @@ static const char *advice_for(const struct lock_row *lock)
                "under the lock.";
     if (lock->held.waits_for)
         return "Start at the end of the chain: while that thread is slow, both locks stay held.";
-    if (lock->held.state == STATE_RUNNING)
+    if (lock->held.state == STATE_RUNNING &&
+        (!lock->held_also.doing || lock->held_also.state == STATE_RUNNABLE))
         return "Move that work out from under the lock, or split the lock. More threads will not "
                "help.";
     if (lock->held.state == STATE_RUNNABLE)

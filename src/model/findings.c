@@ -153,17 +153,24 @@ static int compare_findings(const void *left, const void *right)
     return order ? order : a->kind != b->kind ? ORDER(a->kind, b->kind) : ORDER(a->key, b->key);
 }
 
+static bool explains(const struct finding *finding, const struct holder_row *held)
+{
+    bool for_cpu = finding->kind >= FINDING_CPU_QUOTA && finding->kind <= FINDING_CPU_SATURATED;
+    return held->doing && !held->waits_for &&
+           (for_cpu ? held->state == STATE_RUNNABLE : held->cause == finding->kind);
+}
+
 /* Where a lock's holder is held up, so are all that wait for the lock. */
 static void add_knock_on(struct builder *builder, struct finding *finding)
 {
-    bool for_cpu = finding->kind >= FINDING_CPU_QUOTA && finding->kind <= FINDING_CPU_SATURATED;
     VEC_EACH (entry, builder->summary->locks) {
         const struct lock_row *lock = *entry;
-        if (lock->waiters < LEAST_HELD_UP || !lock->held.doing || lock->held.waits_for ||
-            (for_cpu ? lock->held.state != STATE_RUNNABLE : lock->held.cause != finding->kind))
+        const struct holder_row *held =
+            explains(finding, &lock->held) ? &lock->held : &lock->held_also;
+        if (lock->waiters * held->share < LEAST_HELD_UP || !explains(finding, held))
             continue;
         finding->summary = SAY(builder, "%s; this holds up %.1f more behind %s", finding->summary,
-                               lock->waiters, lock->label);
+                               lock->waiters * held->share, lock->label);
         return;
     }
 }

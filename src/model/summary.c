@@ -113,10 +113,20 @@ static bool fill_row(struct builder *builder, const struct ledger *profile, stru
     return true;
 }
 
+/* Rows are made in order of key, so the old ones are gone through once. */
+static const struct thread_row *row_before(struct builder *builder, uint64_t key)
+{
+    const struct summary *before = builder->before;
+    while (before && builder->old_row < before->threads.len &&
+           before->threads.at[builder->old_row].key <= key)
+        if (before->threads.at[builder->old_row++].key == key)
+            return &before->threads.at[builder->old_row - 1];
+    return NULL;
+}
+
 static void add_thread(struct builder *builder, const struct thread *thread)
 {
     struct summary *summary = builder->summary;
-    const struct summary *before = builder->before;
     const struct account *account = &thread->account;
     account_sum(account, summary->range, &builder->model->scratch);
     struct thread_row row = {.key = thread->serial,
@@ -141,7 +151,7 @@ static void add_thread(struct builder *builder, const struct thread *thread)
         row.waited = seconds_of(summary->range.to - account->booked);
         row.waited_longer = thread->found && account->booked == thread->first_seen;
     }
-    thread_row_finish(&row, before ? summary_thread(before, row.key) : NULL);
+    thread_row_finish(&row, row_before(builder, row.key));
     summary->live_threads += !row.exited;
     VEC_PUSH(summary->threads, row);
 }

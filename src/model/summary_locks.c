@@ -10,6 +10,8 @@
 /* Holders' CPU time is taken to be under the lock only if it fits in the time it was contended. */
 #define FITS_UNDER_LOCK 1.5
 
+#define NOTABLE_ACTIVITY 0.2
+
 enum { MAX_CHAIN = 8 };
 
 struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock)
@@ -125,14 +127,15 @@ static bool same_activity(const struct holding *a, const struct holding *b)
            hash_text(0, a->target) == hash_text(0, b->target);
 }
 
-/* Of one holder, or with 0 of all. */
+/* What one holder, or with 0 all, mostly did, other than `except`. */
 static const struct holding *commonest(const struct lock *lock, const struct tally *tally,
-                                       pid_t tid, double *seconds)
+                                       pid_t tid, const struct holding *except, double *seconds)
 {
     const struct holding *holdings = lock->holdings.at, *best = NULL;
     *seconds = 0;
     VEC_EACH (index, tally->used) {
-        if (tid && holdings[*index].tid != tid)
+        if ((tid && holdings[*index].tid != tid) ||
+            (except && same_activity(except, &holdings[*index])))
             continue;
         double sum = 0;
         VEC_EACH (other, tally->used)
@@ -190,7 +193,7 @@ static void add_holders(struct builder *builder, const struct lock *lock, struct
                                               : "a thread";
             VEC_PUSH(row->holders, (struct holder_row){holding->thread, holding->tid, name});
             found = &row->holders.at[row->holders.len - 1];
-            describe(builder, commonest(lock, tally, holding->tid, &seconds), found);
+            describe(builder, commonest(lock, tally, holding->tid, NULL, &seconds), found);
         }
         found->share += tally->sums.at[*index] / total;
     }
@@ -199,8 +202,14 @@ static void add_holders(struct builder *builder, const struct lock *lock, struct
     VEC_SORT(row->holders, compare_holders);
     keep_named_holder(builder, row);
     row->held = row->holders.at[0];
-    describe(builder, commonest(lock, tally, 0, &seconds), &row->held);
+    const struct holding *first = commonest(lock, tally, 0, NULL, &seconds);
+    describe(builder, first, &row->held);
     row->held.share = seen > 0 ? seconds / seen : 1;
+    const struct holding *second = commonest(lock, tally, 0, first, &seconds);
+    if (second && !is_unseen(second) && seconds >= NOTABLE_ACTIVITY * seen) {
+        describe(builder, second, &row->held_also);
+        row->held_also.share = seconds / seen;
+    }
 }
 
 /* Hits do not say whether the lock was held. They are used where they must mostly be from then:
@@ -264,6 +273,9 @@ const char *lock_row_chain(const struct lock_row *lock, struct arena *arena)
 {
     const struct lock_row *seen[MAX_CHAIN] = {lock};
     const char *text = lock->held.doing;
+    if (lock->held_also.doing && !lock->held.waits_for)
+        return arena_printf(arena, "%s, and %.0f%% of the time %s", text,
+                            lock->held_also.share * 100, lock->held_also.doing);
     for (size_t count = 1; count < MAX_CHAIN && (lock = lock->held.waits_for) && lock->held.doing;
          count++) {
         for (size_t i = 0; i < count; i++)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* The machine and the quota are read about once a second. */
-#define SLOW_READING (2 * SECOND)
+/* The machine is read about every two seconds. */
+#define SLOW_READING (3 * SECOND)
 
 static double ratio(double part, double whole)
 {

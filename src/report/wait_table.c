@@ -73,7 +73,7 @@ static const struct column columns[] = {
      .style = row_style},
     {"syscall", "SYSCALL", "the system call", 3, 0, 15, .fit = true, .text = syscall_name,
      .style = row_style},
-    {"wait", "WAITING ON", "the reason, and what it is for", 0, 24, 200, .text = label,
+    {"wait", "WAITING ON", "the reason, and what it is for", 0, 18, 200, .text = label,
      .style = state_style},
 };
 

@@ -84,10 +84,10 @@ static void put_stays(struct ui *ui, const struct canvas *canvas, const struct t
         if (i == 0)
             ui_section(page, "Waits");
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
-        page_put(page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
-        page_printf(page, PLAIN, "  wchan %s", wait->wchan ? wait->wchan : "-");
-        page_line(page, PLAIN, "  syscall %s", wait->syscall ? wait->syscall : "-");
+        page_line(page, look_of_wait(wait), "%s", look_wait_label(wait, canvas->scratch));
         body_link(&ui->body, wait->key, &wait_detail, wait);
+        page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
+                  wait->syscall ? wait->syscall : "-");
     }
 }
 

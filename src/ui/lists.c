@@ -36,11 +36,11 @@ static void build_threads(struct ui *ui, const struct canvas *canvas, const stru
 /* What a narrow table has no room for. */
 static void describe_wait(const struct canvas *canvas, const struct wait_row *wait)
 {
-    page_put(canvas->page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
     if (wait->wchan)
-        page_printf(canvas->page, PLAIN, "  wchan %s", wait->wchan);
+        page_printf(canvas->page, PLAIN, "wchan %s  ", wait->wchan);
     if (wait->syscall)
-        page_printf(canvas->page, PLAIN, "  syscall %s", wait->syscall);
+        page_printf(canvas->page, PLAIN, "syscall %s  ", wait->syscall);
+    page_put(canvas->page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
 }
 
 static void foot_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
@@ -72,7 +72,8 @@ static void build_waits(struct ui *ui, const struct canvas *canvas, const struct
 static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected)
-        describe_wait(canvas, selected->row);
+        page_put(canvas->page, look_of_wait(selected->row),
+                 look_wait_label(selected->row, canvas->scratch));
     page_newline(canvas->page);
 }
 

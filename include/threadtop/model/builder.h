@@ -10,6 +10,7 @@ struct builder {
     const struct summary *before;    /* may be NULL */
     struct map wait_rows, lock_rows; /* by key */
     struct tally hits;
+    size_t old_row;
 };
 
 #define SAY(builder, ...) arena_printf(&(builder)->summary->arena, __VA_ARGS__)

@@ -100,6 +100,7 @@ struct lock_row {
 
     VEC(struct holder_row) holders; /* the one to name comes first */
     struct holder_row held;         /* all of them as one; `doing` is NULL if none is known */
+    struct holder_row held_also;    /* the next commonest thing that they do, if it is common */
 };
 
 struct process_row {
