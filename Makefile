@@ -69,6 +69,9 @@ demo: $(BUILD)/threadtop $(BUILD)/workload
 test: programs
 	THREADTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -c tests/pytest.ini tests $(PYTEST_ARGS)
 
+bench: $(BUILD)/threadtop $(BUILD)/workload
+	$(PYTHON) tests/bench/bench.py $(BUILD) $(BENCH)
+
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize \
 	    EXTRA_CFLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'

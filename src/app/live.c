@@ -30,8 +30,9 @@ static const struct sample *next(struct source *source, bool last, struct error 
     sample->period = live->pacer.period;
     sample->slowed = pacer_slowed(&live->pacer);
     inspector_annotate(live->inspector, sample);
-    pacer_advance(&live->pacer, time,
-                  clock_read(CLOCK_THREAD_CPUTIME_ID) + inspector_cpu(live->inspector));
+    nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    sample->own_cpu = own + inspector_cpu(live->inspector, false);
+    pacer_advance(&live->pacer, time, own + inspector_cpu(live->inspector, true));
 
     /* The first screen does not wait for a slow rate. */
     nanos latest = time < SLOT ? SLOT : live->duration;

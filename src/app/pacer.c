@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* The cost is only an estimate, so aim this far below the budget. */
-#define AIM 0.9
+#define AIM 0.85
 /* However tight the budget, the figures stay alive. */
 #define SLOWEST (10 * SECOND)
 

@@ -10,7 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define MACHINE_INTERVAL SECOND
+#define MACHINE_INTERVAL (2 * SECOND)
+#define FIRST_MACHINE_INTERVAL (250 * MILLISECOND)
 
 enum {
     /* Each held descriptor pins about 4.4 kB of kernel memory, so this bounds that at 70 MB. */
@@ -45,16 +46,17 @@ static int claim_descriptors(void)
 
 struct collector *collector_new(bool children, struct error *error)
 {
-    char text[128];
-    struct counters own = {0};
-    file_read(text, sizeof text, "/proc/self/schedstat");
-    if (!parse_schedstat(text, &own) || !own.switches) {
-        error_format(error, "/proc/self/schedstat gives no figures: threadtop needs /proc and a "
-                            "kernel with CONFIG_SCHED_INFO");
+    if (access("/proc/self/task", F_OK)) {
+        error_format(error, "/proc is not mounted, or belongs to another PID namespace");
         return NULL;
     }
     struct collector *collector = NEW(struct collector);
     struct reader *reader = &collector->reader;
+    /* It is absent, or on old kernels all zeros. */
+    char text[128];
+    struct counters own = {0};
+    file_read(text, sizeof text, "/proc/self/schedstat");
+    reader->no_schedstat = !parse_schedstat(text, &own) || !own.switches;
     reader->spare_fds = claim_descriptors();
     reader->clock_tick = SECOND / sysconf(_SC_CLK_TCK);
     file_read(reader->tickless, sizeof reader->tickless, "/sys/devices/system/cpu/nohz_full");
@@ -132,7 +134,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
 {
     free_ended(collector);
     struct sample *sample = &collector->sample;
-    sample->time = time;
+    sample->time = collector->reader.now = time;
     sample->cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
     sample->processes.len = sample->threads.len = 0;
 
@@ -157,11 +159,10 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     sample->machine = (struct machine_sample){0};
     if (time >= collector->machine_due || thorough || !kept) {
         sample->machine = machine_read(&collector->machine);
-        /* The second reading comes early, so that the first screens have a figure. */
+        /* The first readings come early, so that the first screens have a figure. */
         collector->machine_due =
-            time + (time < MACHINE_INTERVAL / 4 ? MACHINE_INTERVAL / 4 : MACHINE_INTERVAL);
+            time + (time < MACHINE_INTERVAL ? FIRST_MACHINE_INTERVAL + time : MACHINE_INTERVAL);
     }
-    sample->own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     sample->wall = (time_t)(clock_read(CLOCK_REALTIME) / SECOND);
     return sample;
 }

@@ -1,5 +1,7 @@
 #include "threadtop/collect/parse.h"
 
+#include "threadtop/base/file.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -77,6 +79,13 @@ bool parse_schedstat(const char *text, struct counters *counters)
         return false;
     *counters = (struct counters){(nanos)run, (nanos)queued, switches};
     return true;
+}
+
+uint64_t parse_switches(const char *status)
+{
+    const char *voluntary = file_field(status, "voluntary_ctxt_switches:");
+    const char *forced = file_field(status, "nonvoluntary_ctxt_switches:");
+    return voluntary && forced ? strtoull(voluntary, NULL, 10) + strtoull(forced, NULL, 10) : 0;
 }
 
 bool parse_syscall(const char *text, struct call *call)

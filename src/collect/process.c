@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,14 +18,25 @@
 /* A search tries the threads that ran this recently before the rest. */
 #define RECENT_TIME (65 * SECOND)
 #define LONG_AGO (INT64_MIN / 2)
+/* A quota's counters are read often; whether there is one, less so. */
 #define QUOTA_INTERVAL (500 * MILLISECOND)
+#define NO_QUOTA_INTERVAL (3 * SECOND)
 
-enum {
-    /* The patrol gives a few threads a thorough read in each sample, and comes round within
-     * PATROL_SAMPLES. It finds what the clock cannot: changes that take no CPU time. */
-    PATROL_MIN = 3,
-    PATROL_SAMPLES = 200,
-};
+/* The patrol gives each thread a thorough read in turn. It finds what the clock cannot: changes
+ * that take no CPU time. A round takes this long, and this much more for each thread, up to the
+ * last. */
+#define SHORTEST_ROUND SECOND
+#define ROUND_PER_THREAD (100 * MILLISECOND)
+#define LONGEST_ROUND (120 * SECOND)
+#define SWEEP_AFTER (400 * MILLISECOND)
+#define SWEEP_INTERVAL (200 * MILLISECOND)
+#define SWEEP_PER_THREAD MILLISECOND
+/* The clock is dear to read where there are many threads, so `unseen` is made more exact only in
+ * the first samples after it was set, and at this interval. */
+#define TIGHTEN_INTERVAL (3 * SECOND)
+enum { TIGHTENINGS = 4 };
+/* Most of the cost of a read is cold caches, so several in a row are much cheaper. */
+#define PATROL_INTERVAL (500 * MILLISECOND)
 
 struct process {
     struct task_dir dir;
@@ -50,7 +62,15 @@ struct process {
     nanos reaped_known; /* how much of dir.children_cpu is accounted for */
     nanos reaped_unseen;
 
+    int tightenings; /* left */
+    nanos tightened_at;
+
+    size_t sweep;
+    nanos swept_at;
     size_t patrol;
+    double patrol_due; /* threads */
+    nanos patrolled_at;
+    bool patrol_found; /* a change, which is seldom the only one */
     cpu_set_t cpus, cpus_this_round;
 };
 
@@ -153,6 +173,10 @@ static void find_woken_threads(struct process *process, nanos clock_before)
     if (surplus == process->unseen) {
         process->quiet_at = process->now;
     } else if (surplus < process->unseen) {
+        if (!process->tightenings && process->now - process->tightened_at < TIGHTEN_INTERVAL)
+            return;
+        process->tightenings -= process->tightenings > 0;
+        process->tightened_at = process->now;
         nanos at_most = clock_read(process->clock) - process->counted;
         process->unseen = at_most < process->unseen ? at_most : process->unseen;
     } else {
@@ -165,6 +189,36 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         search(process, LONG_AGO, recent);
         nanos counted = count_now(process);
         process->unseen = clock_read(process->clock) - counted;
+        process->tightenings = TIGHTENINGS;
+        process->swept_at = process->now;
+    }
+}
+
+/* Reads a thread that may have changed at any time since it was last known not to have. */
+static void read_late(struct process *process, struct task *task, bool thorough)
+{
+    nanos sure_at = task->read_at > process->quiet_at ? task->read_at : process->quiet_at;
+    if (read_task(process, task, thorough) == READ_CHANGED)
+        task->seen.unsure = process->now - sure_at;
+}
+
+/* With many busy threads the counters never stand still while they are read, and a parked thread
+ * that runs only briefly is lost in the difference. Then each has to be read in turn. */
+static void sweep(struct process *process)
+{
+    size_t total = process->tasks.len;
+    nanos elapsed = process->now - process->swept_at;
+    if (process->now - process->quiet_at < SWEEP_AFTER) {
+        process->swept_at = process->now;
+    } else if (elapsed >= SWEEP_INTERVAL) {
+        process->swept_at = process->now;
+        nanos round = SHORTEST_ROUND + (nanos)total * SWEEP_PER_THREAD;
+        size_t count = elapsed >= round ? total : 1 + (size_t)((nanos)total * elapsed / round);
+        for (size_t i = 0; i < count && i < total; i++) {
+            struct task *task = process->tasks.at[process->sweep++ % total];
+            if (!task->active)
+                read_late(process, task, false);
+        }
     }
 }
 
@@ -176,15 +230,26 @@ static void visit(struct process *process, struct task *task)
         list(process, task);
     if (task->read_at == process->now && task->listed)
         return;
-    nanos sure_at = task->read_at > process->quiet_at ? task->read_at : process->quiet_at;
-    if (read_task(process, task, true) == READ_CHANGED)
-        task->seen.unsure = process->now - sure_at;
+    char letter = task->seen.letter;
+    uint64_t switches = task->seen.counters.switches;
+    read_late(process, task, true);
+    process->patrol_found |= task->seen.counters.switches == switches &&
+                             task->seen.letter != letter && task->seen.letter != 'R';
 }
 
 static void patrol(struct process *process, bool everyone)
 {
+    if (process->now - process->patrolled_at < PATROL_INTERVAL && !everyone &&
+        !process->patrol_found)
+        return;
     size_t total = process->tasks.len;
-    size_t count = everyone ? total : PATROL_MIN + total / PATROL_SAMPLES;
+    nanos round = SHORTEST_ROUND + (nanos)total * ROUND_PER_THREAD;
+    process->patrol_due += (double)total * (double)(process->now - process->patrolled_at) /
+                           (double)(round < LONGEST_ROUND ? round : LONGEST_ROUND);
+    process->patrolled_at = process->now;
+    size_t count = everyone || process->patrol_found ? total : (size_t)process->patrol_due;
+    process->patrol_due -= floor(process->patrol_due);
+    bool again = process->patrol_found;
     for (size_t i = 0; i < count && i < total; i++) {
         if (process->patrol >= total) {
             /* Only a whole round can show that a CPU has been taken away. */
@@ -195,6 +260,7 @@ static void patrol(struct process *process, bool everyone)
         }
         visit(process, process->tasks.at[process->patrol++]);
     }
+    process->patrol_found &= !again;
     CPU_OR(&process->cpus, &process->cpus, &process->cpus_this_round);
 }
 
@@ -260,14 +326,18 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
     for (size_t i = 0; i < process->active.len; i++)
         read_task(process, process->active.at[i], false);
 
-    /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. */
-    size_t threads = count_threads(process);
+    /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. So
+     * does a clock that adds up exactly, and then no new thread has run. */
+    bool settled = clock - process->counted == process->unseen && !process->has_gone_tasks &&
+                   !thorough && process->now - process->patrolled_at < PATROL_INTERVAL;
+    size_t threads = settled ? process->by_tid.len : count_threads(process);
     if (threads && clock >= 0) {
         process->seen.cpu = clock;
         if (threads > process->by_tid.len)
             find_new_threads(process);
         size_t known = process->by_tid.len;
         find_woken_threads(process, clock);
+        sweep(process);
         patrol(process, thorough);
         if (process->by_tid.len < known && count_threads(process) > process->by_tid.len)
             find_new_threads(process);
@@ -276,12 +346,14 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
     add_threads(process, sample);
     retire_tasks(process);
 
-    if (process->now - process->quota_at >= QUOTA_INTERVAL || thorough) {
+    nanos interval = process->seen.quota.cpus > 0 ? QUOTA_INTERVAL : NO_QUOTA_INTERVAL;
+    if (process->now - process->quota_at >= interval || thorough) {
         process->quota_at = process->now;
         cgroup_read(process->cgroup, &process->seen.quota);
     }
     bool blind = !process->dir.wchan_works && process->dir.wchan_blank;
-    process->seen.gaps = process->dir.syscall_gap | (blind ? GAP_WCHAN : 0);
+    process->seen.gaps = process->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
+                         (process->dir.reader->no_schedstat ? GAP_SCHEDSTAT : 0);
     process->seen.image = process->dir.stack_start;
     process->seen.cpus = CPU_COUNT(&process->cpus);
     if (threads)
@@ -309,6 +381,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     process->seen = (struct process_sample){.pid = pid, .event = first, .name = process->name};
     process->newcomers = first;
     process->quota_at = LONG_AGO;
+    process->patrolled_at = reader->now;
     process->cgroup = cgroup_new("", pid);
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */

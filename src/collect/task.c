@@ -1,6 +1,7 @@
 #include "threadtop/collect/task.h"
 
 #include "threadtop/base/file.h"
+#include "threadtop/base/text.h"
 #include "threadtop/collect/parse.h"
 
 #include <errno.h>
@@ -9,10 +10,16 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A thread that is back in the same wait has its stat read only after this much time or CPU. */
+#define STAT_INTERVAL (2 * SECOND)
+#define STAT_CPU (4 * MILLISECOND)
+
 enum {
-    TEXT_SIZE = STAT_SIZE, /* the longest */
+    TEXT_SIZE = STATUS_SIZE, /* the longest */
     /* wchan reads 0 while a sleeper is still on a run queue, which passes within a few ticks. */
     REREADS = 8,
+    /* A thread that has come to rest gets a closer look after this many polls. */
+    CHECK_DELAY = 3,
     /* A thread that moves during this many readings in a row is as good as running. */
     ATTEMPTS = 2,
 };
@@ -57,7 +64,8 @@ static int read_file(struct task *task, struct task_dir *dir, enum task_file fil
     int fd = task->fds[file];
     if (fd < 0) {
         char path[32];
-        snprintf(path, sizeof path, "%d/%s", task->seen.tid, file_names[file]);
+        snprintf(path, sizeof path, "%d/%s", task->seen.tid,
+                 file == FILE_SCHEDSTAT && dir->reader->no_schedstat ? "status" : file_names[file]);
         fd = openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             return errno;
@@ -70,13 +78,6 @@ static int read_file(struct task *task, struct task_dir *dir, enum task_file fil
     if (fd != task->fds[file])
         close(fd);
     return len < 0 ? (int)-len : 0;
-}
-
-static int read_counters(struct task *task, struct task_dir *dir, struct counters *counters)
-{
-    char text[TEXT_SIZE];
-    int failure = read_file(task, dir, FILE_SCHEDSTAT, text);
-    return failure ? failure : parse_schedstat(text, counters) ? 0 : EINVAL;
 }
 
 static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *stat)
@@ -98,6 +99,36 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
         dir->syscall_gap = 0; /* exec may have changed what is allowed */
     }
     return 0;
+}
+
+/* Time in state R that was not spent running was spent queued. */
+static int estimate_counters(struct task *task, struct task_dir *dir, const char *status,
+                             struct counters *counters)
+{
+    struct task_stat stat;
+    int failure = read_stat(task, dir, &stat);
+    if (failure)
+        return failure;
+    const struct counters *before = &task->seen.counters;
+    nanos now = dir->reader->now,
+          run = (nanos)(stat.user_ticks + stat.system_ticks) * dir->reader->clock_tick;
+    if (task->seen.letter)
+        task->ready +=
+            (task->seen.letter == 'R' ? now - task->ready_at : 0) - (run - task->ready_run);
+    task->ready_at = now;
+    task->ready_run = run;
+    *counters = (struct counters){run, task->ready > before->queued ? task->ready : before->queued,
+                                  parse_switches(status)};
+    return 0;
+}
+
+static int read_counters(struct task *task, struct task_dir *dir, struct counters *counters)
+{
+    char text[TEXT_SIZE];
+    int failure = read_file(task, dir, FILE_SCHEDSTAT, text);
+    if (!failure && dir->reader->no_schedstat)
+        return estimate_counters(task, dir, text, counters);
+    return failure ? failure : parse_schedstat(text, counters) ? 0 : EINVAL;
 }
 
 /* A 32-bit program's calls carry no marker. Its stack gives it away without a read of its
@@ -175,6 +206,8 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
             return failure;
         take_stat(task, dir, &stat);
         task->seen.counters = counters;
+        task->stat_at = dir->reader->now;
+        task->stat_run = counters.run;
         if (strchr("RZX", stat.letter))
             return 0;
         if (!read_wait(task, dir, &stat))
@@ -188,6 +221,28 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
     stat.letter = 'R';
     take_stat(task, dir, &stat);
     return 0;
+}
+
+/* Most threads that have run are back in the wait that they came from, and `syscall` alone shows
+ * that. It will do for calls that sleep in only one way. A stop looks the same, hence the check. */
+static bool is_back_in_wait(struct task *task, struct task_dir *dir, struct counters counters)
+{
+    struct thread_sample *seen = &task->seen;
+    if (seen->letter != 'S' || !seen->wchan || !task->active || dir->syscall_gap ||
+        dir->reader->now - task->stat_at >= STAT_INTERVAL ||
+        counters.run - task->stat_run >= STAT_CPU || !task->plain_wait)
+        return false;
+    char text[TEXT_SIZE];
+    struct call call;
+    if (read_file(task, dir, FILE_SYSCALL, text) || !parse_syscall(text, &call) ||
+        call.status != CALL_INSIDE || call.number != seen->call.number ||
+        call.pc != seen->call.pc || call.sp != seen->call.sp)
+        return false;
+    call.abi = seen->call.abi;
+    seen->call = call;
+    seen->counters = counters;
+    task->check_in = CHECK_DELAY;
+    return true;
 }
 
 static bool counters_equal(const struct counters *a, const struct counters *b)
@@ -209,11 +264,16 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
         return after_failure(failure);
 
     if (!task->seen.letter || !counters_equal(&counters, &task->seen.counters)) {
+        if (!thorough && is_back_in_wait(task, dir, counters))
+            return READ_CHANGED;
         task->rereads = REREADS;
+        /* Its creator may yet give it a name. */
+        task->check_in = task->seen.letter ? 0 : CHECK_DELAY;
     } else if (task->rereads) {
         task->rereads--;
     } else {
-        if (!thorough)
+        bool check_due = task->check_in && --task->check_in == 0;
+        if (!thorough && !check_due)
             return READ_SAME;
         struct task_stat stat;
         failure = read_stat(task, dir, &stat);
@@ -229,6 +289,12 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
         return after_failure(failure);
     if (task->seen.wchan || !dir->wchan_works || strchr("RZX", task->seen.letter))
         task->rereads = 0;
+    const char *call = call_name(&task->seen.call);
+    task->plain_wait =
+        call &&
+        text_listed(
+            "futex futex_time64 epoll_* nanosleep clock_nanosleep* poll ppoll* select pselect6*",
+            call);
     return READ_CHANGED;
 }
 

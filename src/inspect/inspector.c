@@ -68,9 +68,12 @@ void inspector_free(struct inspector *inspector)
     free(inspector);
 }
 
-nanos inspector_cpu(const struct inspector *inspector)
+nanos inspector_cpu(const struct inspector *inspector, bool counted)
 {
-    return inspector->lanes[OBJECTS].counted + inspector->lanes[CODE].counted;
+    nanos cpu = 0;
+    ARRAY_EACH (lane, inspector->lanes)
+        cpu += counted ? lane->counted : lane->used;
+    return cpu;
 }
 
 static void list_lock(struct inspector *inspector, struct question *question)

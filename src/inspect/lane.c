@@ -34,6 +34,7 @@ void lane_collect(struct lane *lane, nanos now)
     lane->grace -= graced;
     lane->credit -= spent - graced;
     lane->counted += spent - graced;
+    lane->used += batch->cpu;
     batch->cpu = batch->loading = 0;
     nanos jobs = (lane->credit + lane->grace) / TYPICAL_JOB;
     lane->room = jobs < 0 ? 0 : jobs < MAX_JOBS ? (size_t)jobs : MAX_JOBS;

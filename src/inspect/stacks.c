@@ -19,11 +19,13 @@ struct context {
 /* 0 if it cannot be read. */
 static uint64_t read_switches(const struct job *job)
 {
-    char text[128];
+    char text[STATUS_SIZE];
     struct counters counters = {0};
     file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", job->pid, job->tid);
-    parse_schedstat(text, &counters);
-    return counters.switches;
+    if (parse_schedstat(text, &counters) && counters.switches)
+        return counters.switches;
+    file_read(text, sizeof text, "/proc/%d/task/%d/status", job->pid, job->tid);
+    return parse_switches(text);
 }
 
 /* A thread that has run since the sample will do if it is back at the same place. */

@@ -1,6 +1,7 @@
 #include "threadtop/inspect/target.h"
 
 #include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,7 +14,7 @@
 #define REFRESH (3 * SECOND)
 #define REFRESH_ON_MISS (20 * MILLISECOND)
 
-enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100, STATUS_SIZE = 8192 };
+enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100 };
 
 static void clear(struct target *target)
 {

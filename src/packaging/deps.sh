@@ -9,7 +9,7 @@ apt_packages() {
     test) echo libcmocka-dev python3-pytest tmux ncurses-term xz-utils time util-linux procps \
         elfutils g++ man-db locales ;;
     runtimes) echo default-jdk-headless rustc golang-go musl-tools redis-server gdb strace zsh &&
-        if [ "$(uname -m)" = x86_64 ]; then echo lib32gcc-"$(gcc -dumpversion)"-dev libc6-dev-i386; fi ;;
+        if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
     lint) echo clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck ;;
     static) echo liblzma-dev libbz2-dev libzstd-dev ;;
     deb) echo dpkg-dev ;;

@@ -100,5 +100,5 @@ TEST(dear_samples_lower_the_rate_to_the_budget)
     for (int i = 0; i < 500; i++)
         pacer_advance(&pacer, pacer.due, cpu += 10 * MILLISECOND);
     assert_true(pacer_slowed(&pacer));
-    assert_near((double)cpu / (double)pacer.due, 0.045, 0.005);
+    assert_near((double)cpu / (double)pacer.due, 0.043, 0.005);
 }

@@ -90,6 +90,12 @@ static void tick(int index)
         nap(0.02);
 }
 
+static void tick_fast(int index)
+{
+    for (;;)
+        nap(0.0004);
+}
+
 const struct part cpu_parts[] = {
     {"spin", 1, NULL, spin, "busy in user space"},
     {"pin", 0, pin, NULL, "confines the parts after it to one CPU"},
@@ -99,5 +105,6 @@ const struct part cpu_parts[] = {
     {"mmap", 8, NULL, remap, "maps, protects and unmaps 16 MiB"},
     {"hogmap", 1, NULL, hog_map, "holds mmap_lock for seconds"},
     {"tick", 2, NULL, tick, "wakes 50 times a second"},
+    {"fasttick", 2, NULL, tick_fast, "wakes some 2,000 times a second"},
     {0},
 };

@@ -2,7 +2,6 @@
 #include "workload.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -30,8 +29,7 @@ static void storm(int index)
 
 static void end_main_thread(int count)
 {
-    puts("ready");
-    fflush(stdout);
+    announce();
     pthread_exit(NULL);
 }
 
@@ -48,6 +46,7 @@ static void pause_for(int milliseconds)
 
 static void end_after(int milliseconds)
 {
+    announce();
     pause_for(milliseconds);
     exit(0);
 }
@@ -76,7 +75,14 @@ static void take_odd_name(int index)
     park();
 }
 
+static void fill_memory(int index)
+{
+    for (volatile char *page; (page = malloc(4096));)
+        *page = 1; /* NOLINT(clang-analyzer-unix.Malloc): it is to grow */
+}
+
 const struct part life_parts[] = {
+    {"grow", 2, NULL, fill_memory, "take memory without end: run it under a limit"},
     {"churn", 1, NULL, churn, "starts threads of 1 ms, back to back"},
     {"storm", 2, NULL, storm, "starts empty threads as fast as it can"},
     {"mainexit", 0, end_main_thread, NULL, "ends the main thread; goes last"},

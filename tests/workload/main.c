@@ -12,7 +12,8 @@
 
 enum { STACK_SIZE = 256 * 1024 };
 
-static const struct part *const groups[] = {cpu_parts, lock_parts, io_parts, life_parts, NULL};
+static const struct part *const groups[] = {cpu_parts,  lock_parts,  io_parts,
+                                            life_parts, timed_parts, NULL};
 
 long must(long result, const char *what)
 {
@@ -35,13 +36,18 @@ double now_seconds(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+double thread_seconds(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 VISIBLE void burn(double seconds)
 {
-    double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds;
+    double end = thread_seconds() + seconds;
     do {
         for (volatile int i = 0; i < 30000; i++)
             continue;
-    } while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end);
+    } while (thread_seconds() < end);
 }
 
 void nap(double seconds)
@@ -49,6 +55,12 @@ void nap(double seconds)
     long whole = (long)seconds;
     if (seconds > 0)
         nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+}
+
+void announce(void)
+{
+    puts("ready");
+    fflush(stdout);
 }
 
 void park(void)
@@ -134,7 +146,6 @@ int main(int argc, char **argv)
             return list_parts();
     if (argc < 2)
         return list_parts();
-    puts("ready");
-    fflush(stdout);
+    announce();
     park();
 }

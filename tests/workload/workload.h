@@ -13,7 +13,7 @@ struct part {
 };
 
 /* Each ends with a part that has no name. */
-extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[];
+extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[];
 
 /* Functions that tests look for on a stack must be there. */
 #define VISIBLE __attribute__((noinline))
@@ -21,9 +21,13 @@ extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[];
 /* Ends the program if `result` is negative, and else returns it. */
 long must(long result, const char *what);
 double now_seconds(void);
+/* The calling thread's CPU time. */
+double thread_seconds(void);
 /* Uses this much of the thread's own CPU time, in user space. */
 void burn(double seconds);
 void nap(double seconds);
+/* Prints "ready". */
+void announce(void);
 void park(void) __attribute__((noreturn));
 pthread_t start_thread(const char *name, int index, void (*run)(int index));
 /* Confines the calling thread, and those that it starts, to one CPU. */

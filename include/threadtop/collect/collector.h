@@ -17,7 +17,7 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
 bool collector_has_targets(const struct collector *collector);
 
 /* Samples at `time`. `thorough` reads every thread, as the last sample of a report should.
- * The caller fills in `period` and `slowed`. */
+ * The caller fills in `period`, `slowed` and `own_cpu`. */
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
 
 /* A thread's kernel stack, a function a line. False if it cannot be read: that takes root. */

@@ -5,6 +5,8 @@
 
 enum { STAT_SIZE = 1280 }; /* it has 52 numbers of up to 20 digits, and a name */
 
+enum { STATUS_SIZE = 16384 }; /* with room for many groups and CPUs */
+
 struct task_stat {
     char name[NAME_SIZE];
     char letter;
@@ -21,6 +23,8 @@ struct task_stat {
 
 bool parse_stat(const char *text, struct task_stat *stat);
 bool parse_schedstat(const char *text, struct counters *counters);
+/* The context switches in a status file; 0 if it has none. */
+uint64_t parse_switches(const char *status);
 /* Leaves `abi` to the caller. "running" gives CALL_UNREAD. */
 bool parse_syscall(const char *text, struct call *call);
 /* The symbol without its compiler and ABI decorations, cut in place; NULL for "0". */

@@ -9,6 +9,8 @@
 /* What all reads share. */
 struct reader {
     int spare_fds;          /* how many more descriptors may be held open */
+    bool no_schedstat;      /* so the counters are put together from stat and status */
+    nanos now;              /* the time of the sample */
     nanos clock_tick;       /* the unit of the times in stat */
     char tickless[256];     /* the nohz_full CPUs, as a list */
     struct strings symbols; /* wait channels; the kernel has only so many */
@@ -33,7 +35,12 @@ struct task {
     char name[NAME_SIZE];
     int fds[TASK_FILES]; /* -1 where none is held */
     uint64_t started;
-    uint8_t rereads; /* left for a reading that may have been a passing one */
+    nanos stat_at, stat_run; /* when stat was last read, and the CPU time then */
+    /* Without schedstat: time in state R less CPU time, as of that time and CPU time. */
+    nanos ready, ready_at, ready_run;
+    uint8_t check_in; /* still polls until a look at what changes without running; or 0 */
+    bool plain_wait;  /* its call sleeps in only one way */
+    uint8_t rereads;  /* left for a reading that may have been a passing one */
 
     /* For the process that owns the task. */
     bool active, listed;

@@ -15,5 +15,6 @@ void inspector_free(struct inspector *inspector);
 
 /* Call it with every sample, in order. */
 void inspector_annotate(struct inspector *inspector, struct sample *sample);
-/* The workers' CPU time so far, but for loading symbols and the first look at every thread. */
-nanos inspector_cpu(const struct inspector *inspector);
+/* The workers' CPU time in the batches that they have finished. What is `counted` against the
+ * budget leaves out loading symbols and the first look at every thread. */
+nanos inspector_cpu(const struct inspector *inspector, bool counted);

@@ -9,6 +9,7 @@ struct lane {
     nanos credit;
     nanos grace;   /* left of the first look, which is free */
     nanos counted; /* CPU time so far that was not */
+    nanos used;    /* all of it */
     nanos now, started_at;
 
     struct batch *batch; /* NULL while the worker has it */

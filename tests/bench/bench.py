@@ -1,0 +1,20 @@
+"""Usage: bench.py BUILD_DIRECTORY [PART...]. Run nothing else on the machine meanwhile."""
+
+import os
+import platform
+import sys
+
+import accuracy
+import cost
+
+PARTS = {part.__name__: part for part in (
+    cost.cost, cost.response, cost.link, cost.slowdown, cost.churn, cost.recording,
+    accuracy.accuracy, accuracy.pidstat)}
+
+if unknown := set(sys.argv[2:]) - set(PARTS):
+    sys.exit(f"no part is called {unknown.pop()}; there are: {' '.join(PARTS)}")
+with open("/proc/cpuinfo") as info:
+    model = next((line.split(": ")[1].strip() for line in info if "model name" in line), "")
+print(f"Linux {platform.release()}, {len(os.sched_getaffinity(0))} CPUs, {model}")
+for name in sys.argv[2:] or PARTS:
+    PARTS[name]()

@@ -1,0 +1,130 @@
+"""What threadtop costs: itself, beside its peers, and its target."""
+
+import os
+import random
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+
+from harness import (KERNEL_KB_PER_DESCRIPTOR, THREADTOP, monitor, row, table, workload)
+
+WARM_UP, SECONDS = 10, 20
+PEERS = {"top": ["top", "-H", "-d", "1", "-p"], "htop": ["htop", "-d", "10", "-p"],
+         "pidstat": ["pidstat", "-t", "1", "-p"]}
+
+
+def server(threads):
+    return f"pool:{threads - threads // 50} tick:{threads // 50}"
+
+
+def shown_rate(screen):
+    """From the title, after Ctrl-L has had it drawn whole."""
+    start = len(screen.seen)
+    os.write(screen.terminal, b"\x0c")
+    screen.read(0.3)
+    return re.findall(rb"([\d.]+) Hz( \(slowed\))?", screen.seen[start:])[0]
+
+
+def cost():
+    table("Own CPU, in percent of one, and peak resident memory", "workload", "threadtop", "rate",
+          *PEERS, "CPU against top", "memory against top", "held descriptors")
+    for name, parts in [*((f"server of {n}", server(n)) for n in (100, 1000, 10000)),
+                        ("500 all awake", "tick:500")]:
+        with workload(parts) as target:
+            figures = []
+            for command in [[THREADTOP, "-p"], *PEERS.values()]:
+                with monitor(*command, target.pid) as screen:
+                    screen.read(WARM_UP)
+                    figures.append((screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")))
+                    if command[0] == THREADTOP:
+                        rate, held = b"".join(shown_rate(screen)).decode(), screen.descriptors()
+        cells = [f"{cpu:.2f}%, {memory:.1f} MB" for cpu, memory in figures]
+        row(name, cells[0], rate.replace(" ", " Hz ") if " " in rate else rate + " Hz", *cells[1:],
+            f"{figures[0][0] / figures[1][0]:.2f} x", f"{figures[0][1] / figures[1][1]:.2f} x",
+            f"{held}, about {held * KERNEL_KB_PER_DESCRIPTOR / 1024:.1f} MB of kernel memory")
+
+
+def response():
+    table("Time to the first frame, and to answer a key: median and worst", "workload",
+          "first frame", "key")
+    for threads in (100, 10000):
+        frames, keys = [], []
+        with workload(server(threads)) as target:
+            for _ in range(5):
+                with monitor(THREADTOP, "-p", target.pid) as screen:
+                    frames.append(screen.read(5, b"pool-") - screen.began)
+                    screen.read(1)
+                    for key, sign in [(b"2", b"WCHAN"), (b"1", b"RUNQ"), (b"g", b"tick-*"),
+                                      (b"g", b"pool-1"), (b"4", b"bottom-up"), (b"5", b"a cell")]:
+                        screen.read(random.uniform(0.1, 0.3))
+                        keys.append(screen.response(key, sign))
+        row(f"server of {threads}",
+            *(f"{statistics.median(times) * 1000:.0f} ms, {max(times) * 1000:.0f} ms"
+              for times in (frames, keys)))
+
+
+def link():
+    table("Output to the terminal at 80x24", "workload", "kB a second")
+    for parts in ("seconds:60 random:40", "spin:40"):
+        with workload(parts) as target, monitor(THREADTOP, "-p", target.pid) as screen:
+            screen.read(2)
+            before = len(screen.seen)
+            screen.read(10)
+            row(parts, f"{(len(screen.seen) - before) / 10000:.1f}")
+
+
+def pace(target, wait):
+    def ask():
+        target.stdin.write("?")
+        target.stdin.flush()
+        return tuple(map(float, target.stdout.readline().split()))
+    first = ask()
+    wait()
+    last = ask()
+    return (last[0] - first[0]) / (last[1] - first[1])
+
+
+def slowdown():
+    """The target has one CPU. Stopping threadtop would leave its perf events open, so each round
+    starts it anew."""
+    rounds = 10
+    table(f"Slowdown of the target: mean and standard error of {rounds} pairs of runs", "workload",
+          "slowdown")
+    for name, parts in [("CPU-bound", "compute"), ("lock-bound", "handover"),
+                        ("mmap-bound", "mapping")]:
+        losses = []
+        with workload(f"tell pin {parts}") as target:
+            for _ in range(rounds):
+                alone = pace(target, lambda: time.sleep(2))
+                with monitor(THREADTOP, "-p", target.pid) as screen:
+                    screen.read(1)
+                    watched = pace(target, lambda: screen.read(4))
+                alone = (alone + pace(target, lambda: time.sleep(2))) / 2
+                losses.append((1 - watched / alone) * 100)
+        row(name, f"{statistics.mean(losses):.1f}% ± {statistics.stdev(losses) / rounds ** .5:.1f}")
+
+
+def churn():
+    minutes = int(os.environ.get("CHURN_MINUTES", 4))
+    table("Private memory under thread churn", "minute", "MB")
+    with workload(f"{server(10000)} churn") as target:
+        with monitor(THREADTOP, "-p", target.pid) as screen:
+            for minute in range(1, minutes + 1):
+                screen.read(60)
+                row(minute, f"{screen.megabytes('RssAnon'):.1f}")
+
+
+def recording():
+    """An hour's worth of samples, taken at fifty times the rate. The threads are told to wake that
+    much more often, so that each sample has as many changes as it would have."""
+    table("A recording of 72,000 samples of a server of 100 threads", "size", "replay", "memory")
+    with tempfile.TemporaryDirectory() as place, workload("pool:98 fasttick:2") as target:
+        subprocess.run([THREADTOP, "-p", str(target.pid), "--record", f"{place}/hour", "--quiet",
+                        "--rate", "1000", "--max-overhead", "100", "--duration", "72"], check=True)
+        result = subprocess.run(["time", "-f", "%e %M", THREADTOP, "--replay", f"{place}/hour"],
+                                check=True, capture_output=True, text=True)
+        seconds, kilobytes = result.stderr.split()
+        row(f"{os.path.getsize(f'{place}/hour') / 1e6:.1f} MB", f"{seconds} s",
+            f"{int(kilobytes) / 1024:.1f} MB")
