@@ -125,8 +125,9 @@ static bool glibc_condvar_or_semaphore(const struct wait *wait, bool from_glibc)
     const uint32_t *word = wait->word;
     uint32_t references = word[wait->address % 8 ? -2 : -1];
     bool counted = references >= GLIBC_WAITER && references < MAX_COUNT * GLIBC_WAITER;
-    if (from_glibc && wait->value == 0 && !wait->narrow && wait->address % 8 == 0 && word[1] &&
-        word[1] < MAX_COUNT && !(word[2] & ~(uint32_t)SHARED_FLAG))
+    if (from_glibc && wait->value == 0 && !wait->narrow && wait->address % 8 == 0 &&
+        (word[1] || (word[2] == SHARED_FLAG && !counted)) && word[1] < MAX_COUNT &&
+        !(word[2] & ~(uint32_t)SHARED_FLAG))
         return is(wait, OBJECT_SEMAPHORE);
     if (from_glibc && wait->narrow && wait->value == 1 && word[3] && word[3] < MAX_COUNT)
         return is(wait, OBJECT_SEMAPHORE);

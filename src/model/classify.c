@@ -189,7 +189,6 @@ const struct verdict *classify(const struct clues *clues)
     static const struct verdict unknown = {STATE_UNKNOWN, "unknown", IDLE_UNKNOWN};
     ARRAY_EACH (rule, rules)
         if (matches(rule, clues))
-            return rule->verdict.state == STATE_FUTEX ? classify_futex(clues, &rule->verdict)
-                                                      : &rule->verdict;
+            return classify_closely(clues, &rule->verdict);
     return &unknown;
 }

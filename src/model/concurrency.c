@@ -54,6 +54,19 @@ static void thin(struct summary *summary, double kept, bool together)
     }
 }
 
+/* The CPU that samples are taken on is credited with too little where threads are brief. So
+ * `lacking` more threads are made up, one at a time, and to no count that was not seen. */
+static void thicken(struct summary *summary, double lacking)
+{
+    double *shares = summary->concurrency.at;
+    size_t top = summary->concurrency.len - 1;
+    double moved = shares[top] < 1 ? fmin(lacking / (1 - shares[top]), 1) : 0;
+    for (size_t n = top; n-- > 0;) {
+        shares[n + 1] += shares[n] * moved;
+        shares[n] *= 1 - moved;
+    }
+}
+
 /* Samples see the CPUs that have a thread in state R, but a quota or another process may be keeping
  * it off. The counters say how often that is. */
 void builder_add_concurrency(struct builder *builder)
@@ -80,4 +93,6 @@ void builder_add_concurrency(struct builder *builder)
     double excess = fmin(mean - running, summary->states[STATE_RUNNABLE] * total);
     if (excess > 0 && excess < mean)
         thin(summary, 1 - excess / mean, summary->throttled > OFTEN_THROTTLED);
+    else if (running > mean && total > 0)
+        thicken(summary, (running - mean) / total);
 }

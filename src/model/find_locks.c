@@ -112,6 +112,10 @@ static const char *advice_for(const struct lock_row *lock)
          "jstack names the monitor and its owner. Shorten that synchronized block, or split it."},
         {"JVM safepoint",
          "The JVM has stopped them, most often to collect garbage: see -Xlog:safepoint,gc."},
+        {"PostgreSQL lock", "They wait for rows or tables that another transaction has locked: "
+                            "pg_blocking_pids() names it."},
+        {"PostgreSQL LWLock",
+         "wait_event in pg_stat_activity names the lock. Fewer connections queue less."},
         {"malloc lock",
          "Allocate less often, raise MALLOC_ARENA_MAX, or use an allocator with a cache for each "
          "thread, such as jemalloc."},
@@ -134,6 +138,9 @@ static const char *advice_for(const struct lock_row *lock)
         (!lock->held_also.doing || lock->held_also.state == STATE_RUNNABLE))
         return "Move that work out from under the lock, or split the lock. More threads will not "
                "help.";
+    if (lock->held.awaits_events)
+        return "The holder waits for work with the lock held. That is harmless if the lock is "
+               "there to park idle threads; if not, release it before that call.";
     if (lock->held.state == STATE_RUNNABLE)
         return "The holder loses its CPU with the lock held. Run fewer threads, or give it more "
                "CPU.";

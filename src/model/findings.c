@@ -80,7 +80,8 @@ static const char *list_idle_waits(struct builder *builder)
                       (struct spot){NULL, (*wait)->verdict.reason, (*wait)->threads});
     spots_sort(&reasons);
     const char *text = reasons.len ? "Waiting for work:" : "No thread waits for anything";
-    for (size_t i = 0; i < reasons.len && i < LISTED; i++)
+    for (size_t i = 0; i < reasons.len && i < LISTED && (!i || reasons.at[i].threads >= IDLE_CPUS);
+         i++)
         text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", reasons.at[i].threads,
                    reasons.at[i].name);
     VEC_FREE(reasons);

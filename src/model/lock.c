@@ -6,7 +6,8 @@ enum { MAX_HOLDINGS = 1024, MAX_LONG_WAITS = 32 };
 
 uint64_t lock_key(pid_t pid, uint64_t address, const struct verdict *verdict)
 {
-    uint64_t process = hash_number(0, (uint64_t)pid);
+    bool shared = verdict && verdict->scattered == SCATTERED_IN_FAMILY;
+    uint64_t process = hash_number(0, shared ? 0 : (uint64_t)pid);
     return verdict && verdict->scattered ? hash_text(process, verdict->reason)
                                          : hash_number(process, address);
 }

@@ -1,6 +1,8 @@
 /* The part of a summary that is about locks. */
 #include "threadtop/model/builder.h"
 
+#include "threadtop/base/text.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -99,6 +101,8 @@ static void describe(struct builder *builder, const struct holding *holding, str
     const struct verdict *verdict = &holding->verdict;
     row->state = verdict->state;
     row->gone = holding->gone;
+    row->awaits_events =
+        verdict->reason && text_listed("epoll poll select accept", verdict->reason);
     row->cause = verdict->finding;
     row->waits_for = holding->gone ? NULL : map_get(&builder->lock_rows, holding->next_lock);
     if (holding->gone)
@@ -220,11 +224,21 @@ static void add_holder_function(struct builder *builder, struct lock_row *row)
     if (!row->held.doing || row->held.state != STATE_RUNNING)
         return;
     double contended = 1 - row->crowd.at[0], total = 0;
+    bool takes_turns = false;
     const struct thread_row *sole = row->holders.at->share * contended * FITS_UNDER_LOCK > 1
                                         ? summary_thread(summary, row->holders.at->thread)
                                         : NULL;
     const struct frame *caller = row->sites.len ? row->sites.at->frame : NULL;
     if (!sole && !(caller && caller->function))
+        return;
+    /* Waiters that never get to hold it run under that function too. */
+    VEC_EACH (waiter, row->threads) {
+        bool holds = false;
+        VEC_EACH (holder, row->holders)
+            holds |= holder->tid == (*waiter)->tid;
+        takes_turns |= holds;
+    }
+    if (!sole && !takes_turns)
         return;
     spot_list spots = spots_hottest(summary, sole, sole ? NULL : caller->function);
     VEC_EACH (spot, spots)

@@ -5,6 +5,8 @@
 
 /* The machine is read about every two seconds. */
 #define SLOW_READING (3 * SECOND)
+/* A lower rate for less than this share of the time leaves the mean rate as it was. */
+#define NOTABLY_SLOWED 0.1
 
 static double ratio(double part, double whole)
 {
@@ -18,7 +20,7 @@ static void add_totals(struct model *model, struct summary *summary)
     ledger_sum(&model->totals, summary->range, tally);
     summary->sample_hz = ratio(tally_get(tally, TOTAL_SAMPLES), summary->seconds);
     summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
-    summary->slowed = tally_get(tally, TOTAL_SLOWED) > 0;
+    summary->slowed = tally_get(tally, TOTAL_SLOWED) > NOTABLY_SLOWED * summary->seconds;
 
     if (summary->range.to - summary->range.from < SLOW_READING) {
         tally_clear(tally);

@@ -94,7 +94,8 @@ static const struct wait *find(struct waits *waits, const struct clues *clues, p
     const struct verdict *verdict = general->verdict;
     const struct object *object = &clues->note.object;
     const struct stack *stack = clues->note.stack;
-    bool on_lock = object->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO;
+    bool on_lock = verdict->scattered ||
+                   (object->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO);
     bool on_descriptor = object->kind >= OBJECT_FILE && verdict->state != STATE_STOPPED;
     const char *target = on_descriptor ? object->name : NULL;
     if (!on_lock && !target && !stack)

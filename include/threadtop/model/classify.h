@@ -21,9 +21,10 @@ struct verdict {
     const char *reason;
     enum idle idle;
     enum finding_kind finding; /* that such waits add up to, if not FINDING_NONE */
-    bool scattered;            /* its waiters use different addresses, which name no lock */
+    /* Whether its waiters use different addresses, which name no lock, and how far they spread. */
+    enum { NOT_SCATTERED, SCATTERED_IN_PROCESS, SCATTERED_IN_FAMILY } scattered;
 };
 
 const struct verdict *classify(const struct clues *clues);
-/* Tells one futex wait from another; `otherwise` is all that is known without the note. */
-const struct verdict *classify_futex(const struct clues *clues, const struct verdict *otherwise);
+/* By the stack and a futex's layout; `otherwise` is all that is known without them. */
+const struct verdict *classify_closely(const struct clues *clues, const struct verdict *otherwise);

@@ -78,6 +78,7 @@ struct holder_row {
     enum state state;  /* what it mostly did meanwhile ... */
     const char *doing; /* ... and the same in words: "is in fsync on /srv/db/wal" */
     bool gone;
+    bool awaits_events; /* as an event loop does */
     enum finding_kind cause;
     const struct lock_row *waits_for; /* or NULL */
 };

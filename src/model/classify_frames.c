@@ -1,5 +1,6 @@
 /* Runtimes build their locks and their idle waits from the same few parts, so the frames above a
- * futex decide first, and its layout second. To teach threadtop a runtime, add rows to `rules`. */
+ * wait decide first, and a futex's layout second. To teach threadtop a runtime, add rows to
+ * `rules`. */
 #include "threadtop/model/classify.h"
 
 #include <fnmatch.h>
@@ -10,33 +11,23 @@ enum {
     FRAME_TEXT_SIZE = 512,
 };
 
-#define LOCK(reason)                                                                               \
-    {                                                                                              \
-        STATE_FUTEX, reason, IDLE_NO, FINDING_LOCK_CONTENTION                                      \
-    }
-#define SCATTERED_LOCK(reason)                                                                     \
-    {                                                                                              \
-        STATE_FUTEX, reason, IDLE_NO, FINDING_LOCK_CONTENTION, true                                \
-    }
-#define BARRIER(reason)                                                                            \
-    {                                                                                              \
-        STATE_FUTEX, reason, IDLE_NO, FINDING_BARRIER_WAIT                                         \
-    }
-#define IDLE(reason)                                                                               \
-    {                                                                                              \
-        STATE_FUTEX, reason, IDLE_YES                                                              \
-    }
-#define UNSURE(reason)                                                                             \
-    {                                                                                              \
-        STATE_FUTEX, reason, IDLE_UNKNOWN, FINDING_FUTEX_WAIT                                      \
-    }
+/* clang-format off */
+#define LOCK(reason) {STATE_FUTEX, reason, IDLE_NO, FINDING_LOCK_CONTENTION}
+#define SCATTERED_LOCK(reason) {STATE_FUTEX, reason, IDLE_NO, FINDING_LOCK_CONTENTION, SCATTERED_IN_PROCESS}
+#define SERVER_LOCK(state, reason) {state, reason, IDLE_NO, FINDING_LOCK_CONTENTION, SCATTERED_IN_FAMILY}
+#define BARRIER(reason) {STATE_FUTEX, reason, IDLE_NO, FINDING_BARRIER_WAIT}
+#define IDLE(reason) {STATE_FUTEX, reason, IDLE_YES}
+#define UNSURE(reason) {STATE_FUTEX, reason, IDLE_UNKNOWN, FINDING_FUTEX_WAIT}
+/* clang-format on */
 
-/* A frame is written "module!function"; a frame with no symbol ends at the '!'. */
+/* A frame is written "module!function"; a frame with no symbol ends at the '!'. A rule is tried on
+ * waits in the state that it gives. */
 static const struct rule {
     struct verdict verdict;
     const char *frame;       /* a pattern for fnmatch(3), with its extensions */
     const char *caller;      /* if set, a pattern for the next frame */
     enum object_kind object; /* if set, the futex must be of this kind */
+    bool overrules;          /* even a layout that leaves no doubt */
 } rules[] = {
     /* clang-format off */
     /* HotSpot. Object.wait() ends by entering the monitor again, so that goes first. */
@@ -59,6 +50,11 @@ static const struct rule {
     {IDLE("condvar"), "*!*Condvar?(>)::wait*"},
     {IDLE("park"), "*!*@(std::thread::*park|std::sys*Parker?(>)::park)*"},
 
+    /* Servers that use one thing as another. Redis parks its I/O threads behind a mutex. */
+    {SERVER_LOCK(STATE_FUTEX, "PostgreSQL LWLock"), "*!LWLock@(Acquire*|WaitForVar)", .overrules = true},
+    {SERVER_LOCK(STATE_SLEEP, "PostgreSQL lock"), "*!ProcSleep"},
+    {IDLE("gate"), "*!*pthread_mutex_lock*", "@(redis|valkey)*!IOThreadMain", .overrules = true},
+
     /* OpenMP's functions are mostly nameless. A wait under the program's own code is for the rest of
      * the team; one under the runtime alone is either the end of a region or the rest between two. */
     {LOCK("OpenMP critical"), "lib?(g)omp*", .object = OBJECT_LOCK_WORD},
@@ -79,6 +75,9 @@ static const struct rule {
     {LOCK("static initializer"), "*!__cxa_guard_acquire", .object = OBJECT_FUTEX},
     {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_FUTEX},
     {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_FUTEX},
+    /* Once the waiter has left, these two can be taken for each other. */
+    {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_SEMAPHORE},
+    {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_CONDVAR, .overrules = true},
     {UNSURE("future"), "*!*::_M_futex_wait_until*"},
     /* clang-format on */
 };
@@ -90,7 +89,7 @@ static const struct verdict by_object[OBJECT_KINDS] = {
     [OBJECT_SEMAPHORE] = IDLE("semaphore"), [OBJECT_PARK] = IDLE("park"),
 };
 
-static const struct verdict *by_frames(const struct note *note)
+static const struct verdict *by_frames(const struct note *note, enum state state, bool plain)
 {
     char texts[DEEPEST_SIGN + 1][FRAME_TEXT_SIZE];
     size_t depth = note->stack->depth < DEEPEST_SIGN ? note->stack->depth : DEEPEST_SIGN;
@@ -101,7 +100,8 @@ static const struct verdict *by_frames(const struct note *note)
     }
     texts[depth][0] = '\0';
     ARRAY_EACH (rule, rules) {
-        if (rule->object && rule->object != note->object.kind)
+        if (rule->verdict.state != state || (plain && !rule->overrules) ||
+            (rule->object && rule->object != note->object.kind))
             continue;
         for (size_t i = 0; i < depth; i++)
             if (fnmatch(rule->frame, texts[i], FNM_EXTMATCH) == 0 &&
@@ -116,14 +116,20 @@ static bool leaves_c_library(const struct stack *stack)
     return stack->frames[stack->depth - 1]->module != stack->frames[0]->module || !stack->cut;
 }
 
-const struct verdict *classify_futex(const struct clues *clues, const struct verdict *otherwise)
+const struct verdict *classify_closely(const struct clues *clues, const struct verdict *otherwise)
 {
     const struct note *note = &clues->note;
     enum object_kind kind = note->object.kind;
+    if (otherwise->state != STATE_FUTEX) {
+        const struct verdict *verdict =
+            note->stack ? by_frames(note, otherwise->state, false) : NULL;
+        return verdict ? verdict : otherwise;
+    }
     /* These layouts leave no doubt, whoever called. */
     bool plain = kind == OBJECT_MUTEX || kind == OBJECT_JOIN ||
                  (kind == OBJECT_CONDVAR && !note->object.disguised && !note->object.timed);
-    const struct verdict *verdict = note->stack && kind && !plain ? by_frames(note) : NULL;
+    const struct verdict *verdict =
+        note->stack && kind ? by_frames(note, STATE_FUTEX, plain) : NULL;
     if (verdict)
         return verdict;
     bool unsure = note->object.disguised && (!note->stack || !leaves_c_library(note->stack));
