@@ -1,0 +1,157 @@
+#include "unit.h"
+
+#include <stdio.h>
+
+#define STEP (50 * MILLISECOND)
+
+enum { LOCK_A = 0x1000, LOCK_B = 0x2000 };
+
+static void wait_for_mutex(struct play *play, int thread, uint64_t address)
+{
+    play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->note.object =
+        (struct object){OBJECT_MUTEX, .address = address};
+}
+
+static void read_owner(struct play *play, uint64_t address, int thread)
+{
+    VEC_PUSH(play->sample.locks,
+             (struct lock_reading){PLAY_PID, address, play->sample.time, PLAY_PID + thread});
+}
+
+static enum finding_kind first_kind(struct play *play)
+{
+    struct summary *summary = play_summary(play);
+    enum finding_kind kind = summary->findings.at->kind;
+    summary_free(summary);
+    return kind;
+}
+
+/* Every look shows a cycle of owners; `runs` has one of the threads run between the looks. */
+static enum finding_kind watch_cycle(int looks, bool runs)
+{
+    struct play play;
+    play_begin(&play, 4);
+    wait_for_mutex(&play, 0, LOCK_A);
+    wait_for_mutex(&play, 1, LOCK_B);
+    play_sample(&play, 0);
+    for (int i = 0; i < 20; i++) {
+        if (i < looks) {
+            read_owner(&play, LOCK_A, 1);
+            read_owner(&play, LOCK_B, 0);
+        }
+        if (runs) {
+            play_run(&play, 1, MILLISECOND / 10, 0);
+            wait_for_mutex(&play, 1, LOCK_B);
+        }
+        play_sample(&play, STEP);
+    }
+    enum finding_kind kind = first_kind(&play);
+    play_end(&play);
+    return kind;
+}
+
+TEST(a_deadlock_takes_a_second_look_with_no_thread_running_between)
+{
+    assert_int_equal(watch_cycle(20, false), FINDING_DEADLOCK);
+    assert_int_equal(watch_cycle(1, false), FINDING_LOCK_CONTENTION);
+    assert_int_equal(watch_cycle(20, true), FINDING_LOCK_CONTENTION);
+}
+
+TEST(an_owner_that_is_gone_on_one_look_has_abandoned_nothing)
+{
+    struct play play;
+    play_begin(&play, 4);
+    wait_for_mutex(&play, 0, LOCK_A);
+    play_sample(&play, 0);
+    for (int i = 0; i < 40; i++) {
+        read_owner(&play, LOCK_A, 100 + (i < 20 ? i : 20));
+        play.sample.locks.at->owner_gone = true;
+        play_sample(&play, STEP);
+        if (i == 19)
+            assert_int_equal(first_kind(&play), FINDING_LOCK_CONTENTION);
+    }
+    assert_int_equal(first_kind(&play), FINDING_LOCK_ABANDONED);
+    play_end(&play);
+}
+
+TEST(a_finding_near_its_threshold_does_not_flicker)
+{
+    struct play play;
+    play_begin(&play, 4);
+    struct summary *summary = NULL;
+    for (int second = 0; second < 10; second++) {
+        /* In fsync for 12% of one second and 8% of the next. */
+        for (int i = 0; i < 50; i++) {
+            bool syncing = i < (second % 2 ? 4 : 6);
+            play_run(&play, 0, 1000, 0);
+            play_block(&play, 0, syncing ? 'D' : 'S', syncing ? X86_FSYNC : X86_NANOSLEEP, NULL);
+            play_sample(&play, second || i ? 20 * MILLISECOND : 0);
+        }
+        struct range range = {second * SECOND, model_now(play.model)};
+        struct summary *before = summary, *alone = summary_new(play.model, range, NULL);
+        summary = summary_new(play.model, range, before);
+        assert_int_equal(summary->findings.at->kind, FINDING_DISK_IO);
+        assert_int_equal(alone->findings.at->kind, second % 2 ? FINDING_IDLE : FINDING_DISK_IO);
+        summary_free(before);
+        summary_free(alone);
+    }
+    summary_free(summary);
+    play_end(&play);
+}
+
+TEST(a_futex_that_cannot_be_looked_at_is_never_idle)
+{
+    struct play play;
+    play_begin(&play, 4);
+    play.process.gaps = GAP_SYSCALL_PTRACE;
+    play_block(&play, 0, 'S', -1, "futex_wait_queue");
+    play_sample(&play, 0);
+    play_sample(&play, SECOND);
+    assert_int_equal(first_kind(&play), FINDING_FUTEX_WAIT);
+    play_end(&play);
+}
+
+TEST(endless_distinct_waits_are_bounded_and_keep_their_total)
+{
+    struct play play;
+    play_begin(&play, 4);
+    char path[32];
+    for (int i = 0; i < 30000; i++) {
+        snprintf(path, sizeof path, "/data/%d", i);
+        play_run(&play, 0, 1000, 0);
+        play_block(&play, 0, 'D', X86_FSYNC, NULL)->note.object =
+            (struct object){OBJECT_FILE, .name = path};
+        play_sample(&play, i ? STEP : 0);
+    }
+    struct summary *summary = play_summary(&play);
+    assert_near(summary->states[STATE_IO], 1, 1e-3);
+    assert_near(summary->findings.at->threads, 1, 0.25);
+    assert_in_range(summary->waits.len, 1, 8001);
+    summary_free(summary);
+    play_end(&play);
+}
+
+TEST(frames_overrule_a_layout_where_a_server_is_known)
+{
+    static const struct {
+        const char *call, *module, *inner, *outer;
+        enum object_kind object;
+        enum idle idle;
+    } examples[] = {
+        {"futex", "redis-server", "pthread_mutex_lock", "IOThreadMain", OBJECT_MUTEX, IDLE_YES},
+        {"futex", "other", "pthread_mutex_lock", "IOThreadMain", OBJECT_MUTEX, IDLE_NO},
+        {"futex", "postgres", "PGSemaphoreLock", "LWLockAcquire", OBJECT_SEMAPHORE, IDLE_NO},
+        {"epoll_wait", "postgres", "WaitLatch", "ProcSleep", OBJECT_NONE, IDLE_NO},
+        {"epoll_wait", "postgres", "WaitEventSetWait", "secure_read", OBJECT_NONE, IDLE_YES},
+    };
+    struct stack_store store = {0};
+    ARRAY_EACH (example, examples) {
+        const struct frame *frames[] = {
+            stack_keep_frame(&store, (struct frame){0, example->inner, example->module}),
+            stack_keep_frame(&store, (struct frame){0, example->outer, example->module})};
+        struct note note = {{example->object}, stack_keep(&store, frames, 2, false)};
+        assert_int_equal(classify(&(struct clues){'S', example->call, NULL, note})->idle,
+                         example->idle);
+    }
+    stack_store_free(&store);
+}
