@@ -59,8 +59,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
-    live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
     live->collector = collector_new(options->children, error);
+    live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
     for (size_t i = 0; good && i < count; i++)

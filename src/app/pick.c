@@ -24,8 +24,8 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
             if (!lookup_list(&picker->lookup, options->name, &picker->candidates, error))
                 return false;
         }
-        screen_draw(events->terminal, picker->ui);
-        unsigned happened = events_wait(events, due, -1);
+        bool drawn = screen_draw(events->terminal, picker->ui);
+        unsigned happened = events_wait(events, drawn ? due : clock_now() + SCREEN_RETRY, -1);
         enum outcome outcome = happened & HAPPENED_STOP ? OUTCOME_QUIT
                                : happened & HAPPENED_KEYS
                                    ? screen_take_keys(events->terminal, picker->ui)

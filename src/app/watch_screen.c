@@ -1,8 +1,6 @@
 #include "threadtop/app/watch.h"
 #include "threadtop/collect/collector.h"
 
-/* How soon a frame is offered again to a terminal that did not take it. */
-#define RETRY (100 * MILLISECOND)
 /* A recording that comes faster than it was made is drawn no more often than this. */
 #define CATCHING_UP (100 * MILLISECOND)
 
@@ -15,10 +13,7 @@ static const struct page *compose(struct terminal *terminal, struct ui *ui)
 
 bool screen_draw(struct terminal *terminal, struct ui *ui)
 {
-    if (!terminal_ready(terminal))
-        return false;
-    terminal_show(terminal, compose(terminal, ui));
-    return true;
+    return terminal_ready(terminal) && terminal_show(terminal, compose(terminal, ui));
 }
 
 /* A key acts on the frame that the one before it led to, even if that is never drawn. */
@@ -59,7 +54,7 @@ static enum outcome run(struct watch *watch, struct ui *ui)
             (watch->source->ended || (options->refreshes && refreshes >= options->refreshes)))
             break;
 
-        unsigned happened = watch_wait(watch, stale ? clock_now() + RETRY : NEVER);
+        unsigned happened = watch_wait(watch, stale ? clock_now() + SCREEN_RETRY : NEVER);
         enum outcome outcome = happened & HAPPENED_STOP   ? OUTCOME_QUIT
                                : happened & HAPPENED_KEYS ? screen_take_keys(terminal, ui)
                                                           : OUTCOME_STAY;

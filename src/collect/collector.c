@@ -6,6 +6,7 @@
 #include "threadtop/collect/parse.h"
 #include "threadtop/collect/process.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -41,7 +42,13 @@ static int claim_descriptors(void)
     struct rlimit raised = {limit.rlim_max < wanted ? limit.rlim_max : wanted, limit.rlim_max};
     if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
-    return (int)(limit.rlim_cur < wanted ? limit.rlim_cur : wanted) - RESERVED_FDS;
+    int count = (int)(limit.rlim_cur < wanted ? limit.rlim_cur : wanted);
+    /* Once there are threads, each doubling of the descriptor table waits for an RCU grace period.
+     */
+    int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, count - 1);
+    if (last >= 0)
+        close(last);
+    return count - RESERVED_FDS;
 }
 
 struct collector *collector_new(bool children, struct error *error)
@@ -68,10 +75,8 @@ struct collector *collector_new(bool children, struct error *error)
 
 static void free_ended(struct collector *collector)
 {
-    VEC_EACH (process, collector->ended) {
+    VEC_EACH (process, collector->ended)
         process_free(*process);
-        collector->reader.spare_fds++;
-    }
     collector->ended.len = 0;
 }
 
@@ -99,7 +104,6 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
     struct process *process = process_new(&collector->reader, pid, first, error);
     if (!process)
         return false;
-    collector->reader.spare_fds--; /* its task directory */
     VEC_PUSH(collector->processes, process);
     map_put(&collector->by_pid, (uint64_t)pid, process);
     collector->started |= first == EVENT_BORN;

@@ -4,13 +4,11 @@
 #include "threadtop/collect/process.h"
 
 #include "threadtop/collect/cgroup.h"
+#include "threadtop/collect/survey.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* A thread is active for this long after it runs, so that a once-a-second timer starts no search.
  */
@@ -40,7 +38,6 @@ enum { TIGHTENINGS = 4 };
 
 struct process {
     struct task_dir dir;
-    DIR *listing;
     clockid_t clock;
     struct cgroup *cgroup;
     struct process_sample seen;
@@ -94,54 +91,67 @@ static void activate(struct process *process, struct task *task)
     task->active = true;
 }
 
+static void drop(struct process *process, struct task *task)
+{
+    if (task->seen.event == EVENT_CHANGED)
+        VEC_PUSH(process->exited, task->seen.tid);
+    task->seen.event = EVENT_GONE;
+    process->has_gone_tasks = true;
+    map_remove(&process->by_tid, (uint64_t)task->seen.tid);
+}
+
+static void take_change(struct process *process, struct task *task, bool ran)
+{
+    list(process, task);
+    if (ran || task->seen.letter == 'R' || task->rereads)
+        activate(process, task);
+}
+
 static enum reading read_task(struct process *process, struct task *task, bool thorough)
 {
     if (is_gone(task))
         return READ_SAME;
-    bool first = !task->seen.letter;
     nanos before = task->seen.counters.run;
     enum reading reading = task_poll(task, &process->dir, thorough);
     task->read_at = process->now;
     process->counted += task->seen.counters.run - before;
-
-    if (reading == READ_GONE || (first && reading == READ_SAME)) {
-        if (task->seen.event == EVENT_CHANGED)
-            VEC_PUSH(process->exited, task->seen.tid);
-        task->seen.event = EVENT_GONE;
-        process->has_gone_tasks = true;
-        map_remove(&process->by_tid, (uint64_t)task->seen.tid);
-    } else if (reading == READ_CHANGED) {
-        list(process, task);
-        bool ran = first ? task->seen.event == EVENT_BORN : task->seen.counters.run != before;
-        if (ran || task->seen.letter == 'R' || task->rereads)
-            activate(process, task);
-    }
+    if (reading == READ_GONE)
+        drop(process, task);
+    else if (reading == READ_CHANGED)
+        take_change(process, task, task->seen.counters.run != before);
     return reading;
 }
 
 /* A listing can miss live threads, so it only ever adds; a thread is dropped on ESRCH alone. */
 static void find_new_threads(struct process *process)
 {
-    rewinddir(process->listing);
-    for (struct dirent *entry; (entry = readdir(process->listing));) {
+    DIR *listing = task_dir_list(&process->dir);
+    if (!listing)
+        return;
+    size_t known = process->tasks.len;
+    for (struct dirent *entry; (entry = readdir(listing));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (tid <= 0 || map_get(&process->by_tid, (uint64_t)tid))
             continue;
         struct task *task = task_new(&process->dir, tid);
         task->seen.event = process->newcomers;
         task->ran_at = LONG_AGO;
+        task->read_at = process->now;
         map_put(&process->by_tid, (uint64_t)tid, task);
         VEC_PUSH(process->tasks, task);
         task_read_affinity(task, &process->cpus);
-        read_task(process, task, false);
     }
-}
-
-/* The directory is tied to this process, not to its id: it stays empty if the id is reused. */
-static size_t count_threads(const struct process *process)
-{
-    struct stat status;
-    return fstat(process->dir.fd, &status) || status.st_nlink < 2 ? 0 : status.st_nlink - 2;
+    closedir(listing);
+    if (process->tasks.len > known)
+        survey(process->tasks.at + known, process->tasks.len - known, &process->dir);
+    for (size_t i = known; i < process->tasks.len; i++) {
+        struct task *task = process->tasks.at[i];
+        process->counted += task->seen.counters.run;
+        if (task->seen.letter)
+            take_change(process, task, task->seen.event == EVENT_BORN);
+        else
+            drop(process, task);
+    }
 }
 
 /* Reads the parked threads that last ran in [from, to); returns whether any had changed. */
@@ -330,7 +340,7 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
      * does a clock that adds up exactly, and then no new thread has run. */
     bool settled = clock - process->counted == process->unseen && !process->has_gone_tasks &&
                    !thorough && process->now - process->patrolled_at < PATROL_INTERVAL;
-    size_t threads = settled ? process->by_tid.len : count_threads(process);
+    size_t threads = settled ? process->by_tid.len : task_dir_count(&process->dir);
     if (threads && clock >= 0) {
         process->seen.cpu = clock;
         if (threads > process->by_tid.len)
@@ -339,7 +349,7 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
         find_woken_threads(process, clock);
         sweep(process);
         patrol(process, thorough);
-        if (process->by_tid.len < known && count_threads(process) > process->by_tid.len)
+        if (process->by_tid.len < known && task_dir_count(&process->dir) > process->by_tid.len)
             find_new_threads(process);
     }
     process->newcomers = EVENT_BORN;
@@ -368,16 +378,13 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
 
 struct process *process_new(struct reader *reader, pid_t pid, enum event first, struct error *error)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *listing = opendir(path);
-    if (!listing) {
-        error_format(error, "cannot read %s: %s", path, strerror(errno));
+    struct task_dir dir;
+    if (!task_dir_open(&dir, reader, pid)) {
+        error_format(error, "cannot read /proc/%d/task: %s", pid, strerror(errno));
         return NULL;
     }
     struct process *process = NEW(struct process);
-    process->listing = listing;
-    process->dir = (struct task_dir){.reader = reader, .fd = dirfd(listing), .pid = pid};
+    process->dir = dir;
     process->seen = (struct process_sample){.pid = pid, .event = first, .name = process->name};
     process->newcomers = first;
     process->quota_at = LONG_AGO;
@@ -386,7 +393,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */
     find_new_threads(process);
-    bool ended = only_zombie_left(process, count_threads(process)) && first == EVENT_FOUND;
+    bool ended = only_zombie_left(process, task_dir_count(&process->dir)) && first == EVENT_FOUND;
     if (clock_getcpuclockid(pid, &process->clock) || !process->by_tid.len || ended) {
         error_format(error, "process %d has exited%s", pid, ended ? " and is a zombie" : "");
         process_free(process);
@@ -409,7 +416,7 @@ void process_free(struct process *process)
     VEC_FREE(process->exited);
     map_free(&process->by_tid);
     cgroup_free(process->cgroup);
-    closedir(process->listing);
+    task_dir_close(&process->dir);
     free(process);
 }
 

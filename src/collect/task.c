@@ -5,8 +5,6 @@
 #include "threadtop/collect/parse.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -63,10 +61,8 @@ static int read_file(struct task *task, struct task_dir *dir, enum task_file fil
 {
     int fd = task->fds[file];
     if (fd < 0) {
-        char path[32];
-        snprintf(path, sizeof path, "%d/%s", task->seen.tid,
-                 file == FILE_SCHEDSTAT && dir->reader->no_schedstat ? "status" : file_names[file]);
-        fd = openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
+        bool stand_in = file == FILE_SCHEDSTAT && dir->reader->no_schedstat;
+        fd = task_dir_open_file(dir, task->seen.tid, stand_in ? "status" : file_names[file]);
         if (fd < 0)
             return errno;
         if ((task->active || file == FILE_SCHEDSTAT) && dir->reader->spare_fds > 0) {
@@ -161,8 +157,19 @@ static void note_denial(struct task *task, struct task_dir *dir, int failure)
         dir->syscall_gap = GAP_SYSCALL_ABSENT;
 }
 
-/* Returns false if the thread turned out to be running. */
-static bool read_wait(struct task *task, struct task_dir *dir, const struct task_stat *stat)
+/* A pool's threads wait alike, so within one sample the wait channel of one serves the next. */
+static bool is_like_last(const struct task_dir *dir, const struct thread_sample *seen)
+{
+    const struct call *call = &seen->call, *last = &dir->plain_call;
+    return dir->plain_wchan && dir->plain_at == dir->reader->now && seen->letter == 'S' &&
+           call->status == CALL_INSIDE && call->number == last->number && call->pc == last->pc &&
+           call->args[1] == last->args[1];
+}
+
+enum wait_reading { WAIT_OVER, WAIT_READ, WAIT_LIKE_LAST };
+
+static enum wait_reading read_wait(struct task *task, struct task_dir *dir,
+                                   const struct task_stat *stat)
 {
     char text[TEXT_SIZE];
     struct thread_sample *seen = &task->seen;
@@ -172,8 +179,12 @@ static bool read_wait(struct task *task, struct task_dir *dir, const struct task
         if (failure)
             note_denial(task, dir, failure);
         else if (parse_syscall(text, &seen->call) && seen->call.status == CALL_UNREAD)
-            return false;
+            return WAIT_OVER;
         seen->call.abi = abi_of(dir);
+    }
+    if (is_like_last(dir, seen)) {
+        seen->wchan = dir->plain_wchan;
+        return WAIT_LIKE_LAST;
     }
     if (stat->has_wchan && !read_file(task, dir, FILE_WCHAN, text))
         seen->wchan = strings_keep(&dir->reader->symbols, parse_wchan(text));
@@ -181,7 +192,7 @@ static bool read_wait(struct task *task, struct task_dir *dir, const struct task
         dir->wchan_works = true;
     else
         dir->wchan_blank = true;
-    return true;
+    return WAIT_READ;
 }
 
 static void take_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)
@@ -210,8 +221,11 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
         task->stat_run = counters.run;
         if (strchr("RZX", stat.letter))
             return 0;
-        if (!read_wait(task, dir, &stat))
+        enum wait_reading reading = read_wait(task, dir, &stat);
+        if (reading == WAIT_OVER)
             break;
+        if (reading == WAIT_LIKE_LAST)
+            return 0;
         /* With the sleeper off its run queue, a blank wchan most likely means a wake-up. */
         bool woken = !task->seen.wchan && dir->wchan_works && !dir->syscall_gap && !attempt;
         failure = read_counters(task, dir, &counters);
@@ -243,6 +257,20 @@ static bool is_back_in_wait(struct task *task, struct task_dir *dir, struct coun
     seen->counters = counters;
     task->check_in = CHECK_DELAY;
     return true;
+}
+
+static void note_plain_wait(struct task *task, struct task_dir *dir)
+{
+    static const char calls[] =
+        "futex futex_time64 epoll_* nanosleep clock_nanosleep* poll ppoll* select pselect6*";
+    const struct thread_sample *seen = &task->seen;
+    const char *call = call_name(&seen->call);
+    task->plain_wait = call && text_listed(calls, call);
+    if (task->plain_wait && seen->letter == 'S') {
+        dir->plain_call = seen->call;
+        dir->plain_wchan = seen->wchan;
+        dir->plain_at = dir->reader->now;
+    }
 }
 
 static bool counters_equal(const struct counters *a, const struct counters *b)
@@ -289,12 +317,7 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
         return after_failure(failure);
     if (task->seen.wchan || !dir->wchan_works || strchr("RZX", task->seen.letter))
         task->rereads = 0;
-    const char *call = call_name(&task->seen.call);
-    task->plain_wait =
-        call &&
-        text_listed(
-            "futex futex_time64 epoll_* nanosleep clock_nanosleep* poll ppoll* select pselect6*",
-            call);
+    note_plain_wait(task, dir);
     return READ_CHANGED;
 }
 

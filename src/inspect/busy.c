@@ -40,6 +40,12 @@ void busy_observe(struct busy_threads *busy, struct usage *usage,
         VEC_PUSH(busy->threads, entry);
 }
 
+void busy_forget(struct busy_threads *busy, pid_t pid)
+{
+    VEC_EACH (thread, busy->threads)
+        thread->until = thread->job.pid == pid ? 0 : thread->until;
+}
+
 void busy_ask(struct busy_threads *busy, struct lane *lane)
 {
     nanos now = lane->now;

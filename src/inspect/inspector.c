@@ -93,6 +93,8 @@ static void take_results(struct inspector *inspector, struct lane *lane, struct 
         struct subject *subject = map_get(&inspector->subjects, (uint64_t)job->pid);
         if (subject)
             subject->gaps |= job->gaps;
+        if (job->gaps & GAP_PERF)
+            busy_forget(&inspector->busy, job->pid);
         struct question *question = map_get(&inspector->questions, job->key);
         if (!question || job->kind == JOB_PROFILE)
             continue;

@@ -27,7 +27,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     if (!guarded_page_size ||
         mmap(address - (uintptr_t)address % guarded_page_size, guarded_page_size,
              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
-        signal(number, SIG_DFL);
+        abort();
 }
 
 void modules_guard_thread(void)

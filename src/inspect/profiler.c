@@ -162,16 +162,20 @@ void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_
     }
     profiler->rings.len = kept;
 
+    pid_t refused = 0;
     VEC_EACH (job, batch->jobs) {
-        bool open = job->kind != JOB_PROFILE;
+        bool open = job->kind != JOB_PROFILE || job->pid == refused;
         VEC_EACH (ring, profiler->rings)
             open |= is_for(job, ring);
         if (open)
             continue;
-        if (!open_ring(profiler, job))
-            job->gaps |= GAP_PERF;
-        else /* now, since it may have exited by the time its samples are read */
+        if (open_ring(profiler, job)) {
+            /* Now, since it may have exited by the time its samples are read. */
             target_refresh(target_for(targets, job));
+        } else {
+            job->gaps |= GAP_PERF;
+            refused = job->pid;
+        }
     }
 }
 

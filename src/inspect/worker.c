@@ -1,8 +1,8 @@
 #include "threadtop/inspect/worker.h"
 
-#include <pthread.h>
+#include "threadtop/base/thread.h"
+
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 enum phase { IDLE, BUSY, DISMISSED, ABANDONED };
@@ -53,13 +53,7 @@ struct worker *worker_new(const struct trade *trade)
     worker->trade = trade;
     sem_init(&worker->wake, 0, 0);
 
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    worker->started = pthread_create(&worker->thread, NULL, work, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    worker->started = thread_start(&worker->thread, work, worker) == 0;
     return worker;
 }
 

@@ -42,43 +42,44 @@ static void add_setting(const struct model *model, struct summary *summary)
     } gaps[] = {
         {GAP_SYSCALL_OWNER,
          {"syscall", "the process is another user's, or is not dumpable; run threadtop with sudo",
-          "not your process, or not dumpable: use sudo"}},
+          "No wait channels, locks or stacks: not your process, or not dumpable; use sudo"}},
         {GAP_SYSCALL_PTRACE,
          {"syscall",
           "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with "
           "sudo, or start the program with threadtop -- CMD",
-          "ptrace is restricted: use sudo or threadtop -- CMD"}},
+          "No locks or stacks: ptrace is restricted; use sudo, or threadtop -- CMD"}},
         {GAP_SYSCALL_ABSENT,
-         {"syscall", "this kernel has no /proc/PID/syscall", "this kernel lacks it"}},
+         {"syscall", "this kernel has no /proc/PID/syscall",
+          "No locks or stacks: this kernel has no /proc/PID/syscall"}},
         {GAP_WCHAN,
          {"wchan",
           "it reads 0, as it does for another user's process (use sudo) and on some "
           "kernels before 5.16",
-          "the kernel gives none"}},
+          "No wait channels: this kernel gives none"}},
         {GAP_SCHEDSTAT,
          {"schedstat",
           "this kernel has no CONFIG_SCHED_INFO, so times come from stat, in clock ticks, and "
           "runnable time is estimated from samples",
-          "this kernel lacks it; times are coarse"}},
+          "Times are coarse: this kernel has no schedstat"}},
         {GAP_STALLED,
          {"memory",
           "a look at a lock or descriptor has not come back; the process's memory map is probably "
           "locked, or a file server is not answering",
-          "a look at the process is not coming back"}},
+          "Locks and files may go unnamed: a look at the process is not coming back"}},
         {GAP_GOROUTINES,
          {"goroutines",
           "Go parks goroutines, not threads, so waits for a sync.Mutex, a channel or the network "
           "cannot be seen; use Go's own block and mutex profiles",
-          "their waits cannot be seen; use pprof"}},
+          "The waits of goroutines cannot be seen; use pprof"}},
         {GAP_SYMBOLS,
          {"stacks",
           "symbols are still loading, or the process's memory map is locked; watch for longer",
-          "still loading"}},
+          "Stacks are late: symbols are loading, or the memory map is locked"}},
         {GAP_PERF,
          {"perf",
           "perf_event_open is refused, so running threads have no stacks; use sudo, or set "
           "kernel.perf_event_paranoid to 2 (in a container, allow the call)",
-          "hot functions need sudo or kernel.perf_event_paranoid=2"}},
+          "No hot functions: they take sudo, or kernel.perf_event_paranoid=2"}},
     };
     struct setting setting = {0};
     VEC_EACH (later, model->settings)
@@ -96,7 +97,7 @@ static void add_setting(const struct model *model, struct summary *summary)
     if (model->cut_short)
         VEC_PUSH(summary->missing,
                  (struct missing){"recording", CUT_SHORT_NOTE,
-                                  "it stops short; all that was written is here"});
+                                  "The recording stops short; all that was written is here"});
 }
 
 void builder_add_totals(struct builder *builder)

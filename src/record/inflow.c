@@ -1,9 +1,9 @@
 #include "threadtop/record/inflow.h"
 
+#include "threadtop/base/thread.h"
+
 #include <errno.h>
 #include <math.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -56,13 +56,9 @@ struct inflow *inflow_new(int fd, struct error *error)
     inflow->file = gzdopen(fd, "rb");
     gzbuffer(inflow->file, inflow->size < 0 ? STREAM_BUFFER : CHUNK);
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     inflow->pumping = inflow->file &&
                       !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, inflow->sockets) &&
-                      !(errno = pthread_create(&inflow->pump, NULL, pump, inflow));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+                      !(errno = thread_start(&inflow->pump, pump, inflow));
     if (inflow->pumping)
         return inflow;
     error_format(error, "cannot start reading: %s", strerror(errno));

@@ -1,10 +1,11 @@
 #include "threadtop/ui/terminal.h"
 
 #include "threadtop/base/text.h"
+#include "threadtop/ui/outflow.h"
 
 #include <curses.h>
 #include <errno.h>
-#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -20,8 +21,42 @@ enum {
 struct terminal {
     SCREEN *screen;
     FILE *keyboard;
+    struct outflow outflow;
     attr_t hues[HUES], dim;
 };
+
+static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGILL, SIGFPE};
+
+/* What undoes the screen. A signal handler can be handed nothing, and cannot call ncurses. */
+static struct {
+    struct termios modes;
+    char codes[256];
+} rescue;
+
+static void on_crash(int number)
+{
+    tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+    ssize_t written = write(STDOUT_FILENO, rescue.codes, strlen(rescue.codes));
+    (void)written;
+    raise(number);
+}
+
+static void prepare_rescue(const struct termios *modes)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    rescue.modes = *modes;
+    snprintf(rescue.codes, sizeof rescue.codes, "%s", has_mouse() ? "\033[?1006;1000l" : "");
+    ARRAY_EACH (name, capabilities) {
+        const char *code = tigetstr(*name);
+        size_t len = strlen(rescue.codes);
+        if (code) /* "$<" begins a delay */
+            snprintf(rescue.codes + len, sizeof rescue.codes - len, "%.*s", (int)strcspn(code, "$"),
+                     code);
+    }
+    ARRAY_EACH (number, crash_signals)
+        sigaction(*number, &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND},
+                  NULL);
+}
 
 bool terminal_usable(void)
 {
@@ -66,10 +101,17 @@ struct terminal *terminal_open(bool color, struct error *error)
     }
     /* A host often lacks the entry for a newer terminal, and those all understand xterm's. */
     const char *const names[] = {getenv("TERM"), "xterm-256color", "xterm", "vt100"};
+    struct termios modes = {0};
+    tcgetattr(STDOUT_FILENO, &modes);
     struct terminal *terminal = NEW(struct terminal);
     *terminal = (struct terminal){.keyboard = keyboard, .dim = A_DIM};
+    if (!outflow_open(&terminal->outflow)) {
+        error_format(error, "cannot set up the screen: %s; try -b", strerror(errno));
+        terminal_close(terminal);
+        return NULL;
+    }
     for (size_t i = 0; i < ARRAY_LEN(names) && !terminal->screen; i++)
-        terminal->screen = newterm(names[i], stdout, keyboard);
+        terminal->screen = newterm(names[i], terminal->outflow.file, keyboard);
     if (!terminal->screen) {
         error_format(error, "this host has no terminfo entry for TERM or for xterm; try -b");
         terminal_close(terminal);
@@ -86,6 +128,7 @@ struct terminal *terminal_open(bool color, struct error *error)
     mouseinterval(0);
     if (color)
         choose_colors(terminal);
+    prepare_rescue(&modes);
     return terminal;
 }
 
@@ -94,10 +137,12 @@ void terminal_close(struct terminal *terminal)
     if (!terminal)
         return;
     if (terminal->screen) {
-        tcflow(STDOUT_FILENO, TCOON); /* or Ctrl-S would hold up the exit */
-        endwin();
+        terminal_suspend(terminal);
         delscreen(terminal->screen);
+        ARRAY_EACH (number, crash_signals)
+            signal(*number, SIG_DFL);
     }
+    outflow_close(&terminal->outflow);
     if (terminal->keyboard != stdin)
         fclose(terminal->keyboard);
     free(terminal);
@@ -190,12 +235,12 @@ static attr_t attributes_of(const struct terminal *terminal, style look)
            (look & BOLD ? A_BOLD : 0) | (look & REVERSE ? A_REVERSE : 0);
 }
 
-bool terminal_ready(const struct terminal *terminal)
+bool terminal_ready(struct terminal *terminal)
 {
-    return poll(&(struct pollfd){STDOUT_FILENO, POLLOUT}, 1, 0) != 0;
+    return outflow_send(&terminal->outflow);
 }
 
-void terminal_show(struct terminal *terminal, const struct page *page)
+bool terminal_show(struct terminal *terminal, const struct page *page)
 {
     erase();
     for (size_t line = 0; line < page->line_ends.len && (int)line < LINES; line++) {
@@ -206,11 +251,18 @@ void terminal_show(struct terminal *terminal, const struct page *page)
             addnstr(page->text.at + span->offset, (int)span->len);
         }
     }
-    refresh();
+    wnoutrefresh(stdscr);
+    /* Coming back from the shell, ncurses has to set the modes of the real terminal. */
+    if (isendwin())
+        doupdate();
+    else
+        outflow_catch(&terminal->outflow, doupdate);
+    return terminal->outflow.sent == terminal->outflow.size;
 }
 
 void terminal_suspend(struct terminal *terminal)
 {
+    outflow_clear(&terminal->outflow);
     endwin();
 }
 
@@ -220,4 +272,5 @@ void terminal_resync(struct terminal *terminal)
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
     clearok(curscr, TRUE);
+    wnoutrefresh(stdscr); /* or reading a key would draw it */
 }

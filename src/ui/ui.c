@@ -157,10 +157,8 @@ static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
         header_findings(canvas, 1 + (height >= HEIGHT_FOR_STATES) +
                                     (height >= HEIGHT_FOR_WRAPPING) +
                                     (height >= HEIGHT_FOR_MACHINE));
-    if (height >= HEIGHT_FOR_FOOT && ui->summary->missing.len) {
-        const struct missing *missing = ui->summary->missing.at;
-        page_line(&ui->page, HUE_AMBER, "No %s: %s", missing->source, missing->brief);
-    }
+    if (height >= HEIGHT_FOR_FOOT && ui->summary->missing.len)
+        page_line(&ui->page, HUE_AMBER, "%s", ui->summary->missing.at->brief);
     if (height >= HEIGHT_FOR_BARS)
         draw_tabs(ui);
 }

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 
 from harness import ENV, THREADTOP, WORKLOAD, row, table, workload
@@ -55,7 +56,7 @@ def pidstat():
             states = json.loads(subprocess.check_output(
                 [THREADTOP, "-p", str(target.pid), "--json", "--duration", "10"]))["states"]
             lines = [line.split() for line in theirs.communicate()[0].splitlines()
-                     if line.startswith("Average")]
+                     if re.match(r"\d\d:", line)]
         sums = [sum(float(line[lines[0].index(heading)]) for line in lines[2:])
                 for heading in ("%CPU", "%wait")]
         row(parts, f"{states['running'] * 100:.1f} / {sums[0]:.1f}",

@@ -1,10 +1,12 @@
+import os
 import pathlib
 import shutil
+import signal
 import subprocess
 import tempfile
 
 import pytest
-from support import BUILD, ENV, THREADTOP, WORKLOAD, Screen
+from support import BUILD, ENV, THREADTOP, WORKLOAD, Screen, wait_until
 
 
 @pytest.fixture
@@ -59,10 +61,37 @@ def terminal():
 @pytest.fixture
 def watch(terminal, workload):
     """Opens threadtop's screen on a workload."""
-    def start(parts, *args, **options):
+    def start(parts, *args, sign=" Hz", **options):
         pid = workload(parts)
         screen = terminal([THREADTOP, "-p", pid, *args], **options)
         screen.target = pid
-        screen.until(" Hz")
+        screen.until(sign)
         return screen
     return start
+
+
+@pytest.fixture
+def cgroup():
+    """Moves a process into a cgroup of the test's own, and returns that group's parent."""
+    made, moved = [], []
+
+    def move(controller, pid):
+        v1 = pathlib.Path("/sys/fs/cgroup", controller)
+        top = v1 if v1.is_dir() else v1.parent
+        group = top / f"threadtop-test-{os.getpid()}"
+        try:
+            for path in (group, group / "inner"):
+                path.mkdir()
+                made.append(path)
+            (group / "inner/cgroup.procs").write_text(str(pid))
+        except OSError as error:
+            pytest.skip(f"cannot make a cgroup: {error}")
+        moved.append(pid)
+        return group
+
+    yield move
+    for pid in moved:
+        os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not (made[-1] / "cgroup.procs").read_text())
+    for path in reversed(made):
+        path.rmdir()

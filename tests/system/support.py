@@ -126,11 +126,15 @@ def wait_until(condition, what="the condition"):
     return result
 
 
-def is_running(pid):
+def state_of(pid):
     try:
-        return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
-        return False
+        return None
+
+
+def is_running(pid):
+    return state_of(pid) not in (None, "Z")
 
 
 class Screen:

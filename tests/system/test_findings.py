@@ -8,7 +8,7 @@ import signal
 import pytest
 from pytest import approx
 from support import (CPUS, WORKLOAD, first_finding, kinds, named, need_cpus, need_perf, report,
-                     retried, wait_until)
+                     retried)
 
 IDLE = "pool:6 sem:3 epoll select join accept accepted"
 
@@ -141,36 +141,13 @@ def test_other_processes_take_the_cpus(workload):
     assert "other processes" in data["findings"][0]["summary"]
 
 
-@pytest.fixture
-def half_a_cpu():
-    """Moves a process into a cgroup of the test's own, whose parent has the quota."""
-    v1 = pathlib.Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
-    top = pathlib.Path("/sys/fs/cgroup/cpu" if v1 else "/sys/fs/cgroup")
-    group = top / f"threadtop-test-{os.getpid()}"
-    moved = []
-
-    def move(pid):
-        moved.append(pid)
-        (group / "inner/cgroup.procs").write_text(str(pid))
-    try:
-        try:
-            (group / "inner").mkdir(parents=True)
-            (group / ("cpu.cfs_quota_us" if v1 else "cpu.max")).write_text("50000")
-        except OSError as error:
-            pytest.skip(f"cannot make a cgroup: {error}")
-        yield move
-    finally:
-        for pid in moved:
-            os.kill(pid, signal.SIGKILL)
-            wait_until(lambda: not (group / "inner/cgroup.procs").read_text())
-        for path in (group / "inner", group):
-            if path.exists():
-                path.rmdir()
-
-
-def test_a_quota(workload, half_a_cpu):
+def test_a_quota_on_an_ancestor(workload, cgroup):
     pid = workload("spin:2")
-    half_a_cpu(pid)
+    limits = [path for path in cgroup("cpu", pid).iterdir()
+              if path.name in ("cpu.cfs_quota_us", "cpu.max")]
+    if not limits:
+        pytest.skip("the cpu controller is not enabled here")
+    limits[0].write_text("50000")
     data = first_finding(pid, "cpu_quota", 2)
     assert data["cpus"] == 0.5 and data["parallelism"] == approx(0.5, abs=0.08)
     assert data["cpu_limits"]["throttled"] > 0.7 and data["concurrency"][0] > 0.4

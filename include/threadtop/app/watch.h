@@ -35,6 +35,7 @@ bool watch_to_end(struct watch *watch);
 enum outcome watch_on_screen(struct watch *watch);
 void watch_in_text(struct watch *watch);
 
-/* False if the terminal is not taking output. */
+/* False if the terminal has not taken all of it: call it again after SCREEN_RETRY. */
+#define SCREEN_RETRY (50 * MILLISECOND)
 bool screen_draw(struct terminal *terminal, struct ui *ui);
 enum outcome screen_take_keys(struct terminal *terminal, struct ui *ui);

@@ -6,8 +6,8 @@
 
 struct collector;
 
-/* Raises the soft limit on descriptors, so start any command first. With `children` it follows
- * descendants too. */
+/* Raises the soft limit on descriptors, so start any command first, and any thread after. With
+ * `children` it follows descendants too. */
 struct collector *collector_new(bool children, struct error *error);
 void collector_free(struct collector *collector);
 

@@ -1,32 +1,9 @@
 /* Reads one thread's files in /proc/PID/task/TID. */
 #pragma once
 
-#include "threadtop/base/map.h"
-#include "threadtop/sample.h"
+#include "threadtop/collect/task_dir.h"
 
 #include <sched.h>
-
-/* What all reads share. */
-struct reader {
-    int spare_fds;          /* how many more descriptors may be held open */
-    bool no_schedstat;      /* so the counters are put together from stat and status */
-    nanos now;              /* the time of the sample */
-    nanos clock_tick;       /* the unit of the times in stat */
-    char tickless[256];     /* the nohz_full CPUs, as a list */
-    struct strings symbols; /* wait channels; the kernel has only so many */
-};
-
-/* One process's task directory, and what its files have shown about permissions. */
-struct task_dir {
-    struct reader *reader;
-    int fd;
-    pid_t pid, parent;
-    nanos children_cpu;   /* of the children that it has waited for */
-    uint64_t stack_start; /* of the program now running */
-    unsigned syscall_gap; /* enum gap; while set, `syscall` is left alone */
-    bool wchan_works;     /* some thread has shown a wait channel */
-    bool wchan_blank;     /* some blocked thread has shown none */
-};
 
 enum task_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, FILE_WCHAN, TASK_FILES };
 

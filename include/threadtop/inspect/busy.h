@@ -24,5 +24,6 @@ struct busy_threads {
 /* Call it for each changed thread, with a job that says who it is. */
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now);
+void busy_forget(struct busy_threads *busy, pid_t pid);
 /* Adds the JOB_PROFILE jobs to the lane's batch when a turn of the profiler is due. */
 void busy_ask(struct busy_threads *busy, struct lane *lane);

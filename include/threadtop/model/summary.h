@@ -114,7 +114,7 @@ struct process_row {
 struct missing {
     const char *source;
     const char *why;   /* with the remedy */
-    const char *brief; /* the same in half a line */
+    const char *brief; /* the same for the screen, in one line */
 };
 
 #define CUT_SHORT_NOTE                                                                             \

@@ -41,9 +41,10 @@ int terminal_fd(const struct terminal *terminal);
 bool terminal_read(struct terminal *terminal, struct input *input);
 
 void terminal_size(const struct terminal *terminal, int *width, int *height);
-/* Whether it is taking output. A write to a stalled terminal would hold up the sampling. */
-bool terminal_ready(const struct terminal *terminal);
-void terminal_show(struct terminal *terminal, const struct page *page);
+/* Sends what is left of the last page. Returns whether it can take another. */
+bool terminal_ready(struct terminal *terminal);
+/* False if part of it is still to be sent. */
+bool terminal_show(struct terminal *terminal, const struct page *page);
 
 /* Gives the terminal back to the shell until the next page is shown. */
 void terminal_suspend(struct terminal *terminal);

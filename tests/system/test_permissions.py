@@ -1,0 +1,106 @@
+"""What a user who is not root gets. tests/vm has Yama, which cannot be switched on here."""
+
+import json
+import os
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+from pytest import approx
+from support import THREADTOP, WORKLOAD, checked, kinds, named, need, need_root, retried, run
+
+USER, OTHER = 61001, 61002
+
+
+def as_user(uid):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+
+
+@pytest.fixture(scope="module")
+def public():
+    """Copies of the programs that anyone may run: the checkout may be under /root."""
+    need_root()
+    need("setpriv")
+    with tempfile.TemporaryDirectory() as place:
+        os.chmod(place, 0o1777)
+        for program in (THREADTOP, WORKLOAD):
+            os.chmod(shutil.copy(program, place), 0o755)
+        yield pathlib.Path(place)
+
+
+@pytest.fixture
+def start(public, spawn):
+    return lambda uid, parts: spawn(*as_user(uid), public / "workload", *parts.split(),
+                                    ready=True, cwd=public).pid
+
+
+@pytest.fixture
+def attempt(public):
+    def attempt(*args, before=()):
+        program, *rest = [*before, *as_user(USER), public / "threadtop", *args]
+        return run(*rest, program=program, cwd=public)
+    return attempt
+
+
+@pytest.fixture
+def report(attempt):
+    def report(pid, **options):
+        result = attempt("-p", pid, "--json", "--duration", 1.5, **options)
+        assert result.returncode == 0, result.stderr
+        return checked(json.loads(result.stdout))
+    return report
+
+
+def missing(data):
+    return {entry["source"]: entry["why"] for entry in data["missing"]}
+
+
+def test_ones_own_process_needs_no_root(start, report):
+    data = report(start(USER, "deadlock sleepy:1 tcp:1 pipefull:1 pool"))
+    assert kinds(data)[0] == "deadlock" and {"network_wait", "pipe_full"} <= set(kinds(data))
+    assert data["locks"][0]["sites"][0]["file"] == "locks.c"
+    assert not missing(data)
+
+
+@pytest.mark.parametrize("owner, parts", [(OTHER, ""), (USER, "nodump")])
+def test_a_process_that_may_not_be_inspected(start, report, owner, parts):
+    pid = start(owner, f"{parts} pin spin:2 sleepy:2 pool:4")
+
+    def check():
+        data = report(pid)
+        assert data["states"]["running"] + data["states"]["runnable"] == approx(2, abs=0.1)
+        assert data["states"]["unknown"] == approx(8, abs=0.1)
+        assert named(data, "pool")[0]["idle"] is None and not data["locks"]
+        assert "sudo" in missing(data)["syscall"] and "sudo" in missing(data)["wchan"]
+        assert "unknown_wait" in kinds(data) and not {"idle", "healthy"} & set(kinds(data))
+    retried(check)
+
+
+def test_the_screen_says_in_one_line_what_is_missing(start, public, terminal):
+    screen = terminal([*as_user(USER), public / "threadtop", "-p", start(OTHER, "pool")])
+    text = screen.until("permissions hide whether they are idle or held up")
+    assert "No wait channels, locks or stacks: not your process, or not dumpable; use sudo" in text
+
+
+def test_a_denied_read_is_not_repeated(start, attempt, work):
+    need("strace")
+    pid = start(OTHER, "tick:10 spin")
+    attempt("-p", pid, "--duration", 1.5,
+            before=["strace", "-f", "-o", work / "calls", "-e", "status=failed"])
+    calls = (work / "calls").read_text().splitlines()
+    denied = [call for call in calls if ("EACCES" in call or "EPERM" in call)
+              and any(word in call for word in ("syscall", "/proc/", "perf_event"))]
+    assert 1 <= len(denied) <= 4, denied
+
+
+@pytest.mark.parametrize("options", ["hidepid=1", "hidepid=2", "hidepid=2,subset=pid"])
+def test_hidepid(start, attempt, report, options):
+    need("unshare")
+    hidden = ["unshare", "--mount", "sh", "-c", f'mount -t proc -o {options} proc /proc && "$@"',
+              "sh"]
+    if run(*hidden[1:], "true", program="unshare").returncode:
+        pytest.skip(f"/proc cannot be mounted with {options} here")
+    result = attempt("-p", start(OTHER, "pool"), before=hidden)
+    assert result.returncode == 1 and "hidepid; use sudo" in result.stderr
+    assert kinds(report(start(USER, "sleepy"), before=hidden))[0] == "lock_contention"

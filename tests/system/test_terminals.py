@@ -1,0 +1,226 @@
+"""Terminals that vanish, stall, shrink or are not known."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import re
+import select
+import signal
+import struct
+import subprocess
+import termios
+
+import pytest
+from pytest import approx
+from support import (ENV, FIXTURE, THREADTOP, TIMEOUT, checked, is_running, named, need, output,
+                     retried, run, wait_until)
+
+LEAVE_SCREEN, SHOW_CURSOR, MOUSE_OFF = b"\x1b[?1049l", b"\x1b[?25h", b"1000l"
+
+
+class Session:
+    """threadtop on a bare pseudo-terminal, as sshd gives it."""
+
+    def __init__(self, spawn, args, hangup=signal.SIG_DFL, **env):
+        self.ours, self.theirs = pty.openpty()
+        self.resize(80, 24)
+        self.modes = termios.tcgetattr(self.theirs)
+        self.seen = b""
+
+        def take_terminal():
+            os.setsid()
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+            for number in (signal.SIGINT, signal.SIGQUIT):
+                signal.signal(number, signal.SIG_DFL)
+            signal.signal(signal.SIGHUP, hangup)
+        env = {key: value for key, value in {**ENV, **env}.items() if value is not None}
+        self.process = spawn(THREADTOP, *args, stdin=self.theirs, stdout=self.theirs,
+                             stderr=self.theirs, preexec_fn=take_terminal, env=env)
+
+    def resize(self, width, height):
+        fcntl.ioctl(self.ours, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
+
+    def read(self):
+        while select.select([self.ours], [], [], 0)[0]:
+            self.seen += os.read(self.ours, 1 << 16)
+        return self.seen
+
+    def until(self, sign):
+        start = len(self.seen)
+        wait_until(lambda: sign in self.read()[start:], lambda: f"no {sign} in {self.seen}")
+
+    def finish(self):
+        wait_until(lambda: self.read() and self.process.poll() is not None, "its exit")
+        self.read()
+        return self.process.returncode
+
+    def close(self):
+        for fd in (self.ours, self.theirs):
+            with contextlib.suppress(OSError):
+                os.close(fd)
+        self.ours = self.theirs = -1
+
+
+@pytest.fixture
+def session(spawn):
+    sessions = []
+
+    def start(*args, **options):
+        sessions.append(Session(spawn, args, **options))
+        return sessions[-1]
+    yield start
+    for started in sessions:
+        started.close()
+
+
+@pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["default", "ignored"])
+@pytest.mark.parametrize("mode", ["live", "replay", "batch"])
+def test_a_dropped_session_ends_it(session, workload, hangup, mode):
+    args = ["--replay", FIXTURE] if mode == "replay" else ["-p", workload("tick")]
+    ssh = session(*args, *["-b"] * (mode == "batch"), hangup=hangup)
+    ssh.until(b"Parallelism")
+    ssh.close()
+    wait_until(lambda: ssh.process.poll() is not None, "its exit")
+    assert ssh.process.returncode in (0, 1, -signal.SIGHUP)
+
+
+@pytest.mark.parametrize("way", ["q", "\x03", "\x1c", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGALRM",
+                                 "SIGXCPU", "SIGABRT", "SIGSEGV", "SIGBUS"], ids=repr)
+def test_the_terminal_is_restored_on_every_way_out(session, workload, way):
+    ssh = session("-p", workload("sleepy"))
+    ssh.until(b"post_entry")
+    assert termios.tcgetattr(ssh.theirs) != ssh.modes
+    before = len(ssh.seen)
+    if way.startswith("SIG"):
+        ssh.process.send_signal(signal.Signals[way])
+    else:
+        os.write(ssh.ours, way.encode())
+    status = ssh.finish()
+    assert (status != 0) == (way in ("SIGABRT", "SIGSEGV", "SIGBUS"))
+    assert termios.tcgetattr(ssh.theirs) == ssh.modes
+    assert all(code in ssh.seen[before:] for code in (LEAVE_SCREEN, SHOW_CURSOR, MOUSE_OFF))
+
+
+def test_a_failure_is_told_after_the_screen_is_left(session, workload):
+    ssh = session("-p", workload("pool"), "--record", "/dev/full")
+    assert ssh.finish() == 1 and termios.tcgetattr(ssh.theirs) == ssh.modes
+    assert b"No space left" in ssh.seen.rpartition(LEAVE_SCREEN)[2]
+
+
+def test_resizing_through_every_small_size(watch):
+    screen = watch("mutex pool names", width=1, height=1, sign="")
+    for step, size in enumerate([(1, 1), (2, 2), (1, 30), (200, 1), (5, 5), (19, 7), (40, 12)] * 2):
+        screen.resize(*size)
+        screen.press(str(step % 6 + 1), "Down", "Enter", "End")
+    screen.resize(80, 24)
+    screen.press("1")
+    screen.until(lambda text: "WAITING ON" in text and text.splitlines()[23].endswith("q Quit"))
+
+
+def test_suspending_and_resuming(terminal, workload):
+    screen = terminal(["sh", "-i"], PS1="prompt> ")
+    screen.until("prompt>")
+    screen.type(f"{THREADTOP} -p {workload('spin')}\n")
+    screen.until("spin-0")
+    screen.press("C-z")
+    assert "Parallelism" not in screen.until("Stopped")
+    screen.resize(100, 30)
+    screen.type("echo $((6 * 7))\n")
+    screen.until("prompt> echo $((6 * 7))\n42")
+    screen.type("fg\n")
+    screen.until(lambda text: "spin-0" in text and text.splitlines()[29].endswith("q Quit"))
+    screen.press("2")
+    screen.until("WCHAN")
+    screen.press("q")
+    screen.type("echo done $?\n")
+    screen.until("done 0")
+
+
+@pytest.mark.parametrize("term", ["xterm-kitty-not-here", "vt100", "linux", "screen", "xterm-mono",
+                                  "xterm-direct"])
+def test_other_terminals(session, workload, term):
+    ssh = session("-p", workload("pool"), TERM=term)
+    ssh.until(b"Quit")
+    os.write(ssh.ours, b"q")
+    assert ssh.finish() == 0 and b"nknown" not in ssh.seen
+
+
+@pytest.mark.parametrize("term", ["dumb", "", None])
+def test_a_terminal_without_a_cursor_gets_plain_text(session, workload, term):
+    ssh = session("-p", workload("pool"), "--duration", 0.3, TERM=term)
+    assert ssh.finish() == 0 and b"Parallelism" in ssh.seen and b"\x1b" not in ssh.seen
+
+
+@pytest.mark.parametrize("args, env", [(["--no-color"], {}), ([], {"NO_COLOR": "1"})])
+def test_no_colour(session, workload, args, env):
+    ssh = session("-p", workload("sleepy"), *args, **env)
+    ssh.until(b"ledger_lock")
+    assert not re.search(rb"\x1b\[(\d+;)*3[0-8][;m]", ssh.seen)
+
+
+def test_the_c_locale_gets_ascii(session, workload):
+    pid = workload("names spin")
+    ssh = session("-p", pid, LC_ALL="C")
+    for key, sign in zip(b"1245", [b"spin-0", b"WCHAN", b"bottom-up", b"a cell"]):
+        os.write(ssh.ours, bytes([key]))
+        ssh.until(sign)
+    assert ssh.seen.isascii()
+    assert output("-p", pid, "-n", 1, env={**ENV, "LC_ALL": "C"}).isascii()
+
+
+def test_a_decimal_comma_locale(workload, work):
+    need("localedef")
+    if run("-i", "de_DE", "-f", "UTF-8", work / "de_DE.UTF-8", program="localedef").returncode:
+        pytest.skip("the locale's source is not installed")
+    env = {**ENV, "LOCPATH": str(work), "LC_ALL": "de_DE.UTF-8"}
+    assert output("%.1f", 1, program="/usr/bin/printf", env=env) == "1,0"
+    line = output("-p", workload("spin"), "-b", "--json", "-n", 1, "-d", "0.5", env=env)
+    assert checked(json.loads(line))["seconds"] == approx(0.55, abs=0.15)
+
+
+def test_a_stalled_terminal_holds_up_no_sample(session, workload, work):
+    ssh = session("-p", workload("duty"), "--record", work / "run", "-d", 0.1)
+    ssh.until(b"duty-0")
+    os.write(ssh.ours, b"\x13")  # Ctrl-S
+    ssh.resize(300, 100)
+    size = (work / "run").stat().st_size
+    wait_until(lambda: (work / "run").stat().st_size > size + 4000, "more samples")
+    os.write(ssh.ours, b"q")
+    assert ssh.finish() == 0
+    assert json.loads(output("--replay", work / "run", "--json"))["sample_hz"] > 14
+
+
+def test_a_link_that_takes_nothing_holds_up_no_sample(session, workload, work):
+    ssh = session("-p", workload("seconds:60 random:40"), "--record", work / "run", "-d", 0.1,
+                  "--max-overhead", 100)
+    ssh.resize(300, 100)
+    wait_until(lambda: not select.select([], [ssh.theirs], [], 0)[1], "a full terminal")
+    size = (work / "run").stat().st_size
+    wait_until(lambda: (work / "run").stat().st_size > size + 50000, "more samples")
+    ssh.process.terminate()
+    ssh.process.wait(TIMEOUT)
+    assert ssh.finish() == 0 and termios.tcgetattr(ssh.theirs) == ssh.modes
+
+
+def test_a_stalled_pipe_leaves_the_figures_right(spawn, workload):
+    pid = workload("duty pool:400")
+
+    def check():
+        watcher = spawn(THREADTOP, "-p", pid, "-b", "--json", "-n", 3, "-d", 1)
+        wait_until(lambda: "pipe_write" in open(f"/proc/{watcher.pid}/wchan").read())
+        output("-p", pid, "--duration", 2)
+        for line in watcher.stdout:
+            duty, = named(checked(json.loads(line)), "duty")
+            assert duty["states"]["running"] == approx(0.3, abs=0.06)
+        assert watcher.wait() == 0
+    retried(check)
+
+
+def test_a_closed_pipe_ends_it_quietly(spawn, workload):
+    watcher = spawn(THREADTOP, "-p", workload("pool"), "-b", "-d", 0.1, stderr=subprocess.PIPE)
+    watcher.stdout.readline()
+    watcher.stdout.close()
+    assert watcher.wait(TIMEOUT) == -signal.SIGPIPE and watcher.stderr.read() == ""
+    assert not is_running(watcher.pid)
