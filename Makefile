@@ -1,10 +1,11 @@
 # make             builds build/threadtop
-# make deps        installs what building, the demo and the tests need
+# make deps GOAL   installs what that goal needs, then makes it; DEPS=runtimes adds a group
 # make demo        opens threadtop on a bundled workload; SCENARIO=NAME chooses another
 # make test        runs the tests; PYTEST_ARGS='-k NAME' chooses some
-# make sanitize    runs them under AddressSanitizer and UndefinedBehaviorSanitizer
-# make lint        checks the format, and runs the linters and the compiler with -Werror
+# make static      builds build/threadtop-static, which needs no libraries
+# make deb         builds a Debian package in build/
 # make install     honours PREFIX and DESTDIR, as does make uninstall
+# The goals for developers are in tests/checks.mk.
 
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -22,24 +23,31 @@ OWN_CPPFLAGS = -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DNCURSES_WIDECHAR
                -isystem /usr/include/libiberty -DHAVE_DECL_BASENAME=1
 OWN_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(EXTRA_CFLAGS)
 LIBS = $$($(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
+STATIC_LIBS = -lncursesw -ltinfo -lproc2 -ljansson -ldw -lelf -lz -llzma -lbz2 -lzstd -liberty -lm \
+              -Wl,--wrap=dlopen,--wrap=getpwuid,--wrap=getgrgid
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES = $(wildcard src/*/*.c)
+SOURCES = $(filter-out src/packaging/%,$(wildcard src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
-CORE_OBJECTS = $(filter-out %/main.o,$(OBJECTS))
-UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 WORKLOAD_SOURCES = $(wildcard tests/workload/*.c)
-C_FILES = $(shell find src include tests -name '*.[ch]')
-SCRIPTS = .ci/run $(shell find src tests -name '*.sh')
 
-.PHONY: all deps demo test sanitize lint format install uninstall clean programs
+BINARY = $(DESTDIR)$(PREFIX)/bin/threadtop
+MANUAL = $(DESTDIR)$(PREFIX)/share/man/man1/threadtop.1
+BASH_COMPLETION = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/threadtop
+ZSH_DIR ?= site-functions
+ZSH_COMPLETION = $(DESTDIR)$(PREFIX)/share/zsh/$(ZSH_DIR)/_threadtop
+
+.PHONY: all deps demo static deb install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/threadtop
 
 # With `make -j deps test`, nothing is compiled before the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
+
+deps:
+	@sh src/packaging/deps.sh build $(or $(filter-out deps,$(MAKECMDGOALS)),test) $(DEPS)
 
 $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -48,53 +56,37 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 $(BUILD)/threadtop: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+static: $(BUILD)/threadtop-static
+
+$(BUILD)/threadtop-static: $(OBJECTS) $(BUILD)/src/packaging/static.o
+	$(LINK) -static -s -o $@ $^ $(STATIC_LIBS)
 
 # The tests depend on how this one is built, so it takes neither CFLAGS nor a sanitizer.
-$(BUILD)/workload: $(WORKLOAD_SOURCES) tests/workload/workload.h | $(AFTER_DEPS)
+$(BUILD)/workload $(BUILD)/workload-static: $(WORKLOAD_SOURCES) tests/workload/workload.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread $(WARNINGS) $(WERROR) -o $@ $(WORKLOAD_SOURCES)
-
-programs: $(BUILD)/threadtop $(BUILD)/unit-tests $(BUILD)/workload
-
-# It installs what the other goals on the command line need, and the groups named in DEPS.
-deps:
-	@sh src/packaging/deps.sh build $(if $(filter test sanitize lint,$(MAKECMDGOALS)),test) \
-	    $(filter lint,$(MAKECMDGOALS)) $(if $(filter-out deps,$(MAKECMDGOALS)),,test) $(DEPS)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread $(WARNINGS) $(WERROR) \
+	    $(if $(filter %-static,$@),-static) -o $@ $(WORKLOAD_SOURCES)
 
 demo: $(BUILD)/threadtop $(BUILD)/workload
 	@sh tests/workload/demo.sh $(BUILD) $(SCENARIO)
 
-test: programs
-	THREADTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -c tests/pytest.ini tests $(PYTEST_ARGS)
-
-bench: $(BUILD)/threadtop $(BUILD)/workload
-	$(PYTHON) tests/bench/bench.py $(BUILD) $(BENCH)
-
-sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize \
-	    EXTRA_CFLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'
-
-lint: | $(AFTER_DEPS)
-	clang-format --dry-run -Werror $(C_FILES)
-	$(MAKE) programs BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
-	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) -std=gnu11 $(WARNINGS)
-	$(PYTHON) -m flake8 --max-line-length 100 tests
-	shellcheck $(SCRIPTS)
-
-format:
-	clang-format -i $(C_FILES)
-
 install: $(BUILD)/threadtop
-	install -D -m 755 $(BUILD)/threadtop "$(DESTDIR)$(PREFIX)/bin/threadtop"
-	install -D -m 644 doc/threadtop.1 "$(DESTDIR)$(PREFIX)/share/man/man1/threadtop.1"
+	install -D -m 755 $(BUILD)/threadtop "$(BINARY)"
+	install -D -m 644 doc/threadtop.1 "$(MANUAL)"
+	install -D -m 644 src/packaging/threadtop.bash "$(BASH_COMPLETION)"
+	install -D -m 644 src/packaging/threadtop.zsh "$(ZSH_COMPLETION)"
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/threadtop" "$(DESTDIR)$(PREFIX)/share/man/man1/threadtop.1"
+	rm -f "$(BINARY)" "$(MANUAL)" "$(BASH_COMPLETION)" "$(ZSH_COMPLETION)"
+
+deb: $(BUILD)/threadtop
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr ZSH_DIR=vendor-completions
+	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md doc/*.md
+	sh src/packaging/deb.sh $(BUILD)/deb $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+include tests/checks.mk
+-include $(OBJECTS:.o=.d)

@@ -9,7 +9,7 @@ static const char *keep_text(struct stack_store *store, const char *text)
 {
     size_t before = store->strings.index.len;
     const char *kept = strings_keep(&store->strings, text);
-    store->bytes += store->strings.index.len > before ? strlen(text) : 0;
+    store->bytes += text && store->strings.index.len > before ? strlen(text) : 0;
     return kept;
 }
 
@@ -91,9 +91,8 @@ bool stack_is_runtime(const struct frame *frame)
     /* These give a runtime away when it is linked in, or has no line numbers. */
     static const char functions[] =
         "std::* <std::* core::* <core::* __gthread* pthread_* __pthread* ___pthread* __lll* "
-        "__futex* "
-        "sccp __syscall_cp* __timedwait* __wait sem_* __new_sem* _IO_* __libc_* syscall futex_wait "
-        "_start runtime.*";
+        "__futex* sccp __syscall_cp* __timedwait* __wait sem_* __new_sem* _IO_* __libc_* syscall "
+        "futex_wait _start runtime.*";
     return stack_is_runtime_module(frame->module) || stack_is_runtime_file(frame->file) ||
            (frame->function && text_listed(functions, frame->function));
 }

@@ -1,7 +1,5 @@
 #include "threadtop/base/text.h"
 
-#include "threadtop/base/mem.h"
-
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
@@ -14,6 +12,7 @@ bool text_init(void)
     setlocale(LC_CTYPE, "");
     if (strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
         return true;
+    setlocale(LC_CTYPE, "C"); /* which stays on a host with no locales */
     setlocale(LC_CTYPE, "C.UTF-8");
     return false;
 }
@@ -53,19 +52,6 @@ int text_width(const char *text, bool ascii)
     while (*text)
         width += text_next(&text, ascii).width;
     return width;
-}
-
-char *text_repair(const char *text)
-{
-    static const char replacement[] = "\xef\xbf\xbd";
-    char *copy = mem_zeroed(strlen(text) + 1, sizeof replacement - 1);
-    for (char *end = copy; *text;) {
-        wchar_t wide = 0;
-        size_t len = decode(text, &wide);
-        end = len ? mempcpy(end, text, len) : stpcpy(end, replacement);
-        text += len ? len : 1;
-    }
-    return copy;
 }
 
 bool text_listed(const char *list, const char *word)

@@ -108,18 +108,18 @@ static bool may_be_lock(enum object_kind kind)
 /* Returns whether the answer has changed. */
 static bool take_object(struct question *question, struct job *job)
 {
-    struct object *old = &question->answer.object, *new = &job->note.object;
+    struct object *old = &question->answer.object, *fresh = &job->note.object;
     bool is_futex = job->kind == JOB_FUTEX;
-    if (new->kind == old->kind &&new->peer == old->peer &&new->address ==
-            old->address &&new->disguised == old->disguised &&
+    if (fresh->kind == old->kind && fresh->peer == old->peer && fresh->address == old->address &&
+        fresh->disguised == old->disguised &&
         (is_futex || hash_text(0, job->name) == hash_text(0, question->name)))
         return false;
-    bool moved = new->address != old->address;
-    *old = *new;
+    bool moved = fresh->address != old->address;
+    *old = *fresh;
     old->name = question->name;
-    if (!is_futex || moved || !may_be_lock(new->kind))
+    if (!is_futex || moved || !may_be_lock(fresh->kind))
         take_name(question, job);
-    question->wants_name = may_be_lock(new->kind) && !question->name;
+    question->wants_name = may_be_lock(fresh->kind) && !question->name;
     return true;
 }
 

@@ -61,9 +61,8 @@ static double find_kernel_cpu(struct builder *builder)
     finding->evidence = SAY(
         builder, "%.0f%% of its CPU time is system time, and %.1f more threads queue behind that.",
         100 * cpus / running, queued);
-    finding->advice =
-        "Look for a loop that yields or polls, many small reads or writes, or page faults on fresh "
-        "memory. `perf top` shows which kernel code it is.";
+    finding->advice = "Look for a loop that yields or polls, many small reads or writes, or page "
+                      "faults on fresh memory. `perf top` shows which kernel code it is.";
     return queued;
 }
 
@@ -95,8 +94,7 @@ static bool find_quota(struct builder *builder, double queued)
                                 ? ", so it comes in bursts or shares the quota with other processes"
                                 : "");
     finding->advice = "Raise the limit (cpu.max, docker --cpus, Kubernetes limits.cpu), or size "
-                      "the pools for the "
-                      "quota and not for the host's CPUs.";
+                      "the pools for the quota and not for the host's CPUs.";
     return true;
 }
 
@@ -191,9 +189,9 @@ static void find_saturation(struct builder *builder, double queued, double least
             "Find them with top. Move them or lower their priority (renice, cpu.weight).";
     } else if (!isnan(summary->machine_busy)) {
         cause = "CPUs are free on average, but not when they wake";
-        finding->advice = "Many threads wake at once, or a limit that cannot be seen from here "
-                          "applies. Wake fewer at "
-                          "a time, and check the quota of the container's parents.";
+        finding->advice =
+            "Many threads wake at once, or a limit that cannot be seen from here applies. Wake "
+            "fewer at a time, and check the quota of the container's parents.";
     }
     finding->summary = SAY(builder, "%.1f threads wait for a CPU: %s", queued, cause);
     finding->evidence = SAY(builder, "%.1f threads want to run and %.1f do, on %d CPU%s.",

@@ -90,14 +90,12 @@ static void add_abandoned(struct builder *builder, const struct incident *incide
     finding->summary =
         SAY(builder, "%.1f threads wait for %s, whose owner%s is gone", lock->waiters, lock->label,
             incident->links.at->tid ? SAY(builder, ", thread %d,", incident->links.at->tid) : "");
-    finding->evidence =
-        SAY(builder,
-            "They wait%s. On two looks the lock named an owner that is no live thread of "
-            "this process. %s",
-            site_of(builder, lock), duration_of(builder, incident));
+    finding->evidence = SAY(builder,
+                            "They wait%s. On two looks the lock named an owner that is no live "
+                            "thread of this process. %s",
+                            site_of(builder, lock), duration_of(builder, incident));
     finding->advice = "Nothing will release it. Look for a return, exit or cancellation with the "
-                      "lock held, or for a "
-                      "fork while another thread held it.";
+                      "lock held, or for a fork while another thread held it.";
 }
 
 static const char *advice_for(const struct lock_row *lock)
@@ -106,8 +104,7 @@ static const char *advice_for(const struct lock_row *lock)
         const char *kind, *advice;
     } by_kind[] = {
         {"Python GIL", "Only one thread runs Python code at a time. Use processes, a free-threaded "
-                       "build, or native "
-                       "code that releases the GIL."},
+                       "build, or native code that releases the GIL."},
         {"Java monitor",
          "jstack names the monitor and its owner. Shorten that synchronized block, or split it."},
         {"JVM safepoint",
@@ -116,9 +113,8 @@ static const char *advice_for(const struct lock_row *lock)
                             "pg_blocking_pids() names it."},
         {"PostgreSQL LWLock",
          "wait_event in pg_stat_activity names the lock. Fewer connections queue less."},
-        {"malloc lock",
-         "Allocate less often, raise MALLOC_ARENA_MAX, or use an allocator with a cache for each "
-         "thread, such as jemalloc."},
+        {"malloc lock", "Allocate less often, raise MALLOC_ARENA_MAX, or use an allocator with a "
+                        "cache for each thread, such as jemalloc."},
         {"stdio lock",
          "They share one stream. Write less, or give each thread a buffer of its own."},
     };
@@ -130,8 +126,7 @@ static const char *advice_for(const struct lock_row *lock)
                "that are not here.";
     if (!lock->held.doing)
         return "This lock does not record its holder. Look at what runs after the call site, and "
-               "do less of it "
-               "under the lock.";
+               "do less of it under the lock.";
     if (lock->held.waits_for)
         return "Start at the end of the chain: while that thread is slow, both locks stay held.";
     if (lock->held.state == STATE_RUNNING &&
@@ -145,8 +140,7 @@ static const char *advice_for(const struct lock_row *lock)
         return "The holder loses its CPU with the lock held. Run fewer threads, or give it more "
                "CPU.";
     return "The holder blocks with the lock held. Release the lock before that call, or hand the "
-           "call to "
-           "another thread.";
+           "call to another thread.";
 }
 
 static void add_contention(struct builder *builder, const struct lock_row *lock)

@@ -119,11 +119,10 @@ static void find_all_well(struct builder *builder)
     if (!working) {
         finding->summary = SAY(builder, "Idle: %.0f thread%s for work, and %s is held up", idle,
                                idle < 1.5 ? " waits" : "s wait", none);
-        finding->advice =
-            SAY(builder,
-                "If it should be busy, look at what sends it work, and at the stacks for a "
-                "wake-up that never came.%s",
-                blind_spot(summary));
+        finding->advice = SAY(builder,
+                              "If it should be busy, look at what sends it work, and at the stacks "
+                              "for a wake-up that never came.%s",
+                              blind_spot(summary));
         return;
     }
     finding->subject = spots_leader(&summary->hotspots, running);

@@ -9,7 +9,7 @@
 void spots_add(spot_list *spots, struct indexes *index, uint64_t key, struct spot spot)
 {
     size_t at = indexes_find(index, key, spots->len);
-    if (at == spots->len)
+    if (at >= spots->len)
         VEC_PUSH(*spots, spot);
     else
         spots->at[at].threads += spot.threads;

@@ -201,7 +201,7 @@ static void add_holders(struct builder *builder, const struct lock *lock, struct
         }
         found->share += tally->sums.at[*index] / total;
     }
-    if (!row->holders.len)
+    if (!row->holders.len || !lock->holdings.at)
         return;
     VEC_SORT(row->holders, compare_holders);
     keep_named_holder(builder, row);

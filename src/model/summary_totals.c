@@ -45,16 +45,16 @@ static void add_setting(const struct model *model, struct summary *summary)
           "No wait channels, locks or stacks: not your process, or not dumpable; use sudo"}},
         {GAP_SYSCALL_PTRACE,
          {"syscall",
-          "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with "
-          "sudo, or start the program with threadtop -- CMD",
+          "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with sudo, or "
+          "start the program with threadtop -- CMD",
           "No locks or stacks: ptrace is restricted; use sudo, or threadtop -- CMD"}},
         {GAP_SYSCALL_ABSENT,
          {"syscall", "this kernel has no /proc/PID/syscall",
           "No locks or stacks: this kernel has no /proc/PID/syscall"}},
         {GAP_WCHAN,
          {"wchan",
-          "it reads 0, as it does for another user's process (use sudo) and on some "
-          "kernels before 5.16",
+          "it reads 0, as it does for another user's process (use sudo) and on some kernels before "
+          "5.16",
           "No wait channels: this kernel gives none"}},
         {GAP_SCHEDSTAT,
          {"schedstat",

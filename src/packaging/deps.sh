@@ -1,21 +1,23 @@
 #!/bin/sh
-# Usage: deps.sh GROUP... Installs the packages of those groups that are missing.
+# Usage: deps.sh GROUP... Installs the packages of those groups that are missing. A group is
+# "build", "runtimes" (what the tests of other languages use) or one of the Makefile's goals.
 set -eu
 
 apt_packages() {
     case $1 in
     build) echo gcc libc6-dev pkg-config libncurses-dev libproc2-dev libjansson-dev zlib1g-dev \
         libdw-dev libiberty-dev ;;
-    test) echo libcmocka-dev python3-pytest tmux ncurses-term xz-utils time util-linux procps \
+    test | sanitize | tsan) echo libcmocka-dev python3-pytest tmux ncurses-term xz-utils time util-linux procps \
         elfutils g++ man-db locales ;;
-    runtimes) echo default-jdk-headless rustc golang-go musl-tools redis-server gdb strace zsh &&
+    runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
-    lint) echo clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck ;;
+    lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev ;;
+    fuzz) echo clang libclang-rt-dev ;;
     static) echo liblzma-dev libbz2-dev libzstd-dev ;;
     deb) echo dpkg-dev ;;
-    vm) echo qemu-system-x86 busybox-static cpio ;;
-    cross) echo libc6-dev-arm64-cross ;;
-    bench) echo procps htop sysstat ;;
+    test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
+    cross) echo clang libc6-dev-arm64-cross ;;
+    bench) echo procps htop sysstat time python3 ;;
     esac
 }
 
@@ -23,11 +25,11 @@ dnf_packages() {
     case $1 in
     build) echo gcc pkgconf-pkg-config ncurses-devel procps-ng-devel jansson-devel zlib-devel \
         elfutils-devel binutils-devel ;;
-    test) echo libcmocka-devel python3-pytest tmux ncurses-term xz time util-linux procps-ng \
-        elfutils gcc-c++ man-db ;;
+    test | sanitize | tsan) echo libcmocka-devel python3-pytest tmux ncurses-term xz time util-linux procps-ng \
+        elfutils gcc-c++ man-db libasan libubsan libtsan ;;
     runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
-    lint) echo clang clang-tools-extra python3-flake8 ShellCheck libasan libubsan ;;
-    bench) echo procps-ng htop sysstat ;;
+    lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel ;;
+    bench) echo procps-ng htop sysstat time python3 ;;
     esac
 }
 

@@ -56,7 +56,7 @@ merged_list stacks_merge(const struct summary *summary, trace_test *test, const 
             if (test && !test(subject, row, trace))
                 continue;
             size_t at = indexes_find(&places, key_of(trace), list.len);
-            if (at == list.len) {
+            if (at >= list.len) {
                 VEC_PUSH(list, (struct merged){*trace, row, 1});
                 continue;
             }
@@ -166,7 +166,7 @@ void stacks_write_folded(FILE *file, const struct summary *summary)
         write_line(line, &merged->trace, &arena);
         fclose(line);
         size_t at = indexes_find(&places, hash_text(0, text), lines.len);
-        if (at == lines.len)
+        if (at >= lines.len)
             VEC_PUSH(lines, (struct spot){NULL, arena_strdup(&arena, text)});
         lines.at[at].threads += merged->trace.threads;
         free(text);

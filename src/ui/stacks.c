@@ -47,7 +47,7 @@ static size_t path_of(const struct ui *ui, const struct trace *trace, struct are
                       const char **path)
 {
     const struct stack *stack = trace->stack;
-    const struct frame *site = stack_site(stack);
+    const struct frame *site = stack ? stack_site(stack) : NULL;
     size_t count = 0, first = 0, end = stack ? stack->depth : 0;
     while (site && trace->wait && stack->frames[first] != site)
         first++;

@@ -17,6 +17,7 @@ def few_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
 
+@pytest.mark.threaded
 def test_2000_threads_with_64_descriptors(workload):
     pid = workload("pool:1990 mutex:4 tcp:5")
     data = first_finding(pid, "network_wait", 2, preexec_fn=few_descriptors)
@@ -24,6 +25,7 @@ def test_2000_threads_with_64_descriptors(workload):
     assert data["locks"][0]["name"] == "ledger_lock"
 
 
+@pytest.mark.threaded
 def test_more_processes_than_descriptors(spawn):
     shell = spawn("sh", "-c", "for i in $(seq 100); do sleep 6 & done; echo ready; wait",
                   ready=True)
@@ -49,6 +51,7 @@ def test_thousands_of_threads_a_second(workload):
 
 
 @pytest.mark.parametrize("delay", [0, 3, 20, 130, 400])
+@pytest.mark.threaded
 def test_a_target_that_is_killed_while_it_is_read(spawn, delay):
     target = spawn(WORKLOAD, "pool:500", "tick:50", "mutex", "storm", f"exit:{300 + delay}",
                    ready=True)
@@ -83,7 +86,7 @@ def test_a_target_that_is_frozen_meanwhile(workload, spawn, cgroup):
     switch = group / ("freezer.state" if "freezer" in group.parts else "cgroup.freeze")
     switch.write_text("FROZEN" if "freezer" in group.parts else "1")
     try:
-        wait_until(lambda: checked(json.loads(watcher.stdout.readline()))["states"]["stopped"] > 5.9)
+        wait_until(lambda: json.loads(watcher.stdout.readline())["states"]["stopped"] > 5.9)
         assert "frozen" in first_finding(pid, "stopped", 0.5)["findings"][0]["summary"]
     finally:
         switch.write_text("THAWED" if "freezer" in group.parts else "0")
@@ -104,6 +107,7 @@ def test_threadtop_itself_is_stopped_and_continued(workload, spawn, work):
     retried(check)
 
 
+@pytest.mark.threaded
 def test_the_screen_stays_live_while_mmap_lock_is_held(workload, terminal):
     pid = workload("sleepy:1 hogmap")
     wait_until(lambda: len(os.listdir(f"/proc/{pid}/task")) == 8)

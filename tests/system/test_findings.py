@@ -76,6 +76,7 @@ def test_the_holder_has_exited(workload):
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.threaded
 def test_a_deadlock_has_exactly_its_threads(workload, count):
     data = first_finding(workload(f"deadlock:{count} mutex:8 pool"), "deadlock")
     assert sorted(data["findings"][0]["tids"]) == tids(data, "deadlock")
@@ -88,6 +89,7 @@ def test_a_deadlock_through_a_join(workload):
 
 
 @pytest.mark.parametrize("parts", ["nested:24", "pin nested:24 spin:2", "mutex:32 storm"])
+@pytest.mark.threaded
 def test_honest_contention_is_no_deadlock(workload, parts):
     found = kinds(report(workload(parts), 3, "--rate", 100, "--max-overhead", 50))
     assert "lock_contention" in found and not {"deadlock", "lock_abandoned"} & set(found)
@@ -107,7 +109,8 @@ def test_a_wait_that_causes_another(workload):
     ("rwlock:4", "rwlock", 4, True), ("readlock:2", "rwlock", 2, False),
     ("stdio:3", "stdio lock", 3, False), ("barrier:2", "barrier", 1, False)])
 def test_other_locks(workload, parts, kind, waiters, has_owner):
-    data = first_finding(workload(parts), "barrier_wait" if kind == "barrier" else "lock_contention")
+    finding = "barrier_wait" if kind == "barrier" else "lock_contention"
+    data = first_finding(workload(parts), finding)
     lock, = [lock for lock in data["locks"] if lock["waiters"] > 0.1]
     assert (lock["kind"], lock["owner"] is not None) == (kind, has_owner)
     assert lock["waiters"] == approx(waiters, abs=0.3)

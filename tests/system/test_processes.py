@@ -6,6 +6,7 @@ import pathlib
 import re
 import shutil
 
+import pytest
 from pytest import approx
 from support import (THREADTOP, WORKLOAD, checked, is_running, kinds, named, need_cpus, output,
                      report, retried, run, wait_until)
@@ -49,7 +50,8 @@ def test_the_time_of_short_lived_children_counts_once(work):
 
 def test_one_stage_holds_up_a_pipeline(work):
     def check():
-        data, _ = of_command(work, "sh", "-c", "head -c 5000000 /dev/urandom | cat | xz -9 -T1 >out")
+        pipeline = "head -c 5000000 /dev/urandom | cat | xz -9 -T1 >out"
+        data, _ = of_command(work, "sh", "-c", pipeline)
         assert kinds(data)[0] == "pipe_full"
         assert re.search(r"xz \(pid \d+\), which is busy", data["findings"][0]["summary"])
     retried(check)
@@ -75,6 +77,7 @@ def test_a_steady_run_has_one_phase(workload):
     retried(check)
 
 
+@pytest.mark.threaded
 def test_the_picker(spawn, terminal, work):
     name = f"pick{os.getpid()}"
     shutil.copy(WORKLOAD, work / name)

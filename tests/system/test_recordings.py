@@ -25,6 +25,7 @@ def readable(path):
 
 
 @pytest.mark.parametrize("form", ["--report", "--json", "--folded", "--trace", "-b"])
+@pytest.mark.threaded
 def test_a_replay_gives_what_the_live_run_gave(workload, work, form):
     pid = workload("mutex deadlock tcp pool names churn duty")
     live = output("-p", pid, "--duration", 1.5, "--record", work / "run", form)
@@ -60,6 +61,7 @@ def test_a_replay_asks_nothing_of_the_machine(work):
     assert calls and "/proc/" not in calls.replace("/proc/self", "") and ".c\"" not in calls
 
 
+@pytest.mark.threaded
 def test_from_and_to():
     early = replay(FIXTURE, "--to", 1.2)
     assert kinds(early) == ["serial"] and early["seconds"] == approx(1.2, abs=0.1)
@@ -79,7 +81,7 @@ def test_from_and_to():
     lambda lines: b"\xef\xbb\xbf" + b"\n".join(lines),
     lambda lines: "\n".join(json.dumps(json.loads(x), sort_keys=True) for x in lines).encode(),
     lambda lines: gzip.compress(b"\r\n".join(lines)),
-], ids=["gunzipped", "no last newline", "CRLF", "blank lines", "BOM", "sorted keys", "gzipped CRLF"])
+], ids=["gunzipped", "no last LF", "CRLF", "blank lines", "BOM", "sorted keys", "CRLF in gzip"])
 def test_the_file_as_people_save_it(work, rewrite):
     (work / "copy").write_bytes(rewrite(LINES))
     assert replay(work / "copy") == replay(FIXTURE)
@@ -108,6 +110,7 @@ def with_line(line, number=5):
     (b"\n".join(LINES + LINES), [f"line {len(LINES) + 1}", "more follows"]),
     (FIXTURE.read_bytes()[:-8] + bytes(8), ["line", "compressed data is damaged"]),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+@pytest.mark.threaded
 def test_a_bad_file_gets_its_cause_and_line(work, content, words):
     (work / "bad").write_bytes(content)
     result = run("--replay", work / "bad")
@@ -176,6 +179,7 @@ def test_a_quiet_recorder_goes_on_under_nohup(workload, spawn, work):
     assert not replay(work / "run")["missing"]
 
 
+@pytest.mark.threaded
 def test_a_pipe_is_a_live_view(workload, terminal):
     pid = workload("deadlock")
     screen = terminal(f"sh -c '{THREADTOP} -p {pid} --record - | {THREADTOP} --replay -'")
@@ -186,6 +190,7 @@ def test_a_pipe_is_a_live_view(workload, terminal):
     assert "threadtop:" not in screen.until("status=0")
 
 
+@pytest.mark.threaded
 def test_standard_input_from_a_pipe():
     with open(FIXTURE, "rb") as file:
         piped = subprocess.run([THREADTOP, "--replay", "-", "--json"], input=file.read(),

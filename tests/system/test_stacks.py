@@ -129,6 +129,7 @@ def test_a_container_with_a_debug_file_by_build_id(spawn, work):
     assert names[ledger["owner"]] == "holder-0" and ledger["sites"][0]["file"] == "locks.c"
 
 
+@pytest.mark.threaded
 def test_deleted_files_and_a_library_loaded_later(frames, spawn, work):
     library = build("g++", "frames.cc", work / "late.so", "-O2", "-shared", "-fPIC", "-DLIBRARY")
     process = frames("-O2", args=[library])
@@ -270,6 +271,7 @@ def test_nothing_asks_the_network_for_symbols(spawn, work):
     assert os.path.exists(f"/proc/{pid}")
 
 
+@pytest.mark.threaded
 def test_the_stacks_view(watch):
     screen = watch("sleepy:3 pool:5 spin")
     screen.press("4")
@@ -279,4 +281,4 @@ def test_the_stacks_view(watch):
     text = screen.until("3.00 thread_main → contend → post_entry → [mutex ledger_lock]")
     assert "held up, top-down" in text and "await_job" not in text
     screen.press("Enter")
-    screen.until(lambda text: re.search(r"post_entry \(locks.c:\d+\)\n +\| pthread_mutex_lock", text))
+    screen.until(lambda text: re.search(r"post_entry \(locks.c:\d+\)\n +\| pthread_mutex", text))

@@ -65,14 +65,13 @@ TEST(any_bytes_stay_within_a_page_and_drive_no_terminal)
         page_cell(&page, PLAIN, input, width / 3);
         assert_int_equal(page.column, width / 3);
         page_wrap(&page, PLAIN, input, INT_MAX);
-        char *text = text_of(&page), *repaired = text_repair(text);
-        assert_string_equal(text, repaired);
+        char *text = text_of(&page);
+        assert_int_not_equal(mbstowcs(NULL, text, 0), (size_t)-1);
         assert_true(!strchr(text, '\033') && !strstr(text, "\xc2\x9b") &&
                     !strstr(text, "\xe2\x80\xa8"));
         for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
             assert_in_range(text_width(line, false), 0, width);
         free(text);
-        free(repaired);
     }
     page_free(&page);
 }

@@ -77,8 +77,9 @@ static void take_odd_name(int index)
 
 static void fill_memory(int index)
 {
-    for (volatile char *page; (page = malloc(4096));)
-        *page = 1; /* NOLINT(clang-analyzer-unix.Malloc): it is to grow */
+    static void *_Atomic pages;
+    for (void **page; (page = malloc(4096)); pages = page)
+        *page = pages;
 }
 
 const struct part life_parts[] = {

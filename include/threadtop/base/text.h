@@ -20,9 +20,6 @@ struct glyph {
 struct glyph text_next(const char **text, bool ascii);
 int text_width(const char *text, bool ascii);
 
-/* A copy, which the caller frees, with U+FFFD for each byte that is not valid UTF-8. */
-char *text_repair(const char *text);
-
 /* Whether `word` is in a list separated by spaces. An entry's final '*' matches any ending. */
 bool text_listed(const char *list, const char *word);
 

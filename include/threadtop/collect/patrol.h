@@ -1,0 +1,19 @@
+/* Reads a process's parked threads in turn, for what its clock cannot show: changes that take no
+ * CPU time, and brief runs among many busy threads. */
+#pragma once
+
+#include "threadtop/collect/roster.h"
+
+struct patrol {
+    nanos patrolled_at;
+    double due; /* threads */
+    bool found; /* a change, which is seldom the only one */
+    cpu_set_t cpus_this_round;
+
+    nanos swept_at;
+    size_t sweep;
+};
+
+bool patrol_is_due(const struct patrol *patrol, nanos now);
+/* Call it in every sample. */
+void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone);

@@ -1,0 +1,43 @@
+#compdef threadtop
+
+local -i dashes=${words[(i)--]}
+if (( dashes < CURRENT )); then
+    shift dashes words
+    (( CURRENT -= dashes ))
+    _normal
+    return
+fi
+
+local -a columns=(${${(f)"$(_call_program columns $words[1] --list-columns)"}%% *})
+
+_arguments -s \
+    '*'{-p+,--pid=}'[watch these processes]:process:_sequence _pids' \
+    '--children[follow descendants too]' \
+    '--duration=[stop after this long]:seconds' \
+    '--rate=[samples a second]:rate' \
+    '--max-overhead=[own CPU budget]:percent' \
+    '--report[one summary at the end]' \
+    '--json[the report as JSON]' \
+    '--folded[stacks for a flame graph]' \
+    '--trace[a trace for Perfetto]' \
+    {-b,--batch}'[plain text for each refresh]' \
+    '--live[watch the command on the screen]' \
+    '--output=[write the output here]:file:_files' \
+    '--record=[also write a recording]:file:_files' \
+    '--quiet[show nothing, and record until stopped]' \
+    '--replay=[watch a recording]:file:_files' \
+    '--from=[replay from this time on]:seconds' \
+    '--to=[replay up to this time]:seconds' \
+    {-d+,--delay=}'[refresh interval]:seconds' \
+    {-n+,--iterations=}'[stop after this many refreshes]:count' \
+    {-w+,--width=}'[width of plain text]:columns' \
+    {-i,--hide-idle}'[hide idle threads]' \
+    {-o+,--sort=}"[sort threads by this column]:column:($columns)" \
+    "--columns=[show these columns]:column:_values -s , column $columns" \
+    {-O,--list-columns}'[list the columns]' \
+    {-H,--threads}'[accepted and ignored]' \
+    '--ascii[draw with ASCII only]' \
+    '--no-color[no colour]' \
+    {-h,--help}'[show the help]' \
+    {-V,--version}'[show the version]' \
+    ':process name:_process_names -a'

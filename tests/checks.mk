@@ -1,0 +1,75 @@
+# make test        the unit tests and the tests of the real program
+# make test-vm     the static program on Debian's own kernel, under QEMU
+# make sanitize    the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make tsan        the tests of the threaded parts under ThreadSanitizer
+# make fuzz        a short seeded run of each fuzzer; FUZZ_RUNS=N makes it longer
+# make cross       compiles the source for aarch64, with -Werror
+# make lint        checks the format, and runs the linters and the compiler with -Werror
+# make format      formats the C files
+# make bench       the benchmarks; BENCH='cost accuracy' chooses some
+
+CORE_OBJECTS = $(filter-out %/main.o,$(OBJECTS))
+UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
+C_FILES = $(shell find src include tests -name '*.[ch]')
+SCRIPTS = .ci/run $(shell find src tests -name '*.sh')
+PYTEST = THREADTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -c tests/pytest.ini
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_RUNS ?= 20000
+
+.PHONY: programs objects fuzzers test test-vm sanitize tsan fuzz cross lint format bench
+
+objects: $(OBJECTS)
+programs: $(BUILD)/threadtop $(BUILD)/unit-tests $(BUILD)/workload
+fuzzers: $(FUZZERS)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(FUZZERS): $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(CORE_OBJECTS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(BUILD)/vmlinuz: | $(AFTER_DEPS)
+	sh tests/vm/fetch-kernel.sh $@
+
+test: programs
+	$(PYTEST) tests/system $(PYTEST_ARGS)
+
+test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(BUILD)/vmlinuz
+	$(PYTEST) tests/vm $(PYTEST_ARGS)
+
+sanitize: | $(AFTER_DEPS)
+	$(MAKE) test BUILD=$(BUILD)/sanitize EXTRA_CFLAGS='$(SANITIZERS)' \
+	    PYTEST_ARGS="--ignore tests/system/test_packaging.py $(PYTEST_ARGS)"
+
+# ThreadSanitizer cannot lay out its memory where addresses are fully randomised.
+tsan: | $(AFTER_DEPS)
+	$(MAKE) programs BUILD=$(BUILD)/tsan EXTRA_CFLAGS=-fsanitize=thread
+	THREADTOP_BUILD=$(BUILD)/tsan TSAN_OPTIONS=halt_on_error=1 setarch -R \
+	    $(PYTHON) -m pytest -c tests/pytest.ini tests/system -m threaded $(PYTEST_ARGS)
+
+fuzz: | $(AFTER_DEPS)
+	$(MAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang EXTRA_CFLAGS='-fsanitize=fuzzer-no-link $(SANITIZERS)'
+	sh tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_RUNS)
+
+# The libraries' headers are the same for both architectures; the C library's are not.
+cross: | $(AFTER_DEPS)
+	$(MAKE) objects BUILD=$(BUILD)/aarch64 CC='clang --target=aarch64-linux-gnu' \
+	    EXTRA_CFLAGS='-Werror -isystem /usr/aarch64-linux-gnu/include'
+
+lint: | $(AFTER_DEPS)
+	clang-format --dry-run -Werror $(C_FILES)
+	$(MAKE) programs BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
+	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) -std=gnu11 $(WARNINGS)
+	$(PYTHON) -m flake8 --max-line-length 100 tests
+	shellcheck $(SCRIPTS)
+	shellcheck --shell bash src/packaging/threadtop.bash
+
+format:
+	clang-format -i $(C_FILES)
+
+bench: $(BUILD)/threadtop $(BUILD)/workload
+	$(PYTHON) tests/bench/bench.py $(BUILD) $(BENCH)
+
+-include $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,69 @@
+/* The reader of recordings, and all that is made from what it lets through. */
+#include "threadtop/base/text.h"
+#include "threadtop/record/playback.h"
+#include "threadtop/report/stacks.h"
+#include "threadtop/report/trace.h"
+#include "threadtop/ui/ui.h"
+
+#include <assert.h>
+#include <string.h>
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    text_init();
+    return 0;
+}
+
+static void show(FILE *sink, struct model *model)
+{
+    struct listing listing = {80, .order = table_first_order(&thread_table)};
+    struct summary *summary = summary_new(model, (struct range){0, model_now(model)}, NULL);
+    VEC_EACH (row, summary->threads)
+        ARRAY_EACH (share, row->shares)
+            assert(*share >= 0 && *share <= 1 + 1e-9);
+    report_text(sink, model, summary, &listing);
+    report_json(sink, model, summary, &listing, true);
+    stacks_write_folded(sink, summary);
+    summary_free(summary);
+
+    struct ui *ui = ui_new(model, &(struct ui_options){listing, SECOND, .whole = true});
+    for (const char *key = "\n2\n3\n4\n5,6"; *key; key++) {
+        ui_compose(ui, 80, 24);
+        ui_input(ui, (struct input){*key});
+    }
+    ui_free(ui);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    FILE *sink = fopen("/dev/null", "we");
+    struct playback *playback = playback_new(size % 2 ? 0 : SLOT);
+    struct model *model = model_new(size % 3);
+    struct tracer *tracer = tracer_new(sink, model);
+    bool fed = false;
+    const char *end = (const char *)data + size;
+    for (const char *line = (const char *)data, *next; line < end; line = next + 1) {
+        next = memchr(line, '\n', (size_t)(end - line));
+        if (!next)
+            break;
+        enum line_result result =
+            playback_line(playback, line, (size_t)(next - line), &(struct error){0});
+        if (result == LINE_BAD)
+            break;
+        if (result == LINE_SAMPLE) {
+            model_feed(model, playback_sample(playback));
+            tracer_step(tracer);
+            fed = true;
+        }
+    }
+    tracer_free(tracer);
+    if (fed)
+        show(sink, model);
+    model_free(model);
+    playback_free(playback);
+    fclose(sink);
+    return 0;
+}

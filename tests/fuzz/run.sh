@@ -1,0 +1,24 @@
+#!/bin/sh
+# Usage: run.sh BUILD_DIRECTORY RUNS. Runs each fuzzer from fixed seeds, made afresh.
+set -eu
+build=$1
+rm -rf "$build/proc" "$build/recording"
+mkdir "$build/proc" "$build/recording"
+
+split -l 1 tests/fixtures/proc.txt "$build/proc/seed-"
+# Every kind of line, in few enough bytes to be mutated quickly.
+gzip -dc tests/fixtures/v1.jsonl.gz | head -n 160 >"$build/recording/start"
+cp tests/fixtures/small.jsonl "$build/recording/small"
+
+# Usage: fuzz NAME RUNS
+fuzz() {
+    if "$build/fuzz-$1" -seed=1 -runs="$2" -timeout=10 -artifact_prefix="$build/" "$build/$1" \
+        >"$build/$1.log" 2>&1; then
+        echo "$1: $(grep '^Done' "$build/$1.log")"
+    else
+        tail -n 60 "$build/$1.log"
+        exit 1
+    fi
+}
+fuzz proc "$(($2 * 10))"
+fuzz recording "$2"
