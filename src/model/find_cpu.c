@@ -59,8 +59,9 @@ static double find_kernel_cpu(struct builder *builder)
         SAY(builder, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s", cpus,
             running, clear ? "; the rest is mostly in " : "", clear ? caller->name : "");
     finding->evidence = SAY(
-        builder, "%.0f%% of its CPU time is system time, and %.1f more threads queue behind that.",
-        100 * cpus / running, queued);
+        builder, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
+        queued < LEAST_HELD_UP ? ""
+                               : SAY(builder, ", and %.1f more threads queue behind that", queued));
     finding->advice = "Look for a loop that yields or polls, many small reads or writes, or page "
                       "faults on fresh memory. `perf top` shows which kernel code it is.";
     return queued;

@@ -21,7 +21,7 @@ static const struct wording {
 } wordings[] = {
     /* clang-format off */
     {FINDING_MMAP_LOCK, NULL, "wait for the process's memory-map lock", NULL,
-     "Map, unmap and protect less often: reuse buffers, or raise the allocator's mmap and trim thresholds. The stacks show who calls."},
+     "Map, unmap and protect less often: reuse buffers, or raise the allocator's mmap and trim thresholds."},
     {FINDING_KERNEL_LOCK, "inode lock", "wait for the kernel's lock on one file or directory", ": ",
      "Writes to one file, and changes to one directory, go one at a time. Spread them over several."},
     {FINDING_KERNEL_LOCK, "file offset lock", "wait for a shared descriptor's offset", ": ",
@@ -115,6 +115,7 @@ static struct finding *raise_pile(struct builder *builder, const struct pile *pi
     struct finding *finding = finding_add(builder, pile->kind, 0, pile->threads);
     spot_list sites = {0};
     struct indexes index = {0};
+    double with_site = 0;
     VEC_EACH (row, builder->summary->threads) {
         double threads = 0;
         TRACE_EACH (trace, row) {
@@ -122,6 +123,7 @@ static struct finding *raise_pile(struct builder *builder, const struct pile *pi
                 continue;
             threads += trace->threads;
             const struct frame *site = stack_site(trace->stack);
+            with_site += site ? trace->threads : 0;
             if (site)
                 spots_add(&sites, &index, site->key,
                           (struct spot){site, site->module, trace->threads});
@@ -138,9 +140,13 @@ static struct finding *raise_pile(struct builder *builder, const struct pile *pi
                    pile->calls.at[i].name);
     if (pile->top->wchan && pile->top->syscall)
         text = SAY(builder, "%s; the main wait channel is %s", text, pile->top->wchan);
-    if (sites.len && pile->kind != FINDING_STOPPED)
-        text = SAY(builder, "%s. %.1f wait in %s", text, sites.at->threads,
-                   frame_label(sites.at->frame, &builder->summary->arena));
+    if (sites.len && pile->kind != FINDING_STOPPED) {
+        /* A copy of a stack queues for mmap_lock too, behind the thread that it is for. */
+        const char *site = frame_label(sites.at->frame, &builder->summary->arena);
+        text = with_site < pile->threads / 2
+                   ? SAY(builder, "%s. Few stacks were caught; the commonest is in %s", text, site)
+                   : SAY(builder, "%s. %.1f wait in %s", text, sites.at->threads, site);
+    }
     finding->evidence = SAY(builder, "%s.", text);
     VEC_FREE(sites);
     indexes_free(&index);
@@ -253,6 +259,17 @@ static const char *how_to_find_out(const struct summary *summary)
     return "Their stacks show what they wait in.";
 }
 
+static const char *where_of(struct builder *builder, const struct pile *pile)
+{
+    const struct wait_row *top = pile->top;
+    const char *place = top->verdict.state != STATE_UNKNOWN ? top->verdict.reason : top->wchan;
+    if (pile->kind == FINDING_FUTEX_WAIT)
+        return "sit in futexes";
+    bool mixed = pile->calls.len > 1 && pile->calls.at[1].threads >= LEAST_HELD_UP;
+    return place ? SAY(builder, "wait in %s%s", place, mixed ? " and elsewhere" : "")
+                 : "are blocked";
+}
+
 void find_unclear_waits(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
@@ -263,15 +280,11 @@ void find_unclear_waits(struct builder *builder)
         if (pile.top && finding_holds(builder, kind, 0, pile.threads, LEAST_UNCLEAR)) {
             const struct wait_row *top = pile.top;
             struct finding *finding = raise_pile(builder, &pile);
-            const char *where = kind == FINDING_FUTEX_WAIT ? "sit in futexes"
-                                : top->verdict.state != STATE_UNKNOWN
-                                    ? SAY(builder, "wait in %s", top->verdict.reason)
-                                : top->wchan ? SAY(builder, "wait in %s", top->wchan)
-                                             : "are blocked";
-            finding->summary = SAY(builder, "%.1f threads %s; %s", pile.threads, where,
-                                   top->verdict.idle == IDLE_NO ? "cannot tell what for"
-                                   : hidden ? "permissions hide whether they are idle or held up"
-                                            : "cannot tell whether they are idle or held up");
+            finding->summary =
+                SAY(builder, "%.1f threads %s; %s", pile.threads, where_of(builder, &pile),
+                    top->verdict.idle == IDLE_NO ? "cannot tell what for"
+                    : hidden ? "permissions hide whether they are idle or held up"
+                             : "cannot tell whether they are idle or held up");
             finding->advice = how_to_find_out(summary);
         }
         free_pile(&pile);

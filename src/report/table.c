@@ -133,6 +133,9 @@ static bool drop_one(struct layout *layout, const struct wishes *wishes)
 
 static void share_spare_room(struct layout *layout, int spare)
 {
+    for (struct place *place = layout->places; place < layout->places + layout->count; place++)
+        for (; spare > 0 && place->width < place->column->liked; spare--)
+            place->width++;
     for (bool grew = true; grew;) {
         grew = false;
         for (struct place *place = layout->places; place < layout->places + layout->count;

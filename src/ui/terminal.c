@@ -67,13 +67,13 @@ bool terminal_usable(void)
 
 static void choose_colors(struct terminal *terminal)
 {
-    /* Of 256, middle tones, which show on both black and white. Of 8, not blue: it is too dark on
-     * black. The background is always the user's own. */
+    /* Of 256, middle tones, which show on both black and white. Of 8, not blue or yellow, which are
+     * each lost on one of them. The background is always the user's own. */
     static const struct {
         short of_256, of_8;
     } colors[HUES + 1] = {
         [HUE_GREEN] = {34, COLOR_GREEN},
-        [HUE_AMBER] = {172, COLOR_YELLOW},
+        [HUE_AMBER] = {172, -1},
         [HUE_MAGENTA] = {170, COLOR_MAGENTA},
         [HUE_BLUE] = {33, COLOR_CYAN},
         [HUE_RED] = {196, COLOR_RED},
@@ -89,6 +89,8 @@ static void choose_colors(struct terminal *terminal)
         terminal->hues[hue] = COLOR_PAIR(hue);
     if (rich)
         terminal->dim = COLOR_PAIR(GREY_PAIR);
+    else
+        terminal->hues[HUE_AMBER] |= A_BOLD;
 }
 
 struct terminal *terminal_open(bool color, struct error *error)

@@ -22,6 +22,7 @@ struct column {
     int priority;    /* where room is short, the highest number goes first; 0 always stays */
     int width, most; /* spare room widens it to `most` */
     bool fit;        /* as wide as its content, up to `most` */
+    int liked;       /* it is widened to this before any other */
     int decimals;
     bool ascending; /* numbers sort from the largest unless this is set */
     int argument;   /* lets columns share a function */
