@@ -38,6 +38,7 @@ enum object_kind {
 struct object {
     enum object_kind kind;
     bool timed;       /* the wait has a timeout */
+    bool writing;     /* it is a poll for room to write, and for no input */
     bool disguised;   /* this runtime builds its locks from such objects: only a stack can tell */
     uint64_t address; /* of what a futex belongs to */
     pid_t peer; /* the thread being joined; the process that holds the other end or the lock */

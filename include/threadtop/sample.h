@@ -79,7 +79,7 @@ struct process_sample {
     const char *name;
     nanos cpu; /* of all its threads, exited ones too; with --children also of reaped children that
                   were never seen */
-    int cpus;  /* in the union of its threads' affinities */
+    int cpus;  /* in the union of the affinities of all the threads under watch */
     unsigned gaps; /* enum gap */
     struct quota quota;
     uint64_t image; /* changes when it execs; for the inspector alone */

@@ -66,7 +66,8 @@ static const char *take_moment(char *text, nanos *time)
         const char *word = strsep(&text, ":");
         bool alone = count == 1 && !text;
         if (count > MAX_PARTS ||
-            !(alone ? number_seconds(word, &part) : number_decimal(word, "", &part) && part < 1e4))
+            !(alone ? number_seconds(word, &part)
+                    : number_decimal(word, "", &part) && part < (count == 1 ? 1e4 : SIXTY)))
             return "a time from the start of the recording, in seconds or as M:SS";
         seconds = seconds * SIXTY + part;
     }

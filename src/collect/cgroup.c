@@ -149,10 +149,11 @@ static uint64_t number_after(const char *text, const char *key)
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
-void cgroup_read(struct cgroup *cgroup, struct quota *quota)
+void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota)
 {
     char text[2 * PATH_MAX];
-    if (file_read(text, sizeof text, "%s/proc/%d/cgroup", cgroup->root, cgroup->pid) <= 0)
+    if (file_read(text, sizeof text, "%s/proc/%d/task/%d/cgroup", cgroup->root, cgroup->pid, tid) <=
+        0)
         return;
     uint64_t membership = hash_text(0, text);
     if (membership != cgroup->membership)

@@ -97,17 +97,30 @@ void collector_free(struct collector *collector)
     free(collector);
 }
 
+static struct process *add(struct collector *collector, pid_t pid, enum event first,
+                           struct error *error)
+{
+    struct process *process = map_get(&collector->by_pid, (uint64_t)pid);
+    if (!process && (process = process_new(&collector->reader, pid, first, error))) {
+        VEC_PUSH(collector->processes, process);
+        map_put(&collector->by_pid, (uint64_t)pid, process);
+        collector->started |= first == EVENT_BORN;
+    }
+    return process;
+}
+
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
 {
-    if (map_get(&collector->by_pid, (uint64_t)pid))
-        return true;
-    struct process *process = process_new(&collector->reader, pid, first, error);
-    if (!process)
-        return false;
-    VEC_PUSH(collector->processes, process);
-    map_put(&collector->by_pid, (uint64_t)pid, process);
-    collector->started |= first == EVENT_BORN;
-    return true;
+    const struct process *process = add(collector, pid, first, error);
+    return process && (first == EVENT_BORN || !process_is_zombie(process) ||
+                       FAIL(error, "process %d has exited and is a zombie", pid));
+}
+
+void collector_attend(struct collector *collector, pid_t pid, pid_t tid)
+{
+    struct process *process = map_get(&collector->by_pid, (uint64_t)pid);
+    if (process)
+        process_attend(process, tid);
 }
 
 bool collector_has_targets(const struct collector *collector)
@@ -123,15 +136,28 @@ static bool is_watched(void *context, pid_t pid)
 /* One that cannot be read has exited already, as a rule. Its parent will account for its time. */
 static void adopt(void *context, pid_t pid, bool fresh)
 {
-    collector_add(context, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+    add(context, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
 }
 
 static void settle_family(struct collector *collector)
 {
-    for (size_t i = collector->ended.len; i-- > 0;)
+    for (size_t i = collector->ended.len; i-- > 0;) {
         process_credit_parent(collector->ended.at[i], &collector->by_pid);
+        family_mourn(&collector->family, process_id(collector->ended.at[i]));
+    }
     VEC_EACH (entry, collector->sample.processes)
         process_add_reaped(map_get(&collector->by_pid, (uint64_t)entry->pid), entry);
+}
+
+static void count_cpus(struct collector *collector)
+{
+    cpu_set_t all;
+    CPU_ZERO(&all);
+    VEC_EACH (entry, collector->sample.processes)
+        process_add_cpus(map_get(&collector->by_pid, (uint64_t)entry->pid), &all);
+    int count = CPU_COUNT(&all);
+    VEC_EACH (entry, collector->sample.processes)
+        entry->cpus = count;
 }
 
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough)
@@ -155,6 +181,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
             VEC_PUSH(collector->ended, *process);
     }
     collector->processes.len = kept;
+    count_cpus(collector);
     if (collector->children)
         settle_family(collector);
     VEC_EACH (process, collector->ended)

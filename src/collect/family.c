@@ -23,6 +23,27 @@ void family_open(struct family *family)
 void family_close(struct family *family)
 {
     close(family->loadavg);
+    map_free_all(&family->zombies);
+}
+
+void family_mourn(struct family *family, pid_t pid)
+{
+    if (getpgid(pid) < 0 || map_get(&family->zombies, (uint64_t)pid))
+        return;
+    pid_t *entry = NEW(pid_t);
+    *entry = pid;
+    map_put(&family->zombies, (uint64_t)pid, entry);
+}
+
+/* Forgets those that have been reaped, before their ids come round again. */
+static void bury(struct family *family)
+{
+    struct map old = family->zombies;
+    family->zombies = (struct map){0};
+    size_t cursor = 0;
+    for (const pid_t *pid; (pid = map_next(&old, &cursor));)
+        family_mourn(family, *pid);
+    map_free_all(&old);
 }
 
 /* 0 if it is hidden, or a container's stand-in. */
@@ -34,14 +55,15 @@ static pid_t read_newest(const struct family *family)
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-static void offer(const struct kin *kin, pid_t pid, pid_t parent, bool fresh)
+static void offer(const struct family *family, const struct kin *kin, pid_t pid, pid_t parent,
+                  bool fresh)
 {
     if (pid != getpid() && kin->is_watched(kin->context, parent) &&
-        !kin->is_watched(kin->context, pid))
+        !kin->is_watched(kin->context, pid) && !map_get(&family->zombies, (uint64_t)pid))
         kin->adopt(kin->context, pid, fresh);
 }
 
-static void scan(const struct kin *kin, bool fresh)
+static void scan(const struct family *family, const struct kin *kin, bool fresh)
 {
     candidate_list all = {0};
     lookup_parents(&all);
@@ -50,25 +72,29 @@ static void scan(const struct kin *kin, bool fresh)
         before = watched;
         watched = 0;
         VEC_EACH (process, all) {
-            offer(kin, process->pid, process->parent, fresh);
+            offer(family, kin, process->pid, process->parent, fresh);
             watched += kin->is_watched(kin->context, process->pid);
         }
     }
     VEC_FREE(all);
 }
 
-static void check(const struct kin *kin, pid_t id)
+static void check(const struct family *family, const struct kin *kin, pid_t id)
 {
     char text[STAT_SIZE];
     struct task_stat stat;
     if (!kin->is_watched(kin->context, id) &&
         file_read(text, sizeof text, "/proc/%d/task/%d/stat", id, id) > 0 &&
         parse_stat(text, &stat) && !stat.is_thread)
-        offer(kin, id, stat.parent, true);
+        offer(family, kin, id, stat.parent, true);
 }
 
 void family_look(struct family *family, const struct kin *kin, nanos now, bool fresh)
 {
+    if (now - family->buried_at >= SCAN_INTERVAL) {
+        family->buried_at = now;
+        bury(family);
+    }
     pid_t newest = read_newest(family);
     /* An id is taken before its process shows in /proc, so each is looked at in two samples. */
     if (!newest || newest < family->newest || newest - family->checked > MAX_NEW_IDS) {
@@ -76,13 +102,13 @@ void family_look(struct family *family, const struct kin *kin, nanos now, bool f
         family->newest = newest > MAX_NEW_IDS / 8 ? newest - MAX_NEW_IDS / 8 : 0;
     } else {
         for (pid_t id = family->checked + 1; id <= newest; id++)
-            check(kin, id);
+            check(family, kin, id);
     }
     family->checked = family->newest;
     family->newest = newest;
     if (family->scan_wanted && now >= family->scan_due) {
         family->scan_wanted = false;
         family->scan_due = now + SCAN_INTERVAL;
-        scan(kin, fresh);
+        scan(family, kin, fresh);
     }
 }

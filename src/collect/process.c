@@ -94,6 +94,22 @@ static bool only_zombie_left(const struct roster *roster, size_t threads)
     return threads == 1 && leader && strchr("ZX", leader->seen.letter);
 }
 
+/* Under cgroup v1 a zombie is in the root group. */
+static void follow_quota(struct process *process, bool thorough)
+{
+    const struct roster *roster = &process->roster;
+    nanos interval = process->seen.quota.cpus > 0 ? QUOTA_INTERVAL : NO_QUOTA_INTERVAL;
+    if (roster->now - process->quota_at < interval && !thorough)
+        return;
+    process->quota_at = roster->now;
+    VEC_EACH (task, roster->tasks) {
+        if (!strchr("ZX", (*task)->seen.letter)) {
+            cgroup_read(process->cgroup, (*task)->seen.tid, &process->seen.quota);
+            return;
+        }
+    }
+}
+
 bool process_sample(struct process *process, struct sample *sample, bool thorough)
 {
     struct roster *roster = &process->roster;
@@ -119,16 +135,11 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
     }
     roster_report(roster, sample);
 
-    nanos interval = process->seen.quota.cpus > 0 ? QUOTA_INTERVAL : NO_QUOTA_INTERVAL;
-    if (roster->now - process->quota_at >= interval || thorough) {
-        process->quota_at = roster->now;
-        cgroup_read(process->cgroup, &process->seen.quota);
-    }
+    follow_quota(process, thorough);
     bool blind = !roster->dir.wchan_works && roster->dir.wchan_blank;
     process->seen.gaps = roster->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
                          (roster->dir.reader->no_schedstat ? GAP_SCHEDSTAT : 0);
     process->seen.image = roster->dir.stack_start;
-    process->seen.cpus = CPU_COUNT(&roster->cpus);
     if (threads)
         VEC_PUSH(sample->processes, process->seen);
 
@@ -157,9 +168,8 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */
     roster_find_new(roster);
-    bool ended = only_zombie_left(roster, task_dir_count(&roster->dir)) && first == EVENT_FOUND;
-    if (clock_getcpuclockid(pid, &process->clock) || !roster->by_tid.len || ended) {
-        error_format(error, "process %d has exited%s", pid, ended ? " and is a zombie" : "");
+    if (clock_getcpuclockid(pid, &process->clock) || !roster->by_tid.len) {
+        error_format(error, "process %d has exited", pid);
         process_free(process);
         return NULL;
     }
@@ -180,6 +190,23 @@ void process_free(struct process *process)
 pid_t process_id(const struct process *process)
 {
     return process->seen.pid;
+}
+
+bool process_is_zombie(const struct process *process)
+{
+    return only_zombie_left(&process->roster, task_dir_count(&process->roster.dir));
+}
+
+void process_attend(struct process *process, pid_t tid)
+{
+    struct task *task = map_get(&process->roster.by_tid, (uint64_t)tid);
+    if (task)
+        roster_activate(&process->roster, task);
+}
+
+void process_add_cpus(const struct process *process, cpu_set_t *all)
+{
+    CPU_OR(all, all, &process->roster.cpus);
 }
 
 void process_credit_parent(const struct process *child, const struct map *processes)

@@ -15,7 +15,7 @@ void roster_list(struct roster *roster, struct task *task)
     task->listed = true;
 }
 
-static void activate(struct roster *roster, struct task *task)
+void roster_activate(struct roster *roster, struct task *task)
 {
     task->ran_at = roster->now;
     if (!task->active)
@@ -36,7 +36,7 @@ static void take_change(struct roster *roster, struct task *task, bool ran)
 {
     roster_list(roster, task);
     if (ran || task->seen.letter == 'R' || task->rereads)
-        activate(roster, task);
+        roster_activate(roster, task);
 }
 
 enum reading roster_read(struct roster *roster, struct task *task, bool thorough)

@@ -110,13 +110,22 @@ static bool glibc_barrier(const struct wait *wait)
     return is(wait, OBJECT_BARRIER);
 }
 
-/* The kernel wakes a joiner, and always by a shared futex. From 2.43 the value is a state. */
+/* The kernel wakes a joiner, and always by a shared futex. From 2.43 the value is a state, 2,
+ * but a plain or timed wait for that value is how locks wait. */
 static bool glibc_join(const struct wait *wait)
 {
-    if (!wait->verdict->shared || wait->word[0] != wait->value || !is_tid(wait->value))
+    if (!wait->verdict->shared || wait->word[0] != wait->value || !is_tid(wait->value) ||
+        (wait->value == CONTENDED && (wait->command == FUTEX_WAIT || wait->verdict->object.timed)))
         return false;
     wait->verdict->object.peer = (pid_t)wait->value;
     return is(wait, OBJECT_JOIN);
+}
+
+/* The kernel clears the word when the thread exits, which may be before the look. */
+static bool glibc_ended_join(const struct wait *wait)
+{
+    return wait->verdict->shared && wait->realtime && !wait->word[0] && wait->value > 3 &&
+           is_tid(wait->value) && is(wait, OBJECT_JOIN);
 }
 
 /* A condition variable counts its waiters just before its two futexes; a semaphore, just after. */
@@ -145,7 +154,7 @@ static bool glibc(const struct wait *wait)
         wait->command == FUTEX_WAIT_BITSET && (wait->realtime || wait->verdict->object.timed);
     return ((from_glibc || wait->command == FUTEX_WAIT) && glibc_mutex(wait)) ||
            (from_glibc && glibc_rwlock(wait)) || glibc_barrier(wait) || glibc_join(wait) ||
-           glibc_condvar_or_semaphore(wait, from_glibc);
+           glibc_ended_join(wait) || glibc_condvar_or_semaphore(wait, from_glibc);
 }
 
 static bool musl(const struct wait *wait)

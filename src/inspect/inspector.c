@@ -148,9 +148,11 @@ static void drop_waiter(struct inspector *inspector, struct waiter *waiter)
 static void enter_wait(struct inspector *inspector, struct waiter *waiter,
                        const struct thread_sample *thread, struct job job)
 {
+    enum job_kind kind = question_kind(thread);
+    job.on_object = kind != JOB_NONE;
     job.kind = JOB_STACK;
     waiter->questions[CODE] = question_use(&inspector->questions, &job);
-    job.kind = question_kind(thread);
+    job.kind = kind;
     if (job.kind != JOB_NONE) {
         struct question *question = question_use(&inspector->questions, &job);
         waiter->questions[OBJECTS] = question;

@@ -1,4 +1,6 @@
 /* The worker that looks at what threads are waiting on. */
+#include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
 #include "threadtop/inspect/descriptor.h"
 #include "threadtop/inspect/futex.h"
 #include "threadtop/inspect/target.h"
@@ -23,13 +25,25 @@ static bool read_words(struct target *target, struct futex_look *look)
            target_read(target, address, look->words + FUTEX_BEFORE, sizeof look->words - before);
 }
 
+/* A child of fork goes on as the thread that forked, which may have held the lock under its old id.
+ * That is ruled out only if the child's main thread itself waits for the lock. */
+static bool may_be_inherited(const struct target *target, const struct job *job, pid_t owner)
+{
+    char text[256];
+    struct call call;
+    if (target->nesting != 1 || getpgid(owner) < 0)
+        return false;
+    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", job->pid, job->pid);
+    return !parse_syscall(text, &call) || call.args[0] != job->call.args[0];
+}
+
 static void find_owner(struct target *target, const struct futex_verdict *verdict, struct job *job)
 {
     job->owner = target_thread(target, verdict->owner);
     if (job->owner)
         return;
     /* Another process can hold a shared lock, and its id is ours only in our own namespace. */
-    if (verdict->shared && target->nesting != 1)
+    if (verdict->shared ? target->nesting != 1 : may_be_inherited(target, job, verdict->owner))
         return;
     job->owner = verdict->owner;
     job->owner_gone = !verdict->shared || getpgid(verdict->owner) < 0;
@@ -48,7 +62,7 @@ static void look_at_futex(struct target *target, struct job *job)
     } while (verdict.object.kind == OBJECT_LOCK_WORD && ++attempts < FUTEX_ATTEMPTS);
 
     struct object *object = &verdict.object;
-    if (object->kind == OBJECT_JOIN) {
+    if (object->kind == OBJECT_JOIN && object->peer) {
         /* glibc 2.43 waits for the value 2, which names no thread. */
         bool names_thread = object->peer != 2 || target->nesting > 1;
         object->peer = target_thread(target, object->peer);
@@ -61,17 +75,19 @@ static void look_at_futex(struct target *target, struct job *job)
     job->note.object = *object;
 }
 
-/* -1 if it cannot be read. */
-static int descriptor_of(struct target *target, const struct job *job)
+static void look_at_descriptor(struct context *context, struct target *target, struct job *job)
 {
-    int32_t fd = -1;
+    struct pollfd wanted = {-1};
     if (job->kind == JOB_POLL)
-        target_read(target, job->call.args[0] + offsetof(struct pollfd, fd), &fd, sizeof fd);
+        target_read(target, job->call.args[0], &wanted, sizeof wanted);
     else if (call_is_multiplexed(&job->call))
-        target_read(target, job->call.args[1], &fd, sizeof fd);
+        target_read(target, job->call.args[1], &wanted.fd, sizeof wanted.fd);
     else
-        fd = (int32_t)job->call.args[0];
-    return fd;
+        wanted.fd = (int32_t)job->call.args[0];
+    descriptor_describe(&context->descriptors, job, wanted.fd);
+    job->note.object.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
+    if (job->kind == JOB_FILE_LOCK)
+        descriptor_add_lock_holder(job, wanted.fd);
 }
 
 static void run(void *opaque, struct batch *batch)
@@ -79,14 +95,10 @@ static void run(void *opaque, struct batch *batch)
     struct context *context = opaque;
     VEC_EACH (job, batch->jobs) {
         struct target *target = target_for(&context->targets, job);
-        if (job->kind == JOB_FUTEX) {
+        if (job->kind == JOB_FUTEX)
             look_at_futex(target, job);
-            continue;
-        }
-        int fd = descriptor_of(target, job);
-        descriptor_describe(&context->descriptors, job, fd);
-        if (job->kind == JOB_FILE_LOCK)
-            descriptor_add_lock_holder(job, fd);
+        else
+            look_at_descriptor(context, target, job);
     }
 }
 

@@ -48,8 +48,9 @@ static uint64_t key_of(const struct job *job)
         return hash_number(key, futex_signature(call));
     key = hash_number(hash_number(key, call->sp), call->pc);
     if (job->kind == JOB_STACK)
-        return hash_number(key, (uint64_t)job->tid);
-    return hash_number(key, call->args[call_is_multiplexed(call)]);
+        key = hash_number(key, (uint64_t)job->tid);
+    /* Two calls in one function end at the same place in the C library; their objects differ. */
+    return job->on_object ? hash_number(key, call->args[call_is_multiplexed(call)]) : key;
 }
 
 struct question *question_use(struct map *questions, const struct job *job)
@@ -111,7 +112,7 @@ static bool take_object(struct question *question, struct job *job)
     struct object *old = &question->answer.object, *fresh = &job->note.object;
     bool is_futex = job->kind == JOB_FUTEX;
     if (fresh->kind == old->kind && fresh->peer == old->peer && fresh->address == old->address &&
-        fresh->disguised == old->disguised &&
+        fresh->disguised == old->disguised && fresh->writing == old->writing &&
         (is_futex || hash_text(0, job->name) == hash_text(0, question->name)))
         return false;
     bool moved = fresh->address != old->address;

@@ -1,4 +1,5 @@
 /* A socket's peer, and which side made the connection. */
+#include "threadtop/base/file.h"
 #include "threadtop/base/text.h"
 #include "threadtop/inspect/descriptor.h"
 
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* A busy host's table takes long to read, so it is read for no more than this share of the time. */
-enum { READING_SHARE = 20, MAX_TABLES = 16, PORTS = 65536 };
+enum { READING_SHARE = 20, MAX_TABLES = 16, PORTS = 65536, USUAL_FIRST_EPHEMERAL = 32768 };
 
 struct endpoint {
     uint32_t address[4];
@@ -30,6 +31,7 @@ struct connection {
 struct socket_table {
     VEC(struct connection) connections; /* in order of inode */
     uint8_t listening[PORTS / 8];
+    unsigned long first_ephemeral; /* the lowest port that connect() picks */
     nanos stale_at;
 };
 
@@ -82,6 +84,9 @@ static void read_table(struct socket_table *table, const char *path)
     FILE *file = fopen(path, "re");
     if (!file)
         return;
+    char range[32];
+    file_read(range, sizeof range, "/proc/sys/net/ipv4/ip_local_port_range");
+    table->first_ephemeral = strtoul(range, NULL, 10);
     table->connections.len = 0;
     memset(table->listening, 0, sizeof table->listening);
     for (char line[256]; fgets(line, sizeof line, file);)
@@ -125,10 +130,9 @@ static void name_endpoint(const struct endpoint *endpoint, bool six, bool with_p
  */
 static bool was_accepted(const struct socket_table *table, const struct connection *connection)
 {
-    enum { FIRST_EPHEMERAL = 32768 };
     unsigned port = connection->local.port;
     return table->listening[port / 8] & 1 << port % 8 ||
-           (port < FIRST_EPHEMERAL && connection->remote.port >= FIRST_EPHEMERAL);
+           (port < table->first_ephemeral && connection->remote.port >= USUAL_FIRST_EPHEMERAL);
 }
 
 static enum object_kind describe_internet(struct map *tables, const struct job *job,

@@ -35,7 +35,8 @@ static bool is_back(const struct job *job)
     struct call call;
     file_read(text, sizeof text, "/proc/%d/task/%d/syscall", job->pid, job->tid);
     return parse_syscall(text, &call) && call.status == job->call.status &&
-           call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc;
+           call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc &&
+           (!job->on_object || call.args[0] == job->call.args[0]);
 }
 
 /* A thread cannot change its stack without getting a CPU, and that is counted. */
@@ -94,8 +95,10 @@ static void name_variable(struct context *context, struct target *target, struct
         name = arena_printf(&arena, offset ? "%s+0x%" PRIx64 : "%s", plain, offset);
         free(plain);
     } else if (address < mapping->end && mapping->inode) {
-        name =
-            arena_printf(&arena, "%s+0x%" PRIx64, basename(mapping->path), address - mapping->base);
+        bool anonymous = strcmp(mapping->path, "/dev/zero (deleted)") == 0;
+        name = arena_printf(&arena, "%s+0x%" PRIx64,
+                            anonymous ? "[shared memory]" : basename(mapping->path),
+                            address - mapping->base);
     }
     job->name = mem_strdup(name);
     arena_free(&arena);

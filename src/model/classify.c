@@ -17,6 +17,7 @@ struct rule {
     const char *wchans;
     bool both;               /* the call and the wait channel must both be listed */
     enum object_kind object; /* if set, the wait must also be on such an object */
+    bool writing;            /* if set, it must be a poll for room to write */
 };
 
 #define NO_WCHAN "-"
@@ -118,6 +119,11 @@ static const struct rule rules[] = {
      "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"},
 
     /* What the descriptor is says more than the call. */
+    {{STATE_IO, "connect or write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_OUTBOUND, .writing = true},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_ACCEPTED, .writing = true},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_SOCKET, .writing = true},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .object = OBJECT_PIPE, .writing = true},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .object = OBJECT_OWN_PIPE, .writing = true},
     {{STATE_IO, "server reply", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, RECEIVE_CALLS " poll ppoll*", .object = OBJECT_OUTBOUND},
     {{STATE_IO, "client request", IDLE_YES}, NULL, RECEIVE_CALLS, .object = OBJECT_ACCEPTED},
     {{STATE_IO, "datagram", IDLE_YES}, NULL, RECEIVE_CALLS, .object = OBJECT_BOUND},
@@ -175,7 +181,8 @@ static bool matches(const struct rule *rule, const struct clues *clues)
 {
     if (rule->letters && !strchr(rule->letters, clues->letter))
         return false;
-    if (rule->object && rule->object != clues->note.object.kind)
+    if ((rule->object && rule->object != clues->note.object.kind) ||
+        (rule->writing && !clues->note.object.writing))
         return false;
     if (!rule->calls && !rule->wchans)
         return true;

@@ -75,6 +75,7 @@ static const struct rule {
     {LOCK("static initializer"), "*!__cxa_guard_acquire", .object = OBJECT_FUTEX},
     {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_FUTEX},
     {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_FUTEX},
+    {IDLE("join"), "*!*pthread_*join*", .object = OBJECT_FUTEX},
     /* Once the waiter has left, these two can be taken for each other. */
     {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_SEMAPHORE},
     {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_CONDVAR, .overrules = true},

@@ -18,8 +18,32 @@ static const struct wait *wait_of(const struct thread *thread)
     return !account->closed && account->ready_at == NEVER ? account->wait : NULL;
 }
 
+/* A thread that was taken to be stuck for good is asleep somewhere else, so it was not. One that is
+ * merely running may be on its way out, after a fatal signal. */
+static void withdraw_incidents(struct model *model, const struct thread *thread)
+{
+    const struct wait *wait = wait_of(thread);
+    if (!wait || wait->letter != 'S' || wait->blank || wait->verdict->state == STATE_STOPPED ||
+        wait->verdict->finding == FINDING_FUTEX_WAIT)
+        return;
+    size_t kept = 0;
+    VEC_EACH (incident, model->incidents) {
+        bool got_through = false;
+        VEC_EACH (link, incident->links)
+            got_through |= link->thread == thread->serial && link->lock && !link->timed &&
+                           (!wait->lock || wait->lock->key != link->lock);
+        if (got_through)
+            VEC_FREE(incident->links);
+        else
+            model->incidents.at[kept++] = *incident;
+    }
+    model->incidents.len = kept;
+}
+
 void contention_follow(struct model *model, struct thread *thread)
 {
+    if (thread->stuck)
+        withdraw_incidents(model, thread);
     const struct wait *wait = wait_of(thread);
     struct lock *lock = wait ? wait->lock : NULL;
     nanos lasted = model->tick.previous - thread->lock_since;
@@ -125,6 +149,15 @@ static struct incident *report(struct model *model, enum finding_kind kind, uint
     return &model->incidents.at[model->incidents.len - 1];
 }
 
+static void add_link(struct incident *incident, struct thread *thread)
+{
+    struct link link = {thread->serial, thread->tid, thread->lock ? thread->lock->key : 0,
+                        thread->timed};
+    snprintf(link.name, sizeof link.name, "%s", thread->name);
+    VEC_PUSH(incident->links, link);
+    thread->stuck = true;
+}
+
 /* The thread that this one cannot go on without, or NULL. */
 static struct thread *blocker_of(const struct model *model, const struct thread *thread)
 {
@@ -135,12 +168,12 @@ static struct thread *blocker_of(const struct model *model, const struct thread 
 
 static void look_for_cycle(struct model *model, const struct lock *first)
 {
-    const struct thread *cycle[MAX_CYCLE];
+    struct thread *cycle[MAX_CYCLE];
     size_t count = 0;
     nanos still_since = 0, read_at = NEVER;
     uint64_t key = 0;
-    for (const struct thread *thread = owner_of(model, first);
-         !count || cycle[count - 1]->lock != first; thread = blocker_of(model, thread)) {
+    for (struct thread *thread = owner_of(model, first); !count || cycle[count - 1]->lock != first;
+         thread = blocker_of(model, thread)) {
         if (!thread || count == MAX_CYCLE)
             return;
         cycle[count++] = thread;
@@ -154,14 +187,9 @@ static void look_for_cycle(struct model *model, const struct lock *first)
     struct incident *incident = read_at - still_since >= SECOND_LOOK
                                     ? report(model, FINDING_DEADLOCK, key, still_since)
                                     : NULL;
-    for (size_t i = 0; incident && i < count; i++) {
-        struct link link = {cycle[i]->tid, cycle[i]->lock ? cycle[i]->lock->key : 0,
-                            cycle[i]->timed};
-        snprintf(link.name, sizeof link.name, "%s", cycle[i]->name);
-        VEC_PUSH(incident->links, link);
-    }
+    for (size_t i = 0; incident && i < count; i++)
+        add_link(incident, cycle[i]);
 }
-
 void contention_diagnose(struct model *model)
 {
     VEC_EACH (entry, model->waits.locks.contended) {
@@ -179,7 +207,11 @@ void contention_diagnose(struct model *model)
             continue;
         struct incident *incident =
             report(model, FINDING_LOCK_ABANDONED, lock->key, lock->owner_since);
-        if (incident)
-            VEC_PUSH(incident->links, (struct link){lock->owner, lock->key});
+        if (!incident)
+            continue;
+        incident->owner = lock->owner;
+        VEC_EACH (thread, model->threads)
+            if ((*thread)->lock == lock && !incident->links.len)
+                add_link(incident, *thread);
     }
 }

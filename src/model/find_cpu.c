@@ -262,7 +262,8 @@ void find_cpu_trouble(struct builder *builder)
     bool throttled = find_quota(builder, queued);
     if (!throttled)
         queued -= find_affinity(builder, queued, least);
-    queued -= find_kernel_cpu(builder);
+    double spinning = find_spinning(builder);
+    queued -= fmax(spinning, find_kernel_cpu(builder));
     if (!throttled)
         find_saturation(builder, queued, least);
     if (summary->cpus < 1 + FREE_CPU)

@@ -3,10 +3,12 @@
 
 #include "threadtop/base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 /* One holder is named alone from this share of the time on. */
 #define SOLE_HOLDER 0.9
+#define LONG_WAIT 1.0 /* seconds */
 
 enum { MAX_LOCK_FINDINGS = 5, LINKS_SPELLED_OUT = 4 };
 
@@ -36,6 +38,16 @@ static const char *duration_of(struct builder *builder, const struct incident *i
                seconds_of(range.to - incident->range.from));
 }
 
+/* With its id, if another of them has the same name. */
+static const char *name_of(struct builder *builder, const struct incident *incident,
+                           const struct link *link)
+{
+    VEC_EACH (other, incident->links)
+        if (other != link && strcmp(other->name, link->name) == 0)
+            return SAY(builder, "%s (%d)", link->name, link->tid);
+    return link->name;
+}
+
 static void add_deadlock(struct builder *builder, const struct incident *incident, struct map *told)
 {
     size_t count = incident->links.len;
@@ -44,7 +56,6 @@ static void add_deadlock(struct builder *builder, const struct incident *inciden
     bool timed = false;
     for (size_t i = 0; i < count; i++) {
         const struct link *link = &incident->links.at[i];
-        const char *next = count == 1 ? "itself" : incident->links.at[(i + 1) % count].name;
         struct lock_row *lock = map_get(&builder->lock_rows, link->lock);
         VEC_PUSH(finding->tids, link->tid);
         timed |= link->timed;
@@ -54,10 +65,13 @@ static void add_deadlock(struct builder *builder, const struct incident *inciden
         }
         if (i >= LINKS_SPELLED_OUT)
             continue;
-        steps = link->lock
-                    ? SAY(builder, "%s%s%s waits for %s, held by %s", steps, i ? "; " : "",
-                          link->name, lock ? lock->label : "a lock", next)
-                    : SAY(builder, "%s%s%s joins %s", steps, i ? "; " : "", link->name, next);
+        const char *name = name_of(builder, incident, link);
+        const char *next = count == 1
+                               ? "itself"
+                               : name_of(builder, incident, &incident->links.at[(i + 1) % count]);
+        steps = link->lock ? SAY(builder, "%s%s%s waits for %s, held by %s", steps, i ? "; " : "",
+                                 name, lock ? lock->label : "a lock", next)
+                           : SAY(builder, "%s%s%s joins %s", steps, i ? "; " : "", name, next);
         places = SAY(builder, "%s%s (%d) waits%s. ", places, link->name, link->tid,
                      *site_of(builder, lock) ? site_of(builder, lock) : " without running");
     }
@@ -89,7 +103,7 @@ static void add_abandoned(struct builder *builder, const struct incident *incide
     finding->subject = lock->label;
     finding->summary =
         SAY(builder, "%.1f threads wait for %s, whose owner%s is gone", lock->waiters, lock->label,
-            incident->links.at->tid ? SAY(builder, ", thread %d,", incident->links.at->tid) : "");
+            incident->owner ? SAY(builder, ", thread %d,", incident->owner) : "");
     finding->evidence = SAY(builder,
                             "They wait%s. On two looks the lock named an owner that is no live "
                             "thread of this process. %s",
@@ -98,7 +112,18 @@ static void add_abandoned(struct builder *builder, const struct incident *incide
                       "lock held, or for a fork while another thread held it.";
 }
 
-static const char *advice_for(const struct lock_row *lock)
+/* Nobody gets through, and the chain of holders cannot be followed to its end. */
+static bool may_be_deadlock(const struct summary *summary, const struct lock_row *lock)
+{
+    bool stuck = lock->longest >= fmax(LONG_WAIT, SOLE_HOLDER * summary->seconds);
+    VEC_EACH (row, lock->threads)
+        stuck &= (*row)->waited >= SOLE_HOLDER * summary->seconds;
+    for (int i = 0; i < LINKS_SPELLED_OUT && lock->held.waits_for; i++)
+        lock = lock->held.waits_for;
+    return stuck && !lock->held.doing && lock->finding == FINDING_LOCK_CONTENTION;
+}
+
+static const char *advice_for(const struct summary *summary, const struct lock_row *lock)
 {
     static const struct {
         const char *kind, *advice;
@@ -118,6 +143,10 @@ static const char *advice_for(const struct lock_row *lock)
         {"stdio lock",
          "They share one stream. Write less, or give each thread a buffer of its own."},
     };
+    if (may_be_deadlock(summary, lock))
+        return "Nobody has got it in all this time, and a holder is not known, so this may be a "
+               "deadlock. See in the stacks which locks each thread has taken (jstack does that "
+               "for Java).";
     ARRAY_EACH (entry, by_kind)
         if (strcmp(entry->kind, lock->kind) == 0)
             return entry->advice;
@@ -125,8 +154,12 @@ static const char *advice_for(const struct lock_row *lock)
         return "The slowest thread sets the pace. Even out the work, or see what holds up those "
                "that are not here.";
     if (!lock->held.doing)
-        return "This lock does not record its holder. Look at what runs after the call site, and "
+        return "Its holder is not known. Look at what runs after the call site, and "
                "do less of it under the lock.";
+    if (!lock->held.thread && !lock->held.gone)
+        return "Watch the holder's process too: add it to -p, or use --children.";
+    if (lock->held.state == STATE_UNKNOWN)
+        return "What the holder does is not known. Look at what runs after the call site.";
     if (lock->held.waits_for)
         return "Start at the end of the chain: while that thread is slow, both locks stay held.";
     if (lock->held.state == STATE_RUNNING &&
@@ -150,7 +183,7 @@ static void add_contention(struct builder *builder, const struct lock_row *lock)
     add_waiters(finding, lock);
     finding->lock = lock->key;
     finding->subject = lock->label;
-    finding->advice = advice_for(lock);
+    finding->advice = advice_for(summary, lock);
     const char *site = site_of(builder, lock), *chain = lock_row_chain(lock, &summary->arena);
     finding->summary = SAY(builder, "%.1f threads wait %s %s", lock->waiters,
                            lock->finding == FINDING_BARRIER_WAIT ? "at" : "for", lock->label);
@@ -166,16 +199,51 @@ static void add_contention(struct builder *builder, const struct lock_row *lock)
         finding->summary = SAY(builder, "%s. They wait%s", finding->summary, site);
 
     finding->evidence = SAY(
-        builder,
-        "Contended %.0f%% of the time, with up to %zu waiting; %zu thread%s lost %.1f s in all.",
-        (1 - lock->crowd.at[0]) * 100, lock->crowd.len - 1, lock->threads.len,
-        text_plural((double)lock->threads.len), lock->wait_seconds);
+        builder, "Contended %.0f%% of the time, with up to %zu waiting; they lost %.1f s in all.",
+        (1 - lock->crowd.at[0]) * 100, lock->crowd.len - 1, lock->wait_seconds);
     if (lock->longest >= seconds_of(SLOT))
         finding->evidence =
             SAY(builder, "%s The longest wait seen was %.1f s.", finding->evidence, lock->longest);
     if (chain && lock->held.share < SOLE_HOLDER)
         finding->evidence = SAY(builder, "%s The holder was found so in %.0f%% of the looks.",
                                 finding->evidence, lock->held.share * 100);
+}
+
+static bool has_frame(const struct stack *stack, const char *part)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (stack->frames[i]->function && strstr(stack->frames[i]->function, part))
+            return true;
+    return false;
+}
+
+/* Rust's usual pool shares one receiver behind a mutex: one idle worker waits for a job with the
+ * lock held, and the others for the lock. It records no holder, so this is only likely. */
+static bool add_shared_receiver(struct builder *builder, const struct lock_row *lock)
+{
+    const char *function = lock->sites.len ? lock->sites.at->frame->function : NULL;
+    if (lock->held.doing || !function)
+        return false;
+    double receiving = 0;
+    VEC_EACH (row, builder->summary->threads)
+        TRACE_EACH (trace, row)
+            if (trace->wait && trace->wait->verdict.idle == IDLE_YES &&
+                has_frame(trace->stack, "sync::mp") && has_frame(trace->stack, function))
+                receiving += trace->threads;
+    if (receiving < (1 - lock->crowd.at[0]) / 2 || receiving > 1 + LEAST_HELD_UP)
+        return false;
+    struct finding *finding = finding_add(builder, FINDING_FUTEX_WAIT, lock->key, lock->waiters);
+    add_waiters(finding, lock);
+    finding->lock = lock->key;
+    finding->subject = lock->label;
+    finding->summary =
+        SAY(builder, "%.1f threads wait for %s, probably as an idle pool that shares one channel",
+            lock->waiters, lock->label);
+    finding->evidence =
+        SAY(builder, "They wait%s. Meanwhile another waits for a message in the same function.",
+            site_of(builder, lock));
+    finding->advice = "If that lock guards the channel's receiver, nothing is held up.";
+    return true;
 }
 
 /* Many locks that each hold up little. */
@@ -241,7 +309,8 @@ void find_lock_trouble(struct builder *builder)
         if (added == MAX_LOCK_FINDINGS || map_get(&told, lock->key) ||
             !finding_holds(builder, lock->finding, lock->key, lock->waiters, LEAST_HELD_UP))
             continue;
-        add_contention(builder, lock);
+        if (!add_shared_receiver(builder, lock))
+            add_contention(builder, lock);
         map_put(&told, lock->key, lock);
         added++;
     }

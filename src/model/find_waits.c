@@ -64,6 +64,8 @@ static const struct wording {
      "The writer sets the pace: watch it. If no input is due, this is only idleness."},
     {FINDING_NETWORK_WAIT, "connect", "wait for a connection to be accepted", " by ",
      "The peer is down, filtered or has a full backlog: check with ss and from the other side."},
+    {FINDING_NETWORK_WAIT, "connect or write", "wait for a peer to accept a connection or take their data", ": ",
+     "ss -ti tells which: SYN-SENT if the peer is down or filtered, a full send queue if it reads slowly."},
     {FINDING_NETWORK_WAIT, "socket write", "wait for a peer to take their data", ": ",
      "The peer reads slowly, or the path is slow: ss -ti shows the window and retransmissions."},
     {FINDING_NETWORK_WAIT, NULL, "wait for an answer", " from ",

@@ -4,12 +4,17 @@
 
 #include "threadtop/base/text.h"
 
+#include <math.h>
+
 /* A finding stays until its figure has fallen to this share of what raised it, and keeps its place
  * until another leads it by this much. */
 #define STAYING_SHARE 0.6
 #define LEAD 0.25
 #define IDLE_CPUS 0.05
 #define FULL_USE 0.8
+/* A run with fewer samples, and shorter than this, is mostly its own start and end. */
+#define FEWEST_SAMPLES 6
+#define SHORTEST_RUN 0.5
 
 const char *finding_name(enum finding_kind kind)
 {
@@ -35,6 +40,7 @@ const char *finding_name(enum finding_kind kind)
         [FINDING_SERIAL] = "serial",
         [FINDING_FUTEX_WAIT] = "futex_wait",
         [FINDING_UNKNOWN_WAIT] = "unknown_wait",
+        [FINDING_TOO_SHORT] = "too_short",
         [FINDING_IDLE] = "idle",
         [FINDING_HEALTHY] = "healthy",
     };
@@ -136,6 +142,22 @@ static void find_all_well(struct builder *builder)
             blind_spot(summary));
 }
 
+static bool find_too_short(struct builder *builder)
+{
+    const struct summary *summary = builder->summary;
+    double samples = summary->sample_hz * summary->seconds;
+    if (!summary->ended || summary->range.from || summary->seconds >= SHORTEST_RUN ||
+        samples >= FEWEST_SAMPLES)
+        return false;
+    struct finding *finding = finding_add(builder, FINDING_TOO_SHORT, 0, 0);
+    finding->summary =
+        SAY(builder, "It ended after %.3f s, too soon to tell what limits it", summary->seconds);
+    finding->evidence =
+        SAY(builder, "There was time for %.0f sample%s.", samples, text_plural(round(samples)));
+    finding->advice = "Give it more work, or sample faster: --rate 1000 --max-overhead 100.";
+    return true;
+}
+
 static int group_of(const struct finding *finding)
 {
     if (finding->kind <= FINDING_LOCK_ABANDONED)
@@ -178,7 +200,7 @@ static void add_knock_on(struct builder *builder, struct finding *finding)
 void builder_add_findings(struct builder *builder)
 {
     struct summary *summary = builder->summary;
-    if (summary->seconds <= 0)
+    if (summary->seconds <= 0 || find_too_short(builder))
         return;
     find_lock_trouble(builder);
     size_t of_locks = summary->findings.len;

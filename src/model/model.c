@@ -87,7 +87,7 @@ static void feed_process(struct model *model, const struct process_sample *sampl
     process->quota = sample->quota;
 }
 
-/* Of several processes, the freest sets the limits. */
+/* Of several processes, the freest sets the quota. */
 static void feed_setting(struct model *model, const struct sample *sample)
 {
     struct setting now = {.from = model->tick.now, .machine_cpus = model->machine.cpus};

@@ -7,6 +7,7 @@
 #define LEAST_WAIT 0.0005
 /* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
 #define NOTABLE_WAIT 0.05
+#define NOTABLY_UNSAMPLED 0.1 /* of the CPU time */
 
 static struct wait_row *wait_row_of(struct builder *builder, const struct wait *wait)
 {
@@ -202,6 +203,18 @@ static void rank_waits(struct summary *summary)
         summary->waits.at[i]->place = i;
 }
 
+/* Or the functions that were caught would pass for the hottest. */
+static void add_unsampled(struct summary *summary)
+{
+    double running = summary->states[STATE_RUNNING], rest = running;
+    VEC_EACH (spot, summary->hotspots)
+        rest -= spot->threads;
+    if (summary->gaps & GAP_PERF || rest < NOTABLE_WAIT || rest < NOTABLY_UNSAMPLED * running)
+        return;
+    VEC_PUSH(summary->hotspots, (struct spot){NULL, "[not sampled]", rest});
+    spots_sort(&summary->hotspots);
+}
+
 struct summary *summary_new(struct model *model, struct range range, const struct summary *before)
 {
     struct summary *summary = NEW(struct summary);
@@ -225,6 +238,7 @@ struct summary *summary_new(struct model *model, struct range range, const struc
     builder_finish_locks(&builder);
     summary->hotspots = spots_hottest(summary, NULL, NULL);
     builder_add_findings(&builder);
+    add_unsampled(summary);
     map_free(&builder.wait_rows);
     map_free(&builder.lock_rows);
     tally_free(&builder.hits);

@@ -7,6 +7,7 @@
 #define SLOW_READING (3 * SECOND)
 /* A lower rate for less than this share of the time leaves the mean rate as it was. */
 #define NOTABLY_SLOWED 0.1
+#define COUNTER_LAG 0.05 /* CPUs by which late counts can overstate the parallelism */
 
 static double ratio(double part, double whole)
 {
@@ -32,6 +33,44 @@ static void add_totals(struct model *model, struct summary *summary)
     summary->load = ratio(tally_get(tally, TOTAL_MACHINE_LOAD), covered);
     summary->throttled =
         ratio(tally_get(tally, TOTAL_QUOTA_THROTTLED), tally_get(tally, TOTAL_QUOTA_PERIODS));
+}
+
+/* The limits that were in force for longest, and the gaps as they were at the end. */
+static struct setting setting_of(const struct model *model, const struct summary *summary)
+{
+    struct range range = summary->range;
+    struct setting chosen = {0};
+    struct map lengths = {0};
+    nanos longest = -1;
+    unsigned gaps = 0;
+    int widest = 0;
+    const struct setting *first = model->settings.at, *end = first + model->settings.len;
+    VEC_EACH (setting, model->settings) {
+        if (setting != first && setting->from > range.to)
+            break;
+        gaps = setting->gaps;
+        nanos to = setting + 1 < end && setting[1].from < range.to ? setting[1].from : range.to;
+        if (to < range.from)
+            continue;
+        uint64_t key =
+            hash_number((uint64_t)setting->affinity_cpus, (uint64_t)nanos_of(setting->quota_cpus));
+        if (!map_get(&lengths, key))
+            map_put(&lengths, key, NEW(nanos));
+        nanos *length = map_get(&lengths, key);
+        *length +=
+            to - (setting->from > range.from && setting != first ? setting->from : range.from);
+        if (*length >= longest) {
+            longest = *length;
+            chosen = *setting;
+        }
+        widest = setting->affinity_cpus > widest ? setting->affinity_cpus : widest;
+    }
+    map_free_all(&lengths);
+    chosen.gaps = gaps;
+    /* As when threads that had a CPU each have left one behind. */
+    if (summary->states[STATE_RUNNING] > chosen.affinity_cpus + COUNTER_LAG)
+        chosen.affinity_cpus = widest;
+    return chosen;
 }
 
 static void add_setting(const struct model *model, struct summary *summary)
@@ -81,10 +120,7 @@ static void add_setting(const struct model *model, struct summary *summary)
           "kernel.perf_event_paranoid to 2 (in a container, allow the call)",
           "No hot functions: they take sudo, or kernel.perf_event_paranoid=2"}},
     };
-    struct setting setting = {0};
-    VEC_EACH (later, model->settings)
-        if (later == model->settings.at || later->from <= summary->range.to)
-            setting = *later;
+    struct setting setting = setting_of(model, summary);
     summary->gaps = setting.gaps;
     summary->machine_cpus = setting.machine_cpus;
     summary->affinity_cpus = setting.affinity_cpus ? setting.affinity_cpus : setting.machine_cpus;

@@ -60,9 +60,9 @@ static const struct wait *find_general(struct waits *waits, const struct clues *
 {
     const struct object *object = &clues->note.object;
     uint64_t seen = hash_text(hash_text((uint8_t)clues->letter, clues->call), clues->wchan);
-    uint64_t noted =
-        hash_number(hash_number(seen, object->kind * 4 + object->timed * 2 + object->disguised),
-                    clues->note.stack ? clues->note.stack->key : 0);
+    uint64_t noted = hash_number(hash_number(seen, object->kind * 8 + object->writing * 4 +
+                                                       object->timed * 2 + object->disguised),
+                                 clues->note.stack ? clues->note.stack->key : 0);
     struct wait *wait = map_get(&waits->by_note, noted);
     if (wait)
         return wait;

@@ -48,6 +48,7 @@ static const char *const objects[OBJECT_KINDS] = {
 #define ONE_OF(names) CHOICE, 0, ARRAY_LEN(names) - 1, names
 #define NOTE_FIELDS                                                                                \
     {"object", AT(note.object.kind), ONE_OF(objects)}, {"timed", AT(note.object.timed), FLAG},     \
+        {"writing", AT(note.object.writing), FLAG},                                                \
         {"disguised", AT(note.object.disguised), FLAG},                                            \
         {"address", AT(note.object.address), NUMBER, INT64_MIN, INT64_MAX},                        \
         {"peer", AT(note.object.peer), NUMBER, 0, MAX_ID}, {"target", AT(note.object.name), TEXT}, \

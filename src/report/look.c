@@ -78,7 +78,7 @@ style look_of_finding(const struct finding *finding)
 
 const char *look_finding_mark(const struct finding *finding)
 {
-    if (finding->kind == FINDING_FUTEX_WAIT || finding->kind == FINDING_UNKNOWN_WAIT)
+    if (finding->kind >= FINDING_FUTEX_WAIT && finding->kind <= FINDING_TOO_SHORT)
         return "? ";
     return finding_is_warning(finding) ? "! " : "* ";
 }

@@ -26,7 +26,8 @@ def assert_one_line(result, status, *words):
     ("-p 1 name", "one target"), ("--", "no command"), ("xz -T4 file", "put --"),
     ("-p 1 -b --report", "exclude"), ("--report", "target"), ("-p 1 --quiet", "--record"),
     ("-p 1 --from 3", "--replay"), ("--replay x --from 3 --to 2", "before"),
-    ("-p 1 --json --trace", "exclude"), ("--record - -- true", "mixed")])
+    ("--replay x --to 1:99", "M:SS"), ("-p 1 --json --trace", "exclude"),
+    ("--record - -- true", "mixed")])
 def test_a_wrong_call(args, word):
     assert_one_line(run(*args.split()), 2, word)
 

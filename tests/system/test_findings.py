@@ -144,8 +144,9 @@ def test_other_processes_take_the_cpus(workload):
     assert "other processes" in data["findings"][0]["summary"]
 
 
-def test_a_quota_on_an_ancestor(workload, cgroup):
-    pid = workload("spin:2")
+@pytest.mark.parametrize("parts", ["spin:2", "spin:2 mainexit"])
+def test_a_quota_on_an_ancestor(workload, cgroup, parts):
+    pid = workload(parts)
     limits = [path for path in cgroup("cpu", pid).iterdir()
               if path.name in ("cpu.cfs_quota_us", "cpu.max")]
     if not limits:
@@ -163,6 +164,7 @@ def test_a_quota_on_an_ancestor(workload, cgroup):
     ("pipeempty", "input_wait", r"peer \(pid \d+\)"),
     ("tcp:4", "network_wait", r"127\.0\.0\.1:\d+"),
     ("tcppoll", "network_wait", r"127\.0\.0\.1:\d+"),
+    ("sendpoll", "network_wait", r"127\.0\.0\.1 on port \d+"),
     ("unix", "network_wait", r"socket-0"),
     ("flock:4", "file_lock", r"/.*/lockfile, held by peer \(pid \d+\)"),
     ("fcntl", "file_lock", r"/.*/records, held by peer \(pid \d+\)"),

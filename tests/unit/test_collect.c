@@ -121,14 +121,14 @@ static struct quota quota_under(const char *root)
 {
     struct quota quota = {.cpus = -1};
     struct cgroup *cgroup = cgroup_new(root, 7);
-    cgroup_read(cgroup, &quota);
+    cgroup_read(cgroup, 8, &quota);
     cgroup_free(cgroup);
     return quota;
 }
 
 TEST(the_tightest_v2_ancestor_sets_the_quota)
 {
-    put_file("v2/proc/7/cgroup", "0::/pod/app\n");
+    put_file("v2/proc/7/task/8/cgroup", "0::/pod/app\n");
     put_file("v2/proc/self/mountinfo", "30 1 0:26 / /my\\040cg rw shared:4 - cgroup2 cgroup2 rw\n");
     put_file("v2/my cg/pod/app/cpu.max", "200000 100000\n");
     put_file("v2/my cg/pod/cpu.max", "50000 100000\n");
@@ -139,13 +139,13 @@ TEST(the_tightest_v2_ancestor_sets_the_quota)
 
     put_file("v2/my cg/pod/cpu.max", "max 100000\n");
     assert_near(quota_under("v2").cpus, 2, 0);
-    put_file("v2/proc/7/cgroup", "0::/../elsewhere\n");
+    put_file("v2/proc/7/task/8/cgroup", "0::/../elsewhere\n");
     assert_near(quota_under("v2").cpus, 0, 0);
 }
 
 TEST(v1_wins_on_a_hybrid_host_even_when_mounted_from_within)
 {
-    put_file("v1/proc/7/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/other\n");
+    put_file("v1/proc/7/task/8/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/other\n");
     put_file("v1/proc/self/mountinfo",
              "1 1 0:1 / /unified rw - cgroup2 cgroup2 rw\n"
              "2 1 0:2 / /cpuset rw - cgroup cgroup rw,cpuset\n"

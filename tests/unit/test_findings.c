@@ -155,3 +155,40 @@ TEST(frames_overrule_a_layout_where_a_server_is_known)
     }
     stack_store_free(&store);
 }
+
+TEST(a_waiter_that_gets_through_shows_that_the_lock_was_not_abandoned)
+{
+    struct play play;
+    play_begin(&play, 4);
+    wait_for_mutex(&play, 0, LOCK_A);
+    play_sample(&play, 0);
+    for (int i = 0; i < 20; i++) {
+        read_owner(&play, LOCK_A, 100);
+        play.sample.locks.at->owner_gone = true;
+        play_sample(&play, STEP);
+    }
+    assert_int_equal(first_kind(&play), FINDING_LOCK_ABANDONED);
+    play_run(&play, 0, MILLISECOND, 0);
+    play_block(&play, 0, 'S', X86_NANOSLEEP, NULL);
+    play_sample(&play, STEP);
+    assert_int_equal(first_kind(&play), FINDING_LOCK_CONTENTION);
+    play_end(&play);
+}
+
+TEST(the_cpus_are_those_that_were_allowed_for_longest_and_no_fewer_than_were_used)
+{
+    for (int threads = 1; threads <= 2; threads++) {
+        struct play play;
+        play_begin(&play, 2);
+        for (int i = 0; i < 50; i++) {
+            play.process.cpus = i < 20 ? 2 : 1;
+            for (int thread = 0; thread < (i < 20 ? threads : 1); thread++)
+                play_run(&play, thread, i ? STEP : 0, 0);
+            play_sample(&play, i ? STEP : 0);
+        }
+        struct summary *summary = play_summary(&play);
+        assert_near(summary->cpus, threads, 0);
+        summary_free(summary);
+        play_end(&play);
+    }
+}

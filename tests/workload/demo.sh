@@ -16,6 +16,7 @@ deadlock3) parts="deadlock:3 pool:4" ;;
 affinity) parts="pin spin:4" ;;
 saturated) parts="spin:$((cpus * 4))" ;;
 healthy | quota) parts="spin:$cpus" ;;
+spin) parts="brieflock:2" ;;
 barrier) parts="barrier:4" ;;
 mmap) parts="mmap:8" ;;
 fsync) parts="fsync:4" ;;
@@ -27,7 +28,7 @@ flock) parts="flock:4" ;;
 yield) parts="yield:$cpus" ;;
 *)
     echo "SCENARIO is one of: mixed idle serial contention sleepy abandoned deadlock deadlock3" \
-        "affinity saturated healthy quota barrier mmap fsync wal pipe input network flock yield" >&2
+        "affinity saturated healthy quota spin barrier mmap fsync wal pipe input network flock yield" >&2
     exit 2
     ;;
 esac

@@ -129,6 +129,14 @@ static void poll_server(int index)
         poll(&server, 1, -1);
 }
 
+static void poll_slow_client(int index)
+{
+    struct pollfd client = {connect_to_self(true), POLLOUT};
+    for (;; poll(&client, 1, -1))
+        while (send(client.fd, block, sizeof block, MSG_DONTWAIT) > 0)
+            continue;
+}
+
 static void read_client(int index)
 {
     read_forever(connect_to_self(true));
@@ -200,6 +208,7 @@ const struct part io_parts[] = {
     {"pipeempty", 1, make_empty_pipe, read_pipe, "read a pipe that nobody writes"},
     {"tcp", 4, NULL, read_server, "read from a silent server"},
     {"tcppoll", 1, NULL, poll_server, "poll a silent server"},
+    {"sendpoll", 1, NULL, poll_slow_client, "polls for room to write to a client"},
     {"unix", 1, NULL, read_unix_server, "read from a silent server on a Unix socket"},
     {"accepted", 2, NULL, read_client, "read from a silent client"},
     {"accept", 1, NULL, await_client, "wait for a connection"},

@@ -13,7 +13,8 @@ struct part {
 };
 
 /* Each ends with a part that has no name. */
-extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[];
+extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[],
+    trap_parts[];
 
 /* Functions that tests look for on a stack must be there. */
 #define VISIBLE __attribute__((noinline))

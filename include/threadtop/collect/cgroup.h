@@ -9,5 +9,5 @@ struct cgroup;
 struct cgroup *cgroup_new(const char *root, pid_t pid);
 void cgroup_free(struct cgroup *cgroup);
 
-/* Follows the process if it moves. Leaves `quota` alone once the process is gone. */
-void cgroup_read(struct cgroup *cgroup, struct quota *quota);
+/* Goes by one thread, and follows it if it moves. Leaves `quota` alone once it is gone. */
+void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota);

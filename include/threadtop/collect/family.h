@@ -13,6 +13,8 @@ struct family {
         newest; /* ids up to the first have been looked at twice, up to the second once */
     nanos scan_due;
     bool scan_wanted;
+    struct map zombies; /* ids that have ended, and may not have been reaped */
+    nanos buried_at;
 };
 
 struct kin {
@@ -27,3 +29,5 @@ void family_open(struct family *family);
 void family_close(struct family *family);
 /* The first call finds all the descendants that there are. */
 void family_look(struct family *family, const struct kin *kin, nanos now, bool fresh);
+/* Says that a process has ended, so that it is not offered again while it is a zombie. */
+void family_mourn(struct family *family, pid_t pid);

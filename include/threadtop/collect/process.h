@@ -15,6 +15,11 @@ void process_free(struct process *process);
  * Returns false once the process has exited; that sample is its last. */
 bool process_sample(struct process *process, struct sample *sample, bool thorough);
 pid_t process_id(const struct process *process);
+bool process_is_zombie(const struct process *process);
+/* Has a thread read in every sample for a while. */
+void process_attend(struct process *process, pid_t tid);
+/* Adds the CPUs that its threads may use. */
+void process_add_cpus(const struct process *process, cpu_set_t *all);
 
 /* The kernel adds a child's CPU time to its parent's account when it is waited for. What is more
  * than was seen of that child is added to the parent's own time in `sample`. Call the first for

@@ -31,6 +31,8 @@ static inline bool task_is_gone(const struct task *task)
 void roster_find_new(struct roster *roster);
 /* Polls a task, and takes note of what that shows. */
 enum reading roster_read(struct roster *roster, struct task *task, bool thorough);
+/* Has the task read in every sample for a while. */
+void roster_activate(struct roster *roster, struct task *task);
 /* Has the task in the next report. */
 void roster_list(struct roster *roster, struct task *task);
 /* Adds the threads that have changed to `sample`, and parks those that have come to rest. */

@@ -23,6 +23,7 @@ struct job {
     bool may_read;  /* its memory; a denied attempt would be logged by the kernel */
     struct call call;
     uint64_t switches; /* the thread's, when `call` was read */
+    bool on_object;    /* the call's first argument says what it waits on */
     bool repeated;     /* the thread has come back to this same wait */
 
     /* Results. */

@@ -36,6 +36,8 @@ const char *spots_leader(const spot_list *spots, double total);
 /* find_*.c. Each adds the findings of its own kinds. */
 void find_lock_trouble(struct builder *builder);
 void find_cpu_trouble(struct builder *builder);
+/* Returns the runnable threads that it accounts for. */
+double find_spinning(struct builder *builder);
 void find_slow_waits(struct builder *builder);
 void find_unclear_waits(struct builder *builder);
 

@@ -32,11 +32,13 @@ struct thread {
     struct lock *lock; /* that it is counted as waiting for */
     nanos lock_since;
     bool timed;    /* its wait has a timeout */
+    bool stuck;    /* it has been a link of an incident */
     pid_t joining; /* the thread whose end it waits for, or 0 */
 };
 
-/* A thread of a deadlock, which waits for the next; or the owner of an abandoned lock. */
+/* A thread of a deadlock, which waits for the next; or one that waits for an abandoned lock. */
 struct link {
+    uint64_t thread; /* its serial */
     pid_t tid;
     uint64_t lock; /* 0 for a join */
     bool timed;
@@ -47,6 +49,7 @@ struct incident {
     enum finding_kind kind;
     uint64_t key;
     struct range range; /* in which it was seen */
+    pid_t owner;        /* of an abandoned lock; may be 0 */
     VEC(struct link) links;
 };
 

@@ -63,7 +63,7 @@ struct thread_row {
 
 /* Time on a CPU in one function, or waiting at one place in the source. */
 struct spot {
-    const struct frame *frame; /* NULL for the kernel */
+    const struct frame *frame; /* NULL for the kernel, and for time that was not sampled */
     const char *name;
     double threads;
 };
