@@ -61,7 +61,7 @@ lint: | $(AFTER_DEPS)
 	clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) programs BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
-	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) -std=gnu11 $(WARNINGS)
+	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 	$(PYTHON) -m flake8 --max-line-length 100 tests
 	shellcheck $(SCRIPTS)
 	shellcheck --shell bash src/packaging/threadtop.bash

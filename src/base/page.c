@@ -27,8 +27,8 @@ static void append(struct page *page, style look, struct glyph glyph)
     bool fresh = page->spans.len == page_line_start(page, page->line_ends.len);
     if (fresh || page->spans.at[page->spans.len - 1].style != look)
         VEC_PUSH(page->spans, (struct span){page->text.len, 0, look});
-    char *text = VEC_RESERVE(page->text, page->text.len + glyph.len);
-    memcpy(text + page->text.len, glyph.bytes, glyph.len);
+    char *text = VEC_RESERVE(page->text, page->text.len + glyph.len + 1);
+    *(char *)mempcpy(text + page->text.len, glyph.bytes, glyph.len) = '\0';
     page->text.len += glyph.len;
     page->spans.at[page->spans.len - 1].len += glyph.len;
     page->column += glyph.width;

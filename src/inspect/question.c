@@ -12,6 +12,9 @@
 
 /* A lock that is free at the moment of the look cannot be recognised. */
 enum { MAX_DOUBTS = 8 };
+/* A stack may end in a library that has only just been loaded. */
+#define FIRST_RETRY (200 * MILLISECOND)
+enum { MAX_RETRIES = 3 };
 
 enum job_kind question_kind(const struct thread_sample *thread)
 {
@@ -149,6 +152,10 @@ void question_answer(struct question *question, struct job *job, nanos asked)
         question->answer.stack = job->note.stack;
     }
     question->version += changed;
+    if (job->provisional && question->retries < MAX_RETRIES) {
+        question->due = asked + (FIRST_RETRY << question->retries++);
+        return;
+    }
     question->answered_at = asked;
     nanos most =
         job->kind == JOB_STACK || job->kind == JOB_FUTEX ? MOST_PATIENCE : MOST_DESCRIPTOR_PATIENCE;

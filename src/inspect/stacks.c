@@ -65,7 +65,9 @@ static void take_stack(struct context *context, struct target *target, struct jo
         if (!copy_stack(context, target, job, size, &snapshot))
             return;
         target_refresh(target);
+        target->maybe_stale = false;
         job->note.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
+        job->provisional = target->maybe_stale;
         ran_out &= snapshot.size == size;
     }
 }

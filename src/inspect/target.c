@@ -171,8 +171,12 @@ struct mapping *target_code_at(struct target *target, uint64_t address)
         struct mapping *mapping = target_mapping_before(target, address);
         if (mapping && mapping->executable && address < mapping->end)
             return mapping;
-        if (attempt || !refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS))
+        if (attempt)
             break;
+        if (!refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS)) {
+            target->maybe_stale = true;
+            break;
+        }
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 """What threadtop costs: itself, beside its peers, and its target."""
 
+import gzip
 import os
 import random
 import re
@@ -119,12 +120,14 @@ def churn():
 def recording():
     """An hour's worth of samples, taken at fifty times the rate. The threads are told to wake that
     much more often, so that each sample has as many changes as it would have."""
-    table("A recording of 72,000 samples of a server of 100 threads", "size", "replay", "memory")
+    table("A recording of a server of 100 threads", "samples", "size", "replay", "memory")
     with tempfile.TemporaryDirectory() as place, workload("pool:98 fasttick:2") as target:
         subprocess.run([THREADTOP, "-p", str(target.pid), "--record", f"{place}/hour", "--quiet",
                         "--rate", "1000", "--max-overhead", "100", "--duration", "72"], check=True)
         result = subprocess.run(["time", "-f", "%e %M", THREADTOP, "--replay", f"{place}/hour"],
                                 check=True, capture_output=True, text=True)
         seconds, kilobytes = result.stderr.split()
-        row(f"{os.path.getsize(f'{place}/hour') / 1e6:.1f} MB", f"{seconds} s",
+        with gzip.open(f"{place}/hour") as lines:
+            samples = sum(line.startswith(b'{"sample"') for line in lines)
+        row(samples, f"{os.path.getsize(f'{place}/hour') / 1e6:.1f} MB", f"{seconds} s",
             f"{int(kilobytes) / 1024:.1f} MB")

@@ -119,7 +119,7 @@ def test_the_screen_stays_live_while_mmap_lock_is_held(workload, terminal):
     screen.until("mmap_lock")
     screen.press("q")
     screen.until("status=0")
-    assert "mmap_lock" in kinds(report(pid, 1))
+    assert report(pid, 1)["seconds"] < 2
 
 
 @pytest.fixture

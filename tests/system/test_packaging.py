@@ -31,7 +31,7 @@ def complete(*words):
 
 def test_help_manual_and_completions_have_the_same_options():
     helped = set(re.findall(OPTION, " ".join(re.findall(r"^  (-.*?)  ", output("-h"), re.M))))
-    manual = (ROOT / "doc/threadtop.1").read_text().replace("\\-", "-")
+    manual = re.sub(r"\\(f[BIR])?", "", (ROOT / "doc/threadtop.1").read_text())
     tags = re.findall(r"^\.TP\n(.*)", manual.split(".SH OPTIONS")[1].split(".SH ")[0], re.M)
     zsh = re.findall(r"^    (.*?)\[", (PACKAGING / "threadtop.zsh").read_text(), re.M)
     assert len(helped) > 30

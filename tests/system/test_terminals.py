@@ -138,10 +138,11 @@ def test_suspending_and_resuming(terminal, workload):
     screen.until("done 0")
 
 
-@pytest.mark.parametrize("term", ["xterm-kitty-not-here", "vt100", "linux", "screen", "xterm-mono",
+@pytest.mark.parametrize("term", ["xterm-kitty-not-here", "vt100", "rxvt", "screen", "xterm-mono",
                                   "xterm-direct"])
 def test_other_terminals(session, workload, term):
-    ssh = session("-p", workload("pool"), TERM=term)
+    # ncurses keeps what it allocates for a name that it then does not find.
+    ssh = session("-p", workload("pool"), TERM=term, ASAN_OPTIONS="detect_leaks=0")
     ssh.until(b"Quit")
     os.write(ssh.ours, b"q")
     assert ssh.finish() == 0 and b"nknown" not in ssh.seen

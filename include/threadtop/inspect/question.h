@@ -14,7 +14,8 @@ struct question {
     unsigned version;  /* goes up when the answer changes */
     nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
     nanos due, patience;
-    unsigned doubts; /* vague answers in a row, after a sure one */
+    unsigned doubts;  /* vague answers in a row, after a sure one */
+    unsigned retries; /* after provisional answers */
     bool wants_name;
 
     unsigned users;

@@ -27,6 +27,7 @@ struct target {
     VEC(struct mapping) mappings; /* of files and of code, in order */
     struct strings paths;
     nanos mapped_at, mapping_cost;
+    bool maybe_stale; /* set when code was not found, and it was too soon to read them again */
 
     unsigned runtime; /* enum runtime; 0 until worked out */
     int nesting;      /* PID namespaces it is in, counting ours; 0 until worked out */

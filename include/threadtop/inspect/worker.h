@@ -31,7 +31,8 @@ struct job {
     char *name; /* in place of note.object.name; the asker frees it */
     pid_t owner;
     bool owner_gone;
-    unsigned gaps; /* enum gap */
+    bool provisional; /* a later look may get further */
+    unsigned gaps;    /* enum gap */
 };
 
 struct batch {
