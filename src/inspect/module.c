@@ -117,6 +117,27 @@ static int open_mapped_file(const struct target *target, const struct mapping *m
     return fd;
 }
 
+/* glibc's loader adds the load address to these entries, and libdw finds the symbols by them. */
+static void undo_relocation(int fd, uint64_t base, size_t word)
+{
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Phdr segment;
+    GElf_Ehdr header;
+    bool found = false, is_library = gelf_getehdr(elf, &header) && header.e_type == ET_DYN;
+    for (int i = 0; is_library && !found && gelf_getphdr(elf, i, &segment); i++)
+        found = segment.p_type == PT_DYNAMIC;
+    elf_end(elf);
+    for (uint64_t at = 0; found && at < segment.p_filesz && at < COPY_CHUNK; at += 2 * word) {
+        uint64_t tag = 0, value = 0;
+        off_t place = (off_t)(segment.p_offset + at + word);
+        if (pread(fd, &tag, word, place - (off_t)word) <= 0 || pread(fd, &value, word, place) <= 0)
+            return;
+        bool wanted = tag == DT_SYMTAB || tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH;
+        if (wanted && value >= base && pwrite(fd, &(uint64_t){value - base}, word, place) <= 0)
+            return;
+    }
+}
+
 /* Rebuilds what is loaded of a file that cannot be opened: the vDSO, or a deleted library. */
 static int copy_from_memory(struct target *target, const struct mapping *mapping)
 {
@@ -148,8 +169,10 @@ static int copy_from_memory(struct target *target, const struct mapping *mapping
                    pwrite(fd, chunk, len, (off_t)(part->offset + at)) > 0;
         }
     }
-    if (good && (!mapping->inode || pwrite(fd, header, sizeof header, 0) > 0))
+    if (good && (!mapping->inode || pwrite(fd, header, sizeof header, 0) > 0)) {
+        undo_relocation(fd, mapping->base, wide ? sizeof(Elf64_Addr) : sizeof(Elf32_Addr));
         return fd;
+    }
     if (fd >= 0)
         close(fd);
     return -1;

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import pathlib
 import shutil
@@ -7,6 +8,9 @@ import tempfile
 
 import pytest
 from support import BUILD, ENV, THREADTOP, WORKLOAD, Screen, wait_until
+
+LIBC = ctypes.CDLL(None)
+PR_SET_PTRACER, ANYONE = 0x59616d61, ctypes.c_long(-1)
 
 
 @pytest.fixture
@@ -22,8 +26,11 @@ def spawn(work):
     """Starts a program, and kills it when the test ends. `ready` waits for its first line."""
     started = []
 
-    def start(*command, ready=False, **options):
-        options = {"cwd": work, "env": ENV, "stdin": subprocess.DEVNULL,
+    def start(*command, ready=False, preexec_fn=lambda: None, **options):
+        def prepare():
+            LIBC.prctl(PR_SET_PTRACER, ANYONE, 0, 0, 0)  # or Yama would hide it from threadtop
+            preexec_fn()
+        options = {"preexec_fn": prepare, "cwd": work, "env": ENV, "stdin": subprocess.DEVNULL,
                    "stdout": subprocess.PIPE, "text": True, **options}
         process = subprocess.Popen(list(map(str, command)), **options)
         started.append(process)

@@ -4,11 +4,13 @@ import json
 import os
 import pathlib
 import shutil
+import subprocess
 import tempfile
 
 import pytest
 from pytest import approx
-from support import THREADTOP, WORKLOAD, checked, kinds, named, need, need_root, retried, run
+from support import (THREADTOP, WORKLOAD, build, checked, kinds, named, need, need_root, retried,
+                     run, wait_until)
 
 USER, OTHER = 61001, 61002
 
@@ -61,6 +63,20 @@ def test_ones_own_process_needs_no_root(start, report):
     assert kinds(data)[0] == "deadlock" and {"network_wait", "pipe_full"} <= set(kinds(data))
     assert data["locks"][0]["sites"][0]["file"] == "locks.c"
     assert not missing(data)
+
+
+def test_a_deleted_library_is_read_from_memory(public, spawn, attempt):
+    """Root can open it through map_files; nobody else can."""
+    library = build("g++", "frames.cc", public / "late.so", "-O2", "-shared", "-fPIC", "-DLIBRARY")
+    program = build("g++", "frames.cc", public / "frames", "-O2", "-pthread")
+    for path in (library, program):
+        path.chmod(0o755)
+    process = spawn(*as_user(USER), program, library, ready=True, cwd=public,
+                    stdin=subprocess.PIPE)
+    process.stdin.close()
+    wait_until(lambda: "late.so" in pathlib.Path(f"/proc/{process.pid}/maps").read_text())
+    library.unlink()
+    assert "main;wait_in_library;" in attempt("-p", process.pid, "--folded", "-n", 2).stdout
 
 
 @pytest.mark.parametrize("owner, parts", [(OTHER, ""), (USER, "nodump")])
