@@ -97,7 +97,7 @@ def test_columns_and_order(workload):
 
     def rows(*args):
         text = output("-p", pid, "-b", "-n", 1, "--columns", "name,TID", *args)
-        return [line.split() for line in text.split("TID\n")[1].splitlines() if line]
+        return [line.split() for line in text.split("TID\n")[1].split("\n\n")[0].splitlines()]
     assert rows()[0][0] == "spin-0"
     assert rows("-o", "-RUN%")[-1][0] == "spin-0"
     assert [row[0] for row in rows("-o", "name")][:3] == ["sleep-0", "sleep-1", "sleep-2"]
