@@ -1,6 +1,4 @@
 /* The worker that looks at what threads are waiting on. */
-#include "threadtop/base/file.h"
-#include "threadtop/collect/parse.h"
 #include "threadtop/inspect/descriptor.h"
 #include "threadtop/inspect/futex.h"
 #include "threadtop/inspect/target.h"
@@ -29,12 +27,9 @@ static bool read_words(struct target *target, struct futex_look *look)
  * That is ruled out only if the child's main thread itself waits for the lock. */
 static bool may_be_inherited(const struct target *target, const struct job *job, pid_t owner)
 {
-    char text[256];
     struct call call;
-    if (target->nesting != 1 || getpgid(owner) < 0)
-        return false;
-    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", job->pid, job->pid);
-    return !parse_syscall(text, &call) || call.args[0] != job->call.args[0];
+    return target->nesting == 1 && getpgid(owner) >= 0 &&
+           (!target_call(target, target->pid, &call) || call.args[0] != job->call.args[0]);
 }
 
 static void find_owner(struct target *target, const struct futex_verdict *verdict, struct job *job)

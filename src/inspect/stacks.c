@@ -29,12 +29,10 @@ static uint64_t read_switches(const struct job *job)
 }
 
 /* A thread that has run since the sample will do if it is back at the same place. */
-static bool is_back(const struct job *job)
+static bool is_back(const struct target *target, const struct job *job)
 {
-    char text[256];
     struct call call;
-    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", job->pid, job->tid);
-    return parse_syscall(text, &call) && call.status == job->call.status &&
+    return target_call(target, job->tid, &call) && call.status == job->call.status &&
            call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc &&
            (!job->on_object || call.args[0] == job->call.args[0]);
 }
@@ -45,7 +43,7 @@ static bool copy_stack(struct context *context, struct target *target, struct jo
 {
     uint8_t *bytes = VEC_RESERVE(context->copy, size);
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (attempt && !is_back(job))
+        if (attempt && !is_back(target, job))
             return false;
         *snapshot = (struct snapshot){job->call.abi, job->call.pc, job->call.sp, .bytes = bytes,
                                       .size = target_read(target, job->call.sp, bytes, size)};

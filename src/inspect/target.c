@@ -181,6 +181,13 @@ struct mapping *target_code_at(struct target *target, uint64_t address)
     return NULL;
 }
 
+bool target_call(const struct target *target, pid_t tid, struct call *call)
+{
+    char text[256];
+    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", target->pid, tid);
+    return parse_syscall(text, call);
+}
+
 /* NSpid lists a thread's ids from our namespace inwards. Returns how many, or 0. */
 static int read_ids(const struct target *target, pid_t tid, pid_t *innermost)
 {

@@ -190,6 +190,7 @@ static void look_for_cycle(struct model *model, const struct lock *first)
     for (size_t i = 0; incident && i < count; i++)
         add_link(incident, cycle[i]);
 }
+
 void contention_diagnose(struct model *model)
 {
     VEC_EACH (entry, model->waits.locks.contended) {

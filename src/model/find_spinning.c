@@ -82,7 +82,7 @@ double find_spinning(struct builder *builder)
         if (row->cpu_seconds > 0)
             add_thread(&spinning, row);
     bool found =
-        (spinning.tids.len > 1 || spinning.starved) && spinning.contended > 0 &&
+        (spinning.tids.len > 1 || spinning.starved) &&
         finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking, LEAST_CPUS) &&
         finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking,
                       LOCKING_SHARE * spinning.sampled) &&

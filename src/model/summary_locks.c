@@ -216,6 +216,16 @@ static void add_holders(struct builder *builder, const struct lock *lock, struct
     }
 }
 
+/* Waiters that never get to hold it run under the locking function too. */
+static bool waiters_take_turns(const struct lock_row *row)
+{
+    VEC_EACH (waiter, row->threads)
+        VEC_EACH (holder, row->holders)
+            if (holder->tid == (*waiter)->tid)
+                return true;
+    return false;
+}
+
 /* Hits do not say whether the lock was held. They are used where they must mostly be from then:
  * one thread holds it throughout, or what runs under the locking function fits in the time. */
 static void add_holder_function(struct builder *builder, struct lock_row *row)
@@ -224,21 +234,11 @@ static void add_holder_function(struct builder *builder, struct lock_row *row)
     if (!row->held.doing || row->held.state != STATE_RUNNING)
         return;
     double contended = 1 - row->crowd.at[0], total = 0;
-    bool takes_turns = false;
     const struct thread_row *sole = row->holders.at->share * contended * FITS_UNDER_LOCK > 1
                                         ? summary_thread(summary, row->holders.at->thread)
                                         : NULL;
     const struct frame *caller = row->sites.len ? row->sites.at->frame : NULL;
-    if (!sole && !(caller && caller->function))
-        return;
-    /* Waiters that never get to hold it run under that function too. */
-    VEC_EACH (waiter, row->threads) {
-        bool holds = false;
-        VEC_EACH (holder, row->holders)
-            holds |= holder->tid == (*waiter)->tid;
-        takes_turns |= holds;
-    }
-    if (!sole && !takes_turns)
+    if (!sole && !(caller && caller->function && waiters_take_turns(row)))
         return;
     spot_list spots = spots_hottest(summary, sole, sole ? NULL : caller->function);
     VEC_EACH (spot, spots)

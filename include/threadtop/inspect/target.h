@@ -50,6 +50,9 @@ struct mapping *target_code_at(struct target *target, uint64_t address);
 /* Reads the mappings again, if that has not been done for a while. */
 void target_refresh(struct target *target);
 
+/* What a thread's syscall file says now; false if it cannot be read. */
+bool target_call(const struct target *target, pid_t tid, struct call *call);
+
 /* Our id for the thread that the process itself knows as `id`; 0 if it has none such. */
 pid_t target_thread(struct target *target, pid_t id);
 
