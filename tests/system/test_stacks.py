@@ -281,4 +281,5 @@ def test_the_stacks_view(watch):
     text = screen.until("3.00 thread_main → contend → post_entry → [mutex ledger_lock]")
     assert "held up, top-down" in text and "await_job" not in text
     screen.press("Enter")
-    screen.until(lambda text: re.search(r"post_entry \(locks.c:\d+\)\n +\| pthread_mutex", text))
+    frames = r"post_entry \(locks.c:\d+\)\n +\| pthread_mutex_lock"
+    screen.until(lambda text: re.search(frames, text))
