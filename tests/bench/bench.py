@@ -6,9 +6,10 @@ import sys
 
 import accuracy
 import cost
+import slowdown
 
 PARTS = {part.__name__: part for part in (
-    cost.cost, cost.response, cost.link, cost.slowdown, cost.churn, cost.recording,
+    cost.cost, cost.response, cost.link, slowdown.slowdown, cost.churn, cost.recording,
     accuracy.accuracy, accuracy.pidstat)}
 
 if unknown := set(sys.argv[2:]) - set(PARTS):

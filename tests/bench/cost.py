@@ -1,4 +1,4 @@
-"""What threadtop costs: itself, beside its peers, and its target."""
+"""What threadtop itself costs, beside its peers."""
 
 import gzip
 import os
@@ -7,7 +7,6 @@ import re
 import statistics
 import subprocess
 import tempfile
-import time
 
 from harness import (KERNEL_KB_PER_DESCRIPTOR, THREADTOP, monitor, row, table, workload)
 
@@ -74,42 +73,6 @@ def link():
             before = len(screen.seen)
             screen.read(10)
             row(parts, f"{(len(screen.seen) - before) / 10000:.1f}")
-
-
-def pace(target, twin, wait):
-    """The target's progress over that of its twin."""
-    def ask(process):
-        process.stdin.write("?")
-        process.stdin.flush()
-        return tuple(map(float, process.stdout.readline().split()))
-    before = ask(target), ask(twin)
-    wait()
-    rates = [(last[0] - first[0]) / (last[1] - first[1])
-             for first, last in zip(before, (ask(target), ask(twin)))]
-    return rates[0] / rates[1]
-
-
-def slowdown():
-    """A CPU's speed drifts by more than is to be measured, so the target shares one with a twin
-    that is not watched. Stopping threadtop would leave its perf events open, so each round starts
-    it anew."""
-    rounds, cpu = 8, max(os.sched_getaffinity(0))
-    table(f"Slowdown of the target: mean and standard error of {rounds} pairs of runs", "workload",
-          "slowdown")
-    for name, parts in [("CPU-bound", "compute"), ("lock-bound", "handover"),
-                        ("mmap-bound", "mapping")]:
-        losses = []
-        with workload(f"tell {parts}") as target, workload(f"tell {parts}") as twin:
-            for process in (target, twin):
-                for tid in os.listdir(f"/proc/{process.pid}/task"):
-                    os.sched_setaffinity(int(tid), [cpu])
-            for _ in range(rounds):
-                alone = pace(target, twin, lambda: time.sleep(3))
-                with monitor(THREADTOP, "-p", target.pid) as screen:
-                    screen.read(1)
-                    watched = pace(target, twin, lambda: screen.read(3))
-                losses.append((1 - watched / alone) * 100)
-        row(name, f"{statistics.mean(losses):.1f}% ± {statistics.stdev(losses) / rounds ** .5:.1f}")
 
 
 def churn():

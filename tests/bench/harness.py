@@ -7,6 +7,7 @@ import os
 import pathlib
 import pty
 import select
+import statistics
 import struct
 import subprocess
 import sys
@@ -85,6 +86,11 @@ def monitor(*command):
         yield Monitor(process, ours, began)
     os.close(ours)
     os.close(theirs)
+
+
+def spread(values):
+    """The mean and its standard error."""
+    return f"{statistics.mean(values):.1f} ± {statistics.stdev(values) / len(values) ** .5:.1f}"
 
 
 def table(title, *headings):

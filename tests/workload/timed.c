@@ -193,7 +193,9 @@ static void count_mappings(int index)
 static void tell_progress(int index)
 {
     while (getchar() != EOF) {
-        printf("%ld %f\n", (long)progress, now_seconds());
+        struct timespec cpu;
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+        printf("%ld %ld.%09ld %f\n", (long)progress, (long)cpu.tv_sec, cpu.tv_nsec, now_seconds());
         fflush(stdout);
     }
 }
@@ -206,6 +208,6 @@ const struct part timed_parts[] = {
     {"compute", 1, NULL, count_computing, "counts its progress at computing"},
     {"handover", 2, make_turns, count_handovers, "count their progress at passing a lock"},
     {"mapping", 4, NULL, count_mappings, "count their progress at mapping memory"},
-    {"tell", 1, NULL, tell_progress, "prints that count and the time for each byte of input"},
+    {"tell", 1, NULL, tell_progress, "prints that count, CPU time and time for each byte read"},
     {0},
 };
