@@ -8,8 +8,9 @@
 /* Where not all can be sampled at once, they take turns of this length. */
 #define TURN (300 * MILLISECOND)
 /* An open event adds a few microseconds to each context switch of its thread. So the threads that
- * are sampled at any time may switch this often a second, on average: the rest wait their turn. */
-#define SWITCH_ALLOWANCE 1500.0
+ * are sampled at any time may switch this often a second, on average, for each CPU that they use:
+ * the rest wait their turn. */
+#define SWITCH_ALLOWANCE 750.0
 
 enum { MAX_SAMPLED = 24, MAX_BUSY = 512, RAREST_TURN = 24 };
 
@@ -23,12 +24,12 @@ void busy_observe(struct busy_threads *busy, struct usage *usage,
         return;
     double switch_rate =
         first ? 0 : (double)(counters->switches - usage->switches) / seconds_of(elapsed + 1);
+    double cpus = first ? 0 : (double)gained / (double)(elapsed + 1);
     *usage = (struct usage){now, counters->run, counters->switches};
-    if (first ? thread->event == EVENT_FOUND || counters->run < MEASURED_CPU
-              : (double)gained < BUSY_SHARE * (double)elapsed)
+    if (first ? thread->event == EVENT_FOUND || counters->run < MEASURED_CPU : cpus < BUSY_SHARE)
         return;
 
-    struct busy_thread entry = {*job, now + LINGER, switch_rate};
+    struct busy_thread entry = {*job, now + LINGER, switch_rate, cpus};
     entry.job.kind = JOB_PROFILE;
     VEC_EACH (known, busy->threads) {
         if (known->job.tid == job->tid) {
@@ -53,17 +54,18 @@ void busy_ask(struct busy_threads *busy, struct lane *lane)
     if (!due || !lane->room)
         return;
     size_t kept = 0;
-    double switch_rate = 0;
+    double switch_rate = 0, cpus = 0;
     VEC_EACH (thread, busy->threads) {
         if (thread->until > now) {
             switch_rate += thread->switch_rate;
+            cpus += thread->cpus;
             busy->threads.at[kept++] = *thread;
         }
     }
     busy->threads.len = kept;
 
     nanos turn = now / TURN;
-    nanos every = 1 + (nanos)(switch_rate / SWITCH_ALLOWANCE);
+    nanos every = 1 + (nanos)(switch_rate / (SWITCH_ALLOWANCE * (cpus > 1 ? cpus : 1)));
     bool resting = turn % (every < RAREST_TURN ? every : RAREST_TURN) != 0;
     if (resting && !busy->sampling)
         return;

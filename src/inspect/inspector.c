@@ -10,6 +10,13 @@
 #define QUESTION_LIFE (5 * SECOND)
 #define OBJECT_SHARE 0.4 /* of the budget; the rest is for code */
 
+/* A read that has to queue for mmap_lock holds up the writers behind it, and the wait that it was
+ * about is mostly over by then. So a process is put to one such read in this time, after a first
+ * few. Past that, only new objects and lasting waits are looked at. */
+#define QUEUED_READ_INTERVAL (400 * MILLISECOND)
+#define QUEUED_READ_SAVING (20 * QUEUED_READ_INTERVAL)
+#define LASTING_WAIT (500 * MILLISECOND)
+
 enum { OBJECTS, CODE, LANES };
 
 struct subject {
@@ -17,6 +24,7 @@ struct subject {
     uint64_t image;
     bool may_read;
     unsigned gaps;
+    nanos reads_paid_at; /* when its queued reads so far will have been made up for */
 };
 
 struct waiter {
@@ -84,6 +92,15 @@ static void list_lock(struct inspector *inspector, struct question *question)
     }
 }
 
+static void charge_queued_reads(struct subject *subject, unsigned count, nanos now)
+{
+    nanos paid_at = subject->reads_paid_at > now ? subject->reads_paid_at : now;
+    paid_at += count * QUEUED_READ_INTERVAL;
+    /* A batch may run far over, and that must not put an end to all looks. */
+    nanos latest = now + QUEUED_READ_SAVING + SECOND;
+    subject->reads_paid_at = paid_at < latest ? paid_at : latest;
+}
+
 static void take_results(struct inspector *inspector, struct lane *lane, struct sample *sample)
 {
     lane_collect(lane, inspector->now);
@@ -91,8 +108,10 @@ static void take_results(struct inspector *inspector, struct lane *lane, struct 
         return;
     VEC_EACH (job, lane->batch->jobs) {
         struct subject *subject = map_get(&inspector->subjects, (uint64_t)job->pid);
-        if (subject)
+        if (subject) {
             subject->gaps |= job->gaps;
+            charge_queued_reads(subject, job->queued_reads, inspector->now);
+        }
         if (job->gaps & GAP_PERF)
             busy_forget(&inspector->busy, job->pid);
         struct question *question = map_get(&inspector->questions, job->key);
@@ -252,6 +271,17 @@ static void ask_owners(struct inspector *inspector)
     inspector->locks.len = kept;
 }
 
+static bool is_worth_a_read(const struct waiter *waiter, const struct question *question, nanos now)
+{
+    enum job_kind kind = question->job.kind;
+    bool known = kind == JOB_STACK ? question->answer.stack != NULL
+                                   : kind == JOB_FUTEX && question->answered_at >= 0;
+    if ((kind != JOB_STACK && !known) || now - waiter->since >= LASTING_WAIT)
+        return true;
+    /* Half of the allowance is kept for stacks that have not been caught yet. */
+    return waiter->subject->reads_paid_at - now < QUEUED_READ_SAVING / (known ? 2 : 1);
+}
+
 /* Returns whether anything is still to be learnt of its wait. */
 static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
 {
@@ -267,7 +297,8 @@ static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
             question->name_queued = lane_add(&inspector->lanes[CODE], &job);
         }
         bool unanswered = question->answered_at < waiter->since;
-        if (unanswered && inspector->now >= question->due)
+        if (unanswered && inspector->now >= question->due &&
+            is_worth_a_read(waiter, question, inspector->now))
             ask(&inspector->lanes[lane], question);
         open |= unanswered || question->wants_name;
     }

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FIRST_COPY = 8 * 1024, LARGEST_COPY = 512 * 1024, COPY_GROWTH = 8 };
+/* The kernel takes mmap_lock anew for each page's worth of a read. So where reads have to queue,
+ * the first copy is of no more than that; elsewhere it is of the second size. */
+static const size_t copy_sizes[] = {4 << 10, 8 << 10, 64 << 10, 512 << 10};
 
 struct context {
     target_list targets;
@@ -58,7 +60,8 @@ static bool copy_stack(struct context *context, struct target *target, struct jo
 static void take_stack(struct context *context, struct target *target, struct job *job)
 {
     bool ran_out = true;
-    for (size_t size = FIRST_COPY; ran_out && size <= LARGEST_COPY; size *= COPY_GROWTH) {
+    for (size_t i = target->last_read_queued ? 0 : 1; ran_out && i < ARRAY_LEN(copy_sizes); i++) {
+        size_t size = copy_sizes[i];
         struct snapshot snapshot;
         if (!copy_stack(context, target, job, size, &snapshot))
             return;
@@ -109,10 +112,14 @@ static void run(void *opaque, struct batch *batch)
     struct context *context = opaque;
     context->unwinder.modules.loading = 0;
     VEC_EACH (job, batch->jobs) {
+        if (job->kind == JOB_PROFILE)
+            continue;
+        struct target *target = target_for(&context->targets, job);
         if (job->kind == JOB_STACK)
-            take_stack(context, target_for(&context->targets, job), job);
-        else if (job->kind == JOB_NAME)
-            name_variable(context, target_for(&context->targets, job), job);
+            take_stack(context, target, job);
+        else
+            name_variable(context, target, job);
+        job->queued_reads = target->queued_reads;
     }
     if (batch->drain)
         profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);

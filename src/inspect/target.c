@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Mappings are read again this often, and sooner when code turns up outside them. Reading takes no
@@ -46,6 +47,7 @@ struct target *target_for(target_list *targets, const struct job *job)
     found->tid = job->tid;
     found->may_read = job->may_read;
     found->used_at = clock_now();
+    found->queued_reads = 0;
     return found;
 }
 
@@ -58,6 +60,13 @@ void target_free_all(target_list *targets)
     VEC_FREE(*targets);
 }
 
+static long times_slept(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 /* Not process_vm_readv, whose wait for mmap_lock not even SIGKILL can end. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size)
 {
@@ -68,7 +77,10 @@ size_t target_read(struct target *target, uint64_t address, void *buffer, size_t
     }
     if (target->memory < 0 || address > INT64_MAX - size)
         return 0;
+    long slept = times_slept();
     ssize_t len = pread(target->memory, buffer, size, (off_t)address);
+    target->last_read_queued = times_slept() != slept;
+    target->queued_reads += target->last_read_queued;
     if (len == 0) { /* the address space is gone: an exec, or an exit */
         close(target->memory);
         target->memory = -1;

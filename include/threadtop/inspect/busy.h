@@ -15,6 +15,7 @@ struct busy_threads {
         struct job job;
         nanos until;
         double switch_rate;
+        double cpus;
     })
     threads;
     nanos drained_at;

@@ -22,7 +22,9 @@ struct target {
     uint64_t image;
     bool may_read;
     nanos used_at;
-    int memory; /* -1 until it is needed */
+    int memory;            /* -1 until it is needed */
+    unsigned queued_reads; /* that had to wait, since target_for() */
+    bool last_read_queued;
 
     VEC(struct mapping) mappings; /* of files and of code, in order */
     struct strings paths;

@@ -31,8 +31,9 @@ struct job {
     char *name; /* in place of note.object.name; the asker frees it */
     pid_t owner;
     bool owner_gone;
-    bool provisional; /* a later look may get further */
-    unsigned gaps;    /* enum gap */
+    bool provisional;      /* a later look may get further */
+    unsigned gaps;         /* enum gap */
+    unsigned queued_reads; /* of the process's memory, that had to wait */
 };
 
 struct batch {
