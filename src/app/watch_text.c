@@ -7,7 +7,6 @@ static struct summary *print(struct watch *watch, struct range range, struct sum
 {
     const struct options *options = watch->options;
     struct summary *summary = summary_new(watch->model, range, before);
-    summary_free(before);
     FILE *file = output_begin(watch->output);
     bool batch = options->mode == MODE_BATCH;
     events_let_signals_in(watch->events, batch);

@@ -19,6 +19,8 @@ enum {
     MAX_HELD_FDS = 16000,
     /* For directories, the terminal, output, libraries and files opened for a single read. */
     RESERVED_FDS = 48,
+    SMALL_LIST = 1000,
+    SPARE_ROOM = 8,
 };
 
 struct collector {
@@ -166,6 +168,9 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     struct sample *sample = &collector->sample;
     sample->time = collector->reader.now = time;
     sample->cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
+    /* The first sample lists every thread, and the rest need far less room. */
+    if (sample->threads.len < sample->threads.cap / SPARE_ROOM && sample->threads.cap > SMALL_LIST)
+        VEC_FREE(sample->threads);
     sample->processes.len = sample->threads.len = 0;
 
     if (collector->children)

@@ -117,7 +117,7 @@ void contention_charge(struct model *model)
         if (!lock->listed)
             continue;
         locks->contended.at[kept++] = lock;
-        lock->crowd.keep = lock->holders.keep = model->keep;
+        lock->crowd.grain = lock->holders.grain = model->grain;
         ledger_add(&lock->crowd, span,
                    lock->waiters < MAX_CROWD ? (uint32_t)lock->waiters : MAX_CROWD,
                    range_seconds(span));

@@ -24,6 +24,11 @@ struct range model_window(nanos end, nanos length)
     return (struct range){from < end ? from : slot_floor(end - 1), end};
 }
 
+struct range model_widen(const struct model *model, struct range range)
+{
+    return grain_widen(model->grain, model->tick.now, range);
+}
+
 double model_parallelism(struct model *model, struct range range)
 {
     tally_clear(&model->scratch);

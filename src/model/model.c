@@ -9,7 +9,9 @@ struct model *model_new(bool keep)
 {
     struct model *model = NEW(struct model);
     model->departed.closed = true;
-    model->keep = model->totals.keep = model->departed.ledger.keep = keep;
+    model->grain = keep ? GRAIN_KEEP : GRAIN_FINE;
+    model->totals.grain = model->departed.ledger.grain = model->departed_profile.grain =
+        model->grain;
     waits_init(&model->waits);
     return model;
 }
@@ -184,7 +186,7 @@ static nanos feed_thread(struct model *model, const struct thread_sample *sample
                                   .reported = model->tick.now,
                                   .found = sample->event != EVENT_BORN};
         account_open(&thread->account, sample, wait, model->tick);
-        thread->account.ledger.keep = thread->profile.keep = model->keep;
+        thread->account.ledger.grain = thread->profile.grain = model->grain;
         process->threads++;
         VEC_PUSH(model->threads, thread);
         map_put(&model->live_threads, (uint64_t)sample->tid, thread);

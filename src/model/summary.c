@@ -114,14 +114,46 @@ static bool fill_row(struct builder *builder, const struct ledger *profile, stru
     return true;
 }
 
+/* What the rows of all the threads that spent the whole range in one wait point to. */
+struct rest {
+    struct wait_row *wait;
+    struct stay stay;
+    struct trace trace;
+};
+
+/* Gives what fill_row() would. Most threads of a large process are like this. */
+static void fill_resting_row(struct builder *builder, const struct wait *wait,
+                             struct thread_row *row)
+{
+    struct summary *summary = builder->summary;
+    struct rest *rest = map_get(&builder->rests, wait->id);
+    if (!rest) {
+        struct wait_row *wait_row = wait_row_of(builder, wait);
+        rest = ARENA_NEW(&summary->arena, struct rest);
+        *rest = (struct rest){wait_row, {wait_row, 1}, {wait->stack, wait_row, .threads = 1}};
+        map_put(&builder->rests, wait->id, rest);
+    }
+    row->state = wait->verdict->state;
+    row->threads = row->shares[row->state] = 1;
+    row->idle_share = wait->verdict->idle == IDLE_YES;
+    row->stays = &rest->stay;
+    row->traces = &rest->trace;
+    row->stay_count = row->trace_count = 1;
+    row->wait_now = rest->wait;
+    rest->wait->threads++;
+    rest->wait->members++;
+    summary->states[row->state]++;
+    summary->idle[row->state] += row->idle_share;
+}
+
 /* Rows are made in order of key, so the old ones are gone through once. */
-static const struct thread_row *row_before(struct builder *builder, uint64_t key)
+static const struct row_state *state_before(struct builder *builder, uint64_t key)
 {
     const struct summary *before = builder->before;
-    while (before && builder->old_row < before->threads.len &&
-           before->threads.at[builder->old_row].key <= key)
-        if (before->threads.at[builder->old_row++].key == key)
-            return &before->threads.at[builder->old_row - 1];
+    while (before && builder->old_row < before->row_states.len &&
+           before->row_states.at[builder->old_row].key <= key)
+        if (before->row_states.at[builder->old_row++].key == key)
+            return &before->row_states.at[builder->old_row - 1];
     return NULL;
 }
 
@@ -129,7 +161,6 @@ static void add_thread(struct builder *builder, const struct thread *thread)
 {
     struct summary *summary = builder->summary;
     const struct account *account = &thread->account;
-    account_sum(account, summary->range, &builder->model->scratch);
     struct thread_row row = {.key = thread->serial,
                              .pid = thread->process->pid,
                              .tid = thread->tid,
@@ -137,9 +168,18 @@ static void add_thread(struct builder *builder, const struct thread *thread)
                              .exited = account->closed && account->booked <= summary->range.to,
                              .cpu = thread->cpu,
                              .affinity = thread->affinity};
-    if (!fill_row(builder, &thread->profile, &row))
-        return;
-    row.threads = fmin(row.threads, 1);
+    bool waiting =
+        !account->closed && account->ready_at == NEVER && account->booked <= summary->range.to;
+    if (waiting && account->booked <= summary->range.from && summary->seconds > 0) {
+        fill_resting_row(builder, account->wait, &row);
+    } else {
+        account_sum(account, summary->range, &builder->model->scratch);
+        if (!fill_row(builder, &thread->profile, &row))
+            return;
+        row.threads = fmin(row.threads, 1);
+        row.wait_now = waiting ? wait_row_of(builder, account->wait) : NULL;
+        thread_row_finish(&row, state_before(builder, row.key));
+    }
     row.left_early = row.exited && !summary->ended;
     row.name = arena_strdup(&summary->arena, thread->name);
     const struct thread_row *last =
@@ -147,14 +187,13 @@ static void add_thread(struct builder *builder, const struct thread *thread)
     row.process = last && last->pid == row.pid
                       ? last->process
                       : arena_strdup(&summary->arena, thread->process->name);
-    if (!account->closed && account->ready_at == NEVER && account->booked <= summary->range.to) {
-        row.wait_now = wait_row_of(builder, account->wait);
+    if (waiting) {
         row.waited = seconds_of(summary->range.to - account->booked);
         row.waited_longer = thread->found && account->booked == thread->first_seen;
     }
-    thread_row_finish(&row, row_before(builder, row.key));
     summary->live_threads += !row.exited;
     VEC_PUSH(summary->threads, row);
+    VEC_PUSH(summary->row_states, (struct row_state){row.key, row.state});
 }
 
 /* The process's clock also counts the threads that came and went unseen. */
@@ -215,7 +254,7 @@ static void add_unsampled(struct summary *summary)
     spots_sort(&summary->hotspots);
 }
 
-struct summary *summary_new(struct model *model, struct range range, const struct summary *before)
+struct summary *summary_new(struct model *model, struct range range, struct summary *before)
 {
     struct summary *summary = NEW(struct summary);
     summary->range = range;
@@ -229,7 +268,14 @@ struct summary *summary_new(struct model *model, struct range range, const struc
                                       process->gone});
     }
     struct builder builder = {model, summary, before};
+    /* The rows are most of a summary's memory. */
+    if (before) {
+        summary->threads = before->threads;
+        summary->threads.len = 0;
+        before->threads = (__typeof__(before->threads)){0};
+    }
     VEC_RESERVE(summary->threads, model->threads.len);
+    VEC_RESERVE(summary->row_states, model->threads.len);
     VEC_EACH (thread, model->threads)
         add_thread(&builder, *thread);
     add_short_lived(&builder);
@@ -241,7 +287,9 @@ struct summary *summary_new(struct model *model, struct range range, const struc
     add_unsampled(summary);
     map_free(&builder.wait_rows);
     map_free(&builder.lock_rows);
+    map_free(&builder.rests);
     tally_free(&builder.hits);
+    summary_free(before);
     return summary;
 }
 
@@ -251,6 +299,7 @@ void summary_free(struct summary *summary)
         return;
     VEC_FREE(summary->processes);
     VEC_FREE(summary->threads);
+    VEC_FREE(summary->row_states);
     VEC_FREE(summary->waits);
     VEC_FREE(summary->missing);
     VEC_EACH (lock, summary->locks) {

@@ -14,7 +14,7 @@ static int compare_stays(const void *left, const void *right)
                                     : ORDER(a->wait->key, b->wait->key);
 }
 
-void thread_row_finish(struct thread_row *row, const struct thread_row *before)
+void thread_row_finish(struct thread_row *row, const struct row_state *before)
 {
     row->state = STATE_RUNNING;
     for (enum state state = 0; state < STATES; state++)

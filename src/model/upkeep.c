@@ -6,11 +6,14 @@
 
 /* A thread that lives for less than this is seen once or twice, too seldom for a row. */
 #define BRIEF_LIFE (100 * MILLISECOND)
+#define WEIGH_INTERVAL (5 * SECOND)
 #define TIDY_INTERVAL (60 * SECOND)
 
 enum {
     MAX_EXITED = 1000, /* past this, the shortest-lived half lose their rows */
     MAX_WAITS = 8000,  /* past this, the lightest half lose their targets, locks and stacks */
+    /* Past this many bytes of charges, the past is kept in wider cells. Forty busy threads fit. */
+    MAX_HISTORY = 6 << 20,
 };
 
 void upkeep_free_thread(struct thread *thread)
@@ -90,14 +93,48 @@ static void forget_exited(struct model *model)
     model->processes.len = kept;
 }
 
-/* A ledger tidies itself as it grows; this is for those that have stopped growing. */
-static void tidy(struct model *model)
+/* Returns the sum of what `visit` returns. */
+static size_t each_ledger(struct model *model,
+                          size_t (*visit)(const struct model *model, struct ledger *ledger))
+{
+    size_t sum = visit(model, &model->totals) + visit(model, &model->departed.ledger) +
+                 visit(model, &model->departed_profile),
+           cursor = 0;
+    VEC_EACH (thread, model->threads)
+        sum += visit(model, &(*thread)->account.ledger) + visit(model, &(*thread)->profile);
+    for (struct lock *lock; (lock = map_next(&model->waits.locks.by_key, &cursor));)
+        sum += visit(model, &lock->crowd) + visit(model, &lock->holders);
+    return sum;
+}
+
+static size_t size_of(const struct model *model, struct ledger *ledger)
+{
+    return ledger->charges.len * sizeof *ledger->charges.at;
+}
+
+/* A ledger tidies itself as it grows; this is for a new grain, and those that have stopped. */
+static size_t tidy(const struct model *model, struct ledger *ledger)
 {
     enum { WORTH_TIDYING = 16 };
-    model->tidied_at = model->tick.now;
-    VEC_EACH (thread, model->threads)
-        if ((*thread)->account.ledger.charges.len > WORTH_TIDYING)
-            ledger_tidy(&(*thread)->account.ledger, model->tick.now);
+    size_t len = ledger->charges.len;
+    bool regrained = ledger->grain != model->grain;
+    ledger->grain = model->grain;
+    if (len > WORTH_TIDYING &&
+        (regrained || ledger->charges.at[len - 1].to * SLOT < model->tick.now - WEIGH_INTERVAL))
+        ledger_tidy(ledger, model->tick.now);
+    return size_of(model, ledger);
+}
+
+static void thin_history(struct model *model)
+{
+    nanos now = model->weighed_at = model->tick.now;
+    bool tidying = now - model->tidied_at >= TIDY_INTERVAL;
+    model->tidied_at = tidying ? now : model->tidied_at;
+    size_t size = each_ledger(model, tidying ? tidy : size_of);
+    if (size > MAX_HISTORY && model->grain != GRAIN_KEEP && model->grain < GRAIN_COARSEST) {
+        model->grain++;
+        each_ledger(model, tidy);
+    }
 }
 
 struct weight {
@@ -162,8 +199,8 @@ void upkeep_run(struct model *model, bool threads_ended)
 {
     if (threads_ended)
         forget_exited(model);
-    if (model->tick.now - model->tidied_at >= TIDY_INTERVAL)
-        tidy(model);
+    if (model->tick.now - model->weighed_at >= WEIGH_INTERVAL)
+        thin_history(model);
     if (model->waits.by_evidence.len > model->waits_kept + MAX_WAITS / 2 &&
         model->waits.by_evidence.len > MAX_WAITS)
         sweep_waits(model);

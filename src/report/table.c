@@ -31,24 +31,30 @@ bool column_descends(const struct column *column)
     return column->rank || (column->number && !column->ascending);
 }
 
+/* Stands for neighbouring rows that sort alike, as those of a parked pool do. */
 struct sort_key {
-    const void *row;
-    size_t place;
+    size_t place, count;
     double number;
     const char *text;
     int sign;
 };
 
-static int compare_keys(const void *left, const void *right)
+static int compare_values(const struct sort_key *a, const struct sort_key *b)
 {
-    const struct sort_key *a = left, *b = right;
     /* Empty cells go last either way. */
     bool a_empty = a->text ? !*a->text : isnan(a->number);
     bool b_empty = b->text ? !*b->text : isnan(b->number);
     if (a_empty != b_empty)
         return ORDER(a_empty, b_empty);
-    int order = a->text && b->text ? strverscmp(a->text, b->text) : ORDER(a->number, b->number);
-    return order ? order * a->sign : ORDER(a->place, b->place);
+    return a->sign *
+           (a->text && b->text ? strverscmp(a->text, b->text) : ORDER(a->number, b->number));
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct sort_key *a = left, *b = right;
+    int order = compare_values(a, b);
+    return order ? order : ORDER(a->place, b->place);
 }
 
 void table_sort(row_list *rows, struct order order, struct arena *scratch)
@@ -56,20 +62,28 @@ void table_sort(row_list *rows, struct order order, struct arena *scratch)
     const struct column *column = order.column;
     double scale = pow(10, column->decimals) * (column->ascending ? 1 : -1);
     VEC(struct sort_key) keys = {0};
-    VEC_RESERVE(keys, rows->len);
     VEC_EACH (row, *rows) {
-        struct sort_key key = {*row, keys.len, .sign = order.reverse ? -1 : 1};
+        struct sort_key key = {(size_t)(row - rows->at), 1, .sign = order.reverse ? -1 : 1};
         if (column->rank)
             key.number = column->rank(*row);
         else if (column->number) /* as shown, so that a change too small to see moves no row */
             key.number = rint(column->number(*row, column->argument) * scale);
         else
             key.text = column->text(*row, scratch);
-        VEC_PUSH(keys, key);
+        if (keys.len && compare_values(&keys.at[keys.len - 1], &key) == 0)
+            keys.at[keys.len - 1].count++;
+        else
+            VEC_PUSH(keys, key);
     }
     VEC_SORT(keys, compare_keys);
-    for (size_t i = 0; i < keys.len; i++)
-        rows->at[i] = keys.at[i].row;
+    row_list sorted = {0};
+    VEC_RESERVE(sorted, rows->len);
+    VEC_EACH (key, keys) {
+        memcpy(sorted.at + sorted.len, rows->at + key->place, key->count * sizeof *sorted.at);
+        sorted.len += key->count;
+    }
+    VEC_FREE(*rows);
+    *rows = sorted;
     VEC_FREE(keys);
 }
 
@@ -94,7 +108,9 @@ static int least_width(const struct column *column, const struct canvas *canvas,
             largest = fmax(largest, column->number(*row, column->argument));
             continue;
         }
-        int wide = text_width(column->text(*row, canvas->scratch), canvas->page->ascii);
+        /* No character takes more columns than bytes. */
+        const char *cell = column->text(*row, canvas->scratch);
+        int wide = (int)strlen(cell) > content ? text_width(cell, canvas->page->ascii) : 0;
         content = wide > content ? wide : content;
     }
     if (column->number)

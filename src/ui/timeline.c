@@ -171,6 +171,9 @@ void timeline_step(struct ui *ui, int key)
     if (ui->moment == NEVER && key == ',' && !ui->window_chosen)
         ui->window = 0;
     nanos to = key == ',' ? (from - 1) / step * step : (from / step + 1) * step;
+    if (to > 0 && to < now)
+        to = key == ',' ? model_widen(ui->model, (struct range){to, now}).from
+                        : model_widen(ui->model, (struct range){0, to}).to;
     ui->moment = to >= now ? NEVER : to > 0 ? to : from;
     if (ui->moment == NEVER && !ui->window_chosen)
         ui->window = ui_first_window(ui);

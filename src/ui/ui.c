@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define FIRST_WINDOW (5 * SECOND)
+/* A window that the model's cells have made this much longer is shown with its true length. */
+#define WIDENED (1500 * MILLISECOND)
 
 /* As the terminal shrinks, parts give way so that a few rows stay in sight. */
 enum {
@@ -79,10 +81,8 @@ void ui_summarize(struct ui *ui)
     nanos shortest = ui->options.interval;
     if (ui->moment != NEVER && ui->cursor_step > shortest)
         shortest = ui->cursor_step;
-    struct summary *before = ui->summary;
-    ui->summary =
-        summary_new(ui->model, model_window(end, ui->window ? ui->window : shortest), before);
-    summary_free(before);
+    struct range range = model_window(end, ui->window ? ui->window : shortest);
+    ui->summary = summary_new(ui->model, model_widen(ui->model, range), ui->summary);
     ui->composed = false;
 }
 
@@ -108,7 +108,7 @@ static const char *period_of(struct ui *ui)
     double seconds = ui->summary->seconds;
     if (ui->window == NEVER)
         return arena_printf(&ui->scratch, "all %.0f s", seconds);
-    if (ui->window && ui->summary->range.from)
+    if (ui->window && ui->summary->range.from && seconds < seconds_of(ui->window + WIDENED))
         return arena_printf(&ui->scratch, "last %.0f s", seconds_of(ui->window));
     return arena_printf(&ui->scratch, "last %.1f s", seconds);
 }

@@ -65,6 +65,38 @@ TEST(a_reused_id_is_a_new_thread)
     play_end(&play);
 }
 
+/* Threads that rest through a whole range get their rows in a quicker way. */
+TEST(a_resting_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
+{
+    struct play play;
+    play_begin(&play, 1);
+    for (int i = 0; i <= 40; i++) {
+        for (int thread = 0; thread < (i ? 2 : 6); thread++)
+            play_block(&play, thread, "SD"[thread % 2], thread % 2 ? X86_FSYNC : X86_NANOSLEEP,
+                       NULL)
+                ->counters.switches++;
+        play_sample(&play, i ? STEP : 0);
+    }
+    struct summary *summary = summary_new(play.model, (struct range){SECOND, 2 * SECOND}, NULL);
+    for (int thread = 2; thread < 6; thread++) {
+        const struct thread_row *resting = &summary->threads.at[thread],
+                                *busy = &summary->threads.at[thread % 2];
+        for (enum state each = 0; each < STATES; each++)
+            assert_near(resting->shares[each], busy->shares[each], 1e-6);
+        assert_near(resting->idle_share, busy->idle_share, 1e-6);
+        assert_int_equal(thread_row_rank(resting), thread_row_rank(busy));
+        assert_ptr_equal(thread_row_wait(resting), thread_row_wait(busy));
+        assert_near(resting->traces->threads, busy->traces->threads, 1e-6);
+        assert_near(resting->wait_now->threads, 3, 1e-6);
+        assert_int_equal(resting->wait_now->members, 3);
+        assert_near(resting->waited, 2, 1e-6);
+    }
+    assert_near(summary->states[STATE_IO], 3, 1e-6);
+    assert_near(summary->idle[STATE_SLEEP], 3, 1e-6);
+    summary_free(summary);
+    play_end(&play);
+}
+
 /* Also what no kernel should give: counters that fall, or gain more than the time that passed. */
 static void do_anything(struct play *play, uint64_t *seed, int thread)
 {

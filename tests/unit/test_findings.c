@@ -88,11 +88,10 @@ TEST(a_finding_near_its_threshold_does_not_flicker)
             play_sample(&play, second || i ? 20 * MILLISECOND : 0);
         }
         struct range range = {second * SECOND, model_now(play.model)};
-        struct summary *before = summary, *alone = summary_new(play.model, range, NULL);
-        summary = summary_new(play.model, range, before);
+        struct summary *alone = summary_new(play.model, range, NULL);
+        summary = summary_new(play.model, range, summary);
         assert_int_equal(summary->findings.at->kind, FINDING_DISK_IO);
         assert_int_equal(alone->findings.at->kind, second % 2 ? FINDING_IDLE : FINDING_DISK_IO);
-        summary_free(before);
         summary_free(alone);
     }
     summary_free(summary);

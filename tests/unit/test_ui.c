@@ -9,7 +9,7 @@ static void play_a_while(struct play *play, uint64_t *seed, const struct stack *
 {
     static const char *const names[] = {"worker-1", "worker-2", "日本語の名前", "a\nb\033[2J", ""};
     for (int i = 0; i < 10; i++) {
-        int thread = (int)unit_random(seed, PLAY_THREADS);
+        int thread = (int)unit_random(seed, 16);
         play_run(play, thread, (nanos)unit_random(seed, 40 * MILLISECOND), MILLISECOND)->name =
             names[thread % ARRAY_LEN(names)];
         if (!unit_random(seed, 12))

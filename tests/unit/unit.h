@@ -29,7 +29,7 @@ void unit_near(double value, double expected, double tolerance, const char *what
 uint64_t unit_random(uint64_t *seed, uint64_t bound);
 
 /* A made-up process, for feeding a model. Change its threads, then take a sample. */
-enum { PLAY_PID = 100, PLAY_THREADS = 16 };
+enum { PLAY_PID = 100, PLAY_THREADS = 256 };
 
 struct play {
     struct model *model;

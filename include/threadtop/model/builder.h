@@ -7,8 +7,9 @@
 struct builder {
     struct model *model;
     struct summary *summary;
-    const struct summary *before;    /* may be NULL */
+    const struct summary *before;    /* may be NULL; it has no thread rows */
     struct map wait_rows, lock_rows; /* by key */
+    struct map rests;                /* by the number of the wait */
     struct tally hits;
     size_t old_row;
 };

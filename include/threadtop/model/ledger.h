@@ -22,13 +22,22 @@ struct charge {
     float amount;
 };
 
+/* How wide the cells are at each age. A later one has about half as many as the one before. */
+enum grain {
+    GRAIN_KEEP = -1, /* all of the past stays in cells of 1 s, and memory grows */
+    GRAIN_FINE,
+    GRAIN_COARSEST = 3,
+};
+
 /* All zeros is an empty ledger. */
 struct ledger {
     VEC(struct charge) charges; /* in order of `to` */
-    uint32_t tidy_len;          /* after the last merging */
+    enum grain grain;           /* may be made coarser at any time */
     bool overlaps;              /* the charges are not also in order of `from` */
-    bool keep;                  /* all of the past stays in cells of 1 s, and memory grows */
 };
+
+/* Widens `range` to the cells that a ledger has by `now`: a part of one is only an average. */
+struct range grain_widen(enum grain grain, nanos now, struct range range);
 
 /* Spreads `amount` over `span`, which may begin and end anywhere. */
 void ledger_add(struct ledger *ledger, struct range span, uint32_t what, double amount);

@@ -23,6 +23,9 @@ nanos model_now(const struct model *model);
 /* About `length` of time up to `end`, as far as the watch reaches back. */
 struct range model_window(nanos end, nanos length);
 
+/* The past is kept in ever wider cells. This is the least range of whole ones around `range`. */
+struct range model_widen(const struct model *model, struct range range);
+
 double model_parallelism(struct model *model, struct range range);
 
 /* Seconds in each state, with idle waits counted apart. */

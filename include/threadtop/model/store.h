@@ -79,13 +79,13 @@ enum {
 struct model {
     struct tick tick;
     bool started;
-    bool keep; /* see struct ledger */
+    enum grain grain; /* of all its ledgers */
     bool cut_short;
     nanos origin;
     void (*observer)(void *context, const struct stretch *stretch);
     void *observer_context;
     time_t wall; /* at tick.now */
-    nanos own_cpu, tidied_at;
+    nanos own_cpu, weighed_at, tidied_at;
     struct machine_sample machine;
     nanos machine_at;
 

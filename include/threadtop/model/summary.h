@@ -61,6 +61,11 @@ struct thread_row {
     bool waited_longer;              /* it was there already when the watch began */
 };
 
+struct row_state {
+    uint64_t key;
+    enum state state;
+};
+
 /* Time on a CPU in one function, or waiting at one place in the source. */
 struct spot {
     const struct frame *frame; /* NULL for the kernel, and for time that was not sampled */
@@ -142,19 +147,21 @@ struct summary {
     size_t live_threads;
 
     VEC(struct process_row) processes;
-    VEC(struct thread_row) threads; /* in order of key */
-    VEC(struct wait_row *) waits;   /* most important first */
-    VEC(struct lock_row *) locks;   /* likewise */
-    spot_list hotspots;             /* likewise */
-    VEC(struct finding) findings;   /* likewise; never empty once any time has passed */
-    VEC(double) concurrency;        /* [n] is the share of the time with n threads running */
-    unsigned gaps;                  /* enum gap */
+    VEC(struct thread_row) threads;   /* in order of key */
+    VEC(struct row_state) row_states; /* theirs, for the summary that reuses their memory */
+    VEC(struct wait_row *) waits;     /* most important first */
+    VEC(struct lock_row *) locks;     /* likewise */
+    spot_list hotspots;               /* likewise */
+    VEC(struct finding) findings;     /* likewise; never empty once any time has passed */
+    VEC(double) concurrency;          /* [n] is the share of the time with n threads running */
+    unsigned gaps;                    /* enum gap */
     VEC(struct missing) missing;
     struct arena arena;
 };
 
-/* `before` is the summary that this one replaces, or NULL. It keeps near ties from flickering. */
-struct summary *summary_new(struct model *model, struct range range, const struct summary *before);
+/* `before` is the summary that this one replaces, or NULL. It keeps near ties from flickering, and
+ * is freed. */
+struct summary *summary_new(struct model *model, struct range range, struct summary *before);
 void summary_free(struct summary *summary);
 
 const struct thread_row *summary_thread(const struct summary *summary, uint64_t key);
@@ -181,7 +188,7 @@ static inline const struct thread_row *summary_next_row(const struct summary *su
     for (const struct thread_row *row = NULL; (row = summary_next_row(summary, row));)
 
 /* Works out a row's state and puts its stays in order, once its shares and stays are in. */
-void thread_row_finish(struct thread_row *row, const struct thread_row *before);
+void thread_row_finish(struct thread_row *row, const struct row_state *before);
 /* The wait that best describes the thread, or NULL if it hardly waits. */
 const struct wait_row *thread_row_wait(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */

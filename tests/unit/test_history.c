@@ -1,0 +1,107 @@
+#include "unit.h"
+
+#include "threadtop/model/store.h"
+
+#define STEP (200 * MILLISECOND)
+
+static size_t history_bytes(const struct model *model)
+{
+    size_t charges = 0;
+    VEC_EACH (thread, model->threads)
+        charges += (*thread)->account.ledger.charges.cap;
+    return charges * sizeof(struct charge);
+}
+
+/* Every thread runs for `share` of the time, and waits for a timer or for storage. */
+static void play_all(struct play *play, nanos until, nanos step, double share)
+{
+    for (int round = 0; play->sample.time < until; round++) {
+        for (int i = 0; i < PLAY_THREADS; i++) {
+            bool syncing = (round + i) % 4 == 0;
+            play_run(play, i, (nanos)(share * (double)step), step / 1000);
+            play_block(play, i, syncing ? 'D' : 'S', syncing ? X86_FSYNC : X86_NANOSLEEP, NULL);
+        }
+        play_sample(play, step);
+    }
+}
+
+static struct summary *summary_at(struct play *play, nanos time)
+{
+    return summary_new(play->model, model_widen(play->model, model_window(time, SECOND)), NULL);
+}
+
+TEST(the_history_of_many_threads_is_bounded_and_stays_true)
+{
+    struct play play;
+    play_begin(&play, 64);
+    for (int i = 0; i < PLAY_THREADS; i++)
+        play_block(&play, i, 'S', X86_NANOSLEEP, NULL);
+    play_sample(&play, 0);
+    play_all(&play, 101 * SECOND, STEP, 0.01);
+    play_all(&play, 103 * SECOND, STEP, 0.2);
+    play_all(&play, 400 * SECOND, STEP, 0.01);
+    assert_in_range(history_bytes(play.model), 1, 8 << 20);
+
+    /* The burst is in a wider cell by now, whole, and in no other. */
+    struct summary *burst = summary_at(&play, 102 * SECOND),
+                   *calm = summary_at(&play, 140 * SECOND);
+    assert_in_range(burst->seconds, 2, 32);
+    assert_near(burst->states[STATE_RUNNING] / PLAY_THREADS, 0.01 + 0.19 * 2 / burst->seconds,
+                1e-4);
+    assert_near(burst->short_lived.threads, 0, 1e-3);
+    assert_near(calm->states[STATE_RUNNING] / PLAY_THREADS, 0.01, 1e-4);
+    summary_free(burst);
+    summary_free(calm);
+
+    play_all(&play, 86400 * SECOND, 200 * SECOND, 0.01);
+    assert_in_range(history_bytes(play.model), 1, 8 << 20);
+    struct summary *all = play_summary(&play);
+    assert_near(all->threads.at->cpu_seconds, 0.01 * all->seconds + 0.19 * 2, 0.05);
+    assert_near(all->states[STATE_IO] / PLAY_THREADS, 0.25 * 0.989, 0.002);
+    summary_free(all);
+    play_end(&play);
+}
+
+TEST(a_few_threads_keep_ten_minutes_by_the_second)
+{
+    struct play play;
+    play_begin(&play, 4);
+    for (int round = 0; round <= 3000; round++) {
+        play_run(&play, 0, round > 50 && round <= 55 ? STEP : 0, 0);
+        play_block(&play, 0, 'S', X86_NANOSLEEP, NULL)->counters.switches++;
+        play_sample(&play, round ? STEP : 0);
+    }
+    for (int second = 10; second <= 12; second++) {
+        struct summary *summary = summary_at(&play, second * SECOND);
+        assert_near(summary->seconds, 1, 0);
+        assert_near(summary->threads.at->shares[STATE_RUNNING], second == 11, 1e-4);
+        summary_free(summary);
+    }
+    play_end(&play);
+}
+
+TEST(any_range_of_whole_cells_sums_exactly_at_any_grain)
+{
+    enum { SLOTS = 40000 };
+    static double truth[SLOTS];
+    for (enum grain grain = GRAIN_KEEP; grain <= GRAIN_COARSEST; grain++) {
+        uint64_t seed = (uint64_t)grain + 1;
+        struct ledger ledger = {.grain = grain};
+        for (nanos slot = 0; slot < SLOTS; slot++) {
+            truth[slot] = (double)unit_random(&seed, 100);
+            ledger_add(&ledger, (struct range){slot * SLOT, (slot + 1) * SLOT}, 0, truth[slot]);
+            if (slot % 97)
+                continue;
+            nanos now = (slot + 1) * SLOT, age = (nanos)unit_random(&seed, 1 + slot % 7000) * SLOT;
+            struct range range = grain_widen(grain, now, model_window(now - age, SLOT));
+            double expected = 0;
+            for (nanos at = range.from / SLOT; at < range.to / SLOT; at++)
+                expected += truth[at];
+            struct tally tally = {0};
+            ledger_sum(&ledger, range, &tally);
+            assert_near(tally_get(&tally, 0), expected, 0.01);
+            tally_free(&tally);
+        }
+        ledger_free(&ledger);
+    }
+}
