@@ -15,6 +15,8 @@ enum {
     SMOOTHING = 24,
     /* The first samples pay for starting up, once. */
     STARTUP_SAMPLES = 3,
+    /* Until there are this many, the rest count as free, so that no dear one decides alone. */
+    FEWEST_COUNTED = 4,
 };
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
@@ -26,9 +28,12 @@ void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
 void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)
 {
     if (++pacer->samples > STARTUP_SAMPLES) {
-        /* Counting a few samples as free keeps one dear early one from deciding alone. */
-        unsigned counted = pacer->samples < SMOOTHING ? pacer->samples : SMOOTHING;
-        pacer->cost += ((double)(cpu - pacer->cpu) - pacer->cost) / counted;
+        unsigned counted = pacer->samples - STARTUP_SAMPLES;
+        double cost = (double)(cpu - pacer->cpu);
+        if (counted <= FEWEST_COUNTED)
+            pacer->cost += cost / FEWEST_COUNTED;
+        else
+            pacer->cost += (cost - pacer->cost) / (counted < SMOOTHING ? counted : SMOOTHING);
     }
     pacer->cpu = cpu;
     double affordable = fmin(pacer->cost / (pacer->budget * AIM), (double)SLOWEST);
