@@ -37,6 +37,7 @@ static void sweep(struct patrol *patrol, struct roster *roster)
             struct task *task = roster->tasks.at[patrol->sweep++ % total];
             if (!task->active)
                 read_late(roster, task, false);
+            patrol->owed -= patrol->owed > 0;
         }
     }
 }
@@ -85,6 +86,12 @@ static void go_round(struct patrol *patrol, struct roster *roster, bool everyone
 bool patrol_is_due(const struct patrol *patrol, nanos now)
 {
     return now - patrol->patrolled_at >= PATROL_INTERVAL;
+}
+
+void patrol_note_search(struct patrol *patrol, const struct roster *roster, bool again)
+{
+    patrol->swept_at = roster->now;
+    patrol->owed = again ? roster->tasks.len : 0;
 }
 
 void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone)

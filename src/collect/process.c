@@ -5,12 +5,12 @@
 
 #include "threadtop/collect/cgroup.h"
 #include "threadtop/collect/patrol.h"
+#include "threadtop/collect/search.h"
 
 #include <errno.h>
 #include <string.h>
 
-/* A search tries the threads that ran this recently before the rest. */
-#define RECENT_TIME (65 * SECOND)
+#define LONG_AGO (INT64_MIN / 2)
 /* A quota's counters are read often; whether there is one, less so. */
 #define QUOTA_INTERVAL (500 * MILLISECOND)
 #define NO_QUOTA_INTERVAL (3 * SECOND)
@@ -36,16 +36,6 @@ struct process {
     nanos reaped_unseen;
 };
 
-/* Reads the parked threads that last ran in [from, to); returns whether any had changed. */
-static bool search(struct roster *roster, nanos from, nanos to)
-{
-    bool found = false;
-    VEC_EACH (task, roster->tasks)
-        if (!(*task)->active && (*task)->ran_at >= from && (*task)->ran_at < to)
-            found |= roster_read(roster, *task, false) != READ_SAME;
-    return found;
-}
-
 /* `counted`, with what the active threads have gained since they were polled. */
 static nanos count_now(struct roster *roster)
 {
@@ -63,27 +53,21 @@ static void find_woken_threads(struct process *process, nanos clock_before)
 {
     struct roster *roster = &process->roster;
     nanos surplus = clock_before - roster->counted;
-    if (surplus == process->unseen) {
-        roster->quiet_at = roster->now;
-    } else if (surplus < process->unseen) {
-        if (!process->tightenings && roster->now - process->tightened_at < TIGHTEN_INTERVAL)
-            return;
+    if (surplus > process->unseen && !search_parked(roster, clock_before - process->unseen)) {
+        nanos counted = count_now(roster);
+        process->unseen = clock_read(process->clock) - counted;
+        process->tightenings = TIGHTENINGS;
+        /* If the two differ, a thread may have run after the search had passed it. */
+        patrol_note_search(&process->patrol, roster,
+                           process->unseen != clock_before - roster->counted);
+    } else if (clock_before - roster->counted == process->unseen) {
+        if (!process->patrol.owed)
+            roster->quiet_at = roster->now;
+    } else if (process->tightenings || roster->now - process->tightened_at >= TIGHTEN_INTERVAL) {
         process->tightenings -= process->tightenings > 0;
         process->tightened_at = roster->now;
         nanos at_most = clock_read(process->clock) - roster->counted;
         process->unseen = at_most < process->unseen ? at_most : process->unseen;
-    } else {
-        nanos recent = roster->now - RECENT_TIME;
-        if (search(roster, recent, NEVER)) {
-            nanos clock = clock_read(process->clock);
-            if (clock - count_now(roster) <= process->unseen)
-                return;
-        }
-        search(roster, LONG_AGO, recent);
-        nanos counted = count_now(roster);
-        process->unseen = clock_read(process->clock) - counted;
-        process->tightenings = TIGHTENINGS;
-        process->patrol.swept_at = roster->now;
     }
 }
 
@@ -162,6 +146,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     roster->dir = dir;
     process->seen = (struct process_sample){.pid = pid, .event = first, .name = roster->name};
     roster->newcomers = first;
+    roster->now = reader->now - 1; /* the first reading comes before the first sample */
     process->quota_at = LONG_AGO;
     process->patrol.patrolled_at = reader->now;
     process->cgroup = cgroup_new("", pid);

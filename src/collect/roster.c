@@ -15,11 +15,31 @@ void roster_list(struct roster *roster, struct task *task)
     task->listed = true;
 }
 
+static void link_parked(struct roster *roster, struct task *task)
+{
+    task->older = roster->last_parked;
+    task->newer = NULL;
+    if (task->older)
+        task->older->newer = task;
+    roster->last_parked = task;
+}
+
+static void unlink_parked(struct roster *roster, const struct task *task)
+{
+    if (task->older)
+        task->older->newer = task->newer;
+    *(task->newer ? &task->newer->older : &roster->last_parked) = task->older;
+    if (roster->next_in_line == task)
+        roster->next_in_line = task->newer;
+}
+
 void roster_activate(struct roster *roster, struct task *task)
 {
     task->ran_at = roster->now;
-    if (!task->active)
+    if (!task->active) {
+        unlink_parked(roster, task);
         VEC_PUSH(roster->active, task);
+    }
     task->active = true;
 }
 
@@ -67,10 +87,10 @@ void roster_find_new(struct roster *roster)
             continue;
         struct task *task = task_new(&roster->dir, tid);
         task->seen.event = roster->newcomers;
-        task->ran_at = LONG_AGO;
         task->read_at = roster->now;
         map_put(&roster->by_tid, (uint64_t)tid, task);
         VEC_PUSH(roster->tasks, task);
+        link_parked(roster, task);
         task_read_affinity(task, &roster->cpus);
     }
     closedir(listing);
@@ -93,10 +113,12 @@ static void retire(struct roster *roster)
         struct task *task = *entry;
         task->active = !task_is_gone(task) &&
                        (task->seen.letter == 'R' || roster->now - task->ran_at < ACTIVE_TIME);
-        if (task->active)
+        if (task->active) {
             roster->active.at[kept++] = task;
-        else
-            task_park(task, &roster->dir);
+            continue;
+        }
+        task_park(task, &roster->dir);
+        link_parked(roster, task);
     }
     roster->active.len = kept;
 
@@ -110,6 +132,7 @@ static void retire(struct roster *roster)
             continue;
         }
         roster->turn -= kept < roster->turn;
+        unlink_parked(roster, *task);
         task_free(*task, &roster->dir);
     }
     roster->tasks.len = kept;

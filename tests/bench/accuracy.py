@@ -6,20 +6,22 @@ import os
 import re
 import subprocess
 
-from harness import ENV, THREADTOP, WORKLOAD, row, table, workload
+from harness import ENV, THREADTOP, WORKLOAD, row, spread, table, workload
 
 CPUS = len(os.sched_getaffinity(0))
+RUNS = 4
 STATE_OF = {"running": "running", "runnable": "runnable", "timer": "sleep", "condvar": "futex",
             "mutex": "futex", "socket": "io"}
 
 
-def measure(part, options):
-    result = subprocess.run([THREADTOP, "--json", *options, "--", WORKLOAD, "seconds:25", part],
+def measure(parts, options):
+    """Percent of the time of the last part's threads: ours, theirs, and the rate."""
+    result = subprocess.run([THREADTOP, "--json", *options, "--", WORKLOAD, "seconds:25", *parts],
                             capture_output=True, text=True, check=True)
     words = result.stdout.split()[1:]
     truth = dict(zip(words[::2], map(float, words[1::2])))
     data = json.loads(result.stderr)
-    threads = [thread for thread in data["threads"] if thread["name"].startswith(part)]
+    threads = [t for t in data["threads"] if t["name"].startswith(parts[-1].split(":")[0])]
     alive = sum(thread["alive"] for thread in threads)
     ours = {state: 100 * sum(t["states"][state] * t["alive"] for t in threads) / alive
             for state in data["states"]}
@@ -30,21 +32,30 @@ def measure(part, options):
     return ours, theirs, data["sample_hz"]
 
 
+def compare(runs, state):
+    truth = sum(theirs[state] for _, theirs, _ in runs) / len(runs)
+    errors = [ours[state] - theirs[state] for ours, theirs, _ in runs]
+    return f"{truth:.1f}: {spread(errors, '+.2f')}" if truth or any(errors) else ""
+
+
 def accuracy():
+    """One run cannot tell a bias from the luck of the samples."""
     shown = ["running", "runnable", "futex", "mutex", "io", "sleep"]
-    table("Percent of the time of 8 threads over 25 s: threadtop / the workload's own clock",
+    table(f"Percent of the threads' time by their own clocks: threadtop's error over {RUNS} runs",
           "workload", *(state.replace("mutex", "of that, mutex") for state in shown),
-          "largest error", "Hz")
-    for name, part, options, rivals in [
+          "largest in any run", "Hz")
+    for name, parts, options, rivals in [
             ("random short waits", "random", [], 0),
             ("a period of 50 ms", "periodic", [], 0),
             ("bursts after 3 s parked", "bursts", [], 0),
             ("random, CPUs overloaded", "random", [], 8 * CPUS),
-            ("random, budget of 0.2%", "random", ["--max-overhead", "0.2"], 0)]:
+            ("random, budget of 0.2%", "random", ["--max-overhead", "0.2"], 0),
+            ("200 take turns, among 1,000", "pool:800 spin requests", [], 0)]:
         with workload(f"spin:{rivals}") if rivals else contextlib.nullcontext():
-            ours, theirs, rate = measure(part, options)
-        row(name, *(f"{ours[state]:.1f} / {theirs[state]:.1f}" for state in shown),
-            f"{max(abs(ours[state] - theirs[state]) for state in ours):.1f}", f"{rate:.1f}")
+            runs = [measure(parts.split(), options) for _ in range(RUNS)]
+        largest = max(abs(ours[state] - theirs[state]) for ours, theirs, _ in runs for state in ours)
+        row(name, *(compare(runs, state) for state in shown), f"{largest:.1f}",
+            f"{sum(rate for _, _, rate in runs) / RUNS:.1f}")
 
 
 def pidstat():

@@ -88,9 +88,10 @@ def monitor(*command):
     os.close(theirs)
 
 
-def spread(values):
+def spread(values, style=".1f"):
     """The mean and its standard error."""
-    return f"{statistics.mean(values):.1f} ± {statistics.stdev(values) / len(values) ** .5:.1f}"
+    error = statistics.stdev(values) / len(values) ** .5
+    return f"{statistics.mean(values):{style}} ± {error:{style.lstrip('+')}}"
 
 
 def table(title, *headings):

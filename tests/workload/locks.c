@@ -191,6 +191,12 @@ static void await_semaphore(int index)
         sem_wait(&jobs);
 }
 
+static void post_jobs(int index)
+{
+    for (;; nap(0.02))
+        sem_post(&jobs);
+}
+
 static void park_thread(int index)
 {
     park();
@@ -259,6 +265,7 @@ const struct part lock_parts[] = {
     {"readlock", 2, start_reader, write_table, "writers behind a reader"},
     {"pool", 8, NULL, await_job, "parked on a condition variable"},
     {"sem", 4, make_semaphore, await_semaphore, "parked on a semaphore"},
+    {"post", 1, NULL, post_jobs, "wakes those in turn, 50 a second"},
     {"join", 1, NULL, join_parked, "joins a parked thread"},
     {"barrier", 2, make_barrier, step_unevenly, "at a barrier that one never reaches"},
     {"stdio", 3, lock_stream, print_to_stream, "wait for a stream's lock"},

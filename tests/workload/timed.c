@@ -135,6 +135,36 @@ static void step_in_bursts(struct stopwatch *watch)
     }
 }
 
+static sem_t requests;
+
+static void send_requests(int index)
+{
+    for (unsigned seed = 1;; sem_post(&requests))
+        nap(now_seconds() < deadline ? (rand_r(&seed) % 40000) / 1e6 : 1e-5);
+}
+
+static void start_requests(int count)
+{
+    set_count(count);
+    sem_init(&requests, 0, 0);
+    start_thread("sender", 0, send_requests);
+}
+
+static void step_on_request(struct stopwatch *watch)
+{
+    sem_wait(&requests);
+    lap(watch, CONDVAR);
+    if (now_seconds() >= deadline)
+        return;
+    spend(watch, RUNNING, 0.0002);
+    spend(watch, SOCKET, (rand_r(&watch->seed) % 100000) / 1e6);
+}
+
+static void wait_for_requests(int index)
+{
+    run_timed(index, step_on_request);
+}
+
 static void wait_randomly(int index)
 {
     run_timed(index, step_randomly);
@@ -201,10 +231,12 @@ static void tell_progress(int index)
 }
 
 const struct part timed_parts[] = {
-    {"seconds", 25, set_length, NULL, "sets how long the next three run"},
+    {"seconds", 25, set_length, NULL, "sets how long the next four run"},
     {"random", 8, set_count, wait_randomly, "time their short waits of mixed kinds"},
     {"periodic", 8, set_count, wait_in_period, "time their waits, which repeat every 50 ms"},
     {"bursts", 8, set_count, wait_in_bursts, "time their rest, and 300 ms of contention every 3 s"},
+    {"requests", 200, start_requests, wait_for_requests,
+     "time their turns at 50 requests a second"},
     {"compute", 1, NULL, count_computing, "counts its progress at computing"},
     {"handover", 2, make_turns, count_handovers, "count their progress at passing a lock"},
     {"mapping", 4, NULL, count_mappings, "count their progress at mapping memory"},

@@ -12,8 +12,11 @@ struct patrol {
 
     nanos swept_at;
     size_t sweep;
+    size_t owed; /* threads to sweep before a clock that adds up can be trusted */
 };
 
 bool patrol_is_due(const struct patrol *patrol, nanos now);
+/* Every parked thread has just been read; with `again`, each needs another look. */
+void patrol_note_search(struct patrol *patrol, const struct roster *roster, bool again);
 /* Call it in every sample. */
 void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone);

@@ -3,8 +3,6 @@
 
 #include "threadtop/collect/task.h"
 
-#define LONG_AGO (INT64_MIN / 2)
-
 struct roster {
     struct task_dir dir;
     char name[NAME_SIZE]; /* the main thread's */
@@ -17,6 +15,8 @@ struct roster {
     struct map by_tid;         /* the live ones */
     VEC(struct task *) tasks;  /* with those that have gone since the last report */
     VEC(struct task *) active; /* likewise */
+    struct task *last_parked;  /* the rest, linked in the order in which they came to rest */
+    struct task *next_in_line; /* the one after the last that woke; may be NULL */
     size_t turn;               /* the patrol's place in `tasks` */
     bool has_gone_tasks;
     VEC(struct task *) listed; /* for the next report */

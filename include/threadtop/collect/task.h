@@ -22,6 +22,7 @@ struct task {
     /* For the process that owns the task. */
     bool active, listed;
     nanos ran_at, read_at;
+    struct task *older, *newer; /* among the parked */
 };
 
 enum reading { READ_SAME, READ_CHANGED, READ_GONE };
