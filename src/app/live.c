@@ -1,6 +1,7 @@
 /* Samples of processes that are running now. */
 #include "threadtop/app/pacer.h"
 #include "threadtop/app/source.h"
+#include "threadtop/base/thread.h"
 #include "threadtop/collect/collector.h"
 #include "threadtop/inspect/inspector.h"
 
@@ -64,6 +65,9 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
     live->collector = collector_new(options->children, error);
     live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
+    /* A sample that waits for a CPU is taken just as some thread blocks, and sees too much of that
+     * wait. The command and the workers have been started, so they do not inherit this. */
+    thread_ask_for_promptness();
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
     for (size_t i = 0; good && i < count; i++)

@@ -23,6 +23,29 @@ void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
 {
     nanos period = nanos_of(1 / rate);
     *pacer = (struct pacer){.asked = period, .period = period, .budget = budget, .random = seed};
+    for (size_t i = 0; i < PACER_PARTS; i++)
+        pacer->parts[i] = (uint8_t)i;
+}
+
+static double draw(struct pacer *pacer)
+{
+    pacer->random = hash_number(pacer->random, 1);
+    return ldexp((double)(pacer->random >> 11), -53);
+}
+
+/* The time to the next sample, from half a period to one and a half. It falls anywhere within a
+ * period, so that no workload can stay in step. But each part of the period has its turn before
+ * any has a second, or luck would decide what is seen of a workload that repeats at that rate. */
+static nanos draw_interval(struct pacer *pacer)
+{
+    size_t left = PACER_PARTS - pacer->samples % PACER_PARTS;
+    uint8_t *chosen = &pacer->parts[(size_t)(draw(pacer) * (double)left)], part = *chosen;
+    *chosen = pacer->parts[left - 1];
+    pacer->parts[left - 1] = part;
+    double phase = (part + draw(pacer)) / PACER_PARTS;
+    double periods = 0.5 + fmod(phase - pacer->phase + 1.5, 1);
+    pacer->phase = phase;
+    return (nanos)(periods * (double)pacer->period);
 }
 
 void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)
@@ -39,10 +62,6 @@ void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)
     double affordable = fmin(pacer->cost / (pacer->budget * AIM), (double)SLOWEST);
     pacer->period = (nanos)fmax((double)pacer->asked, affordable);
 
-    /* Anywhere within a whole period, so that each sample falls on every phase of a workload with
-     * that period, or a fraction of it, alike. */
-    pacer->random = hash_number(pacer->random, 1);
-    nanos jitter = (nanos)(pacer->random % (uint64_t)pacer->period);
     nanos from = time - pacer->due < pacer->period / 2 ? pacer->due : time;
-    pacer->due = from + pacer->period / 2 + jitter;
+    pacer->due = from + draw_interval(pacer);
 }

@@ -1,6 +1,9 @@
 #include "threadtop/base/thread.h"
 
 #include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
@@ -15,4 +18,24 @@ int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument
     int failure = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
+}
+
+/* From Linux 6.12, a thread with a short slice goes before those with the usual one. Older kernels
+ * ignore the request. */
+void thread_ask_for_promptness(void)
+{
+    enum { SHORT_SLICE_NS = 500000 };
+    /* The kernel's struct sched_attr; its header clashes with the C library's. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = SHORT_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

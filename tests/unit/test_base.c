@@ -91,6 +91,38 @@ TEST(samples_fall_on_every_phase_of_their_own_period)
     assert_near(SAMPLES / seconds_of(pacer.due), 20, 0.2);
 }
 
+/* A sample counts for the time until the next one. By luck alone, this would be off by 5 points. */
+TEST(five_seconds_of_samples_see_a_workload_of_their_own_period_evenly)
+{
+    enum { RUNS = 200 };
+    double sum = 0, squares = 0;
+    for (uint64_t seed = 0; seed < RUNS; seed++) {
+        struct pacer pacer;
+        pacer_init(&pacer, 20, 0.05, seed);
+        nanos seen = 0, start = (nanos)seed * pacer.asked / RUNS;
+        while (pacer.due < 5 * SECOND) {
+            nanos time = pacer.due;
+            pacer_advance(&pacer, time, 0);
+            assert_in_range(pacer.due - time, pacer.asked / 2, pacer.asked * 3 / 2);
+            seen += (start + time) % pacer.asked < pacer.asked * 3 / 10 ? pacer.due - time : 0;
+        }
+        double error = (double)seen / (double)pacer.due - 0.3;
+        sum += error;
+        squares += error * error;
+    }
+    assert_near(sum / RUNS, 0, 0.004);
+    assert_near(squares / RUNS, 0, 0.025 * 0.025);
+}
+
+TEST(the_budget_is_kept_after_a_few_dear_samples)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, 20, 0.05, 7);
+    for (nanos i = 1; i <= 7; i++)
+        pacer_advance(&pacer, pacer.due, i * 50 * MILLISECOND);
+    assert_in_range(pacer.period, SECOND, 2 * SECOND);
+}
+
 TEST(dear_samples_lower_the_rate_to_the_budget)
 {
     struct pacer pacer;

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+enum { PACER_PARTS = 16 };
+
 struct pacer {
     nanos asked, period; /* mean times between samples */
     double budget;       /* a share of one CPU */
@@ -14,6 +16,8 @@ struct pacer {
     double cost; /* of a sample and all that goes with it, smoothed */
     unsigned samples;
     uint64_t random;
+    double phase;               /* of the last sample within a period, from 0 to 1 */
+    uint8_t parts[PACER_PARTS]; /* of a period; the first few are still to be sampled */
 };
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed);
