@@ -88,12 +88,6 @@ bool patrol_is_due(const struct patrol *patrol, nanos now)
     return now - patrol->patrolled_at >= PATROL_INTERVAL;
 }
 
-void patrol_note_search(struct patrol *patrol, const struct roster *roster, bool again)
-{
-    patrol->swept_at = roster->now;
-    patrol->owed = again ? roster->tasks.len : 0;
-}
-
 void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone)
 {
     sweep(patrol, roster);

@@ -57,9 +57,10 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         nanos counted = count_now(roster);
         process->unseen = clock_read(process->clock) - counted;
         process->tightenings = TIGHTENINGS;
+        process->patrol.swept_at = roster->now;
         /* If the two differ, a thread may have run after the search had passed it. */
-        patrol_note_search(&process->patrol, roster,
-                           process->unseen != clock_before - roster->counted);
+        process->patrol.owed =
+            process->unseen == clock_before - roster->counted ? 0 : roster->tasks.len;
     } else if (clock_before - roster->counted == process->unseen) {
         if (!process->patrol.owed)
             roster->quiet_at = roster->now;
@@ -67,7 +68,10 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         process->tightenings -= process->tightenings > 0;
         process->tightened_at = roster->now;
         nanos at_most = clock_read(process->clock) - roster->counted;
-        process->unseen = at_most < process->unseen ? at_most : process->unseen;
+        if (at_most < process->unseen) {
+            process->unseen = at_most;
+            process->patrol.owed = roster->tasks.len; /* the difference may have hidden a thread */
+        }
     }
 }
 

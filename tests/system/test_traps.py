@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 from pytest import approx
-from support import (WORKLOAD, build, checked, first_finding, kinds, need_cpus, need_perf, output,
-                     report, retried, run, state_of, wait_until)
+from support import (THREADTOP, WORKLOAD, build, checked, first_finding, kinds, named, need_cpus,
+                     need_perf, output, report, retried, run, state_of, wait_until)
 
 
 @pytest.mark.parametrize("parts, site", [("brieflock:2", "count_up"), ("brieflock:8", "count_up"),
@@ -32,6 +32,16 @@ def test_long_turns_among_many_active_threads_are_no_deadlock(workload):
     lines = output("-p", workload("fasttick:50 turns"), "-b", "--json", "--duration", 7)
     found = {kind for line in lines.splitlines() for kind in kinds(json.loads(line))}
     assert "lock_contention" in found and "deadlock" not in found
+
+
+def test_threads_that_move_while_the_parked_ones_are_searched_are_all_found(spawn, workload):
+    watcher = spawn(THREADTOP, "-p", workload("drift:3000"), "-b", "--json", "-d", 1, "-n", 15,
+                    "--max-overhead", 100)
+    for line in watcher.stdout:
+        calls = [thread["syscall"] for thread in named(json.loads(line), "drift")]
+        if calls == ["pause"] * 2940:
+            return
+    pytest.fail(f"{len(calls) - calls.count('pause')} threads are still shown in their old wait")
 
 
 def test_a_lock_held_across_a_fork_is_not_abandoned(workload):

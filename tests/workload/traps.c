@@ -101,6 +101,22 @@ static void start_jobs(int index)
         pthread_join(start_thread("job", 0, work_briefly), NULL);
 }
 
+static double drift_begins;
+
+static void start_drift(int threads)
+{
+    drift_begins = now_seconds() + 1.5;
+}
+
+/* Each makes its one move in a few microseconds. Some exit, which starts long searches. */
+static void drift(int index)
+{
+    unsigned seed = (unsigned)index;
+    nap(drift_begins + rand_r(&seed) % 1000000 / 1e6 - now_seconds());
+    if (index % 50)
+        park();
+}
+
 const struct part trap_parts[] = {
     {"brieflock", 2, NULL, count_up, "hold a mutex for nanoseconds"},
     {"spinlock", 2, make_spin_lock, spin_for_lock, "share a spin lock"},
@@ -109,5 +125,6 @@ const struct part trap_parts[] = {
     {"twolocks", 8, NULL, take_two_locks, "wait for two mutexes in one function"},
     {"forked", 2, fork_with_lock, want_fork_lock, "wait for a mutex that was held across a fork"},
     {"jobs", 1, NULL, start_jobs, "starts threads of 15 ms, back to back"},
+    {"drift", 3000, start_drift, drift, "go from a timer to pause, each at its own moment"},
     {0},
 };

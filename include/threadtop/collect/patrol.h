@@ -16,7 +16,5 @@ struct patrol {
 };
 
 bool patrol_is_due(const struct patrol *patrol, nanos now);
-/* Every parked thread has just been read; with `again`, each needs another look. */
-void patrol_note_search(struct patrol *patrol, const struct roster *roster, bool again);
 /* Call it in every sample. */
 void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone);
