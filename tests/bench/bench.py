@@ -9,7 +9,7 @@ import cost
 import slowdown
 
 PARTS = {part.__name__: part for part in (
-    cost.cost, cost.response, cost.link, slowdown.slowdown, cost.churn, cost.recording,
+    cost.cost, cost.response, cost.link, slowdown.slowdown, cost.memory, cost.recording,
     accuracy.accuracy, accuracy.pidstat)}
 
 if unknown := set(sys.argv[2:]) - set(PARTS):

@@ -1,5 +1,6 @@
 """What threadtop itself costs, beside its peers."""
 
+import contextlib
 import gzip
 import os
 import random
@@ -8,7 +9,7 @@ import statistics
 import subprocess
 import tempfile
 
-from harness import (KERNEL_KB_PER_DESCRIPTOR, THREADTOP, monitor, row, table, workload)
+from harness import THREADTOP, monitor, row, table, workload
 
 WARM_UP, SECONDS = 10, 20
 PEERS = {"top": ["top", "-H", "-d", "1", "-p"], "htop": ["htop", "-d", "10", "-p"],
@@ -27,23 +28,32 @@ def shown_rate(screen):
     return re.findall(rb"([\d.]+) Hz( \(slowed\))?", screen.seen[start:])[0]
 
 
+def pinned_megabytes():
+    """The machine's kernel memory that cannot be reclaimed."""
+    with open("/proc/meminfo") as info:
+        return next(int(line.split()[1]) for line in info if line.startswith("SUnreclaim")) / 1024
+
+
 def cost():
     table("Own CPU, in percent of one, and peak resident memory", "workload", "threadtop", "rate",
           *PEERS, "CPU against top", "memory against top", "held descriptors")
     for name, parts in [*((f"server of {n}", server(n)) for n in (100, 1000, 10000)),
-                        ("500 all awake", "tick:500")]:
+                        ("500 all awake", "tick:500"),
+                        ("pool of 1,000 that takes turns", "sem:1000 post"),
+                        ("server of 1,000 with churn", f"{server(1000)} churn")]:
         with workload(parts) as target:
-            figures = []
+            figures, pinned = [], pinned_megabytes()
             for command in [[THREADTOP, "-p"], *PEERS.values()]:
                 with monitor(*command, target.pid) as screen:
                     screen.read(WARM_UP)
                     figures.append((screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")))
                     if command[0] == THREADTOP:
                         rate, held = b"".join(shown_rate(screen)).decode(), screen.descriptors()
+                        pinned = pinned_megabytes() - pinned
         cells = [f"{cpu:.2f}%, {memory:.1f} MB" for cpu, memory in figures]
         row(name, cells[0], rate.replace(" ", " Hz ") if " " in rate else rate + " Hz", *cells[1:],
             f"{figures[0][0] / figures[1][0]:.2f} x", f"{figures[0][1] / figures[1][1]:.2f} x",
-            f"{held}, about {held * KERNEL_KB_PER_DESCRIPTOR / 1024:.1f} MB of kernel memory")
+            f"{held}, and {pinned:.1f} MB of kernel memory")
 
 
 def response():
@@ -75,14 +85,26 @@ def link():
             row(parts, f"{(len(screen.seen) - before) / 10000:.1f}")
 
 
-def churn():
-    minutes = int(os.environ.get("CHURN_MINUTES", 12))
-    table("Private memory under thread churn", "minute", "MB")
-    with workload(f"{server(10000)} churn") as target:
-        with monitor(THREADTOP, "-p", target.pid) as screen:
-            for minute in range(1, minutes + 1):
-                screen.read(60)
-                row(minute, f"{screen.megabytes('RssAnon'):.1f}")
+def memory():
+    """All are watched at once, as this takes long and times do not matter."""
+    minutes, step = int(os.environ.get("MEMORY_MINUTES", 30)), 3
+    loads = {"server of 10,000": server(10000), "with churn": f"{server(10000)} churn",
+             "500 all awake": "tick:500"}
+    table("Peak resident memory so far, in MB", "minute", *loads)
+    with contextlib.ExitStack() as stack:
+        targets = [stack.enter_context(workload(parts)) for parts in loads.values()]
+        peaks = []
+        for target in targets:
+            with monitor(*PEERS["top"], target.pid) as screen:
+                screen.read(5)
+                peaks.append(f"{screen.megabytes('VmHWM'):.1f}")
+        row("top, after 5 s", *peaks)
+        screens = [stack.enter_context(monitor(THREADTOP, "-p", t.pid)) for t in targets]
+        for minute in range(step, minutes + 1, step):
+            for _ in range(step * 60):
+                for screen in screens:
+                    screen.read(1 / len(screens))
+            row(minute, *(f"{screen.megabytes('VmHWM'):.1f}" for screen in screens))
 
 
 def recording():

@@ -18,7 +18,6 @@ BUILD = pathlib.Path(sys.argv[1]).resolve()
 THREADTOP = str(BUILD / "threadtop")
 WORKLOAD = str(BUILD / "workload")
 ENV = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "HOME": "/nonexistent"}
-KERNEL_KB_PER_DESCRIPTOR = 4.4
 
 
 @contextlib.contextmanager
