@@ -18,10 +18,10 @@ def few_descriptors():
 
 
 @pytest.mark.threaded
-def test_2000_threads_with_64_descriptors(workload):
-    pid = workload("pool:1990 mutex:4 tcp:5")
+def test_2100_threads_with_64_descriptors(workload):
+    pid = workload("pool:2090 mutex:4 tcp:5")
     data = first_finding(pid, "network_wait", 2, preexec_fn=few_descriptors)
-    assert len(data["threads"]) == 2000 and data["states"]["unknown"] < 0.1
+    assert len(data["threads"]) == 2100 and data["states"]["unknown"] < 0.1
     assert data["locks"][0]["name"] == "ledger_lock"
 
 
@@ -50,13 +50,12 @@ def test_thousands_of_threads_a_second(workload):
     retried(check)
 
 
-@pytest.mark.parametrize("delay", [0, 3, 20, 130, 400])
-@pytest.mark.threaded
-def test_a_target_that_is_killed_while_it_is_read(spawn, delay):
-    target = spawn(WORKLOAD, "pool:500", "tick:50", "mutex", "storm", f"exit:{300 + delay}",
-                   ready=True)
-    watcher = spawn(THREADTOP, "-p", target.pid, "--json", "--rate", 1000, "--max-overhead", 100,
-                    "--duration", 50, stderr=subprocess.PIPE)
+def watch_closely(spawn, target):
+    return spawn(THREADTOP, "-p", target.pid, "--json", "--rate", 1000, "--max-overhead", 100,
+                 "--duration", 50, stderr=subprocess.PIPE)
+
+
+def check_its_end(watcher, target):
     target.wait()
     text, errors = watcher.communicate()
     if watcher.returncode:
@@ -65,6 +64,24 @@ def test_a_target_that_is_killed_while_it_is_read(spawn, delay):
         data = checked(json.loads(text))
         assert data["processes"][0]["exited"]
         assert not {"deadlock", "lock_abandoned"} & set(kinds(data))
+
+
+@pytest.mark.parametrize("delay", [0, 3, 20, 130, 400])
+@pytest.mark.threaded
+def test_a_target_that_exits_while_it_is_read(spawn, delay):
+    target = spawn(WORKLOAD, "pool:500", "tick:50", "mutex", "storm", f"exit:{300 + delay}",
+                   ready=True)
+    check_its_end(watch_closely(spawn, target), target)
+
+
+@pytest.mark.parametrize("held", [20, 600])
+@pytest.mark.threaded
+def test_a_target_that_is_killed_while_it_is_read(spawn, held):
+    target = spawn(WORKLOAD, "pool:500", "tick:50", "mutex", "storm", ready=True)
+    watcher = watch_closely(spawn, target)
+    wait_until(lambda: len(os.listdir(f"/proc/{watcher.pid}/fd")) >= held)
+    target.kill()
+    check_its_end(watcher, target)
 
 
 def test_a_target_under_a_debugger(spawn, workload):

@@ -100,7 +100,8 @@ def test_a_wait_that_causes_another(workload):
 
     def check():
         data = first_finding(pid, "lock_contention", 2)
-        assert re.search(r"is blocked in fsync on /\S+/wal", data["findings"][0]["summary"])
+        assert re.search(r"held by wal-\d.* (which|the holder) is blocked in fsync on /\S+/wal",
+                         data["findings"][0]["summary"])
         assert "holds up" in data["findings"][kinds(data).index("disk_io")]["summary"]
     retried(check)
 
