@@ -66,7 +66,7 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->collector = collector_new(options->children, error);
     live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
     /* A sample that waits for a CPU is taken just as some thread blocks, and sees too much of that
-     * wait. The command and the workers have been started, so they do not inherit this. */
+     * wait. A command has been started by now, so it does not inherit this. */
     thread_ask_for_promptness();
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));

@@ -6,7 +6,7 @@
 static struct summary *print(struct watch *watch, struct range range, struct summary *before)
 {
     const struct options *options = watch->options;
-    struct summary *summary = summary_new(watch->model, range, before);
+    struct summary *summary = summary_new(watch->model, model_widen(watch->model, range), before);
     FILE *file = output_begin(watch->output);
     bool batch = options->mode == MODE_BATCH;
     events_let_signals_in(watch->events, batch);

@@ -34,10 +34,12 @@ static void sweep(struct patrol *patrol, struct roster *roster)
         nanos round = SHORTEST_ROUND + (nanos)total * SWEEP_PER_THREAD;
         size_t count = elapsed >= round ? total : 1 + (size_t)((nanos)total * elapsed / round);
         for (size_t i = 0; i < count && i < total; i++) {
-            struct task *task = roster->tasks.at[patrol->sweep++ % total];
+            /* Downwards, so that exits, which move the later threads down, make it skip none. */
+            patrol->wraps_owed -= !patrol->sweep && patrol->wraps_owed;
+            patrol->sweep = (patrol->sweep && patrol->sweep <= total ? patrol->sweep : total) - 1;
+            struct task *task = roster->tasks.at[patrol->sweep];
             if (!task->active)
                 read_late(roster, task, false);
-            patrol->owed -= patrol->owed > 0;
         }
     }
 }

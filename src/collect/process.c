@@ -59,10 +59,10 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         process->tightenings = TIGHTENINGS;
         process->patrol.swept_at = roster->now;
         /* If the two differ, a thread may have run after the search had passed it. */
-        process->patrol.owed =
-            process->unseen == clock_before - roster->counted ? 0 : roster->tasks.len;
+        process->patrol.wraps_owed =
+            process->unseen == clock_before - roster->counted ? 0 : WHOLE_SWEEP;
     } else if (clock_before - roster->counted == process->unseen) {
-        if (!process->patrol.owed)
+        if (!process->patrol.wraps_owed)
             roster->quiet_at = roster->now;
     } else if (process->tightenings || roster->now - process->tightened_at >= TIGHTEN_INTERVAL) {
         process->tightenings -= process->tightenings > 0;
@@ -70,7 +70,7 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         nanos at_most = clock_read(process->clock) - roster->counted;
         if (at_most < process->unseen) {
             process->unseen = at_most;
-            process->patrol.owed = roster->tasks.len; /* the difference may have hidden a thread */
+            process->patrol.wraps_owed = WHOLE_SWEEP; /* the difference may have hidden a thread */
         }
     }
 }

@@ -10,9 +10,9 @@
 #define QUESTION_LIFE (5 * SECOND)
 #define OBJECT_SHARE 0.4 /* of the budget; the rest is for code */
 
-/* A read that has to queue for mmap_lock holds up the writers behind it, and the wait that it was
- * about is mostly over by then. So a process is put to one such read in this time, after a first
- * few. Past that, only new objects and lasting waits are looked at. */
+/* A copy of a stack that has to queue for mmap_lock holds up the writers behind it, and a brief
+ * wait is mostly over by then. So a process is put to one such read in this time, after a first
+ * few. */
 #define QUEUED_READ_INTERVAL (400 * MILLISECOND)
 #define QUEUED_READ_SAVING (20 * QUEUED_READ_INTERVAL)
 #define LASTING_WAIT (500 * MILLISECOND)
@@ -271,15 +271,13 @@ static void ask_owners(struct inspector *inspector)
     inspector->locks.len = kept;
 }
 
-static bool is_worth_a_read(const struct waiter *waiter, const struct question *question, nanos now)
+/* Half of the allowance is kept for stacks that have not been caught yet. An owner is read at its
+ * own interval in any case. */
+static bool is_rationed(const struct waiter *waiter, const struct question *question, nanos now)
 {
-    enum job_kind kind = question->job.kind;
-    bool known = kind == JOB_STACK ? question->answer.stack != NULL
-                                   : kind == JOB_FUTEX && question->answered_at >= 0;
-    if ((kind != JOB_STACK && !known) || now - waiter->since >= LASTING_WAIT)
-        return true;
-    /* Half of the allowance is kept for stacks that have not been caught yet. */
-    return waiter->subject->reads_paid_at - now < QUEUED_READ_SAVING / (known ? 2 : 1);
+    bool known = question->answer.stack || question_has_owner(question);
+    return (known || question->job.kind == JOB_STACK) && now - waiter->since < LASTING_WAIT &&
+           waiter->subject->reads_paid_at - now >= QUEUED_READ_SAVING / (known ? 2 : 1);
 }
 
 /* Returns whether anything is still to be learnt of its wait. */
@@ -297,8 +295,10 @@ static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
             question->name_queued = lane_add(&inspector->lanes[CODE], &job);
         }
         bool unanswered = question->answered_at < waiter->since;
-        if (unanswered && inspector->now >= question->due &&
-            is_worth_a_read(waiter, question, inspector->now))
+        bool due = unanswered && inspector->now >= question->due;
+        if (due && is_rationed(waiter, question, inspector->now))
+            question_put_off(question, inspector->now);
+        else if (due)
             ask(&inspector->lanes[lane], question);
         open |= unanswered || question->wants_name;
     }

@@ -94,7 +94,6 @@ static void run(void *opaque, struct batch *batch)
             look_at_futex(target, job);
         else
             look_at_descriptor(context, target, job);
-        job->queued_reads = target->queued_reads;
     }
 }
 

@@ -9,6 +9,7 @@
 /* Thus a wait that lasts this long always gets a look of its own. Descriptors are reused soon. */
 #define MOST_PATIENCE (3 * SECOND)
 #define MOST_DESCRIPTOR_PATIENCE SECOND
+#define UNCHECKED_LIFE (20 * SECOND)
 
 /* A lock that is free at the moment of the look cannot be recognised. */
 enum { MAX_DOUBTS = 8 };
@@ -127,6 +128,17 @@ static bool take_object(struct question *question, struct job *job)
     return true;
 }
 
+/* Whether the look has learnt less than the last answer says. */
+static bool is_vague(const struct question *question, const struct job *job)
+{
+    const struct note *old = &question->answer, *fresh = &job->note;
+    if (job->kind == JOB_FUTEX)
+        return fresh->object.kind <= OBJECT_LOCK_WORD && old->object.kind > OBJECT_LOCK_WORD;
+    if (job->kind != JOB_STACK)
+        return fresh->object.kind == OBJECT_NONE;
+    return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
+}
+
 void question_answer(struct question *question, struct job *job, nanos asked)
 {
     if (job->kind == JOB_NAME) {
@@ -136,10 +148,7 @@ void question_answer(struct question *question, struct job *job, nanos asked)
         return;
     }
     question->queued = false;
-    bool vague = job->kind == JOB_FUTEX ? job->note.object.kind <= OBJECT_LOCK_WORD &&
-                                              question->answer.object.kind > OBJECT_LOCK_WORD
-                 : job->kind == JOB_STACK ? !job->note.stack
-                                          : job->note.object.kind == OBJECT_NONE;
+    bool vague = is_vague(question, job);
     question->doubts = vague ? question->doubts + 1 : 0;
     if (vague && question->doubts < MAX_DOUBTS)
         return;
@@ -162,6 +171,14 @@ void question_answer(struct question *question, struct job *job, nanos asked)
     nanos patience = changed ? 0 : question->patience ? 2 * question->patience : FIRST_PATIENCE;
     question->patience = patience < most ? patience : most;
     question->due = asked + question->patience;
+}
+
+void question_put_off(struct question *question, nanos now)
+{
+    if (!question->answer.stack || now - question->due < UNCHECKED_LIFE)
+        return;
+    question->answer.stack = NULL;
+    question->version++;
 }
 
 bool question_has_owner(const struct question *question)

@@ -68,8 +68,8 @@ static void take_stack(struct context *context, struct target *target, struct jo
         target_refresh(target);
         target->maybe_stale = false;
         job->note.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
-        job->provisional = target->maybe_stale;
         ran_out &= snapshot.size == size;
+        job->provisional = target->maybe_stale || (ran_out && i + 1 < ARRAY_LEN(copy_sizes));
     }
 }
 

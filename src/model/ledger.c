@@ -18,7 +18,7 @@ static const struct shape {
     {320, RECENT_SLOTS, SECOND_CELL, 128},
     {160, 1200, 4 * SECOND_CELL, 64},
     {80, 700, 16 * SECOND_CELL, 32},
-    {60, 160, 32 * SECOND_CELL, 16},
+    {60, 340, 32 * SECOND_CELL, 16},
 };
 
 /* The newest tier is first. Each boundary is also one of the next tier's, so cells only ever merge.

@@ -115,6 +115,13 @@ static bool are_alike(const struct phase *a, const struct phase *b)
             difference < DIFFERENT_SHARE * fmax(a->parallelism, b->parallelism));
 }
 
+/* Of the model's own cells, within which nothing is known about when. */
+static nanos nearest_edge(const struct model *model, nanos time)
+{
+    struct range cell = model_widen(model, (struct range){time, time + 1});
+    return time - cell.from <= cell.to - time ? cell.from : cell.to;
+}
+
 struct phases phases_find(struct model *model, const struct summary *whole)
 {
     struct phases phases = {0};
@@ -129,9 +136,12 @@ struct phases phases_find(struct model *model, const struct summary *whole)
 
     struct range ranges[MAX_PHASES];
     for (size_t end = series->count, i = count; i-- > 0; end = starts[end])
-        ranges[i] = (struct range){whole->range.from + (nanos)starts[end] * series->step,
-                                   i + 1 < count ? ranges[i + 1].from : whole->range.to};
+        ranges[i] = (struct range){
+            nearest_edge(model, whole->range.from + (nanos)starts[end] * series->step),
+            i + 1 < count ? ranges[i + 1].from : whole->range.to};
     for (size_t i = 0; i < count && count > 1; i++) {
+        if (ranges[i].to <= ranges[i].from)
+            continue;
         struct phase phase = study(&phases, model, ranges[i]);
         while (phases.list.len && are_alike(&phases.list.at[phases.list.len - 1], &phase))
             phase =

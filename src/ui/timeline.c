@@ -105,6 +105,16 @@ static void put_axis(struct ui *ui, struct page *page)
     page_newline(page);
 }
 
+static void put_blur(const struct ui *ui, struct page *page)
+{
+    nanos first = cell_range(&ui->timeline, 0).from;
+    struct range cell = model_widen(ui->model, (struct range){first, first + 1});
+    if (cell.to - cell.from <= step_at(ui->timeline.zoom))
+        return;
+    page_pad(page, PLAIN, LABEL_WIDTH);
+    page_line(page, DIM, "Older time is averaged, over %g s at the left edge", range_seconds(cell));
+}
+
 static void draw_row(const struct canvas *canvas, const struct item *item)
 {
     const struct timeline *timeline = item->context;
@@ -120,6 +130,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     frame_time(ui, canvas->page->width);
     put_graph(ui, canvas->page);
     put_axis(ui, canvas->page);
+    put_blur(ui, canvas->page);
     body_pin(&ui->body);
 
     summary_free(timeline->summary);

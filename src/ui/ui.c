@@ -83,6 +83,8 @@ void ui_summarize(struct ui *ui)
         shortest = ui->cursor_step;
     struct range range = model_window(end, ui->window ? ui->window : shortest);
     ui->summary = summary_new(ui->model, model_widen(ui->model, range), ui->summary);
+    if (ui->moment != NEVER)
+        ui->moment = ui->summary->range.to;
     ui->composed = false;
 }
 

@@ -87,7 +87,7 @@ def link():
 
 def memory():
     """All are watched at once, as this takes long and times do not matter."""
-    minutes, step = int(os.environ.get("MEMORY_MINUTES", 30)), 3
+    minutes, step = int(os.environ.get("MEMORY_MINUTES", 24)), 3
     loads = {"server of 10,000": server(10000), "with churn": f"{server(10000)} churn",
              "500 all awake": "tick:500"}
     table("Peak resident memory so far, in MB", "minute", *loads)

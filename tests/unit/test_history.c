@@ -1,6 +1,9 @@
 #include "unit.h"
 
 #include "threadtop/model/store.h"
+#include "threadtop/ui/state.h"
+
+#include <string.h>
 
 #define STEP (200 * MILLISECOND)
 
@@ -59,6 +62,36 @@ TEST(the_history_of_many_threads_is_bounded_and_stays_true)
     assert_near(all->threads.at->cpu_seconds, 0.01 * all->seconds + 0.19 * 2, 0.05);
     assert_near(all->states[STATE_IO] / PLAY_THREADS, 0.25 * 0.989, 0.002);
     summary_free(all);
+    play_end(&play);
+}
+
+static bool page_has(const struct page *page, const char *text)
+{
+    return memmem(page->text.at, page->text.len, text, strlen(text));
+}
+
+TEST(the_screen_steps_through_wide_cells_and_says_how_wide_they_are)
+{
+    struct play play;
+    play_begin(&play, 64);
+    play_sample(&play, 0);
+    play_all(&play, 400 * SECOND, STEP, 0.01);
+    struct ui *ui = ui_new(
+        play.model, &(struct ui_options){{.order = table_first_order(&thread_table)}, SECOND / 2});
+    nanos shown = NEVER;
+    while (shown > 100 * SECOND) {
+        ui_compose(ui, 80, 24);
+        ui_input(ui, (struct input){','});
+        assert_true(ui->summary->range.to < shown && ui->summary->range.to == ui->moment);
+        shown = ui->moment;
+    }
+    assert_near(ui->summary->seconds, 4, 0);
+    assert_true(page_has(ui_compose(ui, 80, 24), "last 4.0 s"));
+    ui_input(ui, (struct input){'5'});
+    assert_true(page_has(ui_compose(ui, 80, 24), "averaged, over 4 s"));
+    ui_input(ui, (struct input){'.'});
+    assert_int_equal(ui->summary->range.from, shown);
+    ui_free(ui);
     play_end(&play);
 }
 

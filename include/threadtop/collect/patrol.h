@@ -11,9 +11,12 @@ struct patrol {
     cpu_set_t cpus_this_round;
 
     nanos swept_at;
-    size_t sweep;
-    size_t owed; /* threads to sweep before a clock that adds up can be trusted */
+    size_t sweep;        /* its place in the roster */
+    unsigned wraps_owed; /* by the sweep, before a clock that adds up can be trusted */
 };
+
+/* The round that the sweep is in, and a whole one after it. */
+enum { WHOLE_SWEEP = 2 };
 
 bool patrol_is_due(const struct patrol *patrol, nanos now);
 /* Call it in every sample. */

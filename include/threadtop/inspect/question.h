@@ -34,5 +34,7 @@ void questions_expire(struct map *questions, nanos before);
 
 /* Takes in a finished job, which was asked after the sample at `asked`. */
 void question_answer(struct question *question, struct job *job, nanos asked);
+/* It is due, but cannot be asked now. A stack that goes unchecked for long is given up. */
+void question_put_off(struct question *question, nanos now);
 /* Whether it is about a lock that has an owner to be read. */
 bool question_has_owner(const struct question *question);
