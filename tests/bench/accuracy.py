@@ -53,7 +53,8 @@ def accuracy():
             ("200 take turns, among 1,000", "pool:800 spin requests", [], 0)]:
         with workload(f"spin:{rivals}") if rivals else contextlib.nullcontext():
             runs = [measure(parts.split(), options) for _ in range(RUNS)]
-        largest = max(abs(ours[state] - theirs[state]) for ours, theirs, _ in runs for state in ours)
+        largest = max(abs(ours[state] - theirs[state])
+                      for ours, theirs, _ in runs for state in ours)
         row(name, *(compare(runs, state) for state in shown), f"{largest:.1f}",
             f"{sum(rate for _, _, rate in runs) / RUNS:.1f}")
 
