@@ -30,7 +30,7 @@ void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
 static double draw(struct pacer *pacer)
 {
     pacer->random = hash_number(pacer->random, 1);
-    return ldexp((double)(pacer->random >> 11), -53);
+    return (double)(pacer->random >> 11) * 0x1p-53;
 }
 
 /* The time to the next sample, from half a period to one and a half. It falls anywhere within a
@@ -43,7 +43,8 @@ static nanos draw_interval(struct pacer *pacer)
     *chosen = pacer->parts[left - 1];
     pacer->parts[left - 1] = part;
     double phase = (part + draw(pacer)) / PACER_PARTS;
-    double periods = 0.5 + fmod(phase - pacer->phase + 1.5, 1);
+    double step = phase - pacer->phase;
+    double periods = step + (step < -0.5 ? 2 : step < 0.5 ? 1 : 0);
     pacer->phase = phase;
     return (nanos)(periods * (double)pacer->period);
 }

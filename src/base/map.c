@@ -11,18 +11,20 @@ uint64_t hash_number(uint64_t hash, uint64_t value)
     return x ^ (x >> 31);
 }
 
-uint64_t hash_text(uint64_t hash, const char *text)
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t len)
 {
-    if (!text)
-        return hash_number(hash, UINT64_MAX);
-    size_t len = strlen(text);
     hash = hash_number(hash, len);
     for (size_t at = 0; at < len; at += sizeof(uint64_t)) {
         uint64_t word = 0;
-        memcpy(&word, text + at, len - at < sizeof word ? len - at : sizeof word);
+        memcpy(&word, bytes + at, len - at < sizeof word ? len - at : sizeof word);
         hash = hash_number(hash, word);
     }
     return hash;
+}
+
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return text ? hash_bytes(hash, text, strlen(text)) : hash_number(hash, UINT64_MAX);
 }
 
 static size_t home_of(const struct map *map, uint64_t key)

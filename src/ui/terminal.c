@@ -1,5 +1,6 @@
 #include "threadtop/ui/terminal.h"
 
+#include "threadtop/base/map.h"
 #include "threadtop/base/text.h"
 #include "threadtop/ui/outflow.h"
 
@@ -23,6 +24,7 @@ struct terminal {
     FILE *keyboard;
     struct outflow outflow;
     attr_t hues[HUES], dim;
+    VEC(uint64_t) lines; /* a hash of each that ncurses holds; none if all are to be drawn */
 };
 
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGILL, SIGFPE};
@@ -147,6 +149,7 @@ void terminal_close(struct terminal *terminal)
     outflow_close(&terminal->outflow);
     if (terminal->keyboard != stdin)
         fclose(terminal->keyboard);
+    VEC_FREE(terminal->lines);
     free(terminal);
 }
 
@@ -242,17 +245,40 @@ bool terminal_ready(struct terminal *terminal)
     return outflow_send(&terminal->outflow);
 }
 
+/* Most lines stay as they were, and ncurses takes far longer than a hash to find that out. */
+static bool put_line(struct terminal *terminal, const struct page *page, size_t line)
+{
+    bool blank = line >= page->line_ends.len;
+    size_t first = blank ? 0 : page_line_start(page, line),
+           end = blank ? 0 : page->line_ends.at[line];
+    uint64_t hash = 0;
+    for (size_t i = first; i < end; i++) {
+        const struct span *span = &page->spans.at[i];
+        hash = hash_bytes(hash_number(hash, span->style), page->text.at + span->offset, span->len);
+    }
+    if (line == terminal->lines.len)
+        VEC_PUSH(terminal->lines, hash);
+    else if (terminal->lines.at[line] == hash)
+        return false;
+    terminal->lines.at[line] = hash;
+
+    move((int)line, 0);
+    clrtoeol();
+    for (size_t i = first; i < end; i++) {
+        const struct span *span = &page->spans.at[i];
+        attrset(attributes_of(terminal, span->style));
+        addnstr(page->text.at + span->offset, (int)span->len);
+    }
+    return true;
+}
+
 bool terminal_show(struct terminal *terminal, const struct page *page)
 {
-    erase();
-    for (size_t line = 0; line < page->line_ends.len && (int)line < LINES; line++) {
-        move((int)line, 0);
-        for (size_t i = page_line_start(page, line); i < page->line_ends.at[line]; i++) {
-            const struct span *span = &page->spans.at[i];
-            attrset(attributes_of(terminal, span->style));
-            addnstr(page->text.at + span->offset, (int)span->len);
-        }
-    }
+    bool changed = false;
+    for (int line = 0; line < LINES; line++)
+        changed |= put_line(terminal, page, (size_t)line);
+    if (!changed)
+        return true;
     wnoutrefresh(stdscr);
     /* Coming back from the shell, ncurses has to set the modes of the real terminal. */
     if (isendwin())
@@ -273,6 +299,7 @@ void terminal_resync(struct terminal *terminal)
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
+    terminal->lines.len = 0;
     clearok(curscr, TRUE);
     wnoutrefresh(stdscr); /* or reading a key would draw it */
 }

@@ -7,6 +7,7 @@
 
 /* Each folds one more value into `hash`. At 64 bits, a hash serves as an identity. */
 uint64_t hash_number(uint64_t hash, uint64_t value);
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t len);
 uint64_t hash_text(uint64_t hash, const char *text); /* NULL differs from "" */
 
 /* All zeros is an empty map. Values are never NULL and stay the caller's. */
