@@ -9,9 +9,9 @@ import statistics
 import subprocess
 import tempfile
 
-from harness import THREADTOP, monitor, row, table, workload
+from harness import THREADTOP, monitor, row, spread, table, workload
 
-WARM_UP, SECONDS = 10, 20
+ROUNDS, WARM_UP, SECONDS = 4, 10, 10
 PEERS = {"top": ["top", "-H", "-d", "1", "-p"], "htop": ["htop", "-d", "10", "-p"],
          "pidstat": ["pidstat", "-t", "1", "-p"]}
 
@@ -34,26 +34,41 @@ def pinned_megabytes():
         return next(int(line.split()[1]) for line in info if line.startswith("SUnreclaim")) / 1024
 
 
+def own_round(target):
+    """CPU and memory, then the rate and what the held descriptors pin."""
+    pinned = pinned_megabytes()
+    with monitor(THREADTOP, "-p", target.pid) as screen:
+        screen.read(WARM_UP)
+        figures = screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")
+        return figures, (shown_rate(screen), screen.descriptors(), pinned_megabytes() - pinned)
+
+
+def peer_round(command, target, turn):
+    """A peer works once a second, so each round starts at another point of that second."""
+    with monitor(*command, target.pid) as screen:
+        screen.read(2 + (turn + 0.5) / ROUNDS)
+        return screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")
+
+
 def cost():
+    """The tools take turns, as the speed of a virtual CPU drifts."""
     table("Own CPU, in percent of one, and peak resident memory", "workload", "threadtop", "rate",
           *PEERS, "CPU against top", "memory against top", "held descriptors")
     for name, parts in [*((f"server of {n}", server(n)) for n in (100, 1000, 10000)),
                         ("500 all awake", "tick:500"),
                         ("pool of 1,000 that takes turns", "sem:1000 post"),
                         ("server of 1,000 with churn", f"{server(1000)} churn")]:
+        rounds = []
         with workload(parts) as target:
-            figures, pinned = [], pinned_megabytes()
-            for command in [[THREADTOP, "-p"], *PEERS.values()]:
-                with monitor(*command, target.pid) as screen:
-                    screen.read(WARM_UP)
-                    figures.append((screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")))
-                    if command[0] == THREADTOP:
-                        rate, held = b"".join(shown_rate(screen)).decode(), screen.descriptors()
-                        pinned = pinned_megabytes() - pinned
-        cells = [f"{cpu:.2f}%, {memory:.1f} MB" for cpu, memory in figures]
-        row(name, cells[0], rate.replace(" ", " Hz ") if " " in rate else rate + " Hz", *cells[1:],
-            f"{figures[0][0] / figures[1][0]:.2f} x", f"{figures[0][1] / figures[1][1]:.2f} x",
-            f"{held}, and {pinned:.1f} MB of kernel memory")
+            for turn in range(ROUNDS):
+                own, (rate, held, pinned) = own_round(target)
+                rounds.append([own, *(peer_round(peer, target, turn) for peer in PEERS.values())])
+        tools = [(statistics.mean(cpu for cpu, _ in tool), max(peak for _, peak in tool))
+                 for tool in zip(*rounds)]
+        cells = [f"{cpu:.2f}%, {peak:.1f} MB" for cpu, peak in tools]
+        row(name, cells[0], b" Hz".join(rate).decode(), *cells[1:],
+            spread([own[0] / top[0] for own, top, *_ in rounds], ".2f"),
+            f"{tools[0][1] / tools[1][1]:.2f}", f"{held}, and {pinned:.1f} MB of kernel memory")
 
 
 def response():
