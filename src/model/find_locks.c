@@ -205,8 +205,8 @@ static void add_contention(struct builder *builder, const struct lock_row *lock)
         finding->evidence =
             SAY(builder, "%s The longest wait seen was %.1f s.", finding->evidence, lock->longest);
     if (chain && lock->held.share < SOLE_HOLDER)
-        finding->evidence = SAY(builder, "%s The holder was found so in %.0f%% of the looks.",
-                                finding->evidence, lock->held.share * 100);
+        finding->evidence = SAY(builder, "%s For about %.0f%% of the time, the holder %s.",
+                                finding->evidence, lock->held.share * 100, lock->held.doing);
 }
 
 static bool has_frame(const struct stack *stack, const char *part)

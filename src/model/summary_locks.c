@@ -176,11 +176,44 @@ static void keep_named_holder(const struct builder *builder, struct lock_row *ro
     }
 }
 
+static bool is_ready(const struct holding *holding)
+{
+    return holding->thread && !holding->gone &&
+           (holding->verdict.state == STATE_RUNNING || holding->verdict.state == STATE_RUNNABLE);
+}
+
+/* A wait of some microseconds is over before it can be read, and looks like state R. The holders'
+ * counters say how much of that there can have been; the rest goes to their other activities. */
+static void bound_by_counters(const struct summary *summary, const struct lock *lock,
+                              struct tally *tally)
+{
+    double ready = 0, other = 0, counted = 0;
+    struct map holders = {0};
+    VEC_EACH (index, tally->used) {
+        struct holding *holding = &lock->holdings.at[*index];
+        *(is_ready(holding) ? &ready : &other) += tally->sums.at[*index];
+        if (!holding->thread || map_get(&holders, holding->thread))
+            continue;
+        map_put(&holders, holding->thread, holding);
+        const struct thread_row *row = summary_thread(summary, holding->thread);
+        counted += row ? (row->shares[STATE_RUNNING] + row->shares[STATE_RUNNABLE]) * row->threads *
+                             summary->seconds
+                       : INFINITY;
+    }
+    map_free(&holders);
+    if (ready <= counted || other <= 0)
+        return;
+    VEC_EACH (index, tally->used)
+        tally->sums.at[*index] *=
+            is_ready(&lock->holdings.at[*index]) ? counted / ready : 1 + (ready - counted) / other;
+}
+
 static void add_holders(struct builder *builder, const struct lock *lock, struct lock_row *row)
 {
     struct tally *tally = &builder->model->scratch;
     tally_clear(tally);
     ledger_sum(&lock->holders, builder->summary->range, tally);
+    bound_by_counters(builder->summary, lock, tally);
     double total = 0, seen = 0, seconds = 0;
     VEC_EACH (index, tally->used) {
         total += tally->sums.at[*index];

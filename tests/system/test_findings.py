@@ -50,7 +50,8 @@ def test_a_busy_mutex(workload, parts):
 
 
 def test_the_holders_function_and_the_waiters_line(workload):
-    data = first_finding(workload("mutex:4"), "lock_contention", 2)
+    pid = workload("mutex:4")
+    data = first_finding(pid, "lock_contention", 2)
     site = data["locks"][0]["sites"][0]
     assert (site["function"], site["file"]) == ("post_entry", "locks.c")
     assert "pthread_mutex_lock" in pathlib.Path(site["path"]).read_text().split("\n")[
@@ -58,7 +59,12 @@ def test_the_holders_function_and_the_waiters_line(workload):
     need_perf(data)
     assert "busy in recompute" in data["findings"][0]["summary"]
     assert data["hotspots"][0]["function"] == "recompute"
-    assert data["hotspots"][0]["cpus"] == approx(data["parallelism"], rel=0.15)
+
+    def check():
+        """Threads that switch often are sampled in turns, and a short watch may miss one."""
+        data = report(pid, 2)
+        assert data["hotspots"][0]["cpus"] == approx(data["parallelism"], rel=0.15)
+    retried(check)
 
 
 def test_the_holder_sleeps(workload):
@@ -100,8 +106,9 @@ def test_a_wait_that_causes_another(workload):
 
     def check():
         data = first_finding(pid, "lock_contention", 2)
-        assert re.search(r"held by wal-\d.* (which|the holder) is blocked in fsync on /\S+/wal",
-                         data["findings"][0]["summary"])
+        # On a fast disk, running comes first.
+        assert re.search(r"held by wal-\d.* (which|the holder|of the time) is blocked in fsync on "
+                         r"/\S+/wal", data["findings"][0]["summary"])
         assert "holds up" in data["findings"][kinds(data).index("disk_io")]["summary"]
     retried(check)
 

@@ -74,6 +74,33 @@ TEST(an_owner_that_is_gone_on_one_look_has_abandoned_nothing)
     play_end(&play);
 }
 
+/* The share of its time that a holder is said to run, if it is in state R in 4 samples of 5. */
+static double holder_running(double counted)
+{
+    struct play play;
+    play_begin(&play, 4);
+    wait_for_mutex(&play, 0, LOCK_A);
+    for (int i = 0; i <= 100; i++) {
+        play_run(&play, 1, (nanos)(counted * STEP), 0);
+        if (i % 5 == 0)
+            play_block(&play, 1, 'D', X86_FSYNC, "submit_bio_wait");
+        read_owner(&play, LOCK_A, 1);
+        play_sample(&play, i ? STEP : 0);
+    }
+    struct summary *summary = play_summary(&play);
+    const struct lock_row *lock = summary->locks.at[0];
+    double share = lock->held.state == STATE_RUNNING ? lock->held.share : lock->held_also.share;
+    summary_free(summary);
+    play_end(&play);
+    return share;
+}
+
+TEST(a_holder_runs_for_no_longer_than_its_counters_say)
+{
+    assert_near(holder_running(0.3), 0.3, 0.02);
+    assert_near(holder_running(0.95), 0.8, 0.02);
+}
+
 TEST(a_finding_near_its_threshold_does_not_flicker)
 {
     struct play play;
