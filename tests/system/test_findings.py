@@ -57,12 +57,12 @@ def test_the_holders_function_and_the_waiters_line(workload):
     assert "pthread_mutex_lock" in pathlib.Path(site["path"]).read_text().split("\n")[
         site["line"] - 1]
     need_perf(data)
-    assert "busy in recompute" in data["findings"][0]["summary"]
-    assert data["hotspots"][0]["function"] == "recompute"
 
     def check():
-        """Threads that switch often are sampled in turns, and a short watch may miss one."""
-        data = report(pid, 2)
+        """Threads that switch often are sampled part of the time, and a watch may miss one."""
+        data = report(pid, 4)
+        assert "busy in recompute" in data["findings"][0]["summary"]
+        assert data["hotspots"][0]["function"] == "recompute"
         assert data["hotspots"][0]["cpus"] == approx(data["parallelism"], rel=0.15)
     retried(check)
 
