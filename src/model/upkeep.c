@@ -6,6 +6,8 @@
 
 /* A thread that lives for less than this is seen once or twice, too seldom for a row. */
 #define BRIEF_LIFE (100 * MILLISECOND)
+/* A large process takes several samples to end, and its last figures should have every thread. */
+#define JUST_EXITED (5 * SECOND)
 #define WEIGH_INTERVAL (5 * SECOND)
 #define TIDY_INTERVAL (60 * SECOND)
 
@@ -49,7 +51,12 @@ static int compare_nanos(const void *a, const void *b)
     return ORDER(*(const nanos *)a, *(const nanos *)b);
 }
 
-/* The life below which an exited thread loses its row. */
+static bool is_long_gone(const struct model *model, const struct thread *thread)
+{
+    return thread->account.closed && model->tick.now - thread->account.booked >= JUST_EXITED;
+}
+
+/* The life below which a thread that is long gone loses its row. */
 static nanos shortest_kept(const struct model *model)
 {
     if (model->exited <= MAX_EXITED)
@@ -57,10 +64,13 @@ static nanos shortest_kept(const struct model *model)
     VEC(nanos) lives = {0};
     VEC_RESERVE(lives, model->exited);
     VEC_EACH (thread, model->threads)
-        if ((*thread)->account.closed)
+        if (is_long_gone(model, *thread))
             VEC_PUSH(lives, life_of(*thread));
-    VEC_SORT(lives, compare_nanos);
-    nanos shortest = lives.at[lives.len - MAX_EXITED / 2] + 1;
+    nanos shortest = BRIEF_LIFE;
+    if (lives.len > MAX_EXITED) {
+        VEC_SORT(lives, compare_nanos);
+        shortest = lives.at[lives.len - MAX_EXITED / 2] + 1;
+    }
     VEC_FREE(lives);
     return shortest;
 }
@@ -72,7 +82,8 @@ static void forget_exited(struct model *model)
     size_t kept = 0;
     VEC_EACH (entry, model->threads) {
         struct thread *thread = *entry;
-        if (!thread->account.closed || life_of(thread) >= shortest) {
+        if (!thread->account.closed ||
+            life_of(thread) >= (is_long_gone(model, thread) ? shortest : BRIEF_LIFE)) {
             model->threads.at[kept++] = thread;
             continue;
         }

@@ -138,3 +138,30 @@ TEST(any_range_of_whole_cells_sums_exactly_at_any_grain)
         ledger_free(&ledger);
     }
 }
+
+TEST(many_exited_threads_lose_their_rows_but_not_while_the_process_may_be_ending)
+{
+    enum { BATCHES = 5, BATCH = 250 };
+    struct play play;
+    play_begin(&play, 1);
+    play_block(&play, 0, 'S', X86_FUTEX, NULL);
+    play_sample(&play, 0);
+    for (int batch = 0; batch <= BATCHES; batch++) {
+        for (int thread = 1; thread <= BATCH; thread++)
+            play_block(&play, thread, 'S', X86_NANOSLEEP, NULL);
+        play_sample(&play, MILLISECOND);
+        play_sample(&play, batch < BATCHES ? SECOND / 2 : 10 * SECOND);
+        for (int thread = 1; thread <= BATCH; thread++)
+            play_exit(&play, thread);
+        play_sample(&play, MILLISECOND);
+
+        struct summary *summary = play_summary(&play);
+        if (batch < BATCHES)
+            assert_int_equal(summary->threads.len, 1 + (batch + 1) * BATCH);
+        else
+            assert_in_range(summary->threads.len, 1 + BATCH, 1000);
+        assert_near(summary->states[STATE_SLEEP], BATCH, 2);
+        summary_free(summary);
+    }
+    play_end(&play);
+}
