@@ -47,6 +47,7 @@ TEST(futexes_are_told_apart_by_arguments_and_layout)
         {"rwlock", RUNTIME_GLIBC, 0x189, 3, {0, 0, 11, 0}, {3, 1, 0, 0, OWNER}, OBJECT_RWLOCK, OWNER},
         {"join", RUNTIME_GLIBC, 0x109, OWNER, {0}, {OWNER}, OBJECT_JOIN},
         {"a join that has ended", RUNTIME_GLIBC, 0x109, OWNER, {0, 0, 0, 8}, {0}, OBJECT_JOIN},
+        {"a join whose stack is reused", RUNTIME_GLIBC, 0x109, OWNER, {0, 0, 0x5a3ff6c0, 0x7f42}, {OWNER + 1}, OBJECT_JOIN},
         {"join of 2.43", RUNTIME_GLIBC, 0x109, 2, {0}, {2}, OBJECT_JOIN},
         {"a shared 2", RUNTIME_GLIBC, 0, 2, {0}, {2}, OBJECT_LOCK_WORD},
         {"Rust, seen once", RUNTIME_GLIBC, 0x89, 2, {0}, {2}, OBJECT_LOCK_WORD},
