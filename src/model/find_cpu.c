@@ -62,8 +62,9 @@ static double find_kernel_cpu(struct builder *builder)
         builder, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
         queued < LEAST_HELD_UP ? ""
                                : SAY(builder, ", and %.1f more threads queue behind that", queued));
-    finding->advice = "Look for a loop that yields or polls, many small reads or writes, or page "
-                      "faults on fresh memory. `perf top` shows which kernel code it is.";
+    finding->advice = "Look for a loop that yields or polls, a lock that changes hands very often, "
+                      "many small reads or writes, or page faults on fresh memory. `perf top` "
+                      "shows which kernel code it is.";
     return queued;
 }
 

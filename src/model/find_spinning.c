@@ -73,6 +73,19 @@ static void add_thread(struct spinning *spinning, const struct thread_row *row)
     }
 }
 
+/* Sleepers show that a lock is contended where the few hits have missed its slow path. */
+static bool has_sleepers(const struct summary *summary, const spot_list *sites)
+{
+    const char *function = sites->len ? sites->at->frame->function : NULL;
+    VEC_EACH (lock, summary->locks) {
+        const spot_list *theirs = &(*lock)->sites;
+        if (function && theirs->len && theirs->at->frame->function &&
+            (*lock)->waiters >= LEAST_HELD_UP && strcmp(theirs->at->frame->function, function) == 0)
+            return true;
+    }
+    return false;
+}
+
 double find_spinning(struct builder *builder)
 {
     enum { SUBJECT = 1 }; /* no lock has this key */
@@ -81,19 +94,20 @@ double find_spinning(struct builder *builder)
     VEC_EACH (row, summary->threads)
         if (row->cpu_seconds > 0)
             add_thread(&spinning, row);
+    spots_sort(&spinning.sites);
     bool found =
         (spinning.tids.len > 1 || spinning.starved) &&
         finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking, LEAST_CPUS) &&
         finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking,
                       LOCKING_SHARE * spinning.sampled) &&
-        finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.contended,
-                      CONTENDED_SHARE * spinning.sampled);
+        (finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.contended,
+                       CONTENDED_SHARE * spinning.sampled) ||
+         has_sleepers(summary, &spinning.sites));
     if (found) {
         struct finding *finding = finding_add(builder, FINDING_LOCK_CONTENTION, SUBJECT,
                                               spinning.locking + spinning.queued);
         VEC_EACH (tid, spinning.tids)
             VEC_PUSH(finding->tids, *tid);
-        spots_sort(&spinning.sites);
         finding->subject =
             spinning.sites.len ? frame_label(spinning.sites.at->frame, &summary->arena) : NULL;
         finding->summary =

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define STEP (50 * MILLISECOND)
 
@@ -99,6 +100,40 @@ TEST(a_holder_runs_for_no_longer_than_its_counters_say)
 {
     assert_near(holder_running(0.3), 0.3, 0.02);
     assert_near(holder_running(0.95), 0.8, 0.02);
+}
+
+/* Two threads are only ever caught on the fast path of a lock in take(). A third sleeps on a lock
+ * in `sleeper`. */
+static bool is_a_fight(const char *sleeper)
+{
+    struct stack_store store = {0};
+    const struct frame *frames[] = {
+        stack_keep_frame(&store, (struct frame){0, "pthread_mutex_lock", "libc.so.6"}),
+        stack_keep_frame(&store, (struct frame){0, "take", "server"})};
+    const struct stack *locking = stack_keep(&store, frames, 2, false);
+    frames[1] = stack_keep_frame(&store, (struct frame){0, sleeper, "server"});
+    struct play play;
+    play_begin(&play, 4);
+    wait_for_mutex(&play, 2, LOCK_A);
+    play.threads[2].note.stack = stack_keep(&store, frames, 2, false);
+    for (int i = 0; i < 40; i++) {
+        for (int thread = 0; thread < 2; thread++)
+            VEC_PUSH(play.sample.hits,
+                     (struct hit){play_run(&play, thread, STEP, 0)->tid, locking});
+        play_sample(&play, i ? STEP : 0);
+    }
+    struct summary *summary = play_summary(&play);
+    bool fight = strstr(summary->findings.at->summary, "fighting over a lock");
+    summary_free(summary);
+    play_end(&play);
+    stack_store_free(&store);
+    return fight;
+}
+
+TEST(time_in_locking_code_is_a_fight_if_others_sleep_in_the_same_place)
+{
+    assert_true(is_a_fight("take"));
+    assert_false(is_a_fight("elsewhere"));
 }
 
 TEST(a_finding_near_its_threshold_does_not_flicker)
