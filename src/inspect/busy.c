@@ -1,18 +1,24 @@
 #include "threadtop/inspect/busy.h"
 
+#include <math.h>
+
 /* A thread is busy if it uses this share of a CPU, over this much CPU time. */
 #define BUSY_SHARE 0.03
 #define MEASURED_CPU (8 * MILLISECOND)
 #define LINGER SECOND
 #define DRAIN_INTERVAL (80 * MILLISECOND)
-/* Where not all can be sampled at once, they take turns of this length. */
+/* Where not all can be sampled all the time, they have turns of this length. */
 #define TURN (300 * MILLISECOND)
-/* An open event adds a few microseconds to each context switch of its thread. So the threads that
- * are sampled at any time may switch this often a second, on average, for each CPU that they use:
- * the rest wait their turn. */
-#define SWITCH_ALLOWANCE 750.0
+/* An open event adds to each context switch of its thread: about 3 µs on a virtual machine, and in
+ * proportion to its rate, so sampling faster for less time saves nothing. A tenth of that goes on
+ * for a second after it is closed, until the kernel takes its hooks out of the scheduler, so turns
+ * must not be short. Sampled threads may switch this often a second, on average, for each CPU that
+ * they use. */
+#define SWITCH_ALLOWANCE 1000.0
+/* They get no rest before they have switched this often: the user is waiting for the first look. */
+#define FIRST_LOOK 10000.0
 
-enum { MAX_SAMPLED = 24, MAX_BUSY = 512, RAREST_TURN = 24 };
+enum { MAX_SAMPLED = 24, MAX_BUSY = 512 };
 
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now)
@@ -47,12 +53,9 @@ void busy_forget(struct busy_threads *busy, pid_t pid)
         thread->until = thread->job.pid == pid ? 0 : thread->until;
 }
 
-void busy_ask(struct busy_threads *busy, struct lane *lane)
+/* Drops those that are busy no longer, and returns how often the rest switch, for each CPU. */
+static double weigh_threads(struct busy_threads *busy, nanos now)
 {
-    nanos now = lane->now;
-    bool due = busy->sampling ? now - busy->drained_at >= DRAIN_INTERVAL : busy->threads.len > 0;
-    if (!due || !lane->room)
-        return;
     size_t kept = 0;
     double switch_rate = 0, cpus = 0;
     VEC_EACH (thread, busy->threads) {
@@ -63,16 +66,42 @@ void busy_ask(struct busy_threads *busy, struct lane *lane)
         }
     }
     busy->threads.len = kept;
+    return switch_rate / fmax(cpus, 1);
+}
 
-    nanos turn = now / TURN;
-    nanos every = 1 + (nanos)(switch_rate / (SWITCH_ALLOWANCE * (cpus > 1 ? cpus : 1)));
-    bool resting = turn % (every < RAREST_TURN ? every : RAREST_TURN) != 0;
-    if (resting && !busy->sampling)
-        return;
-    size_t count = resting ? 0 : kept < MAX_SAMPLED ? kept : MAX_SAMPLED;
+static void send_turn(struct busy_threads *busy, struct lane *lane, size_t count)
+{
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(lane->batch->jobs, busy->threads.at[((size_t)turn * count + i) % kept].job);
+        VEC_PUSH(lane->batch->jobs, busy->threads.at[(busy->first + i) % busy->threads.len].job);
     lane->batch->drain = true;
-    busy->drained_at = now;
+    busy->drained_at = lane->now;
     busy->sampling = count > 0;
+}
+
+void busy_ask(struct busy_threads *busy, struct lane *lane)
+{
+    nanos now = lane->now, interval = now - busy->asked_at;
+    busy->asked_at = now;
+    if (!lane->room)
+        return;
+    /* The worker may have had symbols to load before it came to open the events. */
+    if (busy->opening)
+        busy->turn_from = lane->finished_at;
+
+    double switch_rate = weigh_threads(busy, now), excess = switch_rate / SWITCH_ALLOWANCE - 1;
+    if (busy->sampling && now - busy->turn_from >= TURN) {
+        /* A turn can end only with a sample; what a slow worker adds is not held against it. */
+        busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));
+        busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
+        busy->first += MAX_SAMPLED;
+        busy->turn_from = now;
+        if (excess > 0 && busy->switches >= FIRST_LOOK)
+            send_turn(busy, lane, 0);
+    }
+    size_t count = busy->threads.len < MAX_SAMPLED ? busy->threads.len : MAX_SAMPLED;
+    busy->opening = !busy->sampling && count &&
+                    (busy->switches < FIRST_LOOK ||
+                     seconds_of(now - busy->turn_from) >= busy->last_turn * excess);
+    if (busy->opening || (busy->sampling && now - busy->drained_at >= DRAIN_INTERVAL))
+        send_turn(busy, lane, count);
 }

@@ -35,6 +35,7 @@ void lane_collect(struct lane *lane, nanos now)
     lane->credit -= spent - graced;
     lane->counted += spent - graced;
     lane->used += batch->cpu;
+    lane->finished_at = lane->started_at + batch->took;
     batch->cpu = batch->loading = 0;
     nanos jobs = (lane->credit + lane->grace) / TYPICAL_JOB;
     lane->room = jobs < 0 ? 0 : jobs < MAX_JOBS ? (size_t)jobs : MAX_JOBS;

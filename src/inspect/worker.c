@@ -35,7 +35,9 @@ static void *work(void *argument)
     for (nanos cpu = 0; phase < DISMISSED;) {
         if (sem_wait(&worker->wake) || (phase = atomic_load(&worker->phase)) != BUSY)
             continue;
+        nanos began = clock_read(CLOCK_MONOTONIC);
         worker->trade->run(context, &worker->batch);
+        worker->batch.took = clock_read(CLOCK_MONOTONIC) - began;
         nanos before = cpu;
         cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
         worker->batch.cpu = cpu - before;

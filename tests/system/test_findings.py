@@ -59,8 +59,7 @@ def test_the_holders_function_and_the_waiters_line(workload):
     need_perf(data)
 
     def check():
-        """Threads that switch often are sampled part of the time, and a watch may miss one."""
-        data = report(pid, 4)
+        data = report(pid, 2)
         assert "busy in recompute" in data["findings"][0]["summary"]
         assert data["hotspots"][0]["function"] == "recompute"
         assert data["hotspots"][0]["cpus"] == approx(data["parallelism"], rel=0.15)

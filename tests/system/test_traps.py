@@ -20,6 +20,17 @@ def test_a_lock_that_nobody_sleeps_on_is_still_contended(workload, parts, site):
     assert site in first_finding(pid, "lock_contention", 2)["findings"][0]["summary"]
 
 
+def test_a_brief_lock_is_seen_beside_threads_that_switch_very_often(workload):
+    need_cpus(2)
+    pid = workload("brieflock:8 handover")
+    need_perf(report(pid, 0.5))
+
+    def check():
+        assert any("fighting over a lock" in finding["summary"] and "count_up" in finding["summary"]
+                   for finding in report(pid, 2)["findings"])
+    retried(check)
+
+
 def test_a_lock_that_one_thread_takes_often_is_not(workload):
     assert "lock_contention" not in kinds(report(workload("brieflock:1 pool")))
 

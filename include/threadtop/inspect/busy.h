@@ -18,13 +18,19 @@ struct busy_threads {
         double cpus;
     })
     threads;
-    nanos drained_at;
+    size_t first; /* of those whose turn it is */
+    nanos asked_at, drained_at;
+    nanos turn_from;  /* when the present turn, or the rest after one, began */
+    double last_turn; /* seconds, which the rest makes up for */
+    double switches;  /* for each CPU, in all the turns that were over the allowance */
     bool sampling;
+    bool opening; /* the worker has the batch that begins a turn */
 };
 
 /* Call it for each changed thread, with a job that says who it is. */
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now);
 void busy_forget(struct busy_threads *busy, pid_t pid);
-/* Adds the JOB_PROFILE jobs to the lane's batch when a turn of the profiler is due. */
+/* Call it for each sample. Adds the JOB_PROFILE jobs to the lane's batch when the profiler is due.
+ */
 void busy_ask(struct busy_threads *busy, struct lane *lane);

@@ -10,7 +10,8 @@ struct lane {
     nanos grace;   /* left of the first look, which is free */
     nanos counted; /* CPU time so far that was not */
     nanos used;    /* all of it */
-    nanos now, started_at;
+    nanos now;
+    nanos started_at, finished_at; /* the last batch */
 
     struct batch *batch; /* NULL while the worker has it */
     size_t room;         /* jobs that may still be added */

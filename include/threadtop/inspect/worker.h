@@ -42,6 +42,7 @@ struct batch {
     bool drain; /* the JOB_PROFILE jobs are the whole list of threads to sample; collect the hits */
 
     VEC(struct hit) hits;
+    nanos took;    /* by the clock */
     nanos cpu;     /* that the batch took */
     nanos loading; /* the part of that spent on opening files */
 };

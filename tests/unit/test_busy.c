@@ -1,0 +1,101 @@
+#include "unit.h"
+
+#include "threadtop/inspect/busy.h"
+
+#define STEP (50 * MILLISECOND)
+#define WATCH (600 * SECOND)
+
+enum { MOST_THREADS = 30 };
+
+struct turns {
+    nanos open; /* for how long events were open in all */
+    struct range first;
+    bool had_one[MOST_THREADS];
+};
+
+struct scene {
+    int threads; /* that share one CPU */
+    double switch_rate;
+    nanos interval; /* between samples, on average */
+    nanos opening;  /* what the worker takes over the batch that begins a turn */
+};
+
+static void observe(struct busy_threads *busy, struct usage *usage, struct scene scene, nanos now)
+{
+    for (int i = 0; i < scene.threads; i++) {
+        struct thread_sample thread = {.event = EVENT_CHANGED};
+        thread.counters.run = now / scene.threads;
+        thread.counters.switches = (uint64_t)(scene.switch_rate * seconds_of(now) / scene.threads);
+        busy_observe(busy, &usage[i], &thread, &(struct job){.pid = 1, .tid = i}, now);
+    }
+}
+
+static struct turns watch(struct scene scene)
+{
+    struct busy_threads busy = {0};
+    struct usage usage[MOST_THREADS] = {0};
+    struct batch batch = {0};
+    struct lane lane = {.batch = &batch};
+    struct turns turns = {0};
+    nanos since = 0;
+    bool open = false;
+    uint64_t seed = 1;
+    for (nanos slot = scene.interval; slot < WATCH; slot += scene.interval) {
+        nanos now = lane.now = slot + (nanos)unit_random(&seed, (uint64_t)scene.interval);
+        lane.room = now >= lane.finished_at;
+        observe(&busy, usage, scene, now);
+        busy_ask(&busy, &lane);
+        VEC_EACH (job, batch.jobs)
+            turns.had_one[job->tid] = true;
+        if (batch.drain && !open && batch.jobs.len) {
+            since = lane.finished_at = now + scene.opening;
+            open = true;
+        } else if (batch.drain && open && !batch.jobs.len) {
+            turns.open += now - since;
+            turns.first = turns.first.to ? turns.first : (struct range){since, now};
+            open = false;
+        }
+        lane_clear(&lane);
+    }
+    turns.open += open ? WATCH - since : 0;
+    VEC_FREE(batch.jobs);
+    VEC_FREE(busy.threads);
+    return turns;
+}
+
+static double share_open(struct scene scene)
+{
+    return (double)watch(scene).open / (double)WATCH;
+}
+
+TEST(threads_are_sampled_for_no_more_than_their_allowance_of_switches)
+{
+    assert_near(share_open((struct scene){4, 900, STEP}), 1, 0.01);
+    for (int rate = 2000; rate < 500000; rate *= 3)
+        assert_near(share_open((struct scene){4, rate, STEP}) * rate, 1000, 200);
+    assert_near(share_open((struct scene){4, 7000, 10 * STEP}) * 7000, 1000, 200);
+}
+
+TEST(the_first_look_begins_at_once_and_is_longer_where_it_is_cheap)
+{
+    struct turns turns = watch((struct scene){4, 5000, STEP});
+    assert_in_range(turns.first.from, 0, 4 * STEP);
+    assert_near(range_seconds(turns.first), 2.2, 0.25);
+    turns = watch((struct scene){4, 200000, STEP});
+    assert_in_range(turns.first.from, 0, 4 * STEP);
+    assert_near(range_seconds(turns.first), 0.35, 0.05);
+}
+
+TEST(a_worker_that_is_slow_to_open_the_events_does_not_use_up_their_turn)
+{
+    assert_near(range_seconds(watch((struct scene){4, 200000, STEP, SECOND}).first), 0.35, 0.05);
+}
+
+TEST(more_busy_threads_than_can_be_sampled_at_once_all_get_a_turn)
+{
+    for (int rate = 0; rate <= 7000; rate += 7000) {
+        struct turns turns = watch((struct scene){MOST_THREADS, rate, STEP});
+        for (int i = 0; i < MOST_THREADS; i++)
+            assert_true(turns.had_one[i]);
+    }
+}
