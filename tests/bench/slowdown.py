@@ -1,61 +1,66 @@
 """How much slower the target is while it is watched.
 
-A virtual CPU's speed drifts by far more than is to be measured, so progress by the wall clock says
-nothing. A target can lose in two ways, and each is measured so that the speed cancels out: its work
-takes more CPU time than that of a twin on the same CPU, or, alone there, it leaves the CPU unused.
+It is alone on its CPU, and is compared with itself just before and after. A twin on the same CPU
+would cancel the drift of a virtual CPU's speed, but it would also pay for half of each context
+switch, and so hide what is added to them.
 """
 
 import os
-import signal
+import pathlib
 import time
 
 from harness import THREADTOP, monitor, row, spread, table, workload
 
-ROUNDS, SECONDS = 8, 2
+ROUNDS = 8
+UNWATCHED, START, AFTERWARDS = 4, 2, 20  # seconds
+# At R switches a second, the profiler's turns come every R / REST_RATE seconds at the latest.
+REST_RATE = 2500
+HOOKS_LINGER = 1.2  # the kernel leaves perf's hooks in the scheduler for a second
 
 
-def gains(processes, wait):
-    """For each process: the work done, the CPU time and the wall time."""
-    def ask(process):
-        process.stdin.write("?")
-        process.stdin.flush()
-        return map(float, process.stdout.readline().split())
-    before = [list(ask(process)) for process in processes]
-    wait(SECONDS)
-    return [[last - first for first, last in zip(start, ask(process))]
-            for process, start in zip(processes, before)]
+def speed(target, wait, seconds):
+    """Its work in a second by the clock."""
+    def ask():
+        target.stdin.write("?")
+        target.stdin.flush()
+        return map(float, target.stdout.readline().split())
+    work, began = ask()
+    wait(seconds)
+    more_work, ended = ask()
+    return (more_work - work) / (ended - began)
 
 
-def measure(target, twin, wait):
-    """Its work per CPU second against the twin's, its use of the CPU when alone, and its work per
-    second against the twin's."""
-    (work, cpu, wall), (twin_work, twin_cpu, twin_wall) = gains([target, twin], wait)
-    twin.send_signal(signal.SIGSTOP)
-    (_, cpu_alone, wall_alone), = gains([target], wait)
-    twin.send_signal(signal.SIGCONT)
-    return (work / cpu / (twin_work / twin_cpu), cpu_alone / wall_alone,
-            work / wall / (twin_work / twin_wall))
+def switch_rate(pid, tids):
+    def switches():
+        return sum(int(pathlib.Path(f"/proc/{pid}/task/{tid}/schedstat").read_text().split()[2])
+                   for tid in tids)
+    before = switches()
+    time.sleep(1)
+    return switches() - before
 
 
-def losses(target, twin):
-    """Stopping threadtop would leave its perf events open, so each round starts it anew."""
-    unwatched = measure(target, twin, time.sleep)
-    with monitor(THREADTOP, "-p", target.pid) as screen:
-        screen.read(1)
-        watched = measure(target, twin, screen.read)
-    return [100 * (1 - after / before) for before, after in zip(unwatched, watched)]
+def rounds(target, span):
+    """The percent lost at the start of each watch, and afterwards."""
+    before = speed(target, time.sleep, UNWATCHED)
+    for _ in range(ROUNDS):
+        with monitor(THREADTOP, "-p", target.pid) as screen:
+            watched = [speed(target, screen.read, seconds) for seconds in (START, span)]
+        time.sleep(HOOKS_LINGER)
+        after = speed(target, time.sleep, UNWATCHED)
+        yield 100 * (1 - watched[0] / before), 100 * (1 - 2 * watched[1] / (before + after))
+        before = after
 
 
 def slowdown():
     busy = max(os.sched_getaffinity(0))
     table(f"Slowdown of the target, in percent: mean and standard error of {ROUNDS} rounds",
-          "workload", "more CPU time", "kept off its CPU", "together", "in a race with its twin")
-    for name, part in [("CPU-bound", "compute"), ("lock-bound", "handover"),
-                       ("mmap-bound", "mapping")]:
-        with workload(f"tell {part}") as target, workload(f"tell {part}") as twin:
-            for process in (target, twin):
-                for tid in os.listdir(f"/proc/{process.pid}/task"):
-                    os.sched_setaffinity(int(tid), [busy])
-            dearer, kept_off, race = zip(*(losses(target, twin) for _ in range(ROUNDS)))
-        row(name, spread(dearer), spread(kept_off), spread(list(map(sum, zip(dearer, kept_off)))),
-            spread(race))
+          "workload", "switches a second", f"first {START} s", "afterwards", "for seconds")
+    for name, part in [("CPU-bound", "compute"), ("lock-bound", "slowover"),
+                       ("lock-bound", "handover"), ("mmap-bound", "mapping")]:
+        with workload(f"tell {part}") as target:
+            tids = os.listdir(f"/proc/{target.pid}/task")
+            for tid in tids:
+                os.sched_setaffinity(int(tid), [busy])
+            rate = switch_rate(target.pid, tids)
+            span = max(AFTERWARDS, rate // REST_RATE)
+            row(name, f"{rate:,}", *map(spread, zip(*rounds(target, span))), span)

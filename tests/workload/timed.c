@@ -189,7 +189,7 @@ static void count_computing(int index)
             continue;
 }
 
-/* Two threads hand a turn to and fro: a context switch for each few microseconds of work. */
+/* Two threads hand a turn to and fro, with a context switch for each piece of work. */
 static sem_t turns[2];
 
 static void make_turns(int count)
@@ -198,17 +198,27 @@ static void make_turns(int count)
     sem_init(&turns[1], 0, 0);
 }
 
-static void count_handovers(int index)
+static void hand_over(int index, int work)
 {
     static pthread_mutex_t count_lock = PTHREAD_MUTEX_INITIALIZER;
     for (;; progress++) {
         sem_wait(&turns[index % 2]);
         pthread_mutex_lock(&count_lock);
         sem_post(&turns[!(index % 2)]);
-        for (volatile int i = 0; i < 10000; i++)
+        for (volatile int i = 0; i < work; i++)
             continue;
         pthread_mutex_unlock(&count_lock);
     }
+}
+
+static void count_handovers(int index)
+{
+    hand_over(index, 10000);
+}
+
+static void count_slow_handovers(int index)
+{
+    hand_over(index, 300000);
 }
 
 static void count_mappings(int index)
@@ -223,9 +233,7 @@ static void count_mappings(int index)
 static void tell_progress(int index)
 {
     while (getchar() != EOF) {
-        struct timespec cpu;
-        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-        printf("%ld %ld.%09ld %f\n", (long)progress, (long)cpu.tv_sec, cpu.tv_nsec, now_seconds());
+        printf("%ld %f\n", (long)progress, now_seconds());
         fflush(stdout);
     }
 }
@@ -239,7 +247,8 @@ const struct part timed_parts[] = {
      "time their turns at 50 requests a second"},
     {"compute", 1, NULL, count_computing, "counts its progress at computing"},
     {"handover", 2, make_turns, count_handovers, "count their progress at passing a lock"},
+    {"slowover", 2, make_turns, count_slow_handovers, "the same, with 30 times the work"},
     {"mapping", 4, NULL, count_mappings, "count their progress at mapping memory"},
-    {"tell", 1, NULL, tell_progress, "prints that count, CPU time and time for each byte read"},
+    {"tell", 1, NULL, tell_progress, "prints that count and the time for each byte read"},
     {0},
 };
