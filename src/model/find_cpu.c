@@ -28,6 +28,20 @@ static double kernel_share(const struct thread_row *row)
     return row->cpu_seconds > 0 ? row->system_seconds / row->cpu_seconds : 0;
 }
 
+/* For a finding that takes the CPU time to be work. */
+static void add_doubt(struct builder *builder, struct finding *finding)
+{
+    const struct lock_row *lock = find_suspect_lock(builder->summary);
+    if (!lock)
+        return;
+    finding->summary =
+        SAY(builder, "%s, perhaps in a fight over %s", finding->summary, lock->label);
+    finding->advice = SAY(builder,
+                          "There is no profile to tell locking from work. If that lock is taken "
+                          "very often, take it less often. Otherwise: %s",
+                          finding->advice);
+}
+
 /* Returns the runnable threads that it accounts for: those that queue behind kernel time. */
 static double find_kernel_cpu(struct builder *builder)
 {
@@ -65,6 +79,7 @@ static double find_kernel_cpu(struct builder *builder)
     finding->advice = "Look for a loop that yields or polls, a lock that changes hands very often, "
                       "many small reads or writes, or page faults on fresh memory. `perf top` "
                       "shows which kernel code it is.";
+    add_doubt(builder, finding);
     return queued;
 }
 
@@ -175,7 +190,8 @@ static void find_saturation(struct builder *builder, double queued, double least
     struct finding *finding = add_queued(builder, FINDING_CPU_SATURATED, queued, NULL);
     finding->advice = "It is limited by CPU: more threads only queue. Make its hot functions "
                       "cheaper, or add CPUs.";
-    if (running >= FULL_USE * summary->affinity_cpus) {
+    bool own_work = running >= FULL_USE * summary->affinity_cpus;
+    if (own_work) {
         cause = SAY(builder, "its own work fills %s",
                     summary->affinity_cpus == 1 ? "the one CPU"
                                                 : SAY(builder, "all %d", summary->affinity_cpus));
@@ -199,6 +215,8 @@ static void find_saturation(struct builder *builder, double queued, double least
     finding->evidence = SAY(builder, "%.1f threads want to run and %.1f do, on %d CPU%s.",
                             running + summary->states[STATE_RUNNABLE], running,
                             summary->affinity_cpus, text_plural(summary->affinity_cpus));
+    if (own_work)
+        add_doubt(builder, finding);
 }
 
 /* As in make without -j: no thread lasts, but there is only ever one. */

@@ -13,6 +13,8 @@
 /* Of one thread's time on a CPU. */
 #define NOTABLE_SHARE 0.1
 #define STARVED_SHARE 0.95
+/* Of all the CPU time: system time of a lock's waiters, which may be their futex calls. */
+#define FUTEX_SHARE 0.2
 
 enum { INNERMOST = 4 };
 enum code { OTHER_CODE, LOCKING_CODE, CONTENDED_CODE };
@@ -125,4 +127,30 @@ double find_spinning(struct builder *builder)
     VEC_FREE(spinning.sites);
     indexes_free(&spinning.index);
     return found ? spinning.queued : 0;
+}
+
+static bool blocks(const struct holder_row *held)
+{
+    return held->doing && held->state > STATE_RUNNABLE && held->state != STATE_UNKNOWN;
+}
+
+const struct lock_row *find_suspect_lock(const struct summary *summary)
+{
+    VEC_EACH (entry, summary->locks) {
+        const struct lock_row *lock = *entry;
+        /* A holder that blocks makes calls of its own, which explain the system time. */
+        if (lock->finding != FINDING_LOCK_CONTENTION || lock->waiters < LEAST_HELD_UP ||
+            blocks(&lock->held) || blocks(&lock->held_also))
+            continue;
+        double kernel = 0, sampled = 0, unsampled = 0;
+        VEC_EACH (row, lock->threads)
+            TRACE_EACH (trace, *row)
+                if (!trace->wait)
+                    *(trace->in_kernel ? &kernel
+                      : trace->stack   ? &sampled
+                                       : &unsampled) += trace->threads;
+        if (unsampled > sampled && kernel >= FUTEX_SHARE * summary->states[STATE_RUNNING])
+            return lock;
+    }
+    return NULL;
 }

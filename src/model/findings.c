@@ -107,6 +107,8 @@ static const char *blind_spot(const struct summary *summary)
         if (text_listed("Python*", (*wait)->verdict.reason))
             return " A threading.Lock waits just as an empty queue does: py-spy tells them apart.";
     }
+    if (summary->gaps & GAP_PERF && summary->states[STATE_RUNNING] > 1)
+        return " Without perf events, threads that spin on a lock look as if they worked.";
     return "";
 }
 

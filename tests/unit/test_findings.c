@@ -136,6 +136,36 @@ TEST(time_in_locking_code_is_a_fight_if_others_sleep_in_the_same_place)
     assert_false(is_a_fight("elsewhere"));
 }
 
+/* Four threads fill two CPUs, with no profile, and each sleeps on a lock a tenth of the time. */
+static bool suspects_a_fight(double system_share)
+{
+    struct play play;
+    play_begin(&play, 2);
+    for (int i = 0; i < 80; i++) {
+        for (int thread = 0; thread < 4; thread++) {
+            play_run(&play, thread, STEP / 2, STEP * 2 / 5)->system +=
+                (nanos)(system_share * STEP / 2);
+            if (i % 10 == thread)
+                wait_for_mutex(&play, thread, LOCK_A);
+        }
+        play_sample(&play, i ? STEP : 0);
+    }
+    struct summary *summary = play_summary(&play);
+    bool suspected = false;
+    VEC_EACH (finding, summary->findings)
+        suspected |= strstr(finding->summary, "perhaps in a fight over mutex") != NULL;
+    summary_free(summary);
+    play_end(&play);
+    return suspected;
+}
+
+TEST(with_no_profile_the_system_time_of_waiters_casts_doubt_on_their_work)
+{
+    assert_true(suspects_a_fight(0.35));
+    assert_true(suspects_a_fight(0.7));
+    assert_false(suspects_a_fight(0.05));
+}
+
 TEST(a_finding_near_its_threshold_does_not_flicker)
 {
     struct play play;

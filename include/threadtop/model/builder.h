@@ -39,6 +39,8 @@ void find_lock_trouble(struct builder *builder);
 void find_cpu_trouble(struct builder *builder);
 /* Returns the runnable threads that it accounts for. */
 double find_spinning(struct builder *builder);
+/* A lock that the CPU time may be going on, where there is no profile to tell; or NULL. */
+const struct lock_row *find_suspect_lock(const struct summary *summary);
 void find_slow_waits(struct builder *builder);
 void find_unclear_waits(struct builder *builder);
 
