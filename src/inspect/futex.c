@@ -121,14 +121,12 @@ static bool glibc_join(const struct wait *wait)
     return is(wait, OBJECT_JOIN);
 }
 
-/* The kernel clears the word when the thread exits, which may be before the look; and a new thread
- * may have its stack by then. A pointer comes before the id, where a condition variable has counts.
- */
+/* The thread may have exited before the look, and the word then holds 0, -1 or a new thread's id.
+ * A pointer comes before it, where a condition variable has counts of its waiters. */
 static bool glibc_ended_join(const struct wait *wait)
 {
-    bool reused = is_tid(wait->word[0]) && wait->word[-2] > MAX_TID;
-    return wait->verdict->shared && wait->realtime && (!wait->word[0] || reused) &&
-           wait->value > 3 && is_tid(wait->value) && is(wait, OBJECT_JOIN);
+    return wait->verdict->shared && wait->realtime && wait->value > 3 && is_tid(wait->value) &&
+           (!wait->word[0] || wait->word[-2] >= MAX_COUNT * GLIBC_WAITER) && is(wait, OBJECT_JOIN);
 }
 
 /* A condition variable counts its waiters just before its two futexes; a semaphore, just after. */

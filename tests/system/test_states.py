@@ -27,7 +27,8 @@ def test_threads_sharing_a_busy_mutex(workload):
     def check():
         states = report(pid)["states"]
         assert states["running"] == approx(1, abs=0.2)
-        assert states["futex"] == approx(7, abs=0.6)
+        # A waiter that has been woken queues for as long as other programs have the CPUs.
+        assert states["futex"] > 5.5 and states["futex"] + states["runnable"] == approx(7, abs=0.2)
     retried(check)
 
 

@@ -48,6 +48,8 @@ TEST(futexes_are_told_apart_by_arguments_and_layout)
         {"join", RUNTIME_GLIBC, 0x109, OWNER, {0}, {OWNER}, OBJECT_JOIN},
         {"a join that has ended", RUNTIME_GLIBC, 0x109, OWNER, {0, 0, 0, 8}, {0}, OBJECT_JOIN},
         {"a join whose stack is reused", RUNTIME_GLIBC, 0x109, OWNER, {0, 0, 0x5a3ff6c0, 0x7f42}, {OWNER + 1}, OBJECT_JOIN},
+        {"a join whose stack is free", RUNTIME_GLIBC, 0x109, OWNER, {0, 0, 0xa3f5d0c8, 0x7fd6}, {0xffffffff}, OBJECT_JOIN},
+        {"a shared condvar of 2.41", RUNTIME_GLIBC, 0x109, 40, {2, 0, 8, 17}, {41}, OBJECT_CONDVAR},
         {"join of 2.43", RUNTIME_GLIBC, 0x109, 2, {0}, {2}, OBJECT_JOIN},
         {"a shared 2", RUNTIME_GLIBC, 0, 2, {0}, {2}, OBJECT_LOCK_WORD},
         {"Rust, seen once", RUNTIME_GLIBC, 0x89, 2, {0}, {2}, OBJECT_LOCK_WORD},
