@@ -1,10 +1,12 @@
 """What the system tests share: running threadtop, and driving it in a private tmux server."""
 
+import contextlib
 import json
 import os
 import pathlib
 import shlex
 import shutil
+import signal
 import subprocess
 import time
 
@@ -145,10 +147,11 @@ class Screen:
         line = command if isinstance(command, str) else shlex.join(map(str, command))
         settings = " ".join(shlex.quote(f"{key}={value}") for key, value
                             in {"TERM": ENV["TERM"], **env}.items())
-        self.tmux("-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";",
-                  "set", "-g", "escape-time", "0", ";",
-                  "new-session", "-d", "-x", width, "-y", height,
-                  "sh", "-c", f"trap : INT; env {settings} {line}; echo status=$?; exec cat")
+        self.group = int(self.tmux(
+            "-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";",
+            "set", "-g", "escape-time", "0", ";",
+            "new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", width, "-y", height,
+            "sh", "-c", f"trap : INT; env {settings} {line}; echo status=$?; exec cat"))
 
     def tmux(self, *args):
         return output("-u", "-S", self.socket, *args, program="tmux")
@@ -180,11 +183,17 @@ class Screen:
         return next((line for line in reversed(lines) if line.startswith("\x1b[7m")), "")
 
     def until(self, condition):
-        """Waits for a text, or for a test of the whole screen to pass; returns the screen."""
+        """Waits for a text, or for a test of the whole screen to pass; returns the screen. A frame
+        reaches tmux in pieces, so it counts only once a second look finds it the same."""
         def look():
             text = self.text()
-            return (condition in text if isinstance(condition, str) else condition(text)) and text
+            met = condition in text if isinstance(condition, str) else condition(text)
+            return met and text == self.text() and text
         return wait_until(look, lambda: f"never saw {condition!r} in:\n{self.text()}")
 
     def close(self):
+        """A hangup is not enough. Its SIGCONT can cancel the stop that LeakSanitizer waits for at
+        exit, and the program then spins for ever, on a CPU that later tests need."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.group, signal.SIGKILL)
         run("-S", self.socket, "kill-server", program="tmux")

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from support import THREADTOP, wait_until
+from support import THREADTOP, is_parked, wait_until
 
 MIXED = "spin pipefull:1 flock:1 sleep:3"
 
@@ -62,8 +62,10 @@ def test_filter_hide_and_fold(watch):
     screen.until(lambda text: names(text) == ["sleep-0", "sleep-1", "sleep-2"])
 
 
-def test_the_selection_follows_its_thread(watch):
-    screen = watch("spin sleep:60")
+def test_the_selection_follows_its_thread(workload, terminal):
+    pid = workload("flock:1 sleep:60")
+    wait_until(lambda: is_parked(pid))  # a thread that is caught starting sorts elsewhere
+    screen = terminal([THREADTOP, "-p", pid])
     screen.until("sleep-5 ")
     screen.press("End")
     screen.until("sleep-59: ")
