@@ -79,10 +79,11 @@ def response():
         with workload(server(threads)) as target:
             for _ in range(5):
                 with monitor(THREADTOP, "-p", target.pid) as screen:
-                    frames.append(screen.read(5, b"(idle)") - screen.began)
+                    frames.append(screen.read(5, rb"\(idle\)") - screen.began)
                     screen.read(1)
-                    for key, sign in [(b"2", b"WCHAN"), (b"1", b"RUNQ"), (b"g", b"tick-*"),
-                                      (b"g", b"pool-1"), (b"4", b"bottom-up"), (b"5", b"a cell")]:
+                    for key, sign in [(b"2", b"WCHAN"), (b"1", b"RUNQ"), (b"g", rb"tick-\*"),
+                                      (b"g", rb"(pool|tick)-\d"),  # either may sort first
+                                      (b"4", b"bottom-up"), (b"5", b"a cell")]:
                         screen.read(random.uniform(0.1, 0.3))
                         keys.append(screen.response(key, sign))
         row(f"server of {threads}",

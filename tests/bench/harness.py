@@ -6,6 +6,7 @@ import fcntl
 import os
 import pathlib
 import pty
+import re
 import select
 import statistics
 import struct
@@ -48,12 +49,12 @@ class Monitor:
         ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(self.clock))
 
     def read(self, seconds, until=None):
-        """Returns when `until` showed, or else None after the time is up."""
+        """Returns when the pattern `until` showed, or else None after the time is up."""
         end, start = time.monotonic() + seconds, len(self.seen)
         while (left := end - time.monotonic()) > 0:
             if select.select([self.terminal], [], [], left)[0]:
                 self.seen += os.read(self.terminal, 1 << 16)
-                if until and until in self.seen[start:]:
+                if until and re.search(until, self.seen[start:]):
                     return time.monotonic()
         return None
 
