@@ -108,8 +108,10 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
 
     /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. So
      * does a clock that adds up exactly, and then no new thread has run. */
-    bool settled = clock - roster->counted == process->unseen && !roster->has_gone_tasks &&
-                   !thorough && !patrol_is_due(&process->patrol, roster->now);
+    bool in_doubt = process->patrol.wraps_owed;
+    bool settled = clock - roster->counted == process->unseen && !in_doubt &&
+                   !roster->has_gone_tasks && !thorough &&
+                   !patrol_is_due(&process->patrol, roster->now);
     size_t threads = settled ? roster->by_tid.len : task_dir_count(&roster->dir);
     if (threads && clock >= 0) {
         process->seen.cpu = clock;
@@ -117,6 +119,9 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
             roster_find_new(roster);
         size_t known = roster->by_tid.len;
         find_woken_threads(process, clock);
+        /* A process that ended behind a search must not live on until the sweep comes by. */
+        if (in_doubt && threads == 1)
+            search_parked(roster, NEVER);
         patrol_step(&process->patrol, roster, thorough);
         if (roster->by_tid.len < known && task_dir_count(&roster->dir) > roster->by_tid.len)
             roster_find_new(roster);
@@ -128,7 +133,7 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
     process->seen.gaps = roster->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
                          (roster->dir.reader->no_schedstat ? GAP_SCHEDSTAT : 0);
     process->seen.image = roster->dir.stack_start;
-    if (threads)
+    if (threads || process->seen.event != EVENT_CHANGED)
         VEC_PUSH(sample->processes, process->seen);
 
     bool alive = threads && !only_zombie_left(roster, threads);
@@ -142,7 +147,10 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
 {
     struct task_dir dir;
     if (!task_dir_open(&dir, reader, pid)) {
-        error_format(error, "cannot read /proc/%d/task: %s", pid, strerror(errno));
+        if (errno == ENOENT || errno == ESRCH)
+            error_format(error, "process %d has exited", pid);
+        else
+            error_format(error, "cannot read /proc/%d/task: %s", pid, strerror(errno));
         return NULL;
     }
     struct process *process = NEW(struct process);
@@ -157,7 +165,8 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */
     roster_find_new(roster);
-    if (clock_getcpuclockid(pid, &process->clock) || !roster->by_tid.len) {
+    process->seen.cpu = clock_getcpuclockid(pid, &process->clock) ? -1 : clock_read(process->clock);
+    if (process->seen.cpu < 0 || !roster->by_tid.len) {
         error_format(error, "process %d has exited", pid);
         process_free(process);
         return NULL;

@@ -55,6 +55,8 @@ static void drop(struct roster *roster, struct task *task)
 static void take_change(struct roster *roster, struct task *task, bool ran)
 {
     roster_list(roster, task);
+    if (task->seen.tid == roster->dir.pid)
+        memcpy(roster->name, task->name, sizeof roster->name);
     if (ran || task->seen.letter == 'R' || task->rereads)
         roster_activate(roster, task);
 }
@@ -148,8 +150,6 @@ void roster_report(struct roster *roster, struct sample *sample)
         task->listed = false;
         if (task_is_gone(task))
             continue;
-        if (task->seen.tid == roster->dir.pid)
-            memcpy(roster->name, task->name, sizeof roster->name);
         VEC_PUSH(sample->threads, task->seen);
         task->seen.event = EVENT_CHANGED;
         task->seen.unsure = 0;

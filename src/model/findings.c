@@ -147,7 +147,7 @@ static void find_all_well(struct builder *builder)
 static bool find_too_short(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
-    double samples = summary->sample_hz * summary->seconds;
+    double samples = summary->seconds > 0 ? summary->sample_hz * summary->seconds : 0;
     if (!summary->ended || summary->range.from || summary->seconds >= SHORTEST_RUN ||
         samples >= FEWEST_SAMPLES)
         return false;
@@ -202,7 +202,7 @@ static void add_knock_on(struct builder *builder, struct finding *finding)
 void builder_add_findings(struct builder *builder)
 {
     struct summary *summary = builder->summary;
-    if (summary->seconds <= 0 || find_too_short(builder))
+    if (find_too_short(builder) || summary->seconds <= 0)
         return;
     find_lock_trouble(builder);
     size_t of_locks = summary->findings.len;

@@ -1,16 +1,18 @@
 """Targets that misbehave, and hosts that lack something."""
 
+import itertools
 import json
 import os
 import pathlib
 import resource
 import signal
 import subprocess
+import threading
 
 import pytest
 from pytest import approx
 from support import (ENV, THREADTOP, WORKLOAD, build, checked, first_finding, is_parked, kinds,
-                     named, need, output, report, retried, state_of, wait_until)
+                     named, need, output, report, retried, run, state_of, wait_until)
 
 
 def few_descriptors():
@@ -84,6 +86,33 @@ def test_a_target_that_is_killed_while_it_is_read(spawn, held):
     check_its_end(watcher, target)
 
 
+def preloaded(source, work):
+    shim = build("gcc", source, work / "shim.so", "-shared", "-fPIC")
+    return {**ENV, "LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+@pytest.mark.parametrize("reaped", [0, 1])
+def test_a_target_that_is_killed_at_each_step_of_the_first_samples(spawn, work, reaped):
+    env = {**preloaded("kill_midway.c", work), "REAPED": str(reaped)}
+    for step in itertools.count(1):
+        target = spawn(WORKLOAD, "pool:2", ready=True)
+        if reaped:
+            threading.Thread(target=target.wait).start()
+        result = run("-p", target.pid, "--json", "--rate", 200, "--max-overhead", 100,
+                     env={**env, "VICTIM": str(target.pid), "KILL_AT": str(step)})
+        if result.returncode:
+            assert result.returncode == 1 and str(target.pid) in result.stderr
+            assert "has exited" in result.stderr or "no process has" in result.stderr
+            continue
+        data = checked(json.loads(result.stdout))
+        assert data["processes"] == [{"pid": target.pid, "name": "workload", "exited": True}]
+        samples = data["seconds"] and data["sample_hz"] * data["seconds"]
+        assert samples < 50, step
+        assert samples or "time for 0 samples" in data["findings"][0]["evidence"]
+        if samples > 3:
+            break
+
+
 def test_a_target_under_a_debugger(spawn, workload):
     need("gdb")
     pid = workload("spin pool:2")
@@ -142,9 +171,8 @@ def test_the_screen_stays_live_while_mmap_lock_is_held(workload, terminal):
 @pytest.fixture
 def kernel_without(work):
     """The environment in which a file of /proc looks as it does on a kernel that lacks it."""
-    shim = build("gcc", "old_kernel.c", work / "old_kernel.so", "-shared", "-fPIC")
-    return lambda what: {**ENV, "LD_PRELOAD": str(shim), "KERNEL_WITHOUT": what,
-                         "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    env = preloaded("old_kernel.c", work)
+    return lambda what: {**env, "KERNEL_WITHOUT": what}
 
 
 def test_a_kernel_whose_wchan_is_always_0(workload, kernel_without):
