@@ -154,11 +154,20 @@ def test_threadtop_itself_is_stopped_and_continued(workload, spawn, work):
 
 
 @pytest.mark.threaded
-def test_the_screen_stays_live_while_mmap_lock_is_held(workload, terminal):
-    pid = workload("sleepy:1 hogmap")
-    wait_until(lambda: len(os.listdir(f"/proc/{pid}/task")) == 8)
-    screen = terminal([THREADTOP, "-p", pid])
-    screen.until("memory-map lock")
+def test_the_screen_stays_live_while_mmap_lock_is_held(spawn, terminal):
+    targets = []
+
+    def start():
+        """Now and then the hog starves between two calls, with no lock held."""
+        while targets:
+            targets.pop().kill()
+        targets.append(spawn(WORKLOAD, "sleepy:1", "hogmap", ready=True))
+        pid = targets[0].pid
+        wait_until(lambda: len(os.listdir(f"/proc/{pid}/task")) == 8)
+        screen = terminal([THREADTOP, "-p", pid])
+        screen.until("memory-map lock")
+        return pid, screen
+    pid, screen = retried(start, 5)
     clock = screen.lines()[0][-8:]
     screen.until(lambda text: clock not in text)
     screen.press("2")

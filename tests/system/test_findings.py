@@ -40,7 +40,9 @@ def test_a_busy_mutex(workload, parts):
         data = first_finding(pid, "lock_contention")
         finding, lock = data["findings"][0], data["locks"][0]
         workers = tids(data, "mutex") + tids(data, "timed")
-        assert finding["threads"] == approx(3, abs=0.7) and lock["waiters"] == finding["threads"]
+        # A waiter that has been woken queues for as long as other programs have the CPUs.
+        assert finding["threads"] + data["states"]["runnable"] == approx(3, abs=0.4)
+        assert lock["waiters"] == finding["threads"] > 1.5
         assert re.match(r".{0,40}mutex ledger_lock, held by (mutex|timed)-\d", finding["summary"])
         assert set(finding["tids"]) <= set(workers) and lock["owner"] in workers
         assert lock["kind"] == "mutex" and lock["contended"] > 0.8
