@@ -211,7 +211,8 @@ def test_contention_in_a_runtime(spawn, runtimes, name, kind):
 
     def check():
         data = first_finding(busy.pid, "lock_contention", 3)
-        assert data["findings"][0]["threads"] == approx(5, abs=1)
+        waiters = data["findings"][0]["threads"]
+        assert waiters > 3 and waiters + data["states"]["runnable"] == approx(5, abs=0.8)
         assert data["locks"][0]["kind"] == kind
         if name == "rust":
             assert data["locks"][0]["name"] == "contend::LEDGER"
