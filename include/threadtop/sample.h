@@ -62,6 +62,9 @@ enum gap {
     GAP_STALLED = 1 << 6, /* a look at a lock or descriptor has not come back */
     GAP_SYMBOLS = 1 << 7, /* nor has one at a stack */
     GAP_SCHEDSTAT = 1 << 8,
+    GAP_DEBUG_INFO = 1 << 9,  /* a file's debug information is past the size limit */
+    GAP_FILES = 1 << 10,      /* its executable or a library is on a mount that does not answer */
+    GAP_PERF_RINGS = 1 << 11, /* the limit on locked memory leaves no room for a perf ring */
 };
 
 /* The tightest CPU quota over a process's cgroup and its ancestors. */
