@@ -19,11 +19,16 @@ static void add_waiters(struct finding *finding, const struct lock_row *lock)
 }
 
 /* " in post_entry (ledger.c:88)", or "". */
+static const char *describe_site(struct builder *builder, const spot_list *sites)
+{
+    if (!sites->len)
+        return "";
+    return SAY(builder, " in %s", frame_label(sites->at->frame, &builder->summary->arena));
+}
+
 static const char *site_of(struct builder *builder, const struct lock_row *lock)
 {
-    if (!lock || !lock->sites.len)
-        return "";
-    return SAY(builder, " in %s", frame_label(lock->sites.at->frame, &builder->summary->arena));
+    return lock ? describe_site(builder, &lock->sites) : "";
 }
 
 static const char *duration_of(struct builder *builder, const struct incident *incident)
@@ -246,47 +251,105 @@ static bool add_shared_receiver(struct builder *builder, const struct lock_row *
     return true;
 }
 
-/* Many locks that each hold up little. */
-static void add_spread(struct builder *builder, const struct map *told)
+static bool is_untold(const struct wait_row *wait, enum finding_kind kind, const struct map *told)
+{
+    return wait && wait->verdict.finding == kind && !(wait->lock && map_get(told, wait->lock->key));
+}
+
+/* Adds the threads of the untold waits to the finding. Returns their main call site as site_of()
+ * does. */
+static const char *add_spread_waiters(struct builder *builder, struct finding *finding,
+                                      const struct map *told)
+{
+    spot_list sites = {0};
+    struct indexes index = {0};
+    ROW_EACH (row, builder->summary) {
+        bool waited = false;
+        TRACE_EACH (trace, row) {
+            if (!is_untold(trace->wait, finding->kind, told))
+                continue;
+            waited = true;
+            const struct frame *site = stack_site(trace->stack);
+            if (site)
+                spots_add(&sites, &index, site->key,
+                          (struct spot){site, site->module, trace->threads});
+        }
+        if (waited && row->tid)
+            VEC_PUSH(finding->tids, row->tid);
+    }
+    spots_sort(&sites);
+    const char *site = describe_site(builder, &sites);
+    VEC_FREE(sites);
+    indexes_free(&index);
+    return site;
+}
+
+/* Many locks or barriers that each hold up little. */
+static void add_spread(struct builder *builder, enum finding_kind kind, const struct map *told)
 {
     const struct summary *summary = builder->summary;
     const struct wait_row *top = NULL;
     double threads = 0;
-    VEC_EACH (entry, summary->waits) {
-        const struct wait_row *wait = *entry;
-        if (wait->verdict.finding != FINDING_LOCK_CONTENTION ||
-            (wait->lock && map_get(told, wait->lock->key)))
+    VEC_EACH (wait, summary->waits) {
+        if (!is_untold(*wait, kind, told))
             continue;
-        threads += wait->threads;
-        top = !top || wait->threads > top->threads ? wait : top;
+        threads += (*wait)->threads;
+        top = !top || (*wait)->threads > top->threads ? *wait : top;
     }
-    if (!top || !finding_holds(builder, FINDING_LOCK_CONTENTION, 0, threads, 2 * LEAST_HELD_UP))
+    const struct lock_row *example = NULL;
+    bool others_told = false;
+    VEC_EACH (lock, summary->locks) {
+        if ((*lock)->finding != kind)
+            continue;
+        if (map_get(told, (*lock)->key))
+            others_told = true;
+        else if (!example && (*lock)->waiters > 0)
+            example = *lock;
+    }
+    if (!top || !finding_holds(builder, kind, 0, threads, (1 + others_told) * LEAST_HELD_UP))
         return;
-    struct finding *finding = finding_add(builder, FINDING_LOCK_CONTENTION, 0, threads);
-    VEC_EACH (row, summary->threads) {
-        bool waited = false;
-        for (size_t i = 0; i < row->stay_count; i++) {
-            const struct wait_row *wait = row->stays[i].wait;
-            waited |= wait->verdict.finding == FINDING_LOCK_CONTENTION &&
-                      !(wait->lock && map_get(told, wait->lock->key));
-        }
-        if (waited)
-            VEC_PUSH(finding->tids, row->tid);
-    }
+    struct finding *finding = finding_add(builder, kind, 0, threads);
+    const char *site = add_spread_waiters(builder, finding, told);
     finding->wait = top->key;
-    if (top->lock) {
-        finding->summary = SAY(builder, "%.1f threads wait for %s locks, such as %s%s", threads,
-                               told->len ? "other" : "many different", top->lock->label,
-                               site_of(builder, top->lock));
-        finding->evidence =
-            SAY(builder, "The largest of them holds up %.2f threads.", top->lock->waiters);
-        finding->advice = "See the locks by call site: one piece of code may be behind them all.";
-    } else {
+    if (!top->lock && !top->aggregate) {
         finding->summary = SAY(builder, "%.1f threads wait for a %s that cannot be named", threads,
                                top->verdict.reason);
         finding->evidence = SAY(builder, "They wait in %s.", top->wchan ? top->wchan : "futex");
         finding->advice = "Run threadtop with sudo to see the lock and its holder.";
+        return;
     }
+    bool barriers = kind == FINDING_BARRIER_WAIT;
+    finding->summary = SAY(builder, "%.1f threads wait %s %s %s%s%s%s", threads,
+                           barriers ? "at" : "for", others_told ? "other" : "many different",
+                           barriers ? "barriers" : "locks", site, example ? ", such as " : "",
+                           example ? example->label : "");
+    finding->evidence = example && !top->aggregate
+                            ? SAY(builder, "The largest of them holds up %.2f threads.", example->waiters)
+                            : "Each holds up too little to be listed by itself.";
+    finding->advice = "See them by call site: one piece of code may be behind them all.";
+}
+
+/* Other kinds of finding sum their files or peers, so the largest finding of this kind, from index
+ * `first` on, ranks by the sum over its locks. Otherwise a short watch, which sees a few locks in
+ * turn, would rank them lower than a long one. */
+static void rank_by_sum(struct builder *builder, size_t first, enum finding_kind kind)
+{
+    struct summary *summary = builder->summary;
+    struct finding *largest = NULL;
+    double sum = 0;
+    for (size_t i = first; i < summary->findings.len; i++) {
+        struct finding *finding = &summary->findings.at[i];
+        if (finding->kind != kind)
+            continue;
+        sum += finding->threads;
+        largest = !largest || finding->rank > largest->rank ? finding : largest;
+    }
+    if (!largest)
+        return;
+    double rest = sum - largest->threads;
+    largest->rank += rest;
+    if (rest > largest->threads)
+        largest->summary = SAY(builder, "%s; %.1f more wait likewise elsewhere", largest->summary, rest);
 }
 
 void find_lock_trouble(struct builder *builder)
@@ -303,7 +366,7 @@ void find_lock_trouble(struct builder *builder)
         (incident->kind == FINDING_DEADLOCK ? add_deadlock : add_abandoned)(builder, incident,
                                                                             &told);
     }
-    size_t added = 0;
+    size_t added = 0, first = summary->findings.len;
     VEC_EACH (entry, summary->locks) {
         struct lock_row *lock = *entry;
         if (added == MAX_LOCK_FINDINGS || map_get(&told, lock->key) ||
@@ -314,7 +377,11 @@ void find_lock_trouble(struct builder *builder)
         map_put(&told, lock->key, lock);
         added++;
     }
-    add_spread(builder, &told);
+    static const enum finding_kind kinds[] = {FINDING_LOCK_CONTENTION, FINDING_BARRIER_WAIT};
+    ARRAY_EACH (kind, kinds) {
+        add_spread(builder, *kind, &told);
+        rank_by_sum(builder, first, *kind);
+    }
     map_free(&told);
     map_free(&reported);
 }

@@ -85,8 +85,14 @@ struct pile {
     enum finding_kind kind;
     double threads;
     const struct wait_row *top;
+    bool has_aggregate;
     spot_list calls, targets;
 };
+
+static const char *target_of(const struct wait_row *wait)
+{
+    return wait->aggregate ? wait->example : wait->target;
+}
 
 static void gather(const struct builder *builder, struct pile *pile)
 {
@@ -102,6 +108,7 @@ static void gather(const struct builder *builder, struct pile *pile)
                                          : wait->verdict.reason;
         spots_add(&pile->calls, &calls, hash_text(0, call),
                   (struct spot){NULL, call, wait->threads});
+        pile->has_aggregate |= wait->aggregate;
         if (wait->target)
             spots_add(&pile->targets, &targets, hash_text(0, wait->target), (struct spot){0});
     }
@@ -135,7 +142,7 @@ static struct finding *raise_pile(struct builder *builder, const struct pile *pi
     }
     spots_sort(&sites);
     finding->wait = pile->top->key;
-    finding->subject = pile->top->target;
+    finding->subject = target_of(pile->top);
     const char *text = "Mean threads:";
     for (size_t i = 0; i < pile->calls.len && i < CALLS_LISTED; i++)
         text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", pile->calls.at[i].threads,
@@ -184,7 +191,7 @@ static const char *follow_peer(struct builder *builder, const struct wait_row *w
         if (!next->peer || next->verdict.finding != wait->verdict.finding)
             return SAY(builder, "%s, which waits in %s%s%s", text, next->verdict.reason,
                        next->target ? " for " : "", next->target ? next->target : "");
-        text = SAY(builder, "%s, which waits for %s", text, next->target);
+        text = SAY(builder, "%s, which waits for %s", text, target_of(next));
         wait = next;
     }
     return text;
@@ -218,12 +225,14 @@ static void find_kind(struct builder *builder, enum finding_kind kind)
             words++;
         struct finding *finding = raise_pile(builder, &pile);
         const char *text = SAY(builder, "%.1f threads %s", pile.threads, words->verb);
-        if (words->before && top->target)
-            text = SAY(builder, "%s%s%s%s", text, words->before, top->target,
-                       follow_peer(builder, top));
+        const char *target = words->before ? target_of(top) : NULL;
+        if (target)
+            text = SAY(builder, "%s%s%s%s", text, words->before, target, follow_peer(builder, top));
         else if (top->syscall && kind != FINDING_STOPPED)
             text = SAY(builder, "%s, mostly in %s", text, pile.calls.at->name);
-        if (words->before && top->target && pile.targets.len > 1)
+        if (target && pile.has_aggregate)
+            text = SAY(builder, "%s, and many others", text);
+        else if (target && pile.targets.len > 1)
             text = SAY(builder, "%s, and %zu other%s", text, pile.targets.len - 1,
                        text_plural((double)pile.targets.len - 1));
         finding->summary = text;

@@ -80,23 +80,48 @@ void lock_add_long_wait(struct lock *lock, struct long_wait wait)
     VEC_PUSH(lock->longest, wait);
 }
 
+/* Adds the holding if it is new. */
+static uint32_t index_of_holding(struct lock *lock, struct holding holding)
+{
+    uint32_t index = 0;
+    while (index < lock->holdings.len && lock->holdings.at[index].key != holding.key)
+        index++;
+    if (index == lock->holdings.len) {
+        holding.name = arena_strdup(&lock->holding_text, holding.name);
+        holding.target = arena_strdup(&lock->holding_text, holding.target);
+        VEC_PUSH(lock->holdings, holding);
+    }
+    return index;
+}
+
+/* Keeps the latest stretch of time that has half of the holdings, so that their shares stay true
+ * of that stretch. */
+static void forget_older_holdings(struct lock *lock)
+{
+    struct lock kept = {.holders.grain = lock->holders.grain};
+    struct indexes indexes = {0};
+    size_t first = lock->holders.charges.len;
+    while (first && indexes.map.len < MAX_HOLDINGS / 2)
+        indexes_find(&indexes, lock->holders.charges.at[--first].what, 0);
+    indexes_free(&indexes);
+    for (size_t i = first; i < lock->holders.charges.len; i++) {
+        const struct charge *charge = &lock->holders.charges.at[i];
+        ledger_add(&kept.holders, (struct range){charge->from * SLOT, charge->to * SLOT},
+                   index_of_holding(&kept, lock->holdings.at[charge->what]), charge->amount);
+    }
+    forget_holdings(lock);
+    lock->holders = kept.holders;
+    lock->holdings = kept.holdings;
+    lock->holding_text = kept.holding_text;
+}
+
 void lock_add_holding(struct lock *lock, struct range span, struct holding holding)
 {
     holding.key = hash_number(hash_number(holding.thread, (uint64_t)holding.tid), holding.gone);
     holding.key =
         hash_text(hash_number(holding.key, holding.verdict.state), holding.verdict.reason);
     holding.key = hash_number(hash_text(holding.key, holding.target), holding.next_lock);
-    size_t index = 0;
-    while (index < lock->holdings.len && lock->holdings.at[index].key != holding.key)
-        index++;
-    if (index == MAX_HOLDINGS) {
-        forget_holdings(lock);
-        index = 0;
-    }
-    if (index == lock->holdings.len) {
-        holding.name = arena_strdup(&lock->holding_text, holding.name);
-        holding.target = arena_strdup(&lock->holding_text, holding.target);
-        VEC_PUSH(lock->holdings, holding);
-    }
-    ledger_add(&lock->holders, span, (uint32_t)index, range_seconds(span));
+    if (lock->holdings.len == MAX_HOLDINGS)
+        forget_older_holdings(lock);
+    ledger_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));
 }

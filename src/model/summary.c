@@ -3,43 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Waits below this round to nothing in every output. */
-#define LEAST_WAIT 0.0005
-/* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
-#define NOTABLE_WAIT 0.05
-#define NOTABLY_UNSAMPLED 0.1 /* of the CPU time */
-
-static struct wait_row *wait_row_of(struct builder *builder, const struct wait *wait)
-{
-    struct wait_row *row = map_get(&builder->wait_rows, wait->key);
-    if (row)
-        return row;
-    struct arena *arena = &builder->summary->arena;
-    row = ARENA_NEW(arena, struct wait_row);
-    *row = (struct wait_row){.key = wait->key,
-                             .verdict = *wait->verdict,
-                             .wchan = arena_strdup(arena, wait->wchan),
-                             .syscall = arena_strdup(arena, wait->syscall),
-                             .target = arena_strdup(arena, wait->target),
-                             .peer = wait->peer,
-                             .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL};
-    map_put(&builder->wait_rows, wait->key, row);
-    VEC_PUSH(builder->summary->waits, row);
-    return row;
-}
-
-static void add_stay(struct thread_row *row, struct wait_row *wait, double threads)
-{
-    wait->threads += threads;
-    size_t at = 0;
-    while (at < row->stay_count && row->stays[at].wait != wait)
-        at++;
-    if (at == row->stay_count) {
-        row->stays[row->stay_count++].wait = wait;
-        wait->members++;
-    }
-    row->stays[at].threads += threads;
-}
+/* Unsampled CPU time is listed from this many CPUs, and this share of all, on. */
+#define LEAST_UNSAMPLED 0.05
+#define NOTABLY_UNSAMPLED 0.1
 
 /* A thread's hits share out its time in user space. Those of departed threads are in seconds. */
 static void add_running_traces(struct builder *builder, struct thread_row *row, bool in_seconds)
@@ -79,8 +45,8 @@ static void add_stays(struct builder *builder, const struct ledger *profile, str
         if (*what < CHARGE_WAIT || *what == CHARGE_WAIT + WAIT_DELAY || threads <= 0)
             continue;
         const struct wait *wait = model->waits.by_id.at[*what - CHARGE_WAIT];
-        struct wait_row *wait_row = wait_row_of(builder, wait);
-        add_stay(row, wait_row, threads);
+        struct wait_row *wait_row = builder_wait_row(builder, wait);
+        thread_row_add_stay(row, wait_row, threads);
         row->traces[row->trace_count++] = (struct trace){wait->stack, wait_row, .threads = threads};
     }
     if (running)
@@ -128,7 +94,7 @@ static void fill_resting_row(struct builder *builder, const struct wait *wait,
     struct summary *summary = builder->summary;
     struct rest *rest = map_get(&builder->rests, wait->id);
     if (!rest) {
-        struct wait_row *wait_row = wait_row_of(builder, wait);
+        struct wait_row *wait_row = builder_wait_row(builder, wait);
         rest = ARENA_NEW(&summary->arena, struct rest);
         *rest = (struct rest){wait_row, {wait_row, 1}, {wait->stack, wait_row, .threads = 1}};
         map_put(&builder->rests, wait->id, rest);
@@ -139,7 +105,7 @@ static void fill_resting_row(struct builder *builder, const struct wait *wait,
     row->stays = &rest->stay;
     row->traces = &rest->trace;
     row->stay_count = row->trace_count = 1;
-    row->wait_now = rest->wait;
+    row->wait_now = row->main_wait = rest->wait;
     rest->wait->threads++;
     rest->wait->members++;
     summary->states[row->state]++;
@@ -177,7 +143,7 @@ static void add_thread(struct builder *builder, const struct thread *thread)
         if (!fill_row(builder, &thread->profile, &row))
             return;
         row.threads = fmin(row.threads, 1);
-        row.wait_now = waiting ? wait_row_of(builder, account->wait) : NULL;
+        row.wait_now = waiting ? builder_wait_row(builder, account->wait) : NULL;
         thread_row_finish(&row, state_before(builder, row.key));
     }
     row.left_early = row.exited && !summary->ended;
@@ -212,43 +178,13 @@ static void add_short_lived(struct builder *builder)
         thread_row_finish(&summary->short_lived, NULL);
 }
 
-static int importance(const struct wait_row *wait)
-{
-    if (wait->verdict.idle == IDLE_YES)
-        return 0;
-    return wait->verdict.idle == IDLE_NO && wait->threads >= NOTABLE_WAIT ? 2 : 1;
-}
-
-static int compare_waits(const void *left, const void *right)
-{
-    const struct wait_row *a = *(struct wait_row *const *)left,
-                          *b = *(struct wait_row *const *)right;
-    if (importance(a) != importance(b))
-        return ORDER(importance(b), importance(a));
-    /* Parked threads tie but for rounding, which must not reorder them. */
-    int order = ORDER(round(b->threads / LEAST_WAIT), round(a->threads / LEAST_WAIT));
-    return order ? order : ORDER(a->key, b->key);
-}
-
-static void rank_waits(struct summary *summary)
-{
-    size_t kept = 0;
-    VEC_EACH (wait, summary->waits)
-        if ((*wait)->threads >= LEAST_WAIT)
-            summary->waits.at[kept++] = *wait;
-    summary->waits.len = kept;
-    VEC_SORT(summary->waits, compare_waits);
-    for (size_t i = 0; i < kept; i++)
-        summary->waits.at[i]->place = i;
-}
-
 /* Or the functions that were caught would pass for the hottest. */
 static void add_unsampled(struct summary *summary)
 {
     double running = summary->states[STATE_RUNNING], rest = running;
     VEC_EACH (spot, summary->hotspots)
         rest -= spot->threads;
-    if (summary->gaps & GAP_PERF || rest < NOTABLE_WAIT || rest < NOTABLY_UNSAMPLED * running)
+    if (summary->gaps & GAP_PERF || rest < LEAST_UNSAMPLED || rest < NOTABLY_UNSAMPLED * running)
         return;
     VEC_PUSH(summary->hotspots, (struct spot){NULL, "[not sampled]", rest});
     spots_sort(&summary->hotspots);
@@ -279,9 +215,9 @@ struct summary *summary_new(struct model *model, struct range range, struct summ
     VEC_EACH (thread, model->threads)
         add_thread(&builder, *thread);
     add_short_lived(&builder);
-    rank_waits(summary);
     builder_add_totals(&builder);
     builder_finish_locks(&builder);
+    builder_finish_waits(&builder);
     summary->hotspots = spots_hottest(summary, NULL, NULL);
     builder_add_findings(&builder);
     add_unsampled(summary);

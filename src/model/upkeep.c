@@ -13,7 +13,7 @@
 
 enum {
     MAX_EXITED = 1000, /* past this, the shortest-lived half lose their rows */
-    MAX_WAITS = 8000,  /* past this, the lightest half lose their targets, locks and stacks */
+    MAX_WAITS = 8000,  /* past this, the lightest half lose their objects, or else their stacks */
     /* Past this many bytes of charges, the past is kept in wider cells. Forty busy threads fit. */
     MAX_HISTORY = 6 << 20,
 };
@@ -194,8 +194,16 @@ static void sweep_waits(struct model *model)
     qsort(weights, count, sizeof *weights, compare_weights);
 
     size_t dropped = 0;
+    bool *is_dropped = mem_zeroed(count, sizeof *is_dropped);
     for (; dropped < count / 2 && !isinf(weights[dropped].seconds); dropped++)
-        ids[weights[dropped].id] = waits->by_id.at[weights[dropped].id]->general->id;
+        is_dropped[weights[dropped].id] = true;
+    for (size_t i = 0; i < dropped; i++) {
+        const struct wait *wait = waits->by_id.at[weights[i].id];
+        while (wait->id < count && is_dropped[wait->id])
+            wait = waits_coarsen(waits, wait);
+        ids[weights[i].id] = wait->id;
+    }
+    free(is_dropped);
     relabel(&model->departed, ids, waits);
     VEC_EACH (thread, model->threads)
         relabel(&(*thread)->account, ids, waits);

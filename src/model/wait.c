@@ -7,9 +7,11 @@ enum { MAX_NOTES = 100000 };
 static struct wait *add(struct waits *waits, struct wait wait)
 {
     const struct verdict *verdict = wait.verdict;
-    wait.key = hash_text(hash_number(verdict->state, verdict->idle), verdict->reason);
-    wait.key = hash_text(hash_text(hash_text(wait.key, wait.wchan), wait.syscall), wait.target);
-    wait.key = hash_number(wait.key, wait.lock ? wait.lock->key : 0);
+    uint64_t kind = hash_text(hash_number(verdict->state, verdict->idle), verdict->reason);
+    kind = hash_text(hash_text(kind, wait.wchan), wait.syscall);
+    wait.aggregate_key = hash_number(kind, wait.peer != 0);
+    wait.key = wait.aggregate ? wait.aggregate_key
+                              : hash_number(hash_text(kind, wait.target), wait.lock ? wait.lock->key : 0);
     if (!waits->free_ids.len) {
         VEC_PUSH(waits->free_ids, (uint32_t)waits->by_id.len);
         VEC_PUSH(waits->by_id, NULL);
@@ -118,6 +120,27 @@ static const struct wait *find(struct waits *waits, const struct clues *clues, p
     if (on_lock)
         lock_describe(wait->lock, verdict, object);
     return wait;
+}
+
+const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait)
+{
+    bool has_object = !wait->aggregate && (wait->lock || wait->target);
+    if (!has_object && !wait->aggregate)
+        return wait->general;
+    const struct stack *stack = has_object ? wait->stack : NULL;
+    uint64_t evidence = hash_number(hash_number(wait->general->evidence, wait->aggregate_key),
+                                    stack ? stack->key : 0);
+    const struct wait *known = map_get(&waits->by_evidence, evidence);
+    if (known)
+        return known;
+    struct wait aggregate = *wait;
+    aggregate.evidence = evidence;
+    aggregate.general = stack ? wait->general : NULL;
+    aggregate.target = wait->target ? mem_strdup(wait->target) : NULL;
+    aggregate.lock = NULL;
+    aggregate.stack = stack;
+    aggregate.aggregate = true;
+    return add(waits, aggregate);
 }
 
 const struct wait *waits_intern(struct waits *waits, const struct thread_sample *thread)

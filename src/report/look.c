@@ -26,9 +26,10 @@ style look_of_wait(const struct wait_row *wait)
 
 const char *look_wait_label(const struct wait_row *wait, struct arena *arena)
 {
+    const char *target = wait->aggregate ? "(various)" : wait->target;
     return arena_printf(arena, "%s%s%s%s", wait->verdict.reason,
-                        wait->verdict.idle == IDLE_YES ? " (idle)" : "", wait->target ? " " : "",
-                        wait->target ? wait->target : "");
+                        wait->verdict.idle == IDLE_YES ? " (idle)" : "", target ? " " : "",
+                        target ? target : "");
 }
 
 struct range look_cell(nanos end, nanos step, int cells, int cell)

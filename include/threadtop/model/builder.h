@@ -20,9 +20,13 @@ struct builder {
 void builder_add_totals(struct builder *builder);
 void builder_add_concurrency(struct builder *builder);
 void builder_finish_locks(struct builder *builder);
+void builder_finish_waits(struct builder *builder);
 void builder_add_findings(struct builder *builder);
 
 struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);
+struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait);
+/* The row's `stays` must have room. Finish one thread before the next is begun. */
+void thread_row_add_stay(struct thread_row *row, struct wait_row *wait, double threads);
 
 /* spots.c. A list that is being added to needs its index. */
 void spots_add(spot_list *spots, struct indexes *index, uint64_t key, struct spot spot);

@@ -19,6 +19,17 @@ struct wait_row {
     size_t members; /* distinct threads seen in it */
     pid_t peer;     /* the process that it waits for, or 0 */
     struct lock_row *lock;
+
+    /* An aggregate sums like waits on many objects, each too small for a row. It has no target or
+     * lock; `example` is one of the targets, or NULL. */
+    bool aggregate;
+    const char *example;
+
+    /* Only while the summary is made. */
+    uint64_t aggregate_key;       /* of the aggregate that it would be part of */
+    struct wait_row *merged_into; /* that aggregate, if it is */
+    uint64_t last_member;         /* the key of the last thread that was added ... */
+    size_t last_stay;             /* ... and the index among that thread's stays */
 };
 
 /* One thread's time in one wait. */
@@ -53,6 +64,7 @@ struct thread_row {
     enum state state;   /* where most of its time went */
     struct stay *stays; /* largest first */
     size_t stay_count;
+    const struct wait_row *main_wait; /* see thread_row_wait() */
     struct trace *traces; /* all of its time but the runnable; none for a pool */
     size_t trace_count;
 
@@ -189,6 +201,8 @@ static inline const struct thread_row *summary_next_row(const struct summary *su
 
 /* Works out a row's state and puts its stays in order, once its shares and stays are in. */
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
+/* The second half of that alone, after a change to the stays. */
+void thread_row_order_stays(struct thread_row *row);
 /* The wait that best describes the thread, or NULL if it hardly waits. */
 const struct wait_row *thread_row_wait(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */

@@ -16,11 +16,13 @@ struct wait {
     bool blank;                  /* nothing but the state letter could be read */
 
     /* There is no end to these details, so the least important are given up in time. */
-    const struct wait *general; /* the same wait without them; NULL if it has none */
+    const struct wait *general; /* the same wait without them; NULL if it is never dropped */
     char *target;
     pid_t peer;
     struct lock *lock;
     const struct stack *stack;
+    bool aggregate; /* of waits whose objects were given up; `target` and `peer` are of one of them */
+    uint64_t aggregate_key; /* the `key` of the aggregate that it would be part of */
 };
 
 /* Waits that no sample shows, for time that the counters leave over. */
@@ -45,5 +47,8 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
 /* The same wait with another note. */
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
                                   const struct note *note);
+/* What to count a wait that has a general one as, once it is dropped: first it loses its object,
+ * and then its stack. */
+const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait);
 /* Frees a wait that has a general one, once nothing refers to it. */
 void waits_drop(struct waits *waits, uint32_t id);
