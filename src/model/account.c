@@ -98,8 +98,10 @@ static void book(struct account *account, const struct thread_sample *sample,
     charge(account, busy, CHARGE_RUN, run);
     charge(account, busy, CHARGE_SYSTEM, least(sample->system - account->system, span + MAX_SLACK));
     charge(account, busy, CHARGE_QUEUED, queued);
-    charge(account, busy, CHARGE_BLOCKED, blocked);
-    if (wait && account->ready_at == NEVER && !(wait->blank && blanks_pass)) {
+    charge(account, busy, tick.after_gap ? CHARGE_GAP_BLOCKED : CHARGE_BLOCKED, blocked);
+    if (tick.after_gap) {
+        charge(account, busy, CHARGE_GAP_RUN, run);
+    } else if (wait && account->ready_at == NEVER && !(wait->blank && blanks_pass)) {
         charge(account, busy, CHARGE_WAIT + wait->id, least(interval, MAX_PERIODS * tick.period));
     } else if (blocked > 0) {
         uint32_t guess = guess_wait(account, next, seconds_of(blocked) / range_seconds(busy));
@@ -136,14 +138,19 @@ void account_open(struct account *account, const struct thread_sample *sample,
     enter(account, wait, tick.now);
 }
 
+bool account_has_run(const struct account *account, const struct thread_sample *sample)
+{
+    return sample->counters.run != account->counters.run ||
+           sample->counters.queued != account->counters.queued ||
+           sample->counters.switches != account->counters.switches;
+}
+
 void account_update(struct account *account, const struct thread_sample *sample,
                     const struct wait *wait, struct tick tick, bool blanks_pass)
 {
     account->tickless = sample->tickless;
     const struct wait *was = account->wait;
-    bool ran = sample->counters.run != account->counters.run ||
-               sample->counters.queued != account->counters.queued ||
-               sample->counters.switches != account->counters.switches;
+    bool ran = account_has_run(account, sample);
     if (!ran && !wait) {
         account->ready_at = least(account->ready_at, tick.now);
     } else if (!ran && was && wait->verdict->state == was->verdict->state) {
@@ -167,7 +174,8 @@ void account_rename(struct account *account, const struct wait *wait)
 void account_close(struct account *account, struct tick tick)
 {
     bool blocked = account->ready_at == NEVER;
-    nanos end = most(account->booked, blocked ? (tick.previous + tick.now) / 2 : tick.previous);
+    nanos end = blocked && !tick.after_gap ? (tick.previous + tick.now) / 2 : tick.previous;
+    end = most(account->booked, end);
     if (account->wait)
         charge_wait(account, (struct range){account->booked, least(account->ready_at, end)},
                     account->wait);
@@ -222,4 +230,5 @@ void account_sum(const struct account *account, struct range range, struct tally
     VEC_EACH (what, tally->used)
         if (*what >= CHARGE_WAIT)
             tally->sums.at[*what] *= value;
+    tally_add(tally, CHARGE_WAIT + WAIT_GAP, tally_get(tally, CHARGE_GAP_BLOCKED));
 }

@@ -36,6 +36,17 @@ void concurrency_charge(struct model *model, int own_cpu, nanos run_there)
     ledger_add(&model->totals, span, others + 1, range_seconds(span) * share);
 }
 
+/* Only the mean is known, so the time goes to the two counts on either side of it. */
+void concurrency_charge_gap(struct model *model, nanos cpu)
+{
+    struct range span = {model->tick.previous, model->tick.now};
+    double mean = fmin(seconds_of(cpu) / range_seconds(span), model->machine.cpus);
+    double above = mean - floor(mean);
+    uint32_t lower = TOTAL_CONCURRENCY + (uint32_t)mean;
+    ledger_add(&model->totals, span, lower, range_seconds(span) * (1 - above));
+    ledger_add(&model->totals, span, lower + 1, range_seconds(span) * above);
+}
+
 /* Each of n threads keeps its CPU with the chance `kept`: all together, or each by itself. */
 static void thin(struct summary *summary, double kept, bool together)
 {

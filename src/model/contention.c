@@ -40,12 +40,9 @@ static void withdraw_incidents(struct model *model, const struct thread *thread)
     model->incidents.len = kept;
 }
 
-void contention_follow(struct model *model, struct thread *thread)
+/* `lock` is NULL if it waits for none. */
+static void count_as_waiter(struct model *model, struct thread *thread, struct lock *lock)
 {
-    if (thread->stuck)
-        withdraw_incidents(model, thread);
-    const struct wait *wait = wait_of(thread);
-    struct lock *lock = wait ? wait->lock : NULL;
     nanos lasted = model->tick.previous - thread->lock_since;
     bool ended = lock != thread->lock || thread->account.booked != thread->lock_since;
     if (thread->lock && ended && lasted > 0)
@@ -56,6 +53,14 @@ void contention_follow(struct model *model, struct thread *thread)
         lock_add_waiter(&model->waits.locks, lock);
     thread->lock = lock;
     thread->lock_since = thread->account.booked;
+}
+
+void contention_follow(struct model *model, struct thread *thread)
+{
+    if (thread->stuck)
+        withdraw_incidents(model, thread);
+    const struct wait *wait = wait_of(thread);
+    count_as_waiter(model, thread, wait ? wait->lock : NULL);
 }
 
 void contention_read(struct model *model, const struct lock_reading *reading)
@@ -106,8 +111,20 @@ static struct holding holding_of(const struct model *model, const struct lock *l
     return holding;
 }
 
-void contention_charge(struct model *model)
+/* Only a thread that has not run in a gap is known to have waited through it. */
+static void release_waiters_that_ran(struct model *model, const struct sample *sample)
 {
+    VEC_EACH (changed, sample->threads) {
+        struct thread *thread = map_get(&model->live_threads, (uint64_t)changed->tid);
+        if (thread && (changed->event != EVENT_CHANGED || account_has_run(&thread->account, changed)))
+            count_as_waiter(model, thread, NULL);
+    }
+}
+
+void contention_charge(struct model *model, const struct sample *sample)
+{
+    if (model->tick.after_gap)
+        release_waiters_that_ran(model, sample);
     struct range span = {model->tick.previous, model->tick.now};
     struct locks *locks = &model->waits.locks;
     size_t kept = 0;
@@ -121,7 +138,7 @@ void contention_charge(struct model *model)
         ledger_add(&lock->crowd, span,
                    lock->waiters < MAX_CROWD ? (uint32_t)lock->waiters : MAX_CROWD,
                    range_seconds(span));
-        if ((lock->owner || lock->owner_gone) &&
+        if ((lock->owner || lock->owner_gone) && !model->tick.after_gap &&
             span.from - lock->read_at < READING_LIFE + 2 * model->tick.period)
             lock_add_holding(lock, span, holding_of(model, lock));
     }

@@ -73,10 +73,10 @@ void model_observe(struct model *model,
     model->observer_context = context;
 }
 
-void history_report(struct model *model, struct thread *thread, const struct counters *next)
+/* `unchanged` says that it is known not to have run since the previous sample. */
+static void report_stretch(struct model *model, struct thread *thread, const struct counters *next,
+                           bool unchanged)
 {
-    if (!model->observer)
-        return;
     const struct account *account = &thread->account;
     const struct wait *wait = account->ready_at == NEVER ? account->wait : NULL;
     struct stretch stretch = {thread->serial,        thread->process->pid,
@@ -84,11 +84,13 @@ void history_report(struct model *model, struct thread *thread, const struct cou
                               thread->process->name, {thread->reported, model->tick.now},
                               {STATE_RUNNING}};
     thread->reported = model->tick.now;
+    if (model->tick.after_gap && !unchanged)
+        stretch.range.to = model->tick.previous;
     if (wait) {
         stretch.verdict = *wait->verdict;
         stretch.target = wait->lock ? wait->lock->name : wait->target;
         stretch.wchan = wait->wchan;
-    } else if (next) {
+    } else if (next && !model->tick.after_gap) {
         /* The counters say how much of it was spent waiting for a CPU, but not when. */
         double run = seconds_of(next->run - account->counters.run);
         double queued = seconds_of(next->queued - account->counters.queued);
@@ -101,14 +103,27 @@ void history_report(struct model *model, struct thread *thread, const struct cou
             model->observer(model->observer_context, &waiting);
         }
     }
+    if (stretch.range.to < model->tick.now) {
+        model->observer(model->observer_context, &stretch);
+        stretch.range = (struct range){model->tick.previous, model->tick.now};
+        stretch.verdict = *model->waits.by_id.at[WAIT_GAP]->verdict;
+        stretch.target = stretch.wchan = NULL;
+    }
     stretch.last = !next;
     model->observer(model->observer_context, &stretch);
+}
+
+void history_report(struct model *model, struct thread *thread, const struct thread_sample *next)
+{
+    if (model->observer)
+        report_stretch(model, thread, next ? &next->counters : NULL,
+                       next && !account_has_run(&thread->account, next));
 }
 
 void model_end_observing(struct model *model)
 {
     VEC_EACH (thread, model->threads)
         if (!(*thread)->account.closed)
-            history_report(model, *thread, NULL);
+            report_stretch(model, *thread, NULL, true);
     model->observer = NULL;
 }

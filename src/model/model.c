@@ -3,6 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Samples are at most one and a half periods apart. An interval is a gap if it is longer than both
+ * this many periods and this time, below which it is only a late wake-up. */
+enum { GAP_PERIODS = 3 };
+#define SHORTEST_GAP (500 * MILLISECOND)
+
 enum { MAX_SETTINGS = 256 };
 
 struct model *model_new(bool keep)
@@ -65,7 +70,8 @@ static void feed_machine(struct model *model, const struct machine_sample *machi
     model->machine_at = model->tick.now;
 }
 
-static void feed_process(struct model *model, const struct process_sample *sample)
+/* Returns the CPU time that it has gained since the previous sample. */
+static nanos feed_process(struct model *model, const struct process_sample *sample)
 {
     struct watched_process *process = map_get(&model->live_processes, (uint64_t)sample->pid);
     if (!process) {
@@ -77,7 +83,8 @@ static void feed_process(struct model *model, const struct process_sample *sampl
         map_put(&model->live_processes, (uint64_t)sample->pid, process);
     }
     snprintf(process->name, sizeof process->name, "%s", sample->name);
-    add_total(model, TOTAL_CPU, seconds_of(sample->cpu - process->cpu));
+    nanos gained = sample->cpu > process->cpu ? sample->cpu - process->cpu : 0;
+    add_total(model, TOTAL_CPU, seconds_of(gained));
     const struct quota *before = &process->quota, *now = &sample->quota;
     if (before->cpus == now->cpus && now->periods > before->periods &&
         now->throttled >= before->throttled) {
@@ -87,6 +94,7 @@ static void feed_process(struct model *model, const struct process_sample *sampl
     process->cpu = sample->cpu;
     process->gaps = sample->gaps;
     process->quota = sample->quota;
+    return gained;
 }
 
 /* Of several processes, the freest sets the quota. */
@@ -137,7 +145,7 @@ static void feed_late_note(struct model *model, const struct late_note *late)
 static void feed_hit(struct model *model, const struct hit *hit)
 {
     struct thread *thread = map_get(&model->live_threads, (uint64_t)hit->tid);
-    if (!thread)
+    if (!thread || model->tick.after_gap)
         return;
     size_t index = indexes_find(&model->stack_indexes, hit->stack->key, model->stacks.len);
     if (index == model->stacks.len)
@@ -173,7 +181,7 @@ static nanos feed_thread(struct model *model, const struct thread_sample *sample
                                                  : 0;
     const struct wait *wait = sample->letter == 'R' ? NULL : waits_intern(&model->waits, sample);
     if (thread) {
-        history_report(model, thread, &sample->counters);
+        history_report(model, thread, sample);
         const struct counters *before = &thread->account.counters;
         thread->starved = sample->counters.queued - before->queued > gained;
         account_update(&thread->account, sample, wait, model->tick, !(process->gaps & GAP_WCHAN));
@@ -220,12 +228,15 @@ void model_feed(struct model *model, const struct sample *sample)
         has_figures |= process->event != EVENT_GONE;
     nanos previous = model->tick.now;
     nanos now = has_figures && sample->time > previous ? sample->time : previous;
-    model->tick = (struct tick){previous, now, sample->period};
+    bool after_gap = model->started && now - previous > GAP_PERIODS * sample->period &&
+                     now - previous > SHORTEST_GAP;
+    model->tick = (struct tick){previous, now, sample->period, after_gap};
     model->wall = sample->wall;
     model->origin = sample->origin;
 
     add_total(model, TOTAL_SAMPLES, 1);
     add_total(model, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);
+    add_total(model, TOTAL_GAP, after_gap ? seconds_of(now - previous) : 0);
     add_total(model, TOTAL_OWN_CPU,
               model->started ? seconds_of(sample->own_cpu - model->own_cpu) : 0);
     model->own_cpu = sample->own_cpu;
@@ -237,12 +248,14 @@ void model_feed(struct model *model, const struct sample *sample)
         contention_read(model, reading);
     VEC_EACH (hit, sample->hits)
         feed_hit(model, hit);
-    contention_charge(model);
+    contention_charge(model, sample);
 
     size_t exited = model->exited;
-    VEC_EACH (process, sample->processes)
-        if (process->event != EVENT_GONE)
-            feed_process(model, process);
+    nanos cpu = 0;
+    VEC_EACH (process, sample->processes) {
+        nanos gained = process->event == EVENT_GONE ? 0 : feed_process(model, process);
+        cpu = gained < NEVER - cpu ? cpu + gained : NEVER;
+    }
     if (has_figures)
         feed_setting(model, sample);
     nanos run_beside = 0;
@@ -253,7 +266,10 @@ void model_feed(struct model *model, const struct sample *sample)
                 ? gained
                 : 0;
     }
-    concurrency_charge(model, sample->cpu, run_beside);
+    if (after_gap)
+        concurrency_charge_gap(model, cpu);
+    else
+        concurrency_charge(model, sample->cpu, run_beside);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
             end_process(model, process->pid);

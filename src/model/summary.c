@@ -15,7 +15,8 @@ static void add_running_traces(struct builder *builder, struct thread_row *row, 
     double user = row->cpu_seconds - row->system_seconds;
     VEC_EACH (index, hits->used)
         total += hits->sums.at[*index];
-    double known = total <= 0 ? 0 : in_seconds ? fmin(total, user) : user;
+    double in_gaps = fmin(tally_get(&builder->model->scratch, CHARGE_GAP_RUN) / row->cpu_seconds, 1);
+    double known = total <= 0 ? 0 : in_seconds ? fmin(total, user) : user * (1 - in_gaps);
     VEC_EACH (index, hits->used)
         row->traces[row->trace_count++] =
             (struct trace){builder->model->stacks.at[*index],

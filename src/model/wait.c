@@ -27,9 +27,11 @@ void waits_init(struct waits *waits)
 {
     static const struct verdict brief = {STATE_UNKNOWN, "too brief to sample", IDLE_UNKNOWN};
     static const struct verdict delay = {STATE_RUNNABLE, "CPU taken away", IDLE_NO};
+    static const struct verdict gap = {STATE_UNKNOWN, "gap in the samples", IDLE_UNKNOWN};
     *waits = (struct waits){0};
     add(waits, (struct wait){.evidence = WAIT_BRIEF, .verdict = &brief});
     add(waits, (struct wait){.evidence = WAIT_DELAY, .verdict = &delay});
+    add(waits, (struct wait){.evidence = WAIT_GAP, .verdict = &gap, .in_gap = true});
 }
 
 void waits_drop(struct waits *waits, uint32_t id)

@@ -4,7 +4,7 @@ void play_begin(struct play *play, int cpus)
 {
     *play = (struct play){
         .model = model_new(false),
-        .sample = {.period = 50 * MILLISECOND, .machine = {cpus, -1, -1, -1}},
+        .sample = {.machine = {cpus, -1, -1, -1}},
         .process = {.pid = PLAY_PID, .event = EVENT_FOUND, .name = "play", .cpus = cpus},
     };
 }
@@ -56,9 +56,10 @@ void play_exit(struct play *play, int thread)
     change(play, thread)->event = EVENT_GONE;
 }
 
-void play_sample(struct play *play, nanos elapsed)
+static void feed(struct play *play, nanos elapsed, nanos period)
 {
     struct sample *sample = &play->sample;
+    sample->period = period;
     sample->time += elapsed;
     sample->threads.len = sample->processes.len = 0;
     VEC_PUSH(sample->processes, play->process);
@@ -74,6 +75,16 @@ void play_sample(struct play *play, nanos elapsed)
     }
     model_feed(play->model, sample);
     sample->notes.len = sample->locks.len = sample->hits.len = 0;
+}
+
+void play_sample(struct play *play, nanos elapsed)
+{
+    feed(play, elapsed, elapsed > 3 * PLAY_PERIOD ? elapsed / 3 + 1 : PLAY_PERIOD);
+}
+
+void play_gap(struct play *play, nanos elapsed)
+{
+    feed(play, elapsed, PLAY_PERIOD);
 }
 
 struct summary *play_summary(struct play *play)

@@ -30,6 +30,7 @@ uint64_t unit_random(uint64_t *seed, uint64_t bound);
 
 /* A made-up process, for feeding a model. Change its threads, then take a sample. */
 enum { PLAY_PID = 100, PLAY_THREADS = 256 };
+#define PLAY_PERIOD (50 * MILLISECOND)
 
 struct play {
     struct model *model;
@@ -49,6 +50,8 @@ struct thread_sample *play_block(struct play *play, int thread, char letter, int
 void play_exit(struct play *play, int thread);
 /* Feeds the changes as a sample taken `elapsed` after the last. */
 void play_sample(struct play *play, nanos elapsed);
+/* The same, but the samples that were due meanwhile are missing. */
+void play_gap(struct play *play, nanos elapsed);
 /* Over all the time so far. */
 struct summary *play_summary(struct play *play);
 

@@ -11,11 +11,20 @@
 struct tick {
     nanos previous, now;
     nanos period;
+    bool after_gap; /* samples are missing between the two, as when threadtop itself was stopped */
 };
 
 /* What an account's ledger holds, in seconds. Wait number n has its weight under CHARGE_WAIT + n.
  */
-enum { CHARGE_RUN, CHARGE_SYSTEM, CHARGE_QUEUED, CHARGE_BLOCKED, CHARGE_WAIT };
+enum {
+    CHARGE_RUN,
+    CHARGE_SYSTEM,
+    CHARGE_QUEUED,
+    CHARGE_BLOCKED,
+    CHARGE_GAP_RUN,     /* the part of CHARGE_RUN that fell in a gap in the samples */
+    CHARGE_GAP_BLOCKED, /* not part of CHARGE_BLOCKED: no wait has a share in it */
+    CHARGE_WAIT,
+};
 
 /* Nothing is booked until the thread runs again. Meanwhile it has been in `wait` from `booked`
  * until `ready_at`, and runnable since. So a parked thread costs nothing, and a starved one, whose
@@ -41,6 +50,8 @@ void account_open(struct account *account, const struct thread_sample *sample,
 /* `blanks_pass` says that a blank wait is bad luck rather than all that can be known. */
 void account_update(struct account *account, const struct thread_sample *sample,
                     const struct wait *wait, struct tick tick, bool blanks_pass);
+/* Whether the sample's counters differ from the last ones. */
+bool account_has_run(const struct account *account, const struct thread_sample *sample);
 /* A better name for the wait that it is in, from the start of that wait. */
 void account_rename(struct account *account, const struct wait *wait);
 /* Books the rest of a thread that has gone since the previous sample. */

@@ -18,6 +18,7 @@ struct builder {
 
 /* These go in this order, after the threads and waits. */
 void builder_add_totals(struct builder *builder);
+void builder_add_missing(struct builder *builder);
 void builder_add_concurrency(struct builder *builder);
 void builder_finish_locks(struct builder *builder);
 void builder_finish_waits(struct builder *builder);

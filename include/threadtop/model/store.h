@@ -66,6 +66,7 @@ enum {
     TOTAL_CPU,
     TOTAL_SAMPLES,
     TOTAL_SLOWED, /* seconds under a rate that the overhead budget had lowered */
+    TOTAL_GAP,    /* seconds in gaps in the samples */
     TOTAL_OWN_CPU,
     TOTAL_MACHINE_TIME, /* seconds that the next three cover */
     TOTAL_MACHINE_BUSY,
@@ -122,13 +123,15 @@ void upkeep_free_thread(struct thread *thread);
 void contention_follow(struct model *model, struct thread *thread);
 void contention_read(struct model *model, const struct lock_reading *reading);
 /* Charges the interval that the sample ends, as things stood at its start. */
-void contention_charge(struct model *model);
+void contention_charge(struct model *model, const struct sample *sample);
 /* Looks for deadlocks and abandoned locks, as things stand at its end. */
 void contention_diagnose(struct model *model);
 
 /* history.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
-void history_report(struct model *model, struct thread *thread, const struct counters *next);
+void history_report(struct model *model, struct thread *thread, const struct thread_sample *next);
 
 /* concurrency.c. `run_there` is what the threads in state R on `own_cpu` have gained. */
 void concurrency_place(struct model *model, struct thread *thread, bool on_cpu, int cpu);
 void concurrency_charge(struct model *model, int own_cpu, nanos run_there);
+/* In place of that after a gap, in which the target has used `cpu`. */
+void concurrency_charge_gap(struct model *model, nanos cpu);

@@ -19,6 +19,7 @@ struct wait_row {
     size_t members; /* distinct threads seen in it */
     pid_t peer;     /* the process that it waits for, or 0 */
     struct lock_row *lock;
+    bool in_gap; /* it is the time of threads that ran while no samples were taken */
 
     /* An aggregate sums like waits on many objects, each too small for a row. It has no target or
      * lock; `example` is one of the targets, or NULL. */
@@ -143,6 +144,7 @@ struct summary {
     double seconds;
     time_t wall; /* the time of day at its end */
     double sample_hz, own_cpu;
+    double gap_seconds; /* in which no samples were taken */
     bool slowed; /* the overhead budget lowered the rate */
     bool ended;  /* every process has exited */
 

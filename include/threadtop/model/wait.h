@@ -14,6 +14,7 @@ struct wait {
     const char *call;            /* as in struct clues */
     const char *wchan, *syscall; /* each may be NULL */
     bool blank;                  /* nothing but the state letter could be read */
+    bool in_gap;                 /* it is WAIT_GAP */
 
     /* There is no end to these details, so the least important are given up in time. */
     const struct wait *general; /* the same wait without them; NULL if it is never dropped */
@@ -29,6 +30,7 @@ struct wait {
 enum {
     WAIT_BRIEF, /* too brief for any sample to catch */
     WAIT_DELAY, /* none at all: time lost to a hypervisor or to interrupts */
+    WAIT_GAP,   /* while no samples were taken */
 };
 
 struct waits {
