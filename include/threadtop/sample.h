@@ -35,11 +35,22 @@ struct affinity {
     int cpus;    /* 0 if not known */
 };
 
+/* What a process's cgroups say. */
+enum freezer { FREEZER_UNKNOWN, FREEZER_THAWED, FREEZER_FROZEN };
+
+/* What holds for all of a process's threads, and changes the meaning of their state letters. */
+struct condition {
+    enum freezer freezer;
+    bool dumping_core;
+    bool kernel_thread;
+};
+
 struct thread_sample {
     pid_t pid, tid;
     enum event event; /* nothing below is set for EVENT_GONE */
     char letter;      /* R, S, D, ... */
     bool tickless;    /* on a nohz_full CPU, where `run` moves only about once a second */
+    struct condition condition;
     int cpu;
     struct affinity affinity;
     const char *name;
@@ -85,6 +96,8 @@ struct process_sample {
     int cpus;  /* in the union of the affinities of all the threads under watch */
     unsigned gaps; /* enum gap */
     struct quota quota;
+    pid_t dumper;   /* the thread that is dumping core, or 0 */
+    int signal;     /* that made it do so; 0 if not known */
     uint64_t image; /* changes when it execs; for the inspector alone */
 };
 
@@ -92,6 +105,14 @@ struct machine_sample {
     int cpus;          /* online; 0 if this sample has no reading */
     nanos busy, steal; /* summed over the CPUs since boot; -1 if hidden */
     double load;       /* over one minute; -1 if hidden */
+};
+
+/* The command that threadtop has started. */
+struct command_sample {
+    enum command_phase { COMMAND_NONE, COMMAND_RUNNING, COMMAND_ENDED } phase;
+    int status;       /* as a shell gives it */
+    int signal;       /* that killed it, or 0 */
+    bool interrupted; /* that signal was sent to threadtop too, as Ctrl-C is */
 };
 
 struct sample {
@@ -103,6 +124,7 @@ struct sample {
     int cpu;       /* the one that it was taken on */
     time_t wall;   /* the time of day */
     struct machine_sample machine;
+    struct command_sample command;
     VEC(struct process_sample) processes;
     VEC(struct thread_sample) threads;
     VEC(struct late_note) notes;

@@ -36,7 +36,7 @@ static const struct sample *next(struct source *source, bool last, struct error 
         collector_attend(live->collector, lock->pid, lock->owner);
     nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
-    pacer_advance(&live->pacer, time, own + inspector_cpu(live->inspector, true));
+    pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));
 
     /* The first screen does not wait for a slow rate. */
     nanos latest = time < SLOT ? SLOT : live->duration;

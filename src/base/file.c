@@ -23,7 +23,7 @@ ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
     va_end(args);
 
     buffer[0] = '\0';
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return -errno;
     ssize_t len = file_reread(fd, buffer, size);

@@ -65,3 +65,9 @@ bool text_listed(const char *list, const char *word)
     }
     return false;
 }
+
+const char *text_signal(int number, struct arena *arena)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? arena_printf(arena, "SIG%s", name) : arena_printf(arena, "signal %d", number);
+}

@@ -2,7 +2,9 @@
 
 #include "threadtop/base/file.h"
 #include "threadtop/base/map.h"
+#include "threadtop/collect/cgroup_dir.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,10 +12,10 @@
 struct cgroup {
     const char *root;
     pid_t pid;
-    uint64_t membership; /* a hash of /proc/PID/cgroup when `dir` was worked out */
-    bool v1;
-    char *dir;        /* NULL if the group is not mounted anywhere in sight */
-    size_t mount_len; /* the part of `dir` that is the mount point */
+    uint64_t identity; /* a hash of the thread and its membership when the rest was worked out */
+    bool cpu_on_v1, freezer_on_v1;
+    struct cgroup_dir cpu, freezer_v1, unified;
+    bool freezer_v1_is_root, unified_is_root; /* which cannot be frozen, and has no file to say so */
 };
 
 struct cgroup *cgroup_new(const char *root, pid_t pid)
@@ -23,107 +25,36 @@ struct cgroup *cgroup_new(const char *root, pid_t pid)
     return cgroup;
 }
 
+static void free_dirs(struct cgroup *cgroup)
+{
+    free(cgroup->cpu.path);
+    free(cgroup->freezer_v1.path);
+    free(cgroup->unified.path);
+}
+
 void cgroup_free(struct cgroup *cgroup)
 {
-    free(cgroup->dir);
+    free_dirs(cgroup);
     free(cgroup);
 }
 
-static bool lists_cpu(char *controllers)
+static bool lacks_file(const struct cgroup_dir *dir, const char *name)
 {
-    for (const char *name; (name = strsep(&controllers, ","));)
-        if (strcmp(name, "cpu") == 0)
-            return true;
-    return false;
+    char text[2];
+    return dir->path && file_read(text, sizeof text, "%s/%s", dir->path, name) == -ENOENT &&
+           file_read(text, sizeof text, "%s", dir->path) == -EISDIR;
 }
 
-/* On a hybrid host the controller is on v1 if any v1 line names it. */
-static const char *find_group(char *membership, bool *v1)
+static void locate(struct cgroup *cgroup, const struct cgroup_query *query)
 {
-    const char *unified = NULL;
-    for (char *line; (line = strsep(&membership, "\n"));) {
-        strsep(&line, ":");
-        char *controllers = strsep(&line, ":");
-        if (!line)
-            continue;
-        if (!*controllers)
-            unified = line;
-        else if ((*v1 = lists_cpu(controllers)))
-            return line;
-    }
-    return unified;
-}
-
-/* mountinfo writes a space, tab, newline or backslash as \ooo. */
-static void unescape(char *path)
-{
-    char *out = path;
-    for (; *path; out++) {
-        if (*path == '\\' && strspn(path + 1, "01234567") >= 3) {
-            *out = (char)((path[1] - '0') << 6 | (path[2] - '0') << 3 | (path[3] - '0'));
-            path += 4;
-        } else {
-            *out = *path++;
-        }
-    }
-    *out = '\0';
-}
-
-/* A line is "ID PARENT DEVICE ROOT POINT OPTIONS [TAGS] - TYPE SOURCE OPTIONS". Of several mounts
- * that hold the group, the one rooted highest shows the most ancestors. */
-static void try_mount(struct cgroup *cgroup, char *line, const char *group, size_t *best_root)
-{
-    char *tail = strstr(line, " - ");
-    if (!tail)
-        return;
-    tail += strlen(" - ");
-    const char *type = strsep(&tail, " ");
-    strsep(&tail, " ");
-    if (strcmp(type, cgroup->v1 ? "cgroup" : "cgroup2") != 0 ||
-        (cgroup->v1 && !lists_cpu(strsep(&tail, "\n"))))
-        return;
-    for (int skipped = 0; skipped < 3; skipped++)
-        strsep(&line, " ");
-    char *root = strsep(&line, " ");
-    char *point = strsep(&line, " ");
-    if (!point)
-        return;
-    unescape(root);
-    unescape(point);
-
-    size_t len = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (len >= *best_root || strncmp(group, root, len) != 0 || (group[len] && group[len] != '/'))
-        return;
-    *best_root = len;
-    char dir[PATH_MAX];
-    snprintf(dir, sizeof dir, "%s%s%s", cgroup->root, point,
-             strcmp(group + len, "/") == 0 ? "" : group + len);
-    free(cgroup->dir);
-    cgroup->dir = mem_strdup(dir);
-    cgroup->mount_len = strlen(cgroup->root) + strlen(point);
-}
-
-static void locate(struct cgroup *cgroup, char *membership)
-{
-    free(cgroup->dir);
-    cgroup->dir = NULL;
-    cgroup->v1 = false;
-    const char *group = find_group(membership, &cgroup->v1);
-    /* A group outside our cgroup namespace starts with "/..", and cannot be reached. */
-    if (!group || strncmp(group, "/..", 3) == 0)
-        return;
-
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/self/mountinfo", cgroup->root);
-    FILE *mounts = fopen(path, "re");
-    if (!mounts)
-        return;
-    char *line = NULL;
-    size_t size = 0, best_root = SIZE_MAX;
-    while (getline(&line, &size, mounts) > 0)
-        try_mount(cgroup, line, group, &best_root);
-    free(line);
-    fclose(mounts);
+    free_dirs(cgroup);
+    cgroup->cpu_on_v1 = cgroup_is_on_v1(query, "cpu");
+    cgroup->freezer_on_v1 = cgroup_is_on_v1(query, "freezer");
+    cgroup->cpu = cgroup_find_dir(query, "cpu");
+    cgroup->freezer_v1 = cgroup_find_dir(query, "freezer");
+    cgroup->unified = cgroup_find_dir(query, NULL);
+    cgroup->freezer_v1_is_root = lacks_file(&cgroup->freezer_v1, "freezer.state");
+    cgroup->unified_is_root = lacks_file(&cgroup->unified, "cgroup.events");
 }
 
 /* The quota that one group sets, in CPUs; 0 for none, which is written "max" or "-1". */
@@ -155,18 +86,20 @@ void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota)
     if (file_read(text, sizeof text, "%s/proc/%d/task/%d/cgroup", cgroup->root, cgroup->pid, tid) <=
         0)
         return;
-    uint64_t membership = hash_text(0, text);
-    if (membership != cgroup->membership)
-        locate(cgroup, text);
-    cgroup->membership = membership;
+    /* A path through the target's root names the thread. */
+    uint64_t identity = hash_text((uint64_t)tid, text);
+    if (identity != cgroup->identity)
+        locate(cgroup, &(struct cgroup_query){cgroup->root, cgroup->pid, tid, text});
+    cgroup->identity = identity;
 
     *quota = (struct quota){0};
-    const char *dir = cgroup->dir;
+    const struct cgroup_dir *group = cgroup->cpu_on_v1 ? &cgroup->cpu : &cgroup->unified;
+    const char *dir = group->path;
     if (!dir)
         return;
     int binding = 0;
-    for (int len = (int)strlen(dir); len >= (int)cgroup->mount_len; len--) {
-        double cpus = !dir[len] || dir[len] == '/' ? read_limit(cgroup->v1, len, dir) : 0;
+    for (int len = (int)strlen(dir); len >= (int)group->mount_len; len--) {
+        double cpus = !dir[len] || dir[len] == '/' ? read_limit(cgroup->cpu_on_v1, len, dir) : 0;
         if (cpus > 0 && (quota->cpus == 0 || cpus < quota->cpus)) {
             quota->cpus = cpus;
             binding = len;
@@ -177,4 +110,26 @@ void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota)
         quota->periods = number_after(text, "nr_periods ");
         quota->throttled = number_after(text, "nr_throttled ");
     }
+}
+
+/* Both files take a frozen ancestor into account. */
+enum freezer cgroup_read_freezer(const struct cgroup *cgroup)
+{
+    char text[128];
+    if (cgroup->unified.path && !cgroup->unified_is_root) {
+        file_read(text, sizeof text, "%s/cgroup.events", cgroup->unified.path);
+        if (number_after(text, "frozen "))
+            return FREEZER_FROZEN;
+    }
+    if (!cgroup->freezer_on_v1)
+        return cgroup->unified.path ? FREEZER_THAWED : FREEZER_UNKNOWN;
+    if (!cgroup->freezer_v1.path)
+        return FREEZER_UNKNOWN;
+    if (cgroup->freezer_v1_is_root)
+        return FREEZER_THAWED;
+    file_read(text, sizeof text, "%s/freezer.state", cgroup->freezer_v1.path);
+    if (strcmp(text, "FROZEN\n") == 0)
+        return FREEZER_FROZEN;
+    /* While it is FREEZING, only some of its threads are frozen. */
+    return strcmp(text, "THAWED\n") == 0 ? FREEZER_THAWED : FREEZER_UNKNOWN;
 }

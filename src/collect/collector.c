@@ -3,6 +3,7 @@
 #include "threadtop/base/file.h"
 #include "threadtop/collect/family.h"
 #include "threadtop/collect/machine.h"
+#include "threadtop/collect/orphans.h"
 #include "threadtop/collect/parse.h"
 #include "threadtop/collect/process.h"
 
@@ -13,6 +14,8 @@
 
 #define MACHINE_INTERVAL (2 * SECOND)
 #define FIRST_MACHINE_INTERVAL (250 * MILLISECOND)
+/* A sample that takes longer than this was interrupted, as by a stop of threadtop itself. */
+#define LONGEST_READING (500 * MILLISECOND)
 
 enum {
     /* Each held descriptor pins about 4.4 kB of kernel memory, so this bounds that at 70 MB. */
@@ -29,6 +32,8 @@ struct collector {
     nanos machine_due;
     bool children, started;
     struct family family;
+    struct orphans orphans;
+    nanos interval; /* since the previous sample */
     struct map by_pid;
     VEC(struct process *) processes; /* parents before their children */
     VEC(struct process *) ended;     /* the current sample still points into these */
@@ -114,6 +119,8 @@ static struct process *add(struct collector *collector, pid_t pid, enum event fi
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
 {
     const struct process *process = add(collector, pid, first, error);
+    if (process && first == EVENT_BORN)
+        orphans_open(&collector->orphans, pid);
     return process && (first == EVENT_BORN || !process_is_zombie(process) ||
                        FAIL(error, "process %d has exited and is a zombie", pid));
 }
@@ -135,20 +142,58 @@ static bool is_watched(void *context, pid_t pid)
     return map_get(&((struct collector *)context)->by_pid, (uint64_t)pid);
 }
 
+static struct process *watched(const struct collector *collector, pid_t pid)
+{
+    return map_get(&collector->by_pid, (uint64_t)pid);
+}
+
+static bool belongs(void *context, pid_t pid, pid_t parent)
+{
+    const struct collector *collector = context;
+    return watched(collector, parent) || orphans_include(&collector->orphans, pid, parent);
+}
+
 /* One that cannot be read has exited already, as a rule. Its parent will account for its time. */
 static void adopt(void *context, pid_t pid, bool fresh)
 {
-    add(context, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+    struct collector *collector = context;
+    struct process *child = add(collector, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+    struct process *parent = child ? watched(collector, process_parent(child)) : NULL;
+    if (parent && fresh)
+        process_estimate_birth(child, parent, collector->interval);
 }
 
+/* Adds the time of children that no sample has shown to their parents'; of orphans, to the command's. */
 static void settle_family(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {
-        process_credit_parent(collector->ended.at[i], &collector->by_pid);
-        family_mourn(&collector->family, process_id(collector->ended.at[i]));
+        const struct process *child = collector->ended.at[i];
+        struct process *parent = watched(collector, process_parent(child));
+        if (parent)
+            process_credit_parent(child, parent);
+        else if (orphans_include(&collector->orphans, process_id(child), process_parent(child)))
+            child_time_add_ended(&collector->orphans.time, process_seen_cpu(child), false);
+        family_mourn(&collector->family, process_id(child));
     }
-    VEC_EACH (entry, collector->sample.processes)
-        process_add_reaped(map_get(&collector->by_pid, (uint64_t)entry->pid), entry);
+    orphans_reap(&collector->orphans, is_watched, collector);
+    VEC_EACH (entry, collector->sample.processes) {
+        entry->cpu += process_unseen_children(watched(collector, entry->pid));
+        if (entry->pid == collector->orphans.command)
+            entry->cpu += collector->orphans.time.unseen;
+    }
+}
+
+/* Counters that were read after an interruption would not fit in the time before it. */
+static void read_processes(struct collector *collector, nanos began, bool thorough)
+{
+    VEC_EACH (process, collector->processes)
+        process_read(*process, thorough);
+    nanos took = clock_now() - began;
+    if (took <= LONGEST_READING)
+        return;
+    collector->sample.time = collector->reader.now += took;
+    VEC_EACH (process, collector->processes)
+        process_read(*process, false);
 }
 
 static void count_cpus(struct collector *collector)
@@ -164,23 +209,26 @@ static void count_cpus(struct collector *collector)
 
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough)
 {
+    nanos began = clock_now();
     free_ended(collector);
     struct sample *sample = &collector->sample;
+    collector->interval = time - sample->time;
     sample->time = collector->reader.now = time;
-    sample->cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
+    sample->cpu = collector->reader.cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
     /* The first sample lists every thread, and the rest need far less room. */
     if (sample->threads.len < sample->threads.cap / SPARE_ROOM && sample->threads.cap > SMALL_LIST)
         VEC_FREE(sample->threads);
     sample->processes.len = sample->threads.len = 0;
 
     if (collector->children)
-        family_look(&collector->family, &(struct kin){is_watched, adopt, collector}, time,
+        family_look(&collector->family, &(struct kin){is_watched, belongs, adopt, collector}, time,
                     collector->started);
     collector->started = true;
 
+    read_processes(collector, began, thorough);
     size_t kept = 0;
     VEC_EACH (process, collector->processes) {
-        if (process_sample(*process, sample, thorough))
+        if (process_report(*process, sample, thorough))
             collector->processes.at[kept++] = *process;
         else
             VEC_PUSH(collector->ended, *process);

@@ -13,7 +13,7 @@
 
 #define SCAN_INTERVAL (500 * MILLISECOND)
 
-enum { MAX_NEW_IDS = 200 };
+enum { MAX_NEW_IDS = 200, NEWEST_IDS = 25 };
 
 void family_open(struct family *family)
 {
@@ -58,8 +58,8 @@ static pid_t read_newest(const struct family *family)
 static void offer(const struct family *family, const struct kin *kin, pid_t pid, pid_t parent,
                   bool fresh)
 {
-    if (pid != getpid() && kin->is_watched(kin->context, parent) &&
-        !kin->is_watched(kin->context, pid) && !map_get(&family->zombies, (uint64_t)pid))
+    if (pid != getpid() && !kin->is_watched(kin->context, pid) && !map_get(&family->zombies, (uint64_t)pid) &&
+        kin->belongs(kin->context, pid, parent))
         kin->adopt(kin->context, pid, fresh);
 }
 
@@ -97,13 +97,15 @@ void family_look(struct family *family, const struct kin *kin, nanos now, bool f
     }
     pid_t newest = read_newest(family);
     /* An id is taken before its process shows in /proc, so each is looked at in two samples. */
+    pid_t first = family->checked + 1;
     if (!newest || newest < family->newest || newest - family->checked > MAX_NEW_IDS) {
+        /* Brief processes that are still alive are among the newest, and cannot wait for the list. */
         family->scan_wanted = true;
-        family->newest = newest > MAX_NEW_IDS / 8 ? newest - MAX_NEW_IDS / 8 : 0;
-    } else {
-        for (pid_t id = family->checked + 1; id <= newest; id++)
-            check(family, kin, id);
+        first = newest > NEWEST_IDS ? newest - NEWEST_IDS + 1 : 1;
+        family->newest = first - 1;
     }
+    for (pid_t id = first; fresh && id <= newest; id++)
+        check(family, kin, id);
     family->checked = family->newest;
     family->newest = newest;
     if (family->scan_wanted && now >= family->scan_due) {

@@ -1,6 +1,7 @@
 #include "threadtop/collect/lookup.h"
 
 #include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
 
 #include <errno.h>
 #include <libproc2/misc.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KERNEL_THREAD = 0x00200000 }; /* PF_KTHREAD, among the flags in stat */
 enum { COMM_LEN = 15 };              /* the kernel keeps this much of a program's name */
 
 static bool is_called(const char *comm, const char *name)
@@ -47,7 +47,7 @@ bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;
         if (ended || pid == getpid() ||
             (name ? !is_called(own_name, name) && !is_called(own_name, basename(name))
-                  : row[FLAGS].result.ul_int & KERNEL_THREAD))
+                  : row[FLAGS].result.ul_int & TASK_FLAG_KTHREAD))
             continue;
         snprintf(candidate.user, sizeof candidate.user, "%s", row[USER].result.str);
         snprintf(candidate.name, sizeof candidate.name, "%s", own_name);

@@ -4,11 +4,13 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/wait.h>
 
 /* Field numbers as in proc(5). */
 enum {
     STAT_STATE = 3,
     STAT_PPID = 4,
+    STAT_FLAGS = 9,
     STAT_UTIME = 14,
     STAT_STIME = 15,
     STAT_CUTIME = 16,
@@ -16,9 +18,11 @@ enum {
     STAT_STARTTIME = 22,
     STAT_VSIZE = 23,
     STAT_STARTSTACK = 28,
+    STAT_SIGIGNORE = 33,
     STAT_WCHAN = 35,
     STAT_EXIT_SIGNAL = 38,
     STAT_PROCESSOR = 39,
+    STAT_EXIT_CODE = 52,
     SYSCALL_ARGS = 6,
 };
 
@@ -64,11 +68,27 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .has_memory = fields[STAT_VSIZE] != 0,
         .stack_start = fields[STAT_STARTSTACK],
         .has_wchan = fields[STAT_WCHAN] != 0,
+        .kernel_thread = fields[STAT_FLAGS] & TASK_FLAG_KTHREAD,
+        .dumping_core = fields[STAT_FLAGS] & TASK_FLAG_DUMPCORE,
+        .ignores_sigchld = fields[STAT_SIGIGNORE] >> (SIGCHLD - 1) & 1,
         .cpu = (int)(fields[STAT_PROCESSOR] & INT16_MAX),
     };
     size_t len = (size_t)(close - open - 1);
     memcpy(stat->name, open + 1, len < NAME_SIZE ? len : NAME_SIZE - 1);
     return true;
+}
+
+int parse_fatal_signal(const char *text)
+{
+    const char *at = strrchr(text, ')');
+    if (!at || !at[1] || !at[2])
+        return 0;
+    at += strlen(") S");
+    uint64_t value = 0;
+    for (int field = STAT_STATE + 1; field <= STAT_EXIT_CODE; field++)
+        if (!take_decimal(&at, &value))
+            return 0;
+    return WTERMSIG(value);
 }
 
 bool parse_schedstat(const char *text, struct counters *counters)

@@ -3,7 +3,10 @@
  * than the active threads have, no parked thread has run. If it has, they are read at once. */
 #include "threadtop/collect/process.h"
 
+#include "threadtop/base/file.h"
 #include "threadtop/collect/cgroup.h"
+#include "threadtop/collect/child_time.h"
+#include "threadtop/collect/parse.h"
 #include "threadtop/collect/patrol.h"
 #include "threadtop/collect/search.h"
 
@@ -14,6 +17,7 @@
 /* A quota's counters are read often; whether there is one, less so. */
 #define QUOTA_INTERVAL (500 * MILLISECOND)
 #define NO_QUOTA_INTERVAL (3 * SECOND)
+#define FREEZER_INTERVAL (500 * MILLISECOND)
 
 /* The clock is dear to read where there are many threads, so `unseen` is made more exact only in
  * the first samples after it was set, and at this interval. */
@@ -26,14 +30,17 @@ struct process {
     clockid_t clock;
     struct cgroup *cgroup;
     struct process_sample seen;
-    nanos quota_at;
+    size_t threads; /* at the last reading; 0 once it has been reaped */
+    bool ran;       /* between the last two readings */
+    nanos quota_at, freezer_at;
 
     nanos unseen;    /* at least the CPU time of threads that exited unread: clock - counted */
     int tightenings; /* left */
     nanos tightened_at;
 
-    nanos reaped_known; /* how much of its children's CPU time is accounted for */
-    nanos reaped_unseen;
+    struct child_time children;
+    bool child_vanished; /* in this sample */
+    struct child_time *estimated_in; /* during its first sample, where its time is estimated */
 };
 
 /* `counted`, with what the active threads have gained since they were polled. */
@@ -82,6 +89,15 @@ static bool only_zombie_left(const struct roster *roster, size_t threads)
     return threads == 1 && leader && strchr("ZX", leader->seen.letter);
 }
 
+/* NULL if it has none. */
+static struct task *first_live_task(const struct roster *roster)
+{
+    VEC_EACH (task, roster->tasks)
+        if (!task_is_gone(*task) && !strchr("ZX", (*task)->seen.letter))
+            return *task;
+    return NULL;
+}
+
 /* Under cgroup v1 a zombie is in the root group. */
 static void follow_quota(struct process *process, bool thorough)
 {
@@ -90,18 +106,40 @@ static void follow_quota(struct process *process, bool thorough)
     if (roster->now - process->quota_at < interval && !thorough)
         return;
     process->quota_at = roster->now;
-    VEC_EACH (task, roster->tasks) {
-        if (!strchr("ZX", (*task)->seen.letter)) {
-            cgroup_read(process->cgroup, (*task)->seen.tid, &process->seen.quota);
-            return;
-        }
-    }
+    const struct task *task = first_live_task(roster);
+    if (task)
+        cgroup_read(process->cgroup, task->seen.tid, &process->seen.quota);
 }
 
-bool process_sample(struct process *process, struct sample *sample, bool thorough)
+/* A process that uses CPU time is not frozen, so the cgroup is asked only about one that does not,
+ * or that was. */
+static enum freezer follow_freezer(struct process *process, bool thorough)
+{
+    const struct roster *roster = &process->roster;
+    enum freezer known = roster->condition.freezer;
+    bool due = process->ran ? known == FREEZER_FROZEN
+                            : roster->now - process->freezer_at >= FREEZER_INTERVAL;
+    if (!due && !thorough && process->seen.event == EVENT_CHANGED)
+        return known;
+    process->freezer_at = roster->now;
+    return cgroup_read_freezer(process->cgroup);
+}
+
+static void follow_core_dump(struct process *process)
+{
+    const struct task_dir *dir = &process->roster.dir;
+    if (dir->dumper == process->seen.dumper)
+        return;
+    char text[STAT_SIZE];
+    file_read(text, sizeof text, "/proc/%d/stat", dir->pid);
+    process->seen.dumper = dir->dumper;
+    process->seen.signal = parse_fatal_signal(text);
+}
+
+void process_read(struct process *process, bool thorough)
 {
     struct roster *roster = &process->roster;
-    roster->now = sample->time;
+    roster->now = roster->dir.reader->now;
     nanos clock = clock_read(process->clock);
     for (size_t i = 0; i < roster->active.len; i++)
         roster_read(roster, roster->active.at[i], false);
@@ -114,6 +152,7 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
                    !patrol_is_due(&process->patrol, roster->now);
     size_t threads = settled ? roster->by_tid.len : task_dir_count(&roster->dir);
     if (threads && clock >= 0) {
+        process->ran = clock != process->seen.cpu;
         process->seen.cpu = clock;
         if (threads > roster->by_tid.len)
             roster_find_new(roster);
@@ -126,9 +165,20 @@ bool process_sample(struct process *process, struct sample *sample, bool thoroug
         if (roster->by_tid.len < known && task_dir_count(&roster->dir) > roster->by_tid.len)
             roster_find_new(roster);
     }
+    process->threads = threads;
+}
+
+bool process_report(struct process *process, struct sample *sample, bool thorough)
+{
+    struct roster *roster = &process->roster;
+    size_t threads = process->threads;
+    follow_quota(process, thorough);
+    follow_core_dump(process);
+    roster_set_condition(roster, (struct condition){.freezer = follow_freezer(process, thorough),
+                                                    .dumping_core = process->seen.dumper != 0,
+                                                    .kernel_thread = roster->dir.kernel_thread});
     roster_report(roster, sample);
 
-    follow_quota(process, thorough);
     bool blind = !roster->dir.wchan_works && roster->dir.wchan_blank;
     process->seen.gaps = roster->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
                          (roster->dir.reader->no_schedstat ? GAP_SCHEDSTAT : 0);
@@ -174,7 +224,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     /* Threads that ran during that reading are hidden in any figure taken now, so start from one
      * that makes the first sample search. */
     process->unseen = LONG_AGO;
-    process->reaped_known = first == EVENT_FOUND ? roster->dir.children_cpu : 0;
+    child_time_start(&process->children, first == EVENT_FOUND ? roster->dir.children_cpu : 0);
     return process;
 }
 
@@ -207,22 +257,47 @@ void process_add_cpus(const struct process *process, cpu_set_t *all)
     CPU_OR(all, all, &process->roster.cpus);
 }
 
-void process_credit_parent(const struct process *child, const struct map *processes)
+pid_t process_parent(const struct process *process)
 {
-    struct process *parent = map_get(processes, (uint64_t)child->roster.dir.parent);
-    nanos reaped = child->roster.dir.children_cpu > child->reaped_known
-                       ? child->roster.dir.children_cpu
-                       : child->reaped_known;
-    if (parent)
-        parent->reaped_known += child->seen.cpu + reaped;
+    return process->roster.dir.parent;
 }
 
-void process_add_reaped(struct process *process, struct process_sample *sample)
+void process_estimate_birth(struct process *child, struct process *parent, nanos interval)
 {
-    nanos reaped = process->roster.dir.children_cpu;
-    if (reaped > process->reaped_known) {
-        process->reaped_unseen += reaped - process->reaped_known;
-        process->reaped_known = reaped;
-    }
-    sample->cpu += process->reaped_unseen;
+    struct roster *roster = &child->roster;
+    /* A parent that is new too may end before the child's time has reached its total. */
+    child->estimated_in = parent->roster.dir.ignores_sigchld || parent->children.discarded
+                              ? &parent->children
+                              : parent->estimated_in;
+    if (!child->estimated_in)
+        return;
+    int on_cpu = 0;
+    VEC_EACH (task, roster->tasks)
+        on_cpu += task_is_on_cpu(*task, &roster->dir);
+    child_time_add_born(child->estimated_in, interval, on_cpu, child->seen.cpu);
+}
+
+nanos process_seen_cpu(const struct process *process)
+{
+    nanos total = process->roster.dir.children_cpu, accounted = process->children.accounted;
+    return process->seen.cpu + (total > accounted ? total : accounted);
+}
+
+void process_credit_parent(const struct process *child, struct process *parent)
+{
+    bool vanished = !child->threads;
+    child_time_add_ended(&parent->children, process_seen_cpu(child), vanished);
+    parent->child_vanished |= vanished;
+}
+
+nanos process_unseen_children(struct process *process)
+{
+    struct roster *roster = &process->roster;
+    struct task *task = process->child_vanished ? first_live_task(roster) : NULL;
+    bool current = task && task_refresh_dir(task, &roster->dir);
+    child_time_update(&process->children, roster->dir.children_cpu, roster->dir.reader->clock_tick,
+                      current);
+    process->child_vanished = false;
+    process->estimated_in = NULL;
+    return process->children.unseen;
 }

@@ -15,6 +15,17 @@ void roster_list(struct roster *roster, struct task *task)
     task->listed = true;
 }
 
+void roster_set_condition(struct roster *roster, struct condition condition)
+{
+    const struct condition *old = &roster->condition;
+    if (condition.freezer == old->freezer && condition.dumping_core == old->dumping_core &&
+        condition.kernel_thread == old->kernel_thread)
+        return;
+    roster->condition = condition;
+    VEC_EACH (task, roster->tasks)
+        roster_list(roster, *task);
+}
+
 static void link_parked(struct roster *roster, struct task *task)
 {
     task->older = roster->last_parked;
@@ -150,6 +161,7 @@ void roster_report(struct roster *roster, struct sample *sample)
         task->listed = false;
         if (task_is_gone(task))
             continue;
+        task->seen.condition = roster->condition;
         VEC_PUSH(sample->threads, task->seen);
         task->seen.event = EVENT_CHANGED;
         task->seen.unsure = 0;

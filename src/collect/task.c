@@ -89,7 +89,11 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
     if (stat->parent) { /* an exiting thread has none */
         dir->parent = stat->parent;
         dir->children_cpu = (nanos)stat->children_ticks * dir->reader->clock_tick;
+        dir->ignores_sigchld = stat->ignores_sigchld;
     }
+    dir->kernel_thread = stat->kernel_thread;
+    if (stat->dumping_core)
+        dir->dumper = task->seen.tid;
     if (stat->stack_start && stat->stack_start != dir->stack_start) {
         dir->stack_start = stat->stack_start;
         dir->syscall_gap = 0; /* exec may have changed what is allowed */
@@ -325,6 +329,32 @@ nanos task_peek(struct task *task, struct task_dir *dir)
 {
     struct counters counters;
     return read_counters(task, dir, &counters) ? 0 : counters.run - task->seen.counters.run;
+}
+
+bool task_refresh_dir(struct task *task, struct task_dir *dir)
+{
+    struct task_stat stat;
+    return read_stat(task, dir, &stat) == 0 && stat.parent;
+}
+
+/* A thread is on a CPU if it has got one more often than it has left one. */
+bool task_is_on_cpu(const struct task *task, struct task_dir *dir)
+{
+    const struct thread_sample *seen = &task->seen;
+    struct reader *reader = dir->reader;
+    if (seen->letter != 'R' || (!seen->counters.switches && !reader->no_schedstat))
+        return false;
+    /* On our own CPU, one such thread would be running if it were not for the sample. */
+    if (seen->cpu == reader->cpu) {
+        bool first = reader->displaced_at != reader->now;
+        reader->displaced_at = reader->now;
+        return first;
+    }
+    char text[TEXT_SIZE];
+    /* One that cannot be read any more has run to its end. */
+    return reader->no_schedstat ||
+           file_read(text, sizeof text, "/proc/%d/task/%d/status", dir->pid, seen->tid) <= 0 ||
+           parse_switches(text) < seen->counters.switches;
 }
 
 bool task_read_affinity(struct task *task, cpu_set_t *all)

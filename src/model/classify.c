@@ -18,6 +18,7 @@ struct rule {
     bool both;               /* the call and the wait channel must both be listed */
     enum object_kind object; /* if set, the wait must also be on such an object */
     bool writing;            /* if set, it must be a poll for room to write */
+    bool (*test)(const struct clues *clues); /* if set, it must pass too */
 };
 
 #define NO_WCHAN "-"
@@ -45,11 +46,45 @@ struct rule {
 #define WRITE_CALLS "write writev pwrite64 pwritev*"
 #define RECEIVE_CALLS READ_CALLS " recv*"
 #define SEND_CALLS WRITE_CALLS " send*"
+#define TRANSFER_CALLS RECEIVE_CALLS " " WRITE_CALLS " send sendto sendmsg sendmmsg"
 #define COPY_CALLS "sendfile* splice tee vmsplice copy_file_range"
 #define PATH_CALLS                                                                                 \
     "open* creat close stat* lstat* fstat* newfstatat access faccessat* getdents* readlink* "      \
     "unlink* rename* mkdir* rmdir link* symlink* truncate* ftruncate* fallocate chmod fchmod* "    \
     "chown* fchown* utime* chdir getxattr lgetxattr fgetxattr readahead fadvise64* io_submit"
+
+static bool is_frozen(const struct clues *clues)
+{
+    return clues->condition.freezer == FREEZER_FROZEN;
+}
+
+static bool may_be_frozen(const struct clues *clues)
+{
+    return clues->condition.freezer == FREEZER_UNKNOWN;
+}
+
+static bool is_dumping_core(const struct clues *clues)
+{
+    return clues->condition.dumping_core;
+}
+
+static bool is_kernel_thread(const struct clues *clues)
+{
+    return clues->condition.kernel_thread;
+}
+
+static bool is_on_socket(const struct clues *clues)
+{
+    enum object_kind kind = clues->note.object.kind;
+    return kind == OBJECT_OUTBOUND || kind == OBJECT_ACCEPTED || kind == OBJECT_BOUND ||
+           kind == OBJECT_SOCKET;
+}
+
+static bool is_on_pipe(const struct clues *clues)
+{
+    enum object_kind kind = clues->note.object.kind;
+    return kind == OBJECT_PIPE || kind == OBJECT_STDIN || kind == OBJECT_OWN_PIPE;
+}
 
 /* clang-format off */
 static const struct rule rules[] = {
@@ -58,11 +93,15 @@ static const struct rule rules[] = {
     {{STATE_STOPPED, "stopped by a tracer", IDLE_NO, FINDING_STOPPED}, "t"},
     {{STATE_STOPPED, "exited", IDLE_YES}, "ZXx"},
     {{STATE_STOPPED, "parked", IDLE_YES}, "P"},
-    {{STATE_STOPPED, "frozen", IDLE_NO, FINDING_STOPPED}, .wchans = "__refrigerator do_freezer_trap get_signal"},
-    /* These waits are interruptible, until the cgroup v1 freezer changes their state in place. */
+    {{STATE_STOPPED, "core dump", IDLE_NO, FINDING_CRASHED}, .test = is_dumping_core},
+    {{STATE_STOPPED, "frozen", IDLE_NO, FINDING_STOPPED}, .test = is_frozen},
+    {{STATE_STOPPED, "frozen", IDLE_NO, FINDING_STOPPED}, .wchans = "__refrigerator do_freezer_trap"},
+    /* Where the cgroup does not say. The v2 freezer's function may be inlined. The v1 freezer changes
+     * the state of these waits in place, and they are never uninterruptible otherwise. */
+    {{STATE_STOPPED, "frozen", IDLE_NO, FINDING_STOPPED}, "S", .wchans = "get_signal", .test = may_be_frozen},
     {{STATE_STOPPED, "frozen", IDLE_NO, FINDING_STOPPED}, "D",
-     .wchans = FUTEX_WCHANS " " TIMER_WCHANS " do_sigtimedwait unix_stream_data_wait unix_stream_read_generic"},
-    {{STATE_SLEEP, "kernel work", IDLE_YES}, "I"},
+     .wchans = "futex_wait_queue* __futex_wait futex_do_wait do_sigtimedwait " TIMER_WCHANS, .test = may_be_frozen},
+    {{STATE_SLEEP, "kernel work", IDLE_YES}, "I", .test = is_kernel_thread},
 
     /* Wait channels that say more than any call can: D is not always I/O. */
     {{STATE_KERNEL, "mmap_lock", IDLE_NO, FINDING_MMAP_LOCK}, "D",
@@ -94,6 +133,10 @@ static const struct rule rules[] = {
      .wchans = "request_wait_answer wait_answer_interruptible fuse_* __fuse_*"},
     {{STATE_SLEEP, "vfork child", IDLE_UNKNOWN}, "D", "vfork", "wait_for_vfork_done kernel_clone _do_fork do_fork"},
 
+    /* Without a wait channel, the descriptor tells these from storage. */
+    {{STATE_KERNEL, "socket lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_socket},
+    {{STATE_KERNEL, "pipe lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe},
+
     /* Storage. */
     {{STATE_IO, "swap", IDLE_NO, FINDING_MEMORY_PRESSURE}, .wchans = "do_swap_page swap_read*"},
     {{STATE_IO, "page fault", IDLE_NO, FINDING_DISK_IO}, NULL, FAULT_CALL, PAGE_WCHANS " " DISK_WCHANS, .both = true},
@@ -104,11 +147,11 @@ static const struct rule rules[] = {
     {{STATE_IO, "disk", IDLE_NO, FINDING_DISK_IO}, .wchans = PAGE_WCHANS " " DISK_WCHANS},
     {{STATE_IO, "file system", IDLE_NO, FINDING_DISK_IO}, "D", .wchans = "ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"},
     {{STATE_KERNEL, "pipe lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", .wchans = "pipe_* anon_pipe_*"},
-    {{STATE_KERNEL, "socket lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", .wchans = "__lock_sock lock_sock_nested"},
+    {{STATE_KERNEL, "socket lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", .wchans = "__lock_sock lock_sock_nested unix_*"},
     {{STATE_KERNEL, "terminal lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", .wchans = "tty_* n_tty_* __flush_work"},
     {{STATE_IO, "file system", IDLE_NO, FINDING_DISK_IO}, "D", READ_CALLS " " WRITE_CALLS " " COPY_CALLS " " PATH_CALLS},
     {{STATE_KERNEL, "memory management", IDLE_NO, FINDING_KERNEL_LOCK}, "D", MAP_CALLS},
-    {{STATE_UNKNOWN, "uninterruptible wait", IDLE_NO, FINDING_UNKNOWN_WAIT}, "D"},
+    {{STATE_UNKNOWN, "uninterruptible wait", IDLE_NO, FINDING_UNKNOWN_WAIT}, "DI"},
 
     /* Locks. */
     {{STATE_FUTEX, "mutex", IDLE_NO, FINDING_LOCK_CONTENTION}, .wchans = "futex_lock_pi rt_mutex_*"},
@@ -183,6 +226,8 @@ static bool matches(const struct rule *rule, const struct clues *clues)
         return false;
     if ((rule->object && rule->object != clues->note.object.kind) ||
         (rule->writing && !clues->note.object.writing))
+        return false;
+    if (rule->test && !rule->test(clues))
         return false;
     if (!rule->calls && !rule->wchans)
         return true;

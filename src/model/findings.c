@@ -20,6 +20,7 @@ const char *finding_name(enum finding_kind kind)
 {
     static const char *const names[FINDING_KINDS] = {
         [FINDING_NONE] = "",
+        [FINDING_CRASHED] = "crashed",
         [FINDING_DEADLOCK] = "deadlock",
         [FINDING_LOCK_ABANDONED] = "lock_abandoned",
         [FINDING_LOCK_CONTENTION] = "lock_contention",
@@ -148,7 +149,8 @@ static bool find_too_short(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
     double samples = summary->seconds > 0 ? summary->sample_hz * summary->seconds : 0;
-    if (!summary->ended || summary->range.from || summary->seconds >= SHORTEST_RUN ||
+    bool ended = summary->ended || summary->command.phase == COMMAND_ENDED;
+    if (!ended || summary->range.from || summary->seconds >= SHORTEST_RUN ||
         samples >= FEWEST_SAMPLES)
         return false;
     struct finding *finding = finding_add(builder, FINDING_TOO_SHORT, 0, 0);
@@ -157,6 +159,10 @@ static bool find_too_short(struct builder *builder)
     finding->evidence =
         SAY(builder, "There was time for %.0f sample%s.", samples, text_plural(round(samples)));
     finding->advice = "Give it more work, or sample faster: --rate 1000 --max-overhead 100.";
+    VEC_EACH (process, summary->processes)
+        if (!process->exited && process != summary->processes.at)
+            finding->advice = SAY(builder, "It has left %s running, as a daemon does: watch that with -p %d.",
+                                  process->name, process->pid);
     return true;
 }
 
@@ -199,11 +205,9 @@ static void add_knock_on(struct builder *builder, struct finding *finding)
     }
 }
 
-void builder_add_findings(struct builder *builder)
+static void find_limits(struct builder *builder)
 {
     struct summary *summary = builder->summary;
-    if (find_too_short(builder) || summary->seconds <= 0)
-        return;
     find_lock_trouble(builder);
     size_t of_locks = summary->findings.len;
     find_slow_waits(builder);
@@ -211,7 +215,15 @@ void builder_add_findings(struct builder *builder)
     for (size_t i = of_locks; i < summary->findings.len; i++)
         add_knock_on(builder, &summary->findings.at[i]);
     find_unclear_waits(builder);
-    if (!summary->findings.len)
+}
+
+void builder_add_findings(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    if (!find_too_short(builder) && summary->seconds > 0)
+        find_limits(builder);
+    find_crashes(builder);
+    if (!summary->findings.len && summary->seconds > 0)
         find_all_well(builder);
     VEC_SORT(summary->findings, compare_findings);
 }

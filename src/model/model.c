@@ -93,6 +93,12 @@ static nanos feed_process(struct model *model, const struct process_sample *samp
     }
     process->cpu = sample->cpu;
     process->gaps = sample->gaps;
+    if (sample->dumper) {
+        process->dump.range.from = process->dump.tid ? process->dump.range.from : model->tick.previous;
+        process->dump.range.to = model->tick.now;
+        process->dump.tid = sample->dumper;
+        process->dump.signal = sample->signal;
+    }
     process->quota = sample->quota;
     return gained;
 }
@@ -179,7 +185,9 @@ static nanos feed_thread(struct model *model, const struct thread_sample *sample
     nanos gained = thread ? sample->counters.run - thread->account.counters.run
                    : sample->event == EVENT_BORN ? sample->counters.run
                                                  : 0;
-    const struct wait *wait = sample->letter == 'R' ? NULL : waits_intern(&model->waits, sample);
+    /* Some kernels show a thread that the v1 freezer has stopped as R. */
+    bool ready = sample->letter == 'R' && sample->condition.freezer != FREEZER_FROZEN;
+    const struct wait *wait = ready ? NULL : waits_intern(&model->waits, sample);
     if (thread) {
         history_report(model, thread, sample);
         const struct counters *before = &thread->account.counters;
@@ -233,6 +241,7 @@ void model_feed(struct model *model, const struct sample *sample)
     model->tick = (struct tick){previous, now, sample->period, after_gap};
     model->wall = sample->wall;
     model->origin = sample->origin;
+    model->command = sample->command;
 
     add_total(model, TOTAL_SAMPLES, 1);
     add_total(model, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);

@@ -198,6 +198,9 @@ struct summary *summary_new(struct model *model, struct range range, struct summ
     summary->seconds = range_seconds(range);
     summary->wall = model->wall - (time_t)((model->tick.now - range.to) / SECOND);
     summary->ended = !model->live_processes.len && range.to >= model->tick.now;
+    summary->command = model->command;
+    if (range.to < model->tick.now && model->command.phase == COMMAND_ENDED)
+        summary->command = (struct command_sample){COMMAND_RUNNING};
     VEC_EACH (entry, model->processes) {
         const struct watched_process *process = *entry;
         VEC_PUSH(summary->processes,

@@ -64,6 +64,8 @@ static const struct wait *find_general(struct waits *waits, const struct clues *
 {
     const struct object *object = &clues->note.object;
     uint64_t seen = hash_text(hash_text((uint8_t)clues->letter, clues->call), clues->wchan);
+    const struct condition *condition = &clues->condition;
+    seen = hash_number(seen, condition->freezer * 4 + condition->dumping_core * 2 + condition->kernel_thread);
     uint64_t noted = hash_number(hash_number(seen, object->kind * 8 + object->writing * 4 +
                                                        object->timed * 2 + object->disguised),
                                  clues->note.stack ? clues->note.stack->key : 0);
@@ -80,10 +82,11 @@ static const struct wait *find_general(struct waits *waits, const struct clues *
                               .evidence = evidence,
                               .verdict = verdict,
                               .letter = clues->letter,
+.condition = *condition,
                               .call = call,
                               .wchan = strings_keep(&waits->strings, clues->wchan),
                               .syscall = call && *call != *FAULT_CALL ? call : NULL,
-                              .blank = clues->letter == 'S' && !call && !clues->wchan,
+                              .blank = clues->letter == 'S' && !call && !clues->wchan && verdict->state == STATE_UNKNOWN,
                           });
     }
     if (waits->by_note.len >= MAX_NOTES)
@@ -153,12 +156,12 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
         snprintf(numbered, sizeof numbered, "syscall_%d", thread->call.number);
         name = numbered;
     }
-    return find(waits, &(struct clues){thread->letter, name, thread->wchan, thread->note},
+    return find(waits, &(struct clues){thread->letter, name, thread->wchan, thread->note, thread->condition},
                 thread->pid);
 }
 
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
                                   const struct note *note)
 {
-    return find(waits, &(struct clues){wait->letter, wait->call, wait->wchan, *note}, pid);
+    return find(waits, &(struct clues){wait->letter, wait->call, wait->wchan, *note, wait->condition}, pid);
 }

@@ -6,7 +6,7 @@
 #define LONGEST_WATCH (SECOND * 86400 * 3650)
 #define LARGEST (INT64_C(1) << 61)
 
-enum { MAX_CPUS = INT16_MAX, MAX_ID = INT32_MAX };
+enum { MAX_CPUS = INT16_MAX, MAX_ID = INT32_MAX, MAX_SIGNAL = 127 };
 
 enum type {
     NUMBER,  /* any integer member */
@@ -28,6 +28,8 @@ struct field {
 };
 
 static const char *const events[] = {"found", "born", "changed", "gone"};
+static const char *const freezers[] = {"unknown", "thawed", "frozen"};
+static const char *const command_phases[] = {"none", "running", "ended"};
 static const char *const statuses[] = {"unread", "outside", "inside"};
 static const char *const abis[] = {"other", "x86_64", "i386", "aarch64"};
 static const char *const objects[OBJECT_KINDS] = {
@@ -68,6 +70,10 @@ static const struct field sample_fields[] = {
     {"busy", AT(machine.busy), NUMBER, -1, LARGEST},
     {"steal", AT(machine.steal), NUMBER, -1, LARGEST},
     {"load", AT(machine.load), REAL, -1, MAX_ID},
+    {"command", AT(command.phase), ONE_OF(command_phases)},
+    {"status", AT(command.status), NUMBER, 0, UINT8_MAX},
+    {"signal", AT(command.signal), NUMBER, 0, MAX_SIGNAL},
+    {"interrupted", AT(command.interrupted), FLAG},
 };
 #undef OWNER
 
@@ -82,6 +88,8 @@ static const struct field process_fields[] = {
     {"quota", AT(quota.cpus), REAL, 0, MAX_ID},
     {"periods", AT(quota.periods), COUNTER, 0, LARGEST},
     {"throttled", AT(quota.throttled), COUNTER, 0, LARGEST},
+    {"dumper", AT(dumper), NUMBER, 0, MAX_ID},
+    {"signal", AT(signal), NUMBER, 0, MAX_SIGNAL},
 };
 #undef OWNER
 
@@ -99,6 +107,9 @@ static const struct field thread_fields[] = {
     {"unsure", AT(unsure), NUMBER, 0, LONGEST_WATCH},
     {"cpu", AT(cpu), NUMBER, 0, MAX_CPUS},
     {"tickless", AT(tickless), FLAG},
+    {"freezer", AT(condition.freezer), ONE_OF(freezers)},
+    {"dumping_core", AT(condition.dumping_core), FLAG},
+    {"kernel_thread", AT(condition.kernel_thread), FLAG},
     {"affinity", AT(affinity.id), NUMBER, INT32_MIN, INT32_MAX},
     {"cpus", AT(affinity.cpus), NUMBER, 0, MAX_CPUS},
     {"wchan", AT(wchan), TEXT},

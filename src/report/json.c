@@ -212,6 +212,15 @@ static json_t *limits_json(const struct summary *summary)
     /* clang-format on */
 }
 
+static json_t *command_json(const struct command_sample *command)
+{
+    if (command->phase == COMMAND_NONE)
+        return json_null();
+    return json_pack("{so so}", "status",
+                     command->phase == COMMAND_ENDED ? json_integer(command->status) : json_null(),
+                     "signal", command->signal ? json_integer(command->signal) : json_null());
+}
+
 static json_t *phases_json(struct model *model, const struct summary *summary)
 {
     struct phases phases = phases_find(model, summary);
@@ -244,6 +253,7 @@ void report_json(FILE *file, struct model *model, const struct summary *summary,
         {"slowed", json_boolean(summary->slowed)},
         {"own_cpu", json_figure(summary->own_cpu)},
         {"processes", processes_json(summary)},
+        {"command", command_json(&summary->command)},
         {"cpus", json_figure(summary->cpus)},
         {"cpu_limits", limits_json(summary)},
         {"parallelism", json_figure(summary->states[STATE_RUNNING])},

@@ -1,3 +1,4 @@
+#include "threadtop/base/text.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/look.h"
 #include "threadtop/report/report.h"
@@ -49,11 +50,22 @@ static void put_table(const struct canvas *canvas, const struct table *table, ro
         page_line(canvas->page, PLAIN, "and %zu more; --json has them all", more);
 }
 
+/* How the target has ended; NULL if it has not. */
+static const char *describe_end(const struct summary *summary, struct arena *arena)
+{
+    const struct command_sample *command = &summary->command;
+    if (command->signal)
+        return arena_printf(arena, "(killed by %s)", text_signal(command->signal, arena));
+    if (command->status)
+        return arena_printf(arena, "(exited with %d)", command->status);
+    return summary->ended || command->phase == COMMAND_ENDED ? "(exited)" : NULL;
+}
+
 static void put_header(const struct canvas *canvas)
 {
     const struct summary *summary = canvas->summary;
     header_title(canvas, arena_printf(canvas->scratch, "%.1f s", summary->seconds),
-                 summary->ended ? "(exited)" : NULL);
+                 describe_end(summary, canvas->scratch));
     header_parallelism(canvas, false);
     header_states(canvas);
 }

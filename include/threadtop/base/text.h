@@ -1,6 +1,8 @@
 /* Turns untrusted bytes into text that is safe to show, and measures it. */
 #pragma once
 
+#include "threadtop/base/mem.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +24,9 @@ int text_width(const char *text, bool ascii);
 
 /* Whether `word` is in a list separated by spaces. An entry's final '*' matches any ending. */
 bool text_listed(const char *list, const char *word);
+
+/* "SIGSEGV", or "signal 40" for one that has no name. */
+const char *text_signal(int number, struct arena *arena);
 
 static inline const char *text_plural(double count)
 {

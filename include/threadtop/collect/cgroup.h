@@ -1,4 +1,4 @@
-/* Finds the CPU quota that binds a process, under cgroup v1, v2 or both. */
+/* Reads a process's CPU quota and whether it is frozen, under cgroup v1, v2 or both. */
 #pragma once
 
 #include "threadtop/sample.h"
@@ -11,3 +11,5 @@ void cgroup_free(struct cgroup *cgroup);
 
 /* Goes by one thread, and follows it if it moves. Leaves `quota` alone once it is gone. */
 void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota);
+/* Of the groups that the last cgroup_read() found. */
+enum freezer cgroup_read_freezer(const struct cgroup *cgroup);

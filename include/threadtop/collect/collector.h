@@ -11,13 +11,14 @@ struct collector;
 struct collector *collector_new(bool children, struct error *error);
 void collector_free(struct collector *collector);
 
-/* `first` is EVENT_BORN for a process that was started for this watch, else EVENT_FOUND. */
+/* `first` is EVENT_BORN for the command that was started for this watch, else EVENT_FOUND. */
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error);
 /* Whether any process under watch is still there. */
 bool collector_has_targets(const struct collector *collector);
 
 /* Samples at `time`. `thorough` reads every thread, as the last sample of a report should.
- * The caller fills in `period`, `slowed` and `own_cpu`. */
+ * If it is interrupted for long, the sample has a later time. The caller fills in `period`,
+ * `slowed`, `own_cpu` and `command`. */
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
 
 /* Has a thread read in every sample for a while, even if it seems to be parked. */

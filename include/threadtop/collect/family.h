@@ -20,7 +20,9 @@ struct family {
 struct kin {
     /* Whether the process is under watch. */
     bool (*is_watched)(void *context, pid_t pid);
-    /* Offers a child of one that is; `fresh` says that it began since the watch did. */
+    /* Whether a process with this parent ought to be. */
+    bool (*belongs)(void *context, pid_t pid, pid_t parent);
+    /* Offers one that ought; `fresh` says that it began since the watch did. */
     void (*adopt)(void *context, pid_t pid, bool fresh);
     void *context;
 };

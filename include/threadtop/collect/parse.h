@@ -7,6 +7,9 @@ enum { STAT_SIZE = 1280 }; /* it has 52 numbers of up to 20 digits, and a name *
 
 enum { STATUS_SIZE = 16384 }; /* with room for many groups and CPUs */
 
+/* The kernel's PF_ flags, as stat gives them. */
+enum { TASK_FLAG_DUMPCORE = 0x200, TASK_FLAG_KTHREAD = 0x200000 };
+
 struct task_stat {
     char name[NAME_SIZE];
     char letter;
@@ -18,10 +21,15 @@ struct task_stat {
     bool has_memory;         /* false for a kernel thread and for one that is exiting */
     uint64_t stack_start;    /* of the main thread; 0 without permission; exec moves it */
     bool has_wchan;          /* blocked, and the reader may see where */
+    bool kernel_thread;
+    bool dumping_core;    /* it is the thread that writes the dump, or has written it */
+    bool ignores_sigchld; /* so the kernel reaps its process's children */
     int cpu;
 };
 
 bool parse_stat(const char *text, struct task_stat *stat);
+/* The signal that is ending the process, from its own stat file and not a thread's; or 0. */
+int parse_fatal_signal(const char *text);
 bool parse_schedstat(const char *text, struct counters *counters);
 /* The context switches in a status file; 0 if it has none. */
 uint64_t parse_switches(const char *status);

@@ -11,9 +11,12 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first,
                             struct error *error);
 void process_free(struct process *process);
 
-/* Adds the process and its changed threads to `sample`. `thorough` reads every thread.
- * Returns false once the process has exited; that sample is its last. */
-bool process_sample(struct process *process, struct sample *sample, bool thorough);
+/* Reads the threads that may have changed, or with `thorough` every one. It may be repeated. */
+void process_read(struct process *process, bool thorough);
+/* Adds the process and its changed threads to `sample`. Returns false once the process has exited;
+ * that sample is its last. */
+bool process_report(struct process *process, struct sample *sample, bool thorough);
+pid_t process_parent(const struct process *process);
 pid_t process_id(const struct process *process);
 bool process_is_zombie(const struct process *process);
 /* Has a thread read in every sample for a while. */
@@ -21,8 +24,13 @@ void process_attend(struct process *process, pid_t tid);
 /* Adds the CPUs that its threads may use. */
 void process_add_cpus(const struct process *process, cpu_set_t *all);
 
-/* The kernel adds a child's CPU time to its parent's account when it is waited for. What is more
- * than was seen of that child is added to the parent's own time in `sample`. Call the first for
- * each child that has ended in a sample, and then the second for each process. */
-void process_credit_parent(const struct process *child, const struct map *processes);
-void process_add_reaped(struct process *process, struct process_sample *sample);
+/* These keep the account that child_time.h describes, and go in this order within a sample. */
+
+/* For a child that has just been found, and was born in the `interval` before. */
+void process_estimate_birth(struct process *child, struct process *parent, nanos interval);
+/* For a child that has ended. */
+void process_credit_parent(const struct process *child, struct process *parent);
+/* For each process: the CPU time so far of its children that no sample has shown. */
+nanos process_unseen_children(struct process *process);
+/* What has been counted of the time that the kernel will give its parent. */
+nanos process_seen_cpu(const struct process *process);

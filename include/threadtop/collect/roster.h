@@ -10,6 +10,7 @@ struct roster {
     nanos counted;        /* CPU time seen in threads' counters */
     nanos quiet_at;       /* when it was last certain that no parked thread had run */
     cpu_set_t cpus;       /* that any thread may use */
+    struct condition condition; /* as it is reported of each thread */
     enum event newcomers; /* how a thread that turns up is announced */
 
     struct map by_tid;         /* the live ones */
@@ -35,6 +36,8 @@ enum reading roster_read(struct roster *roster, struct task *task, bool thorough
 void roster_activate(struct roster *roster, struct task *task);
 /* Has the task in the next report. */
 void roster_list(struct roster *roster, struct task *task);
+/* Has every task in the next report, if this differs from the last. */
+void roster_set_condition(struct roster *roster, struct condition condition);
 /* Adds the threads that have changed to `sample`, and parks those that have come to rest. */
 void roster_report(struct roster *roster, struct sample *sample);
 void roster_close(struct roster *roster);

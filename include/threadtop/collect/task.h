@@ -35,6 +35,10 @@ void task_free(struct task *task, struct task_dir *dir);
 enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough);
 /* The CPU time gained since the last poll, leaving the task as it is. */
 nanos task_peek(struct task *task, struct task_dir *dir);
+/* Brings what `dir` says of the whole process up to date; false if it cannot be read. */
+bool task_refresh_dir(struct task *task, struct task_dir *dir);
+/* Whether it was running at its last poll, which must be recent, and not waiting for a CPU. */
+bool task_is_on_cpu(const struct task *task, struct task_dir *dir);
 /* Adds the thread's CPUs to `all`; returns whether they differ from the last reading. */
 bool task_read_affinity(struct task *task, cpu_set_t *all);
 /* Gives back the descriptors that a parked thread does not need. */

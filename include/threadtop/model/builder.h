@@ -40,6 +40,7 @@ spot_list spots_hottest(struct summary *summary, const struct thread_row *thread
 const char *spots_leader(const spot_list *spots, double total);
 
 /* find_*.c. Each adds the findings of its own kinds. */
+void find_crashes(struct builder *builder);
 void find_lock_trouble(struct builder *builder);
 void find_cpu_trouble(struct builder *builder);
 /* Returns the runnable threads that it accounts for. */

@@ -4,13 +4,14 @@
 
 #include "threadtop/model/finding.h"
 #include "threadtop/model/state.h"
-#include "threadtop/note.h"
+#include "threadtop/sample.h"
 
 struct clues {
     char letter;
     const char *call;  /* a name from call_name(), FAULT_CALL, or NULL */
     const char *wchan; /* or NULL */
     struct note note;
+    struct condition condition;
 };
 
 /* Stands in for the call of a thread that is blocked outside any. */

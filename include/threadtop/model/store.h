@@ -13,6 +13,11 @@ struct watched_process {
     nanos cpu;
     unsigned gaps;
     struct quota quota;
+    struct core_dump {
+        pid_t tid;  /* that writes it; 0 if none was seen */
+        int signal; /* 0 if not known */
+        struct range range;
+    } dump;
 };
 
 struct thread {
@@ -83,6 +88,7 @@ struct model {
     enum grain grain; /* of all its ledgers */
     bool cut_short;
     nanos origin;
+    struct command_sample command;
     void (*observer)(void *context, const struct stretch *stretch);
     void *observer_context;
     time_t wall; /* at tick.now */

@@ -147,6 +147,7 @@ struct summary {
     double gap_seconds; /* in which no samples were taken */
     bool slowed; /* the overhead budget lowered the rate */
     bool ended;  /* every process has exited */
+    struct command_sample command; /* as it was at the end of the range */
 
     double cpus; /* the smaller of the next two */
     int affinity_cpus;

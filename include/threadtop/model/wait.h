@@ -11,6 +11,7 @@ struct wait {
     uint64_t key;      /* equal for waits that share a row in a list: they differ in stack alone */
     const struct verdict *verdict;
     char letter;
+    struct condition condition;
     const char *call;            /* as in struct clues */
     const char *wchan, *syscall; /* each may be NULL */
     bool blank;                  /* nothing but the state letter could be read */

@@ -1,0 +1,54 @@
+#include "threadtop/collect/orphans.h"
+
+#include "threadtop/base/file.h"
+#include "threadtop/collect/parse.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool read_stat(pid_t pid, struct task_stat *stat)
+{
+    char text[STAT_SIZE];
+    return file_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, pid) > 0 &&
+           parse_stat(text, stat);
+}
+
+void orphans_open(struct orphans *orphans, pid_t command)
+{
+    struct task_stat stat = {0};
+    read_stat(command, &stat);
+    *orphans = (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
+}
+
+/* Children that are older than the command came with the shell that exec'd threadtop. */
+bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent)
+{
+    struct task_stat stat;
+    if (!orphans->command || parent != orphans->self || !read_stat(pid, &stat))
+        return false;
+    return stat.started > orphans->command_started ||
+           (stat.started == orphans->command_started && pid > orphans->command);
+}
+
+static nanos nanos_of_timeval(struct timeval time)
+{
+    return time.tv_sec * SECOND + time.tv_usec * (MILLISECOND / 1000);
+}
+
+void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid_t pid), void *context)
+{
+    while (orphans->command) {
+        siginfo_t ended = {0};
+        if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) || !ended.si_pid ||
+            ended.si_pid == orphans->command || is_watched(context, ended.si_pid))
+            break;
+        bool counts = orphans_include(orphans, ended.si_pid, orphans->self);
+        struct rusage usage;
+        if (wait4(ended.si_pid, NULL, WNOHANG, &usage) <= 0)
+            break;
+        if (counts)
+            orphans->reaped += nanos_of_timeval(usage.ru_utime) + nanos_of_timeval(usage.ru_stime);
+    }
+    child_time_update(&orphans->time, orphans->reaped, 0, false);
+}
