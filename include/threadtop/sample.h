@@ -45,10 +45,14 @@ struct condition {
     bool kernel_thread;
 };
 
+/* In place of the kernel's state letter: blocked, but too briefly for the letter to be read. */
+#define LETTER_BRIEF 'B'
+
 struct thread_sample {
     pid_t pid, tid;
     enum event event; /* nothing below is set for EVENT_GONE */
-    char letter;      /* R, S, D, ... */
+    char letter;      /* R, S, D, ..., or LETTER_BRIEF */
+    bool brief;       /* its wait ended while it was being read */
     bool tickless;    /* on a nohz_full CPU, where `run` moves only about once a second */
     struct condition condition;
     int cpu;

@@ -15,7 +15,8 @@ struct cgroup {
     uint64_t identity; /* a hash of the thread and its membership when the rest was worked out */
     bool cpu_on_v1, freezer_on_v1;
     struct cgroup_dir cpu, freezer_v1, unified;
-    bool freezer_v1_is_root, unified_is_root; /* which cannot be frozen, and has no file to say so */
+    bool freezer_v1_is_root,
+        unified_is_root; /* which cannot be frozen, and has no file to say so */
 };
 
 struct cgroup *cgroup_new(const char *root, pid_t pid)

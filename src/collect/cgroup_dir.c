@@ -149,7 +149,8 @@ static struct cgroup_dir search(struct view view, const char *group, const char 
     const struct mount *best = NULL;
     const char *best_rest = NULL;
     VEC_EACH (mount, mounts) {
-        const char *rest = is_of_hierarchy(mount, controller) ? path_within(group, mount->root) : NULL;
+        const char *rest =
+            is_of_hierarchy(mount, controller) ? path_within(group, mount->root) : NULL;
         if (rest && (!best || strlen(rest) > strlen(best_rest))) {
             best = mount;
             best_rest = rest;
@@ -168,7 +169,8 @@ struct cgroup_dir cgroup_find_dir(const struct cgroup_query *query, const char *
 {
     struct arena arena = {0};
     const char *group = find_group(query->membership, controller, &arena);
-    const char *task = arena_printf(&arena, "%s/proc/%d/task/%d", query->root, query->pid, query->tid);
+    const char *task =
+        arena_printf(&arena, "%s/proc/%d/task/%d", query->root, query->pid, query->tid);
     const struct view views[] = {
         {arena_printf(&arena, "%s/proc/self/mountinfo", query->root), query->root, true},
         {arena_printf(&arena, "%s/mountinfo", task), arena_printf(&arena, "%s/root", task), false},

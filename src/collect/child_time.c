@@ -22,12 +22,20 @@ void child_time_update(struct child_time *time, nanos total, nanos tick, bool cu
         time->discarded = true;
 }
 
-/* Samples fall at random moments, so counting the whole interval for each thread that one finds on a
- * CPU is right on average. From its first sample on a child is counted exactly, so this takes the
- * place of its time before that sample, its time after the last, and all children that no sample saw. */
-void child_time_add_born(struct child_time *time, nanos interval, int on_cpu, nanos seen)
+/* Samples fall at random moments. So among children that are too brief for two, each thread that is
+ * caught on a CPU stands for a whole interval, and one that lasts longer ends half way through one.
+ */
+nanos sightings_estimate(const struct sightings *sightings)
 {
-    time->estimate += on_cpu * interval - (seen < interval ? seen : interval);
+    if (sightings->count > 1)
+        return sightings->last_gain / 2;
+    nanos counted = sightings->cpu < sightings->interval ? sightings->cpu : sightings->interval;
+    return sightings->on_cpu * sightings->interval - counted;
+}
+
+void child_time_add_estimate(struct child_time *time, nanos estimate)
+{
+    time->estimate += estimate;
     if (time->estimate > 0) {
         time->unseen += time->estimate;
         time->estimate = 0;

@@ -157,13 +157,15 @@ static bool belongs(void *context, pid_t pid, pid_t parent)
 static void adopt(void *context, pid_t pid, bool fresh)
 {
     struct collector *collector = context;
-    struct process *child = add(collector, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+    struct process *child =
+        add(collector, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
     struct process *parent = child ? watched(collector, process_parent(child)) : NULL;
     if (parent && fresh)
-        process_estimate_birth(child, parent, collector->interval);
+        process_note_birth(child, parent, collector->interval);
 }
 
-/* Adds the time of children that no sample has shown to their parents'; of orphans, to the command's. */
+/* Adds the time of children that no sample has shown to their parents'; of orphans, to the
+ * command's. */
 static void settle_family(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {

@@ -58,8 +58,8 @@ static pid_t read_newest(const struct family *family)
 static void offer(const struct family *family, const struct kin *kin, pid_t pid, pid_t parent,
                   bool fresh)
 {
-    if (pid != getpid() && !kin->is_watched(kin->context, pid) && !map_get(&family->zombies, (uint64_t)pid) &&
-        kin->belongs(kin->context, pid, parent))
+    if (pid != getpid() && !kin->is_watched(kin->context, pid) &&
+        !map_get(&family->zombies, (uint64_t)pid) && kin->belongs(kin->context, pid, parent))
         kin->adopt(kin->context, pid, fresh);
 }
 
@@ -99,7 +99,8 @@ void family_look(struct family *family, const struct kin *kin, nanos now, bool f
     /* An id is taken before its process shows in /proc, so each is looked at in two samples. */
     pid_t first = family->checked + 1;
     if (!newest || newest < family->newest || newest - family->checked > MAX_NEW_IDS) {
-        /* Brief processes that are still alive are among the newest, and cannot wait for the list. */
+        /* Brief processes that are still alive are among the newest, and cannot wait for the list.
+         */
         family->scan_wanted = true;
         first = newest > NEWEST_IDS ? newest - NEWEST_IDS + 1 : 1;
         family->newest = first - 1;

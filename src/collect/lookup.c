@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { COMM_LEN = 15 };              /* the kernel keeps this much of a program's name */
+enum { COMM_LEN = 15 }; /* the kernel keeps this much of a program's name */
 
 static bool is_called(const char *comm, const char *name)
 {

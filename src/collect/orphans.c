@@ -18,7 +18,8 @@ void orphans_open(struct orphans *orphans, pid_t command)
 {
     struct task_stat stat = {0};
     read_stat(command, &stat);
-    *orphans = (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
+    *orphans =
+        (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
 }
 
 /* Children that are older than the command came with the shell that exec'd threadtop. */
@@ -36,7 +37,8 @@ static nanos nanos_of_timeval(struct timeval time)
     return time.tv_sec * SECOND + time.tv_usec * (MILLISECOND / 1000);
 }
 
-void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid_t pid), void *context)
+void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid_t pid),
+                  void *context)
 {
     while (orphans->command) {
         siginfo_t ended = {0};

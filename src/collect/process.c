@@ -40,7 +40,9 @@ struct process {
 
     struct child_time children;
     bool child_vanished; /* in this sample */
-    struct child_time *estimated_in; /* during its first sample, where its time is estimated */
+    bool estimated;      /* the kernel will discard its CPU time, or that of an ancestor */
+    struct sightings sightings;
+    nanos children_estimate; /* of children that ended in the same sample as it did */
 };
 
 /* `counted`, with what the active threads have gained since they were polled. */
@@ -136,6 +138,17 @@ static void follow_core_dump(struct process *process)
     process->seen.signal = parse_fatal_signal(text);
 }
 
+static void add_sighting(struct process *process)
+{
+    struct sightings *sightings = &process->sightings;
+    bool ready = false;
+    VEC_EACH (task, process->roster.active)
+        ready |= (*task)->seen.letter == 'R';
+    sightings->count++;
+    sightings->last_gain = ready ? process->seen.cpu - sightings->cpu : 0;
+    sightings->cpu = process->seen.cpu;
+}
+
 void process_read(struct process *process, bool thorough)
 {
     struct roster *roster = &process->roster;
@@ -178,6 +191,8 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
                                                     .dumping_core = process->seen.dumper != 0,
                                                     .kernel_thread = roster->dir.kernel_thread});
     roster_report(roster, sample);
+    if (threads && process->estimated)
+        add_sighting(process);
 
     bool blind = !roster->dir.wchan_works && roster->dir.wchan_blank;
     process->seen.gaps = roster->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
@@ -262,19 +277,20 @@ pid_t process_parent(const struct process *process)
     return process->roster.dir.parent;
 }
 
-void process_estimate_birth(struct process *child, struct process *parent, nanos interval)
+static bool discards_children(const struct process *process)
+{
+    return process->roster.dir.ignores_sigchld || process->children.discarded;
+}
+
+void process_note_birth(struct process *child, const struct process *parent, nanos interval)
 {
     struct roster *roster = &child->roster;
-    /* A parent that is new too may end before the child's time has reached its total. */
-    child->estimated_in = parent->roster.dir.ignores_sigchld || parent->children.discarded
-                              ? &parent->children
-                              : parent->estimated_in;
-    if (!child->estimated_in)
+    child->estimated = discards_children(parent) || parent->estimated;
+    if (!child->estimated)
         return;
-    int on_cpu = 0;
+    child->sightings = (struct sightings){.interval = interval, .cpu = child->seen.cpu};
     VEC_EACH (task, roster->tasks)
-        on_cpu += task_is_on_cpu(*task, &roster->dir);
-    child_time_add_born(child->estimated_in, interval, on_cpu, child->seen.cpu);
+        child->sightings.on_cpu += task_is_on_cpu(*task, &roster->dir);
 }
 
 nanos process_seen_cpu(const struct process *process)
@@ -288,6 +304,11 @@ void process_credit_parent(const struct process *child, struct process *parent)
     bool vanished = !child->threads;
     child_time_add_ended(&parent->children, process_seen_cpu(child), vanished);
     parent->child_vanished |= vanished;
+    nanos estimate = sightings_estimate(&child->sightings) + child->children_estimate;
+    if (parent->seen.event == EVENT_GONE)
+        parent->children_estimate += estimate;
+    else if (discards_children(parent))
+        child_time_add_estimate(&parent->children, estimate);
 }
 
 nanos process_unseen_children(struct process *process)
@@ -298,6 +319,5 @@ nanos process_unseen_children(struct process *process)
     child_time_update(&process->children, roster->dir.children_cpu, roster->dir.reader->clock_tick,
                       current);
     process->child_vanished = false;
-    process->estimated_in = NULL;
     return process->children.unseen;
 }

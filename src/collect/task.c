@@ -18,8 +18,6 @@ enum {
     REREADS = 8,
     /* A thread that has come to rest gets a closer look after this many polls. */
     CHECK_DELAY = 3,
-    /* A thread that moves during this many readings in a row is as good as running. */
-    ATTEMPTS = 2,
 };
 
 static const char *const file_names[TASK_FILES] = {"schedstat", "stat", "syscall", "wchan"};
@@ -170,95 +168,126 @@ static bool is_like_last(const struct task_dir *dir, const struct thread_sample 
            call->args[1] == last->args[1];
 }
 
-enum wait_reading { WAIT_OVER, WAIT_READ, WAIT_LIKE_LAST };
-
-static enum wait_reading read_wait(struct task *task, struct task_dir *dir,
-                                   const struct task_stat *stat)
+/* False if it may not be read. A running thread gives CALL_UNREAD. This read takes a sleeper off
+ * its run queue, so wchan works better after it. */
+static bool read_call(struct task *task, struct task_dir *dir, struct call *call)
 {
     char text[TEXT_SIZE];
-    struct thread_sample *seen = &task->seen;
-    /* This read takes a sleeper off its run queue, so wchan works better after it. */
-    if (!dir->syscall_gap && stat->has_memory) {
-        int failure = read_file(task, dir, FILE_SYSCALL, text);
-        if (failure)
-            note_denial(task, dir, failure);
-        else if (parse_syscall(text, &seen->call) && seen->call.status == CALL_UNREAD)
-            return WAIT_OVER;
-        seen->call.abi = abi_of(dir);
-    }
-    if (is_like_last(dir, seen)) {
-        seen->wchan = dir->plain_wchan;
-        return WAIT_LIKE_LAST;
-    }
+    *call = (struct call){.status = CALL_UNREAD};
+    if (dir->syscall_gap || !task->has_memory)
+        return false;
+    int failure = read_file(task, dir, FILE_SYSCALL, text);
+    if (failure)
+        note_denial(task, dir, failure);
+    bool parsed = !failure && parse_syscall(text, call);
+    call->abi = abi_of(dir);
+    return parsed;
+}
+
+static void read_wchan(struct task *task, struct task_dir *dir, const struct task_stat *stat)
+{
+    char text[TEXT_SIZE];
     if (stat->has_wchan && !read_file(task, dir, FILE_WCHAN, text))
-        seen->wchan = strings_keep(&dir->reader->symbols, parse_wchan(text));
-    if (seen->wchan)
+        task->seen.wchan = strings_keep(&dir->reader->symbols, parse_wchan(text));
+    if (task->seen.wchan)
         dir->wchan_works = true;
     else
         dir->wchan_blank = true;
-    return WAIT_READ;
 }
 
 static void take_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)
 {
     struct thread_sample *seen = &task->seen;
     memcpy(task->name, stat->name, sizeof task->name);
+    task->has_memory = stat->has_memory;
     seen->letter = stat->letter;
     seen->cpu = stat->cpu;
     seen->tickless = parse_cpu_listed(dir->reader->tickless, stat->cpu);
     seen->system = (nanos)stat->system_ticks * dir->reader->clock_tick;
+    seen->brief = false;
     seen->wchan = NULL;
     seen->call = (struct call){.status = CALL_UNREAD};
 }
 
-/* The three files describe one wait only if the thread did not run between them. */
-static int read_details(struct task *task, struct task_dir *dir, struct counters counters)
+static bool is_same_call(const struct call *a, const struct call *b)
+{
+    return a->status == CALL_INSIDE && b->status == CALL_INSIDE && a->number == b->number &&
+           a->pc == b->pc && a->sp == b->sp;
+}
+
+/* The thread has left its wait while the files were read, so the later ones may be about another.
+ * To call it running would give the time of brief waits to longer ones. So the wait counts, with
+ * what the first file said, and the rest is taken from the last reading if that was of the same
+ * call. */
+static void keep_ended_wait(struct task *task, const struct thread_sample *before)
+{
+    struct thread_sample *seen = &task->seen;
+    task->rereads = REREADS;
+    seen->brief = true;
+    if (seen->call.status == CALL_UNREAD && seen->wchan)
+        return; /* stat was first, and wchan followed at once */
+    bool same = is_same_call(&seen->call, &before->call) && strchr("SD", before->letter);
+    seen->letter = (char)(same ? before->letter : LETTER_BRIEF);
+    seen->wchan = same ? before->wchan : NULL;
+}
+
+/* The first file that is read decides what the sample has caught: `call`, or with NULL stat. The
+ * others describe the same wait only if the thread does not run in between. */
+static int read_details(struct task *task, struct task_dir *dir, struct counters counters,
+                        const struct call *call)
 {
     struct task_stat stat;
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        int failure = read_stat(task, dir, &stat);
-        if (failure)
-            return failure;
-        take_stat(task, dir, &stat);
-        task->seen.counters = counters;
-        task->stat_at = dir->reader->now;
-        task->stat_run = counters.run;
-        if (strchr("RZX", stat.letter))
-            return 0;
-        enum wait_reading reading = read_wait(task, dir, &stat);
-        if (reading == WAIT_OVER)
-            break;
-        if (reading == WAIT_LIKE_LAST)
-            return 0;
-        /* With the sleeper off its run queue, a blank wchan most likely means a wake-up. */
-        bool woken = !task->seen.wchan && dir->wchan_works && !dir->syscall_gap && !attempt;
-        failure = read_counters(task, dir, &counters);
-        if (failure || (counters.switches == task->seen.counters.switches && !woken))
-            return failure;
-    }
-    stat.letter = 'R';
+    int failure = read_stat(task, dir, &stat);
+    if (failure)
+        return failure;
+    struct thread_sample *seen = &task->seen, before = *seen;
     take_stat(task, dir, &stat);
-    return 0;
+    seen->counters = counters;
+    task->stat_at = dir->reader->now;
+    task->stat_run = counters.run;
+    if (strchr("ZX", stat.letter) || (!call && stat.letter == 'R')) {
+        task->rereads = 0;
+        return 0;
+    }
+    if (call && stat.has_memory)
+        seen->call = *call;
+    bool has_call = call ? stat.has_memory : read_call(task, dir, &seen->call);
+    if (has_call && seen->call.status == CALL_UNREAD) {
+        seen->letter = 'R';
+        task->rereads = 0;
+        return 0;
+    }
+
+    bool ended = stat.letter == 'R';
+    if (is_like_last(dir, seen)) {
+        seen->wchan = dir->plain_wchan;
+    } else if (!ended) {
+        read_wchan(task, dir, &stat);
+        failure = read_counters(task, dir, &counters);
+        ended = !failure && counters.switches != seen->counters.switches;
+        /* With the sleeper off its run queue, a blank wchan most likely means a wake-up. */
+        ended |= has_call && !seen->wchan && dir->wchan_works && task->rereads == REREADS;
+    }
+    if (ended && strchr("RSD", stat.letter))
+        keep_ended_wait(task, &before);
+    else if (seen->wchan || !dir->wchan_works)
+        task->rereads = 0;
+    return failure;
 }
 
 /* Most threads that have run are back in the wait that they came from, and `syscall` alone shows
  * that. It will do for calls that sleep in only one way. A stop looks the same, hence the check. */
-static bool is_back_in_wait(struct task *task, struct task_dir *dir, struct counters counters)
+static bool is_back_in_wait(struct task *task, const struct task_dir *dir, struct counters counters,
+                            const struct call *call)
 {
     struct thread_sample *seen = &task->seen;
-    if (seen->letter != 'S' || !seen->wchan || !task->active || dir->syscall_gap ||
+    if (seen->letter != 'S' || !seen->wchan || !task->active || !task->plain_wait ||
         dir->reader->now - task->stat_at >= STAT_INTERVAL ||
-        counters.run - task->stat_run >= STAT_CPU || !task->plain_wait)
+        counters.run - task->stat_run >= STAT_CPU || !is_same_call(call, &seen->call))
         return false;
-    char text[TEXT_SIZE];
-    struct call call;
-    if (read_file(task, dir, FILE_SYSCALL, text) || !parse_syscall(text, &call) ||
-        call.status != CALL_INSIDE || call.number != seen->call.number ||
-        call.pc != seen->call.pc || call.sp != seen->call.sp)
-        return false;
-    call.abi = seen->call.abi;
-    seen->call = call;
+    seen->call = *call;
     seen->counters = counters;
+    task->rereads = 0;
     task->check_in = CHECK_DELAY;
     return true;
 }
@@ -295,8 +324,11 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
     if (failure)
         return after_failure(failure);
 
+    struct call call;
+    bool has_call = false;
     if (!task->seen.letter || !counters_equal(&counters, &task->seen.counters)) {
-        if (!thorough && is_back_in_wait(task, dir, counters))
+        has_call = read_call(task, dir, &call);
+        if (has_call && !thorough && is_back_in_wait(task, dir, counters, &call))
             return READ_CHANGED;
         task->rereads = REREADS;
         /* Its creator may yet give it a name. */
@@ -316,11 +348,9 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
             return READ_SAME;
     }
 
-    failure = read_details(task, dir, counters);
+    failure = read_details(task, dir, counters, has_call ? &call : NULL);
     if (failure)
         return after_failure(failure);
-    if (task->seen.wchan || !dir->wchan_works || strchr("RZX", task->seen.letter))
-        task->rereads = 0;
     note_plain_wait(task, dir);
     return READ_CHANGED;
 }

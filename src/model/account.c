@@ -1,11 +1,18 @@
 #include "threadtop/model/account.h"
 
+#include <math.h>
+
 /* A counter is late by at most a scheduler tick or a short wait for a CPU. */
 #define MAX_SLACK (250 * MILLISECOND)
 /* The weight of a guess: it decides only where no sample has caught a wait. */
 #define GUESS 1e-6
 /* A thread seen in state R throughout may lose this much of an interval without having slept. */
 #define PLAUSIBLE_DELAY 0.3
+/* Samples miss waits of up to this length: a thread that shares a CPU with threadtop has woken by
+ * the time that it is read. They are allowed for where they could make up this share of the time.
+ */
+#define BRIEF_WAIT (MILLISECOND / 5)
+#define NOTABLY_BRIEF 0.1
 
 enum {
     /* After this many samples in state R, the thread has as good as stopped waiting. */
@@ -48,7 +55,7 @@ static uint32_t guess_wait(const struct account *account, const struct wait *nex
         return next->id;
     if (account->recent && account->streak < LONG_STREAK)
         return account->recent->id;
-    if (account->wait || (next && next->blank))
+    if (account->wait || (next && (next->blank || next->letter == 'Z')))
         return (account->wait ? account->wait : next)->id;
     return share <= PLAUSIBLE_DELAY || account->streak >= LONG_STREAK ? WAIT_DELAY : WAIT_BRIEF;
 }
@@ -80,6 +87,7 @@ static void book(struct account *account, const struct thread_sample *sample,
     nanos span = tick.now - account->booked, interval = tick.now - tick.previous;
     nanos run = 0, queued = 0;
     nanos stalled = account->ready_at < tick.previous ? tick.previous - account->ready_at : 0;
+    double switches = (double)sample->counters.switches - (double)account->counters.switches;
     take_counts(account, &sample->counters, span, stalled, &run, &queued);
 
     const struct wait *wait = account->wait;
@@ -107,7 +115,11 @@ static void book(struct account *account, const struct thread_sample *sample,
         uint32_t guess = guess_wait(account, next, seconds_of(blocked) / range_seconds(busy));
         ledger_add(&account->ledger, busy, CHARGE_WAIT + guess, seconds_of(blocked) * GUESS);
     }
+    double brief = fmin(switches * seconds_of(BRIEF_WAIT), seconds_of(blocked));
+    if (!tick.after_gap && brief >= NOTABLY_BRIEF * range_seconds(busy))
+        ledger_add(&account->ledger, busy, CHARGE_MAY_BE_BRIEF, brief);
     account->system = sample->system;
+    account->period = tick.period;
 }
 
 static void enter(struct account *account, const struct wait *wait, nanos now)
@@ -188,23 +200,72 @@ void account_close(struct account *account, struct tick tick)
 }
 
 /* What one unit of weight is worth in blocked seconds. */
-static double weight_value(const struct tally *tally)
+struct weight_values {
+    double usual, brief; /* for a wait that was caught as it ended */
+    double unassigned;   /* seconds in waits that were too brief for any to be caught */
+};
+
+/* The weights add up to the blocked time but for chance. Where they fall short by more, and the
+ * thread switches often enough, samples have missed brief waits, whose time must not go to longer
+ * ones. */
+static double missed_time(const struct account *account, const struct tally *tally, double weights)
 {
-    double weights = 0;
-    VEC_EACH (what, tally->used)
-        weights += *what >= CHARGE_WAIT ? tally->sums.at[*what] : 0;
-    return weights > 0 ? tally_get(tally, CHARGE_BLOCKED) / weights : 0;
+    double blocked = tally_get(tally, CHARGE_BLOCKED);
+    double ready = tally_get(tally, CHARGE_RUN) + tally_get(tally, CHARGE_QUEUED);
+    double room = tally_get(tally, CHARGE_MAY_BE_BRIEF);
+    if (room <= 0)
+        return 0;
+    double error = sqrt(seconds_of(account->period) * blocked * ready / (blocked + ready));
+    return blocked - weights > 2 * error + seconds_of(account->period)
+               ? fmin(blocked - weights, room)
+               : 0;
 }
 
-void account_pool(struct account *pool, const struct account *account, struct tally *scratch)
+static bool is_brief(const struct waits *waits, uint32_t what)
+{
+    return waits->by_id.at[what - CHARGE_WAIT]->brief;
+}
+
+static struct weight_values value_weights(const struct account *account, const struct waits *waits,
+                                          const struct tally *tally)
+{
+    double weights = 0, brief = 0;
+    VEC_EACH (what, tally->used) {
+        if (*what < CHARGE_WAIT)
+            continue;
+        weights += tally->sums.at[*what];
+        brief += is_brief(waits, *what) ? tally->sums.at[*what] : 0;
+    }
+    double missed = missed_time(account, tally, weights);
+    double usual = weights > 0 ? (tally_get(tally, CHARGE_BLOCKED) - missed) / weights : 0;
+    if (brief > 0)
+        return (struct weight_values){.usual = usual, .brief = usual + missed / brief};
+    return (struct weight_values){.usual = usual, .unassigned = missed};
+}
+
+static double value_of(const struct weight_values *values, const struct waits *waits, uint32_t what)
+{
+    if (what < CHARGE_WAIT)
+        return 1;
+    return is_brief(waits, what) ? values->brief : values->usual;
+}
+
+void account_pool(struct account *pool, const struct account *account, const struct waits *waits,
+                  struct tally *scratch)
 {
     tally_clear(scratch);
     VEC_EACH (old, account->ledger.charges)
         tally_add(scratch, old->what, old->amount);
-    double value = weight_value(scratch);
-    VEC_EACH (old, account->ledger.charges)
-        ledger_add(&pool->ledger, (struct range){old->from * SLOT, old->to * SLOT}, old->what,
-                   old->amount * (old->what >= CHARGE_WAIT ? value : 1));
+    struct weight_values values = value_weights(account, waits, scratch);
+    VEC_EACH (old, account->ledger.charges) {
+        struct range span = {old->from * SLOT, old->to * SLOT};
+        if (old->what == CHARGE_MAY_BE_BRIEF)
+            ledger_add(&pool->ledger, span, CHARGE_WAIT + WAIT_BRIEF,
+                       values.unassigned * old->amount / tally_get(scratch, CHARGE_MAY_BE_BRIEF));
+        else
+            ledger_add(&pool->ledger, span, old->what,
+                       old->amount * value_of(&values, waits, old->what));
+    }
     pool->closed = true;
 }
 
@@ -213,7 +274,8 @@ static double overlap(struct range range, nanos from, nanos to)
     return seconds_of(most(least(range.to, to) - most(range.from, from), 0));
 }
 
-void account_sum(const struct account *account, struct range range, struct tally *tally)
+void account_sum(const struct account *account, const struct waits *waits, struct range range,
+                 struct tally *tally)
 {
     tally_clear(tally);
     ledger_sum(&account->ledger, range, tally);
@@ -226,9 +288,9 @@ void account_sum(const struct account *account, struct range range, struct tally
             tally_add(tally, CHARGE_WAIT + account->wait->id, waited);
         }
     }
-    double value = weight_value(tally);
+    struct weight_values values = value_weights(account, waits, tally);
     VEC_EACH (what, tally->used)
-        if (*what >= CHARGE_WAIT)
-            tally->sums.at[*what] *= value;
+        tally->sums.at[*what] *= value_of(&values, waits, *what);
+    tally_add(tally, CHARGE_WAIT + WAIT_BRIEF, values.unassigned);
     tally_add(tally, CHARGE_WAIT + WAIT_GAP, tally_get(tally, CHARGE_GAP_BLOCKED));
 }

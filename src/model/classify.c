@@ -9,15 +9,16 @@
 
 #include <string.h>
 
-/* A rule matches if the letter is listed (or none is), and so is the call or the wait channel. */
+/* A rule matches if the letter is listed (or none is), and so is the call or the wait channel. B is
+ * LETTER_BRIEF. */
 struct rule {
     struct verdict verdict;
     const char *letters;
     const char *calls;
     const char *wchans;
-    bool both;               /* the call and the wait channel must both be listed */
-    enum object_kind object; /* if set, the wait must also be on such an object */
-    bool writing;            /* if set, it must be a poll for room to write */
+    bool both;                               /* the call and the wait channel must both be listed */
+    enum object_kind object;                 /* if set, the wait must also be on such an object */
+    bool writing;                            /* if set, it must be a poll for room to write */
     bool (*test)(const struct clues *clues); /* if set, it must pass too */
 };
 
@@ -110,7 +111,7 @@ static const struct rule rules[] = {
                "mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma get_mmap_lock_carefully "
                "do_user_addr_fault do_page_fault __do_page_fault "
                "__vma_start_write vma_start_write __vma_enter_locked __vma_start_exclude_readers"},
-    {{STATE_KERNEL, "mmap_lock", IDLE_NO, FINDING_MMAP_LOCK}, "D", MAP_CALLS, VAGUE_WCHANS, .both = true},
+    {{STATE_KERNEL, "mmap_lock", IDLE_NO, FINDING_MMAP_LOCK}, "DB", MAP_CALLS, VAGUE_WCHANS, .both = true},
     {{STATE_KERNEL, "memory.high throttling", IDLE_NO, FINDING_MEMORY_PRESSURE},
      .wchans = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high"},
     {{STATE_KERNEL, "memory reclaim", IDLE_NO, FINDING_MEMORY_PRESSURE},
@@ -138,6 +139,8 @@ static const struct rule rules[] = {
     {{STATE_KERNEL, "pipe lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe},
 
     /* Storage. */
+    {{STATE_IO, "disk read", IDLE_NO, FINDING_DISK_IO}, "B", READ_CALLS, .object = OBJECT_FILE},
+    {{STATE_IO, "file write", IDLE_NO}, "B", WRITE_CALLS, .object = OBJECT_FILE},
     {{STATE_IO, "swap", IDLE_NO, FINDING_MEMORY_PRESSURE}, .wchans = "do_swap_page swap_read*"},
     {{STATE_IO, "page fault", IDLE_NO, FINDING_DISK_IO}, NULL, FAULT_CALL, PAGE_WCHANS " " DISK_WCHANS, .both = true},
     {{STATE_IO, "fsync", IDLE_NO, FINDING_DISK_IO}, NULL, "fsync fdatasync sync syncfs sync_file_range* msync"},
@@ -217,6 +220,7 @@ static const struct rule rules[] = {
     {{STATE_IO, "open", IDLE_UNKNOWN}, NULL, "open openat openat2"},
     {{STATE_IO, "pipe", IDLE_UNKNOWN}, .wchans = "pipe_wait"},
     {{STATE_IO, "socket or terminal", IDLE_UNKNOWN}, .wchans = "wait_woken"},
+    {{STATE_UNKNOWN, "too brief to sample", IDLE_UNKNOWN}, "B"},
 };
 /* clang-format on */
 

@@ -116,7 +116,8 @@ static void release_waiters_that_ran(struct model *model, const struct sample *s
 {
     VEC_EACH (changed, sample->threads) {
         struct thread *thread = map_get(&model->live_threads, (uint64_t)changed->tid);
-        if (thread && (changed->event != EVENT_CHANGED || account_has_run(&thread->account, changed)))
+        if (thread &&
+            (changed->event != EVENT_CHANGED || account_has_run(&thread->account, changed)))
             count_as_waiter(model, thread, NULL);
     }
 }

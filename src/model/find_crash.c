@@ -6,7 +6,8 @@
 #include <math.h>
 #include <signal.h>
 
-/* A descendant's dump is a finding if it takes this share of the time: test suites crash on purpose. */
+/* A descendant's dump is a finding if it takes this share of the time: test suites crash on
+ * purpose. */
 #define NOTABLE_DUMP 0.1
 
 static const char *advice_for(int signal, bool dumped)
@@ -49,14 +50,19 @@ static void add_crash(struct builder *builder, const struct watched_process *pro
     const char *cause = signal ? text_signal(signal, &summary->arena) : "a signal";
     bool dumping = dump->tid && (!process->gone || dump->range.to > summary->range.to);
     finding->subject = signal ? cause : NULL;
-    finding->summary = SAY(builder, dumping ? "%s (pid %d) has crashed with %s%s%s, and is dumping core"
-                                            : "%s (pid %d) died of %s%s%s",
-                           process->name, process->pid, cause, dumper ? " in thread " : "",
-                           dumper ? dumper : "");
+    finding->summary =
+        SAY(builder,
+            dumping ? "%s (pid %d) has crashed with %s%s%s, and is dumping core"
+                    : "%s (pid %d) died of %s%s%s",
+            process->name, process->pid, cause, dumper ? " in thread " : "", dumper ? dumper : "");
     double seconds = seconds_of((dumping ? summary->range.to : dump->range.to) - dump->range.from);
-    finding->evidence = !dump->tid ? "That is the status that it ended with."
-                        : SAY(builder, dumping ? "The dump has taken %.1f s or more; it ends when that is written."
-                                               : "Writing its core dump took %.1f s or more.", seconds);
+    finding->evidence =
+        !dump->tid
+            ? "That is the status that it ended with."
+            : SAY(builder,
+                  dumping ? "The dump has taken %.1f s or more; it ends when that is written."
+                          : "Writing its core dump took %.1f s or more.",
+                  seconds);
     finding->advice = advice_for(signal, dump->tid);
 }
 

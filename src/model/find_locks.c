@@ -319,13 +319,14 @@ static void add_spread(struct builder *builder, enum finding_kind kind, const st
         return;
     }
     bool barriers = kind == FINDING_BARRIER_WAIT;
-    finding->summary = SAY(builder, "%.1f threads wait %s %s %s%s%s%s", threads,
-                           barriers ? "at" : "for", others_told ? "other" : "many different",
-                           barriers ? "barriers" : "locks", site, example ? ", such as " : "",
-                           example ? example->label : "");
-    finding->evidence = example && !top->aggregate
-                            ? SAY(builder, "The largest of them holds up %.2f threads.", example->waiters)
-                            : "Each holds up too little to be listed by itself.";
+    finding->summary =
+        SAY(builder, "%.1f threads wait %s %s %s%s%s%s", threads, barriers ? "at" : "for",
+            others_told ? "other" : "many different", barriers ? "barriers" : "locks", site,
+            example ? ", such as " : "", example ? example->label : "");
+    finding->evidence =
+        example && !top->aggregate
+            ? SAY(builder, "The largest of them holds up %.2f threads.", example->waiters)
+            : "Each holds up too little to be listed by itself.";
     finding->advice = "See them by call site: one piece of code may be behind them all.";
 }
 
@@ -349,7 +350,8 @@ static void rank_by_sum(struct builder *builder, size_t first, enum finding_kind
     double rest = sum - largest->threads;
     largest->rank += rest;
     if (rest > largest->threads)
-        largest->summary = SAY(builder, "%s; %.1f more wait likewise elsewhere", largest->summary, rest);
+        largest->summary =
+            SAY(builder, "%s; %.1f more wait likewise elsewhere", largest->summary, rest);
 }
 
 void find_lock_trouble(struct builder *builder)

@@ -298,8 +298,10 @@ void find_unclear_waits(struct builder *builder)
                              : "cannot tell whether they are idle or held up");
             finding->advice = how_to_find_out(summary);
             if (top->in_gap) {
-                finding->summary = SAY(builder, "No samples were taken for %.1f s; cannot tell what %.1f threads waited for",
-                                       summary->gap_seconds, pile.threads);
+                finding->summary = SAY(
+                    builder,
+                    "No samples were taken for %.1f s; cannot tell what %.1f threads waited for",
+                    summary->gap_seconds, pile.threads);
                 finding->advice = "Look at the time before or after the gap, or watch again.";
             }
         }

@@ -161,8 +161,9 @@ static bool find_too_short(struct builder *builder)
     finding->advice = "Give it more work, or sample faster: --rate 1000 --max-overhead 100.";
     VEC_EACH (process, summary->processes)
         if (!process->exited && process != summary->processes.at)
-            finding->advice = SAY(builder, "It has left %s running, as a daemon does: watch that with -p %d.",
-                                  process->name, process->pid);
+            finding->advice =
+                SAY(builder, "It has left %s running, as a daemon does: watch that with -p %d.",
+                    process->name, process->pid);
     return true;
 }
 

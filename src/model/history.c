@@ -62,7 +62,7 @@ void model_activity(struct model *model, uint64_t thread, struct range range, st
                                     sizeof *model->threads.at, compare_serial);
     if (!found)
         return;
-    account_sum(&(*found)->account, range, &model->scratch);
+    account_sum(&(*found)->account, &model->waits, range, &model->scratch);
     model_add_activity(model, &model->scratch, sum);
 }
 

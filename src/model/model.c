@@ -94,7 +94,8 @@ static nanos feed_process(struct model *model, const struct process_sample *samp
     process->cpu = sample->cpu;
     process->gaps = sample->gaps;
     if (sample->dumper) {
-        process->dump.range.from = process->dump.tid ? process->dump.range.from : model->tick.previous;
+        process->dump.range.from =
+            process->dump.tid ? process->dump.range.from : model->tick.previous;
         process->dump.range.to = model->tick.now;
         process->dump.tid = sample->dumper;
         process->dump.signal = sample->signal;

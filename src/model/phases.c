@@ -37,10 +37,10 @@ static void fill_series(struct model *model, struct range whole, struct series *
         nanos from = whole.from + (nanos)cell * series->step;
         struct range range = {from, from + series->step};
         struct activity activity = {0};
-        account_sum(&model->departed, range, &model->scratch);
+        account_sum(&model->departed, &model->waits, range, &model->scratch);
         model_add_activity(model, &model->scratch, &activity);
         VEC_EACH (thread, model->threads) {
-            account_sum(&(*thread)->account, range, &model->scratch);
+            account_sum(&(*thread)->account, &model->waits, range, &model->scratch);
             model_add_activity(model, &model->scratch, &activity);
         }
         activity.busy[STATE_RUNNING] = model_parallelism(model, range) * range_seconds(range);

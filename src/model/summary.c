@@ -15,7 +15,8 @@ static void add_running_traces(struct builder *builder, struct thread_row *row, 
     double user = row->cpu_seconds - row->system_seconds;
     VEC_EACH (index, hits->used)
         total += hits->sums.at[*index];
-    double in_gaps = fmin(tally_get(&builder->model->scratch, CHARGE_GAP_RUN) / row->cpu_seconds, 1);
+    double in_gaps =
+        fmin(tally_get(&builder->model->scratch, CHARGE_GAP_RUN) / row->cpu_seconds, 1);
     double known = total <= 0 ? 0 : in_seconds ? fmin(total, user) : user * (1 - in_gaps);
     VEC_EACH (index, hits->used)
         row->traces[row->trace_count++] =
@@ -140,7 +141,7 @@ static void add_thread(struct builder *builder, const struct thread *thread)
     if (waiting && account->booked <= summary->range.from && summary->seconds > 0) {
         fill_resting_row(builder, account->wait, &row);
     } else {
-        account_sum(account, summary->range, &builder->model->scratch);
+        account_sum(account, &builder->model->waits, summary->range, &builder->model->scratch);
         if (!fill_row(builder, &thread->profile, &row))
             return;
         row.threads = fmin(row.threads, 1);
@@ -169,7 +170,7 @@ static void add_short_lived(struct builder *builder)
     struct summary *summary = builder->summary;
     struct tally *tally = &builder->model->scratch;
     double parallelism = model_parallelism(builder->model, summary->range);
-    account_sum(&builder->model->departed, summary->range, tally);
+    account_sum(&builder->model->departed, &builder->model->waits, summary->range, tally);
     tally_add(tally, CHARGE_RUN,
               (parallelism - summary->states[STATE_RUNNING]) * summary->seconds -
                   tally_get(tally, CHARGE_RUN));

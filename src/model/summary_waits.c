@@ -36,7 +36,7 @@ struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wa
                                 .example = wait->aggregate ? target : NULL,
                                 .aggregate = wait->aggregate,
                                 .peer = wait->peer,
-.in_gap = wait->in_gap,
+                                .in_gap = wait->in_gap,
                                 .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
                             });
 }

@@ -42,7 +42,8 @@ static const struct wait_row *find_main_wait(const struct thread_row *row)
     for (const struct stay *sum = sums; sum < sums + count; sum++) {
         if (sum->threads > largest->threads)
             largest = sum;
-        if (sum->wait->verdict.state == row->state && (!in_state || sum->threads > in_state->threads))
+        if (sum->wait->verdict.state == row->state &&
+            (!in_state || sum->threads > in_state->threads))
             in_state = sum;
     }
     if (in_state)

@@ -87,7 +87,7 @@ static void forget_exited(struct model *model)
             model->threads.at[kept++] = thread;
             continue;
         }
-        account_pool(&model->departed, &thread->account, &model->scratch);
+        account_pool(&model->departed, &thread->account, &model->waits, &model->scratch);
         pool_profile(model, thread);
         upkeep_free_thread(thread);
         model->exited--;

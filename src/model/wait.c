@@ -10,8 +10,9 @@ static struct wait *add(struct waits *waits, struct wait wait)
     uint64_t kind = hash_text(hash_number(verdict->state, verdict->idle), verdict->reason);
     kind = hash_text(hash_text(kind, wait.wchan), wait.syscall);
     wait.aggregate_key = hash_number(kind, wait.peer != 0);
-    wait.key = wait.aggregate ? wait.aggregate_key
-                              : hash_number(hash_text(kind, wait.target), wait.lock ? wait.lock->key : 0);
+    wait.key = wait.aggregate
+                   ? wait.aggregate_key
+                   : hash_number(hash_text(kind, wait.target), wait.lock ? wait.lock->key : 0);
     if (!waits->free_ids.len) {
         VEC_PUSH(waits->free_ids, (uint32_t)waits->by_id.len);
         VEC_PUSH(waits->by_id, NULL);
@@ -65,7 +66,9 @@ static const struct wait *find_general(struct waits *waits, const struct clues *
     const struct object *object = &clues->note.object;
     uint64_t seen = hash_text(hash_text((uint8_t)clues->letter, clues->call), clues->wchan);
     const struct condition *condition = &clues->condition;
-    seen = hash_number(seen, condition->freezer * 4 + condition->dumping_core * 2 + condition->kernel_thread);
+    seen = hash_number(seen, condition->freezer * 4 + condition->dumping_core * 2 +
+                                 condition->kernel_thread);
+    seen = hash_number(seen, clues->brief);
     uint64_t noted = hash_number(hash_number(seen, object->kind * 8 + object->writing * 4 +
                                                        object->timed * 2 + object->disguised),
                                  clues->note.stack ? clues->note.stack->key : 0);
@@ -82,11 +85,13 @@ static const struct wait *find_general(struct waits *waits, const struct clues *
                               .evidence = evidence,
                               .verdict = verdict,
                               .letter = clues->letter,
-.condition = *condition,
+                              .condition = *condition,
+                              .brief = clues->brief,
                               .call = call,
                               .wchan = strings_keep(&waits->strings, clues->wchan),
                               .syscall = call && *call != *FAULT_CALL ? call : NULL,
-                              .blank = clues->letter == 'S' && !call && !clues->wchan && verdict->state == STATE_UNKNOWN,
+                              .blank = clues->letter == 'S' && !call && !clues->wchan &&
+                                       verdict->state == STATE_UNKNOWN,
                           });
     }
     if (waits->by_note.len >= MAX_NOTES)
@@ -156,12 +161,17 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
         snprintf(numbered, sizeof numbered, "syscall_%d", thread->call.number);
         name = numbered;
     }
-    return find(waits, &(struct clues){thread->letter, name, thread->wchan, thread->note, thread->condition},
+    return find(waits,
+                &(struct clues){thread->letter, name, thread->wchan, thread->note,
+                                thread->condition, thread->brief},
                 thread->pid);
 }
 
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
                                   const struct note *note)
 {
-    return find(waits, &(struct clues){wait->letter, wait->call, wait->wchan, *note, wait->condition}, pid);
+    return find(
+        waits,
+        &(struct clues){wait->letter, wait->call, wait->wchan, *note, wait->condition, wait->brief},
+        pid);
 }

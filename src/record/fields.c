@@ -107,6 +107,7 @@ static const struct field thread_fields[] = {
     {"unsure", AT(unsure), NUMBER, 0, LONGEST_WATCH},
     {"cpu", AT(cpu), NUMBER, 0, MAX_CPUS},
     {"tickless", AT(tickless), FLAG},
+    {"brief", AT(brief), FLAG},
     {"freezer", AT(condition.freezer), ONE_OF(freezers)},
     {"dumping_core", AT(condition.dumping_core), FLAG},
     {"kernel_thread", AT(condition.kernel_thread), FLAG},

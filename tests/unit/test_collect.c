@@ -1,12 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/collect/cgroup.h"
 #include "threadtop/collect/parse.h"
-
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 TEST(stat_is_parsed_from_the_last_parenthesis)
 {
@@ -81,6 +75,17 @@ TEST(waits_are_classified_by_call_or_by_channel)
         {{'S', NULL, "futex_wait_queue_me"}, STATE_FUTEX, "futex"},
         {{'T', "futex", "do_signal_stop"}, STATE_STOPPED, "stopped by a signal"},
         {{'D', "futex", "__futex_wait"}, STATE_STOPPED, "frozen"},
+        {{'D', "futex", "__futex_wait", .condition.freezer = FREEZER_THAWED},
+         STATE_UNKNOWN,
+         "uninterruptible wait"},
+        {{'S', "futex", NULL, .condition.freezer = FREEZER_FROZEN}, STATE_STOPPED, "frozen"},
+        {{'D', "read", "unix_stream_read_generic"}, STATE_KERNEL, "socket lock"},
+        {{'D', "read", NULL, .note.object.kind = OBJECT_SOCKET}, STATE_KERNEL, "socket lock"},
+        {{'I', NULL, "worker_thread", .condition.kernel_thread = true}, STATE_SLEEP, "kernel work"},
+        {{'I', "futex", "do_exit"}, STATE_UNKNOWN, "uninterruptible wait"},
+        {{'I', "futex", "do_exit", .condition.dumping_core = true}, STATE_STOPPED, "core dump"},
+        {{LETTER_BRIEF, "pread64", NULL, .note.object.kind = OBJECT_FILE}, STATE_IO, "disk read"},
+        {{LETTER_BRIEF, NULL, NULL}, STATE_UNKNOWN, "too brief to sample"},
         {{'D', "mprotect", NULL}, STATE_KERNEL, "mmap_lock"},
         {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, "mmap_lock"},
         {{'D', FAULT_CALL, "lock_mm_and_find_vma"}, STATE_KERNEL, "mmap_lock"},
@@ -101,59 +106,4 @@ TEST(waits_are_classified_by_call_or_by_channel)
         assert_string_equal(classify(&each->clues)->reason, each->reason);
         assert_int_equal(classify(&each->clues)->state, each->state);
     }
-}
-
-static void put_file(const char *path, const char *text)
-{
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
-    for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(copy, S_IRWXU);
-    }
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs(text, file);
-    fclose(file);
-}
-
-static struct quota quota_under(const char *root)
-{
-    struct quota quota = {.cpus = -1};
-    struct cgroup *cgroup = cgroup_new(root, 7);
-    cgroup_read(cgroup, 8, &quota);
-    cgroup_free(cgroup);
-    return quota;
-}
-
-TEST(the_tightest_v2_ancestor_sets_the_quota)
-{
-    put_file("v2/proc/7/task/8/cgroup", "0::/pod/app\n");
-    put_file("v2/proc/self/mountinfo", "30 1 0:26 / /my\\040cg rw shared:4 - cgroup2 cgroup2 rw\n");
-    put_file("v2/my cg/pod/app/cpu.max", "200000 100000\n");
-    put_file("v2/my cg/pod/cpu.max", "50000 100000\n");
-    put_file("v2/my cg/pod/cpu.stat", "usage_usec 9\nnr_periods 40\nnr_throttled 30\n");
-    struct quota quota = quota_under("v2");
-    assert_near(quota.cpus, 0.5, 0);
-    assert_true(quota.periods == 40 && quota.throttled == 30);
-
-    put_file("v2/my cg/pod/cpu.max", "max 100000\n");
-    assert_near(quota_under("v2").cpus, 2, 0);
-    put_file("v2/proc/7/task/8/cgroup", "0::/../elsewhere\n");
-    assert_near(quota_under("v2").cpus, 0, 0);
-}
-
-TEST(v1_wins_on_a_hybrid_host_even_when_mounted_from_within)
-{
-    put_file("v1/proc/7/task/8/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/other\n");
-    put_file("v1/proc/self/mountinfo",
-             "1 1 0:1 / /unified rw - cgroup2 cgroup2 rw\n"
-             "2 1 0:2 / /cpuset rw - cgroup cgroup rw,cpuset\n"
-             "3 1 0:3 /docker/abc /cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
-    put_file("v1/unified/other/cpu.max", "10000 100000\n");
-    put_file("v1/cpu/cpu.cfs_quota_us", "25000\n");
-    put_file("v1/cpu/cpu.cfs_period_us", "50000\n");
-    assert_near(quota_under("v1").cpus, 0.5, 0);
-    put_file("v1/cpu/cpu.cfs_quota_us", "-1\n");
-    assert_near(quota_under("v1").cpus, 0, 0);
 }

@@ -17,5 +17,7 @@ struct orphans {
 void orphans_open(struct orphans *orphans, pid_t command);
 /* Whether the process with this id and parent is one. */
 bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent);
-/* Reaps those that have ended. One that `is_watched` is left until its last figures have been read. */
-void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid_t pid), void *context);
+/* Reaps those that have ended. One that `is_watched` is left until its last figures have been read.
+ */
+void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid_t pid),
+                  void *context);

@@ -27,7 +27,7 @@ void process_add_cpus(const struct process *process, cpu_set_t *all);
 /* These keep the account that child_time.h describes, and go in this order within a sample. */
 
 /* For a child that has just been found, and was born in the `interval` before. */
-void process_estimate_birth(struct process *child, struct process *parent, nanos interval);
+void process_note_birth(struct process *child, const struct process *parent, nanos interval);
 /* For a child that has ended. */
 void process_credit_parent(const struct process *child, struct process *parent);
 /* For each process: the CPU time so far of its children that no sample has shown. */

@@ -7,11 +7,11 @@ struct roster {
     struct task_dir dir;
     char name[NAME_SIZE]; /* the main thread's */
     nanos now;
-    nanos counted;        /* CPU time seen in threads' counters */
-    nanos quiet_at;       /* when it was last certain that no parked thread had run */
-    cpu_set_t cpus;       /* that any thread may use */
+    nanos counted;              /* CPU time seen in threads' counters */
+    nanos quiet_at;             /* when it was last certain that no parked thread had run */
+    cpu_set_t cpus;             /* that any thread may use */
     struct condition condition; /* as it is reported of each thread */
-    enum event newcomers; /* how a thread that turns up is announced */
+    enum event newcomers;       /* how a thread that turns up is announced */
 
     struct map by_tid;         /* the live ones */
     VEC(struct task *) tasks;  /* with those that have gone since the last report */

@@ -16,6 +16,7 @@ struct task {
     /* Without schedstat: time in state R less CPU time, as of that time and CPU time. */
     nanos ready, ready_at, ready_run;
     uint8_t check_in; /* still polls until a look at what changes without running; or 0 */
+    bool has_memory;  /* at the last reading of stat; without it there is no call to read */
     bool plain_wait;  /* its call sleeps in only one way */
     uint8_t rereads;  /* left for a reading that may have been a passing one */
 

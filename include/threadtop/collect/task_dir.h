@@ -8,13 +8,13 @@
 
 /* What all reads share. */
 struct reader {
-    int spare_fds;          /* how many more descriptors may be held open */
-    bool no_schedstat;      /* so the counters are put together from stat and status */
-    nanos now;              /* the time of the sample */
-    int cpu;                /* that the sample is taken on */
-    nanos displaced_at;     /* the last sample that found a thread which it had pushed off that CPU */
-    nanos clock_tick;       /* the unit of the times in stat */
-    char tickless[256];     /* the nohz_full CPUs, as a list */
+    int spare_fds;      /* how many more descriptors may be held open */
+    bool no_schedstat;  /* so the counters are put together from stat and status */
+    nanos now;          /* the time of the sample */
+    int cpu;            /* that the sample is taken on */
+    nanos displaced_at; /* the last sample that found a thread which it had pushed off that CPU */
+    nanos clock_tick;   /* the unit of the times in stat */
+    char tickless[256]; /* the nohz_full CPUs, as a list */
     struct strings symbols; /* wait channels; the kernel has only so many */
 };
 
@@ -23,7 +23,7 @@ struct task_dir {
     struct reader *reader;
     int fd; /* -1 if there was none to spare */
     pid_t pid, parent;
-    nanos children_cpu;   /* of the children that it has waited for */
+    nanos children_cpu; /* of the children that it has waited for */
     bool ignores_sigchld, kernel_thread;
     pid_t dumper;         /* the thread that dumps core, or 0 */
     uint64_t stack_start; /* of the program now running */

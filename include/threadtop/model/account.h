@@ -21,8 +21,10 @@ enum {
     CHARGE_SYSTEM,
     CHARGE_QUEUED,
     CHARGE_BLOCKED,
-    CHARGE_GAP_RUN,     /* the part of CHARGE_RUN that fell in a gap in the samples */
-    CHARGE_GAP_BLOCKED, /* not part of CHARGE_BLOCKED: no wait has a share in it */
+    CHARGE_GAP_RUN,      /* the part of CHARGE_RUN that fell in a gap in the samples */
+    CHARGE_GAP_BLOCKED,  /* not part of CHARGE_BLOCKED: no wait has a share in it */
+    CHARGE_MAY_BE_BRIEF, /* the part of CHARGE_BLOCKED that waits too brief to sample could make up
+                          */
     CHARGE_WAIT,
 };
 
@@ -38,6 +40,7 @@ struct account {
 
     struct counters counters;
     nanos system;
+    nanos period;                /* of the samples, when it was last booked */
     nanos owed_run, owed_queued; /* counted by the kernel, but with no room yet in the ledger */
     nanos slack;                 /* booked as blocked lately; late counts may explain this much */
     const struct wait *recent;   /* the last wait that a sample named */
@@ -57,7 +60,9 @@ void account_rename(struct account *account, const struct wait *wait);
 /* Books the rest of a thread that has gone since the previous sample. */
 void account_close(struct account *account, struct tick tick);
 /* Adds a closed account's time to `pool`, which is never opened. */
-void account_pool(struct account *pool, const struct account *account, struct tally *scratch);
+void account_pool(struct account *pool, const struct account *account, const struct waits *waits,
+                  struct tally *scratch);
 
 /* Fills `tally` for `range`, with each wait's weight turned into seconds. */
-void account_sum(const struct account *account, struct range range, struct tally *tally);
+void account_sum(const struct account *account, const struct waits *waits, struct range range,
+                 struct tally *tally);

@@ -12,6 +12,7 @@ struct clues {
     const char *wchan; /* or NULL */
     struct note note;
     struct condition condition;
+    bool brief; /* as in the sample; it does not change the verdict */
 };
 
 /* Stands in for the call of a thread that is blocked outside any. */

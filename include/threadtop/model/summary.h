@@ -66,7 +66,7 @@ struct thread_row {
     struct stay *stays; /* largest first */
     size_t stay_count;
     const struct wait_row *main_wait; /* see thread_row_wait() */
-    struct trace *traces; /* all of its time but the runnable; none for a pool */
+    struct trace *traces;             /* all of its time but the runnable; none for a pool */
     size_t trace_count;
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
@@ -144,9 +144,9 @@ struct summary {
     double seconds;
     time_t wall; /* the time of day at its end */
     double sample_hz, own_cpu;
-    double gap_seconds; /* in which no samples were taken */
-    bool slowed; /* the overhead budget lowered the rate */
-    bool ended;  /* every process has exited */
+    double gap_seconds;            /* in which no samples were taken */
+    bool slowed;                   /* the overhead budget lowered the rate */
+    bool ended;                    /* every process has exited */
     struct command_sample command; /* as it was at the end of the range */
 
     double cpus; /* the smaller of the next two */

@@ -15,6 +15,7 @@ struct wait {
     const char *call;            /* as in struct clues */
     const char *wchan, *syscall; /* each may be NULL */
     bool blank;                  /* nothing but the state letter could be read */
+    bool brief;                  /* it ended while it was being read */
     bool in_gap;                 /* it is WAIT_GAP */
 
     /* There is no end to these details, so the least important are given up in time. */
@@ -23,7 +24,8 @@ struct wait {
     pid_t peer;
     struct lock *lock;
     const struct stack *stack;
-    bool aggregate; /* of waits whose objects were given up; `target` and `peer` are of one of them */
+    bool aggregate; /* of waits whose objects were given up; `target` and `peer` are of one of them
+                     */
     uint64_t aggregate_key; /* the `key` of the aggregate that it would be part of */
 };
 
