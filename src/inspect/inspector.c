@@ -18,6 +18,7 @@
 #define LASTING_WAIT (500 * MILLISECOND)
 
 enum { OBJECTS, CODE, LANES };
+enum { SPARE_LOOK_REFILL = 10 }; /* in each QUESTION_LIFE */
 
 struct subject {
     pid_t pid;
@@ -45,6 +46,7 @@ struct inspector {
     VEC(struct waiter *) pending; /* whose wait has not had a look of its own yet */
     VEC(struct question *) locks; /* that have waiters and an owner to read */
     struct busy_threads busy;
+    unsigned spare_looks;
     nanos now, expired_at;
 };
 
@@ -52,6 +54,7 @@ struct inspector *inspector_new(double budget)
 {
     elf_version(EV_CURRENT);
     struct inspector *inspector = NEW(struct inspector);
+    inspector->spare_looks = MAX_SPARE_LOOKS;
     lane_open(&inspector->lanes[OBJECTS], &object_trade, budget * OBJECT_SHARE);
     lane_open(&inspector->lanes[CODE], &code_trade, budget * (1 - OBJECT_SHARE));
     return inspector;
@@ -117,7 +120,7 @@ static void take_results(struct inspector *inspector, struct lane *lane, struct 
         struct question *question = map_get(&inspector->questions, job->key);
         if (!question || job->kind == JOB_PROFILE)
             continue;
-        question_answer(question, job, lane->batch->asked);
+        question_answer(question, job, lane->batch->asked, &inspector->spare_looks);
         list_lock(inspector, question);
         if (job->kind == JOB_FUTEX && question_has_owner(question))
             VEC_PUSH(sample->locks,
@@ -338,6 +341,8 @@ void inspector_annotate(struct inspector *inspector, struct sample *sample)
     if (inspector->now - inspector->expired_at >= QUESTION_LIFE) {
         questions_expire(&inspector->questions, inspector->expired_at);
         inspector->expired_at = inspector->now;
+        if (inspector->spare_looks + SPARE_LOOK_REFILL <= MAX_SPARE_LOOKS)
+            inspector->spare_looks += SPARE_LOOK_REFILL;
     }
     ARRAY_EACH (lane, inspector->lanes)
         take_results(inspector, lane, sample);

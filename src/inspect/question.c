@@ -5,12 +5,17 @@
 
 #include <string.h>
 
-#define FIRST_PATIENCE (100 * MILLISECOND)
+#define FIRST_BACKOFF (100 * MILLISECOND)
+/* Where answers vary, the backoff starts below the sampling interval and grows by a quarter, so
+ * that nearly every sampled wait gets its own look. */
+#define FIRST_VARYING_BACKOFF (10 * MILLISECOND)
 /* Thus a wait that lasts this long always gets a look of its own. Descriptors are reused soon. */
-#define MOST_PATIENCE (3 * SECOND)
-#define MOST_DESCRIPTOR_PATIENCE SECOND
+#define MAX_BACKOFF (3 * SECOND)
+#define MAX_DESCRIPTOR_BACKOFF SECOND
 #define UNCHECKED_LIFE (20 * SECOND)
 
+/* A caller with a tenth of the waiting shows within this many looks 97 times in 100. */
+enum { EARLY_LOOKS = 32 };
 /* A lock that is free at the moment of the look cannot be recognised. */
 enum { MAX_DOUBTS = 8 };
 /* A stack may end in a library that has only just been loaded. */
@@ -64,6 +69,7 @@ struct question *question_use(struct map *questions, const struct job *job)
     if (!question) {
         question = NEW(struct question);
         question->answered_at = -1;
+        question->backoff = FIRST_BACKOFF;
         map_put(questions, key, question);
     }
     bool repeated = question->job.repeated;
@@ -139,7 +145,30 @@ static bool is_vague(const struct question *question, const struct job *job)
     return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
 }
 
-void question_answer(struct question *question, struct job *job, nanos asked)
+/* Sets when to look again from the earlier answers alone, and only then takes `changed` in. */
+static void schedule(struct question *question, bool changed, unsigned *spare_looks)
+{
+    enum job_kind kind = question->job.kind;
+    bool early = kind != JOB_FUTEX && question->looks<EARLY_LOOKS && * spare_looks> 0;
+    if (early)
+        --*spare_looks;
+    question->due = question->answered_at + (early ? 0 : question->backoff);
+
+    nanos max = kind == JOB_STACK || kind == JOB_FUTEX ? MAX_BACKOFF : MAX_DESCRIPTOR_BACKOFF;
+    nanos grown = question->backoff + question->backoff / (question->varies ? 4 : 1);
+    question->backoff = grown < max ? grown : max;
+    if (changed && kind == JOB_FUTEX) {
+        /* One address is one object, so there are no shares to bias: confirm the change at once. */
+        question->due = question->answered_at;
+        question->backoff = FIRST_BACKOFF;
+    } else if (changed && question->looks) {
+        question->varies = true;
+        question->backoff = FIRST_VARYING_BACKOFF;
+    }
+    question->looks++;
+}
+
+void question_answer(struct question *question, struct job *job, nanos asked, unsigned *spare_looks)
 {
     if (job->kind == JOB_NAME) {
         question->wants_name = question->name_queued = false;
@@ -166,11 +195,7 @@ void question_answer(struct question *question, struct job *job, nanos asked)
         return;
     }
     question->answered_at = asked;
-    nanos most =
-        job->kind == JOB_STACK || job->kind == JOB_FUTEX ? MOST_PATIENCE : MOST_DESCRIPTOR_PATIENCE;
-    nanos patience = changed ? 0 : question->patience ? 2 * question->patience : FIRST_PATIENCE;
-    question->patience = patience < most ? patience : most;
-    question->due = asked + question->patience;
+    schedule(question, changed, spare_looks);
 }
 
 void question_put_off(struct question *question, nanos now)

@@ -1,11 +1,19 @@
 /* A look-up and its last answer, shared by all the waits that it is about.
  *
  * Most waits are over before a worker could look, and most repeat. So a wait is given the last
- * answer to its question at once, and the question is asked again: soon while its answers differ,
- * and ever less often while they agree. */
+ * answer to its question at once, and the question is asked again: soon if its answers have
+ * differed, and ever less often while they agree.
+ *
+ * Waits that share a question can have different callers or descriptors. Each look is a sample of
+ * those, and its weight is the time until the next look. For shares to be unbiased, that time is
+ * fixed before the look's result is known: a result affects only the intervals after the next. */
 #pragma once
 
 #include "threadtop/inspect/worker.h"
+
+/* Looks that all questions together may make ahead of their backoff, while they are new. These find
+ * out early whether answers vary, at a cost that does not grow with the number of threads. */
+enum { MAX_SPARE_LOOKS = 256 };
 
 struct question {
     struct job job; /* as it is to be asked next */
@@ -13,7 +21,10 @@ struct question {
     char *name;        /* behind answer.object.name */
     unsigned version;  /* goes up when the answer changes */
     nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
-    nanos due, patience;
+    nanos due;
+    nanos backoff;    /* how long the next answer will be reused */
+    unsigned looks;   /* answers so far */
+    bool varies;      /* two of them have differed */
     unsigned doubts;  /* vague answers in a row, after a sure one */
     unsigned retries; /* after provisional answers */
     bool wants_name;
@@ -32,8 +43,10 @@ void question_release(struct question *question, nanos now);
 /* Frees those that nobody has used since `before`. */
 void questions_expire(struct map *questions, nanos before);
 
-/* Takes in a finished job, which was asked after the sample at `asked`. */
-void question_answer(struct question *question, struct job *job, nanos asked);
+/* Takes in a finished job, which was asked after the sample at `asked`. It may use up one of
+ * `spare_looks`. */
+void question_answer(struct question *question, struct job *job, nanos asked,
+                     unsigned *spare_looks);
 /* It is due, but cannot be asked now. A stack that goes unchecked for long is given up. */
 void question_put_off(struct question *question, nanos now);
 /* Whether it is about a lock that has an owner to be read. */
