@@ -25,6 +25,7 @@ enum {
     GLIBC_KIND_BITS = GLIBC_TYPE | GLIBC_ROBUST | 64 | SHARED_FLAG | 256 | 512,
     GLIBC_WAITER = 8, /* in a condition variable's reference count */
     GLIBC_PREFER_WRITER = 2,
+    GLIBC_JOINABLE = 2, /* the highest join state that pthread_join waits on */
 
     MUSL_BUSY = 16,
     MUSL_ROBUST = 4,
@@ -110,23 +111,20 @@ static bool glibc_barrier(const struct wait *wait)
     return is(wait, OBJECT_BARRIER);
 }
 
-/* The kernel wakes a joiner, and always by a shared futex. From 2.43 the value is a state, 2,
- * but a plain or timed wait for that value is how locks wait. */
+/* The kernel wakes a joiner, always by a shared futex in the joined thread's descriptor. Once that
+ * thread has exited, the word holds 0, -1 or the value for a new thread. */
 static bool glibc_join(const struct wait *wait)
 {
-    if (!wait->verdict->shared || wait->word[0] != wait->value || !is_tid(wait->value) ||
-        (wait->value == CONTENDED && (wait->command == FUTEX_WAIT || wait->verdict->object.timed)))
+    const struct memory_reader *memory = &wait->look->memory;
+    pid_t tid = (pid_t)wait->value;
+    if (!wait->verdict->shared || !is_tid(wait->value))
         return false;
-    wait->verdict->object.peer = (pid_t)wait->value;
+    if (!glibc_is_tid_field(memory, wait->address) &&
+        !(wait->value <= GLIBC_JOINABLE && glibc_find_tid_before(memory, wait->address, &tid)))
+        return false;
+    if (wait->word[0] == wait->value && is_tid((uint32_t)tid))
+        wait->verdict->object.peer = tid;
     return is(wait, OBJECT_JOIN);
-}
-
-/* The thread may have exited before the look, and the word then holds 0, -1 or a new thread's id.
- * A pointer comes before it, where a condition variable has counts of its waiters. */
-static bool glibc_ended_join(const struct wait *wait)
-{
-    return wait->verdict->shared && wait->realtime && wait->value > 3 && is_tid(wait->value) &&
-           (!wait->word[0] || wait->word[-2] >= MAX_COUNT * GLIBC_WAITER) && is(wait, OBJECT_JOIN);
 }
 
 /* A condition variable counts its waiters just before its two futexes; a semaphore, just after. */
@@ -153,9 +151,9 @@ static bool glibc(const struct wait *wait)
     /* Rust waits with a bitset too, but never by the realtime clock. */
     bool from_glibc =
         wait->command == FUTEX_WAIT_BITSET && (wait->realtime || wait->verdict->object.timed);
-    return ((from_glibc || wait->command == FUTEX_WAIT) && glibc_mutex(wait)) ||
-           (from_glibc && glibc_rwlock(wait)) || glibc_barrier(wait) || glibc_join(wait) ||
-           glibc_ended_join(wait) || glibc_condvar_or_semaphore(wait, from_glibc);
+    return glibc_join(wait) || ((from_glibc || wait->command == FUTEX_WAIT) && glibc_mutex(wait)) ||
+           (from_glibc && glibc_rwlock(wait)) || glibc_barrier(wait) ||
+           glibc_condvar_or_semaphore(wait, from_glibc);
 }
 
 static bool musl(const struct wait *wait)
@@ -165,11 +163,13 @@ static bool musl(const struct wait *wait)
     if (wait->command != FUTEX_WAIT)
         return false;
     if (wait->value == CONTENDED) {
-        /* A joined thread's state stands in its descriptor, a few words after its id. */
-        if (wait->address - wait->look->call.sp < MUSL_WAITER_REACH)
-            return is(wait, OBJECT_CONDVAR);
-        wait->verdict->object.peer = (pid_t)word[-2];
-        return is_tid(word[-2]) && is(wait, OBJECT_JOIN);
+        /* A joined thread's state stands in its descriptor, two words after its id. */
+        if (is_tid(word[-2]) &&
+            musl_is_tid_field(&wait->look->memory, wait->address - 2 * sizeof *word)) {
+            wait->verdict->object.peer = (pid_t)word[-2];
+            return is(wait, OBJECT_JOIN);
+        }
+        return wait->address - wait->look->call.sp < MUSL_WAITER_REACH && is(wait, OBJECT_CONDVAR);
     }
     if (wait->value == FUTEX_WAITERS || (wait->value == ALL_ONES && word[2] == SHARED_FLAG))
         return is(wait, OBJECT_SEMAPHORE);

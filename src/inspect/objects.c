@@ -4,6 +4,7 @@
 #include "threadtop/inspect/target.h"
 
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 /* A busy mutex has no owner for an instant at each handover. */
@@ -14,13 +15,25 @@ struct context {
     struct descriptors descriptors;
 };
 
-/* The words on either side may lie in a page that is not mapped. */
+static size_t read_memory(void *target, uint64_t address, void *buffer, size_t size)
+{
+    return target_read(target, address, buffer, size);
+}
+
+/* The words on either side may lie in a page that is not mapped; they then read as 0. */
 static bool read_words(struct target *target, struct futex_look *look)
 {
     uint64_t address = look->call.args[0];
     size_t before = FUTEX_BEFORE * sizeof *look->words;
-    return target_read(target, address - before, look->words, sizeof look->words) > before ||
-           target_read(target, address, look->words + FUTEX_BEFORE, sizeof look->words - before);
+    memset(look->words, 0, sizeof look->words);
+    if (target_read(target, address - before, look->words, sizeof look->words) > before)
+        return true;
+    size_t in_page = address % (size_t)sysconf(_SC_PAGESIZE);
+    if (in_page >= before)
+        return false;
+    size_t skipped = before - in_page;
+    return target_read(target, address - in_page, (char *)look->words + skipped,
+                       sizeof look->words - skipped) > in_page;
 }
 
 /* A child of fork goes on as the thread that forked, which may have held the lock under its old id.
@@ -46,7 +59,12 @@ static void find_owner(struct target *target, const struct futex_verdict *verdic
 
 static void look_at_futex(struct target *target, struct job *job)
 {
-    struct futex_look look = {job->call, target_runtime(target), job->repeated};
+    struct futex_look look = {
+        .call = job->call,
+        .runtime = target_runtime(target),
+        .repeated = job->repeated,
+        .memory = {read_memory, target, job->call.abi == ABI_I386 ? 4 : 8},
+    };
     struct futex_verdict verdict;
     job->gaps |= look.runtime & RUNTIME_GO ? GAP_GOROUTINES : 0;
     int attempts = 0;
@@ -58,10 +76,8 @@ static void look_at_futex(struct target *target, struct job *job)
 
     struct object *object = &verdict.object;
     if (object->kind == OBJECT_JOIN && object->peer) {
-        /* glibc 2.43 waits for the value 2, which names no thread. */
-        bool names_thread = object->peer != 2 || target->nesting > 1;
         object->peer = target_thread(target, object->peer);
-        if (!object->peer && (names_thread || !verdict.shared))
+        if (!object->peer)
             object->kind = OBJECT_FUTEX;
     }
     job->owner_gone = verdict.owner_died;

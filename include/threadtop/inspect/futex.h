@@ -1,6 +1,7 @@
 /* Says what a futex is, from a waiter's arguments and the words around it. */
 #pragma once
 
+#include "threadtop/inspect/libc_structs.h"
 #include "threadtop/note.h"
 #include "threadtop/syscalls.h"
 
@@ -11,6 +12,7 @@ struct futex_look {
     unsigned runtime;            /* enum runtime */
     bool repeated;               /* the thread has been woken, and come back with the same value */
     uint32_t words[FUTEX_WORDS]; /* the futex itself is at FUTEX_BEFORE */
+    struct memory_reader memory; /* for what lies further off */
 };
 
 struct futex_verdict {
