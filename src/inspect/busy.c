@@ -5,9 +5,12 @@
 /* A thread is busy if it uses this share of a CPU, over this much CPU time. */
 #define BUSY_SHARE 0.03
 #define MEASURED_CPU (8 * MILLISECOND)
+/* Each of a hundred threads that compete for two CPUs gets less than that. So a thread is busy too
+ * if it waits for a CPU for this share of the time. */
+#define QUEUED_SHARE 0.5
 #define LINGER SECOND
 #define DRAIN_INTERVAL (80 * MILLISECOND)
-/* Where not all can be sampled all the time, they have turns of this length. */
+/* Threads that switch too often to be sampled all the time are sampled in turns of this length. */
 #define TURN (300 * MILLISECOND)
 /* An open event adds to each context switch of its thread: about 3 µs on a virtual machine, and in
  * proportion to its rate, so sampling faster for less time saves nothing. A tenth of that goes on
@@ -18,7 +21,7 @@
 /* They get no rest before they have switched this often: the user is waiting for the first look. */
 #define FIRST_LOOK 10000.0
 
-enum { MAX_SAMPLED = 24, MAX_BUSY = 512 };
+enum { MAX_BUSY = 512 };
 
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now)
@@ -31,11 +34,18 @@ void busy_observe(struct busy_threads *busy, struct usage *usage,
     double switch_rate =
         first ? 0 : (double)(counters->switches - usage->switches) / seconds_of(elapsed + 1);
     double cpus = first ? 0 : (double)gained / (double)(elapsed + 1);
-    *usage = (struct usage){now, counters->run, counters->switches};
-    if (first ? thread->event == EVENT_FOUND || counters->run < MEASURED_CPU : cpus < BUSY_SHARE)
+    double queued = (double)(counters->queued - usage->queued) / (double)(elapsed + 1);
+    bool wants_cpu = cpus >= BUSY_SHARE || queued >= QUEUED_SHARE;
+    *usage = (struct usage){.marked_at = now,
+                            .run = counters->run,
+                            .queued = counters->queued,
+                            .switches = counters->switches};
+    if (first ? thread->event == EVENT_FOUND || counters->run < MEASURED_CPU : !wants_cpu)
         return;
 
-    struct busy_thread entry = {*job, now + LINGER, switch_rate, cpus};
+    /* It must stay listed until its next measurement, which may take as long as this one. */
+    nanos until = now + LINGER + (elapsed < LINGER ? elapsed : LINGER);
+    struct busy_thread entry = {*job, first ? now + LINGER : until, switch_rate, cpus};
     entry.job.kind = JOB_PROFILE;
     VEC_EACH (known, busy->threads) {
         if (known->job.tid == job->tid) {
@@ -69,10 +79,17 @@ static double weigh_threads(struct busy_threads *busy, nanos now)
     return switch_rate / fmax(cpus, 1);
 }
 
+static int compare_cpus(const void *left, const void *right)
+{
+    const struct busy_thread *a = left, *b = right;
+    return ORDER(b->cpus, a->cpus);
+}
+
 static void send_turn(struct busy_threads *busy, struct lane *lane, size_t count)
 {
+    VEC_SORT(busy->threads, compare_cpus);
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(lane->batch->jobs, busy->threads.at[(busy->first + i) % busy->threads.len].job);
+        VEC_PUSH(lane->batch->jobs, busy->threads.at[i].job);
     lane->batch->drain = true;
     busy->drained_at = lane->now;
     busy->sampling = count > 0;
@@ -93,12 +110,11 @@ void busy_ask(struct busy_threads *busy, struct lane *lane)
         /* A turn can end only with a sample; what a slow worker adds is not held against it. */
         busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));
         busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
-        busy->first += MAX_SAMPLED;
         busy->turn_from = now;
         if (excess > 0 && busy->switches >= FIRST_LOOK)
             send_turn(busy, lane, 0);
     }
-    size_t count = busy->threads.len < MAX_SAMPLED ? busy->threads.len : MAX_SAMPLED;
+    size_t count = busy->threads.len;
     busy->opening = !busy->sampling && count &&
                     (busy->switches < FIRST_LOOK ||
                      seconds_of(now - busy->turn_from) >= busy->last_turn * excess);

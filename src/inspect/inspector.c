@@ -112,6 +112,9 @@ static void take_results(struct inspector *inspector, struct lane *lane, struct 
     VEC_EACH (job, lane->batch->jobs) {
         struct subject *subject = map_get(&inspector->subjects, (uint64_t)job->pid);
         if (subject) {
+            /* Locked memory can come free again. */
+            if (job->kind == JOB_PROFILE)
+                subject->gaps &= ~(unsigned)GAP_PERF_RINGS;
             subject->gaps |= job->gaps;
             charge_queued_reads(subject, job->queued_reads, inspector->now);
         }

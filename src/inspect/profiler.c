@@ -3,6 +3,7 @@
 #include <asm/perf_regs.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,10 +11,21 @@
 
 /* Of a thread's CPU time; 49 a second keeps out of step with round rates. */
 #define PERIOD (SECOND / 49)
+/* A turn with a ring lasts at least the first time. It goes on until the second for a thread that
+ * gets too little CPU to have been caught MIN_TURN_HITS times. */
+#define MIN_TURN (300 * MILLISECOND)
+#define MAX_TURN SECOND
+#define RETRY_INTERVAL (5 * SECOND)
 
+/* All of a user's rings together may lock perf_event_mlock_kb (516) for each CPU. What goes beyond
+ * that counts against the process's RLIMIT_MEMLOCK, and past both, mmap fails. */
 enum {
     STACK_BYTES = 16 * 1024 - 128,
-    RING_BYTES = 128 * 1024, /* eight samples; a user may lock 516 kB for each CPU */
+    MAX_RING_BYTES = 128 * 1024, /* eight samples */
+    MIN_RING_BYTES = 32 * 1024,  /* two */
+    MAX_RINGS = 24,
+    MIN_TURN_HITS = 2,
+    MAX_SPEEDUP = 8,
 };
 
 /* The kernel lists registers in the order of their bits. */
@@ -49,37 +61,61 @@ enum {
 struct event_ring {
     struct job thread;
     struct perf_event_mmap_page *page; /* the mapping alone keeps the event open */
+    size_t size;                       /* of the data, which follows that page */
+    nanos opened_at;
+    unsigned hits;
+    bool takes_turns;
 };
 
-static size_t mapped_size(void)
+enum open_result { RING_OPENED, THREAD_GONE, NO_ROOM, PERF_DENIED };
+
+static size_t page_size(void)
 {
-    return RING_BYTES + (size_t)sysconf(_SC_PAGESIZE);
+    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* False if the kernel does not allow it. */
-static bool open_ring(struct profiler *profiler, const struct job *job)
+static void close_ring(const struct event_ring *ring)
+{
+    munmap(ring->page, page_size() + ring->size);
+}
+
+/* Maps the largest ring that the limits on locked memory allow. */
+static bool map_ring(struct event_ring *ring, int fd)
+{
+    for (ring->size = MAX_RING_BYTES; ring->size >= MIN_RING_BYTES && ring->size >= page_size();
+         ring->size /= 2) {
+        ring->page =
+            mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (ring->page != MAP_FAILED)
+            return true;
+    }
+    return false;
+}
+
+static enum open_result open_ring(struct event_ring *ring, nanos period)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = PERIOD,
+        .sample_period = (uint64_t)period,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = REGISTER_MASK,
         .sample_stack_user = STACK_BYTES,
         .exclude_kernel = true,
         .exclude_hv = true,
         .watermark = true, /* nobody waits on it, so wake nobody */
-        .wakeup_watermark = RING_BYTES,
+        .wakeup_watermark = MAX_RING_BYTES,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, job->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = (int)syscall(SYS_perf_event_open, &attributes, ring->thread.tid, -1, -1,
+                          PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0 && (errno == ESRCH || errno == EINTR))
+        return THREAD_GONE;
     if (fd < 0)
-        return errno == ESRCH || errno == EMFILE || errno == ENOMEM || errno == EINTR;
-    void *page = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        return errno == EMFILE || errno == ENOMEM ? NO_ROOM : PERF_DENIED;
+    bool mapped = map_ring(ring, fd);
     close(fd);
-    if (page != MAP_FAILED)
-        VEC_PUSH(profiler->rings, (struct event_ring){*job, page});
-    return true;
+    return mapped ? RING_OPENED : NO_ROOM;
 }
 
 /* After the header: the ABI, the registers, the room for the stack, the stack, the part filled. */
@@ -104,22 +140,22 @@ static bool parse_sample(const uint8_t *record, size_t size, struct snapshot *sn
     return words[0] != PERF_SAMPLE_REGS_ABI_NONE && filled <= size - before - sizeof filled;
 }
 
-static void drain(struct profiler *profiler, const struct event_ring *ring,
-                  struct unwinder *unwinder, struct target *target, struct batch *batch)
+static void drain(struct profiler *profiler, struct event_ring *ring, struct unwinder *unwinder,
+                  struct target *target, struct batch *batch)
 {
     struct perf_event_mmap_page *page = ring->page;
-    const uint8_t *data = (const uint8_t *)page + mapped_size() - RING_BYTES;
+    const uint8_t *data = (const uint8_t *)page + page_size();
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
     struct perf_event_header header;
     for (uint64_t tail = page->data_tail; tail < head; tail += header.size) {
-        size_t at = tail % RING_BYTES;
+        size_t at = tail % ring->size;
         memcpy(&header, data + at, sizeof header);
         if (!header.size)
             break;
         const uint8_t *record = data + at;
-        if (at + header.size > RING_BYTES) {
+        if (at + header.size > ring->size) {
             uint8_t *whole = VEC_RESERVE(profiler->record, header.size);
-            memcpy(mempcpy(whole, record, RING_BYTES - at), data, at + header.size - RING_BYTES);
+            memcpy(mempcpy(whole, record, ring->size - at), data, at + header.size - ring->size);
             record = whole;
         }
         struct snapshot snapshot;
@@ -127,6 +163,7 @@ static void drain(struct profiler *profiler, const struct event_ring *ring,
             header.type == PERF_RECORD_SAMPLE && parse_sample(record, header.size, &snapshot)
                 ? unwind(unwinder, target, &snapshot, &(bool){false})
                 : NULL;
+        ring->hits += header.type == PERF_RECORD_SAMPLE;
         if (stack)
             VEC_PUSH(batch->hits, (struct hit){ring->thread.tid, stack});
     }
@@ -139,50 +176,146 @@ static bool is_for(const struct job *job, const struct event_ring *ring)
            job->image == ring->thread.image;
 }
 
-void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_list *targets,
-                   struct batch *batch)
+/* The threads that one batch asks for, and how they share the rings. */
+struct demand {
+    VEC(struct job *) jobs; /* busiest first */
+    size_t capacity;        /* rings that may be open */
+    nanos now;
+};
+
+static bool is_crowded(const struct demand *demand)
+{
+    return demand->jobs.len > demand->capacity;
+}
+
+/* Whether the job of this rank has a ring all the time. */
+static bool keeps_ring(const struct demand *demand, size_t rank)
+{
+    return !is_crowded(demand) || rank < demand->capacity / 4;
+}
+
+static bool stays_open(const struct demand *demand, const struct event_ring *ring)
+{
+    size_t rank = 0;
+    while (rank < demand->jobs.len && !is_for(demand->jobs.at[rank], ring))
+        rank++;
+    if (rank == demand->jobs.len)
+        return false;
+    if (keeps_ring(demand, rank) && !ring->takes_turns)
+        return true;
+    return demand->now - ring->opened_at < (ring->hits < MIN_TURN_HITS ? MAX_TURN : MIN_TURN);
+}
+
+static void drain_and_close(struct profiler *profiler, const struct demand *demand,
+                            struct unwinder *unwinder, target_list *targets, struct batch *batch)
 {
     size_t kept = 0;
     VEC_EACH (ring, profiler->rings) {
-        bool wanted = false, replaced = false;
-        VEC_EACH (job, batch->jobs) {
-            wanted |= is_for(job, ring);
+        bool replaced = false;
+        VEC_EACH (job, batch->jobs)
             replaced |= job->pid == ring->thread.pid && job->image != ring->thread.image;
-        }
         /* After an exec there is no telling which program a sample is from. */
-        struct target *target = replaced ? NULL : target_for(targets, &ring->thread);
-        if (target) {
+        if (!replaced) {
+            struct target *target = target_for(targets, &ring->thread);
             target_refresh(target);
             drain(profiler, ring, unwinder, target, batch);
         }
-        if (wanted)
+        if (stays_open(demand, ring))
             profiler->rings.at[kept++] = *ring;
         else
-            munmap(ring->page, mapped_size());
+            close_ring(ring);
     }
     profiler->rings.len = kept;
+}
 
-    pid_t refused = 0;
-    VEC_EACH (job, batch->jobs) {
-        bool open = job->kind != JOB_PROFILE || job->pid == refused;
-        VEC_EACH (ring, profiler->rings)
-            open |= is_for(job, ring);
-        if (open)
-            continue;
-        if (open_ring(profiler, job)) {
-            /* Now, since it may have exited by the time its samples are read. */
-            target_refresh(target_for(targets, job));
-        } else {
-            job->gaps |= GAP_PERF;
-            refused = job->pid;
-        }
+/* A thread that is sampled for a fraction of the time is sampled faster by as much, or it might use
+ * less than one period of CPU in its turn and never be caught. The period varies so that the first
+ * sample does not always fall at the same point after a wake-up. */
+static nanos turn_period(struct profiler *profiler, const struct demand *demand)
+{
+    double speedup = fmin((double)demand->jobs.len / (double)demand->capacity, MAX_SPEEDUP);
+    profiler->random = hash_number(profiler->random, 0);
+    nanos varied = PERIOD / 2 + (nanos)(profiler->random % PERIOD);
+    return (nanos)((double)varied / speedup);
+}
+
+static bool needs_ring(const struct profiler *profiler, const struct job *job)
+{
+    VEC_EACH (ring, profiler->rings)
+        if (is_for(job, ring))
+            return false;
+    return !(job->gaps & GAP_PERF);
+}
+
+static void start_sampling(struct profiler *profiler, struct demand *demand, target_list *targets,
+                           const struct job *job, bool takes_turns)
+{
+    if (profiler->rings.len >= demand->capacity || !needs_ring(profiler, job))
+        return;
+    struct event_ring ring = {.thread = *job, .takes_turns = takes_turns};
+    switch (open_ring(&ring, takes_turns ? turn_period(profiler, demand) : PERIOD)) {
+    case RING_OPENED:
+        ring.opened_at = clock_now();
+        VEC_PUSH(profiler->rings, ring);
+        if (takes_turns)
+            profiler->last_turn = job->tid;
+        /* Now, since it may have exited by the time its samples are read. */
+        target_refresh(target_for(targets, job));
+        break;
+    case NO_ROOM:
+        demand->capacity = profiler->granted = profiler->rings.len;
+        profiler->retry_at = demand->now + RETRY_INTERVAL;
+        break;
+    case PERF_DENIED:
+        VEC_EACH (other, demand->jobs)
+            if ((*other)->pid == job->pid)
+                (*other)->gaps |= GAP_PERF;
+        break;
+    case THREAD_GONE:
+        break;
     }
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+    return ORDER((*(struct job *const *)left)->tid, (*(struct job *const *)right)->tid);
+}
+
+/* Gives free rings to the next threads in turn. It reorders the jobs. */
+static void start_turns(struct profiler *profiler, struct demand *demand, target_list *targets)
+{
+    VEC_SORT(demand->jobs, compare_tids);
+    size_t count = demand->jobs.len, next = 0;
+    while (next < count && demand->jobs.at[next]->tid <= profiler->last_turn)
+        next++;
+    for (size_t i = 0; i < count; i++)
+        start_sampling(profiler, demand, targets, demand->jobs.at[(next + i) % count], true);
+}
+
+void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_list *targets,
+                   struct batch *batch)
+{
+    struct demand demand = {.now = clock_now()};
+    demand.capacity = demand.now < profiler->retry_at ? profiler->granted : MAX_RINGS;
+    VEC_EACH (job, batch->jobs)
+        if (job->kind == JOB_PROFILE)
+            VEC_PUSH(demand.jobs, job);
+    drain_and_close(profiler, &demand, unwinder, targets, batch);
+
+    for (size_t rank = 0; rank < demand.jobs.len && keeps_ring(&demand, rank); rank++)
+        start_sampling(profiler, &demand, targets, demand.jobs.at[rank], false);
+    if (is_crowded(&demand))
+        start_turns(profiler, &demand, targets);
+    if (!demand.capacity)
+        VEC_EACH (job, demand.jobs)
+            (*job)->gaps |= GAP_PERF_RINGS;
+    VEC_FREE(demand.jobs);
 }
 
 void profiler_free(struct profiler *profiler)
 {
     VEC_EACH (ring, profiler->rings)
-        munmap(ring->page, mapped_size());
+        close_ring(ring);
     VEC_FREE(profiler->rings);
     VEC_FREE(profiler->record);
 }

@@ -5,12 +5,11 @@
 #define STEP (50 * MILLISECOND)
 #define WATCH (600 * SECOND)
 
-enum { MOST_THREADS = 30 };
+enum { MOST_THREADS = 4 };
 
 struct turns {
     nanos open; /* for how long events were open in all */
     struct range first;
-    bool had_one[MOST_THREADS];
 };
 
 struct scene {
@@ -45,8 +44,6 @@ static struct turns watch(struct scene scene)
         lane.room = now >= lane.finished_at;
         observe(&busy, usage, scene, now);
         busy_ask(&busy, &lane);
-        VEC_EACH (job, batch.jobs)
-            turns.had_one[job->tid] = true;
         if (batch.drain && !open && batch.jobs.len) {
             since = lane.finished_at = now + scene.opening;
             open = true;
@@ -91,11 +88,23 @@ TEST(a_worker_that_is_slow_to_open_the_events_does_not_use_up_their_turn)
     assert_near(range_seconds(watch((struct scene){4, 200000, STEP, SECOND}).first), 0.35, 0.05);
 }
 
-TEST(more_busy_threads_than_can_be_sampled_at_once_all_get_a_turn)
+TEST(threads_that_compete_for_few_cpus_are_all_busy_and_the_busiest_comes_first)
 {
-    for (int rate = 0; rate <= 7000; rate += 7000) {
-        struct turns turns = watch((struct scene){MOST_THREADS, rate, STEP});
-        for (int i = 0; i < MOST_THREADS; i++)
-            assert_true(turns.had_one[i]);
+    enum { THREADS = 100, BUSIEST = 57, LIGHT = 3 };
+    struct busy_threads busy = {0};
+    struct usage usage[THREADS] = {0};
+    for (int tid = 0; tid < THREADS; tid++) {
+        struct thread_sample thread = {.event = EVENT_CHANGED};
+        thread.counters.run = tid == BUSIEST ? SECOND / 2 : SECOND / 50;
+        thread.counters.queued = tid == LIGHT ? 0 : SECOND - thread.counters.run;
+        busy_observe(&busy, &usage[tid], &thread, &(struct job){.pid = 1, .tid = tid}, SECOND);
     }
+    struct batch batch = {0};
+    busy_ask(&busy, &(struct lane){.batch = &batch, .room = 1, .now = SECOND});
+    assert_int_equal(batch.jobs.len, THREADS - 1);
+    assert_int_equal(batch.jobs.at[0].tid, BUSIEST);
+    VEC_EACH (job, batch.jobs)
+        assert_int_not_equal(job->tid, LIGHT);
+    VEC_FREE(batch.jobs);
+    VEC_FREE(busy.threads);
 }

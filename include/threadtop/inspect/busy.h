@@ -5,7 +5,7 @@
 
 /* One for each thread; all zeros at first. */
 struct usage {
-    nanos marked_at, run; /* where the current measurement began */
+    nanos marked_at, run, queued; /* where the current measurement began */
     uint64_t switches;
 };
 
@@ -18,7 +18,6 @@ struct busy_threads {
         double cpus;
     })
     threads;
-    size_t first; /* of those whose turn it is */
     nanos asked_at, drained_at;
     nanos turn_from;  /* when the present turn, or the rest after one, began */
     double last_turn; /* seconds, which the rest makes up for */
@@ -31,6 +30,7 @@ struct busy_threads {
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now);
 void busy_forget(struct busy_threads *busy, pid_t pid);
-/* Call it for each sample. Adds the JOB_PROFILE jobs to the lane's batch when the profiler is due.
+/* Call it for each sample. When the profiler is due, adds a JOB_PROFILE job for each busy thread to
+ * the lane's batch, busiest first.
  */
 void busy_ask(struct busy_threads *busy, struct lane *lane);
