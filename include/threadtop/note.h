@@ -10,9 +10,10 @@
 enum object_kind {
     OBJECT_NONE, /* not looked at yet, or gone */
 
-    OBJECT_FUTEX,     /* of no known layout */
-    OBJECT_LOCK_WORD, /* the same, but waited on as most locks are; so are some other things */
-    OBJECT_LOCK,      /* a lock with no more known about it */
+    OBJECT_FUTEX,       /* of no known layout */
+    OBJECT_LOCK_WORD,   /* the same, but waited on as most locks are; so are some other things */
+    OBJECT_LOCK,        /* a lock with no more known about it */
+    OBJECT_MALLOC_LOCK, /* of a glibc arena */
     OBJECT_MUTEX,
     OBJECT_RWLOCK,
     OBJECT_BARRIER,

@@ -22,7 +22,10 @@ enum {
     GLIBC_TYPE = 3,
     GLIBC_RECURSIVE = 1,
     GLIBC_ROBUST = 16,
-    GLIBC_KIND_BITS = GLIBC_TYPE | GLIBC_ROBUST | 64 | SHARED_FLAG | 256 | 512,
+    GLIBC_PRIORITY_PROTECT = 64,
+    GLIBC_BELOW_CEILING =
+        (1 << 19) - 1, /* such a mutex keeps its priority ceiling above these bits */
+    GLIBC_KIND_BITS = GLIBC_TYPE | GLIBC_ROBUST | GLIBC_PRIORITY_PROTECT | SHARED_FLAG | 256 | 512,
     GLIBC_WAITER = 8, /* in a condition variable's reference count */
     GLIBC_PREFER_WRITER = 2,
     GLIBC_JOINABLE = 2, /* the highest join state that pthread_join waits on */
@@ -70,6 +73,9 @@ static bool glibc_mutex(const struct wait *wait)
     if (kind & GLIBC_ROBUST)
         return wait->value & FUTEX_WAITERS && is_tid(wait->value & FUTEX_TID_MASK) &&
                is(wait, OBJECT_MUTEX) && owned_by(wait, word[0] & FUTEX_TID_MASK);
+    if (kind & GLIBC_PRIORITY_PROTECT)
+        return (wait->value & GLIBC_BELOW_CEILING) == CONTENDED && word[0] == wait->value &&
+               is_tid(owner) && users && is(wait, OBJECT_MUTEX) && owned_by(wait, owner);
     /* The list that ends the structure is used by robust mutexes alone. */
     bool tail_clear = wait->narrow || !(word[6] | word[7] | word[8] | word[9]);
     return wait->value == CONTENDED && word[0] >= 1 && word[0] <= CONTENDED && is_tid(owner) &&
@@ -146,13 +152,21 @@ static bool glibc_condvar_or_semaphore(const struct wait *wait, bool from_glibc)
     return fits && is(wait, OBJECT_CONDVAR);
 }
 
+/* malloc and free jump to helpers that have no name without debug symbols, so a stack cannot tell.
+ */
+static bool glibc_malloc_lock(const struct wait *wait)
+{
+    return wait->command == FUTEX_WAIT && wait->value == CONTENDED && !wait->verdict->shared &&
+           glibc_is_arena(&wait->look->memory, wait->address) && is(wait, OBJECT_MALLOC_LOCK);
+}
+
 static bool glibc(const struct wait *wait)
 {
     /* Rust waits with a bitset too, but never by the realtime clock. */
     bool from_glibc =
         wait->command == FUTEX_WAIT_BITSET && (wait->realtime || wait->verdict->object.timed);
     return glibc_join(wait) || ((from_glibc || wait->command == FUTEX_WAIT) && glibc_mutex(wait)) ||
-           (from_glibc && glibc_rwlock(wait)) || glibc_barrier(wait) ||
+           (from_glibc && glibc_rwlock(wait)) || glibc_malloc_lock(wait) || glibc_barrier(wait) ||
            glibc_condvar_or_semaphore(wait, from_glibc);
 }
 

@@ -1,10 +1,12 @@
 /* Runtimes build their locks and their idle waits from the same few parts, so the frames above a
  * wait decide first, and a futex's layout second. To teach threadtop a runtime, add rows to
- * `rules`. */
+ * `rules`. A rule must not need a name that only debug symbols give, unless another rule or a
+ * layout covers the stripped library. */
 #include "threadtop/model/classify.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     DEEPEST_SIGN = 14, /* further out are the callers, which say nothing of this wait */
@@ -27,6 +29,7 @@ static const struct rule {
     const char *frame;       /* a pattern for fnmatch(3), with its extensions */
     const char *caller;      /* if set, a pattern for the next frame */
     enum object_kind object; /* if set, the futex must be of this kind */
+    bool innermost;          /* `frame` must be the one that made the system call */
     bool overrules;          /* even a layout that leaves no doubt */
 } rules[] = {
     /* clang-format off */
@@ -71,7 +74,11 @@ static const struct rule {
     {LOCK("lock"), "*!*__lll_lock_wait*", .object = OBJECT_LOCK_WORD},
     {LOCK("rwlock"), "*!*pthread_rwlock_*lock*"},
     {BARRIER("barrier"), "*!*pthread_barrier_wait"},
-    {LOCK("once"), "*!__pthread_once_slow", .object = OBJECT_FUTEX},
+    {LOCK("once"), "*!?(__)pthread_once*", .object = OBJECT_FUTEX, .innermost = true},
+    /* Without symbols, glibc's slow path has no name, and pthread_once calls it or jumps to it. The
+     * other functions that are jumped to have a known layout, or call a helper to wait. */
+    {LOCK("once"), "lib@(c.so.6|pthread*)!", "@(*!pthread_once|!(|libc.so.6!*|libpthread*))",
+     .object = OBJECT_FUTEX, .innermost = true},
     {LOCK("static initializer"), "*!__cxa_guard_acquire", .object = OBJECT_FUTEX},
     {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_FUTEX},
     {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_FUTEX},
@@ -84,11 +91,26 @@ static const struct rule {
 };
 
 static const struct verdict by_object[OBJECT_KINDS] = {
-    [OBJECT_LOCK] = LOCK("lock"),           [OBJECT_MUTEX] = LOCK("mutex"),
-    [OBJECT_RWLOCK] = LOCK("rwlock"),       [OBJECT_BARRIER] = BARRIER("barrier"),
-    [OBJECT_CONDVAR] = IDLE("condvar"),     [OBJECT_JOIN] = IDLE("join"),
-    [OBJECT_SEMAPHORE] = IDLE("semaphore"), [OBJECT_PARK] = IDLE("park"),
+    [OBJECT_LOCK] = LOCK("lock"),
+    [OBJECT_MUTEX] = LOCK("mutex"),
+    [OBJECT_RWLOCK] = LOCK("rwlock"),
+    [OBJECT_BARRIER] = BARRIER("barrier"),
+    [OBJECT_CONDVAR] = IDLE("condvar"),
+    [OBJECT_JOIN] = IDLE("join"),
+    [OBJECT_SEMAPHORE] = IDLE("semaphore"),
+    [OBJECT_PARK] = IDLE("park"),
+    [OBJECT_MALLOC_LOCK] = LOCK("malloc lock"),
 };
+
+/* The frame that made the system call, past inlined code and i386's entry point in the vDSO. */
+static size_t innermost_function(const struct stack *stack)
+{
+    size_t at = 0;
+    while (at < stack->depth &&
+           (stack->frames[at]->inlined || strcmp(stack->frames[at]->module, "[vdso]") == 0))
+        at++;
+    return at;
+}
 
 static const struct verdict *by_frames(const struct note *note, enum state state, bool plain)
 {
@@ -100,12 +122,14 @@ static const struct verdict *by_frames(const struct note *note, enum state state
                  frame->function ? frame->function : "");
     }
     texts[depth][0] = '\0';
+    size_t innermost = innermost_function(note->stack);
     ARRAY_EACH (rule, rules) {
         if (rule->verdict.state != state || (plain && !rule->overrules) ||
             (rule->object && rule->object != note->object.kind))
             continue;
         for (size_t i = 0; i < depth; i++)
-            if (fnmatch(rule->frame, texts[i], FNM_EXTMATCH) == 0 &&
+            if ((!rule->innermost || i == innermost) &&
+                fnmatch(rule->frame, texts[i], FNM_EXTMATCH) == 0 &&
                 (!rule->caller || fnmatch(rule->caller, texts[i + 1], FNM_EXTMATCH) == 0))
                 return &rule->verdict;
     }
@@ -127,7 +151,7 @@ const struct verdict *classify_closely(const struct clues *clues, const struct v
         return verdict ? verdict : otherwise;
     }
     /* These layouts leave no doubt, whoever called. */
-    bool plain = kind == OBJECT_MUTEX || kind == OBJECT_JOIN ||
+    bool plain = kind == OBJECT_MUTEX || kind == OBJECT_JOIN || kind == OBJECT_MALLOC_LOCK ||
                  (kind == OBJECT_CONDVAR && !note->object.disguised && !note->object.timed);
     const struct verdict *verdict =
         note->stack && kind ? by_frames(note, STATE_FUTEX, plain) : NULL;

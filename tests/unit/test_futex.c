@@ -88,6 +88,7 @@ TEST(futexes_are_told_apart_by_arguments_and_layout)
         {"mutex", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 0, OWNER, 1}, OBJECT_MUTEX, OWNER},
         {"timed mutex", RUNTIME_GLIBC, 0x189, 2, {0}, {2, 0, OWNER, 1}, OBJECT_MUTEX, OWNER},
         {"robust", RUNTIME_GLIBC, 0, 0x80000000 | OWNER, {0}, {0x80000000 | OWNER, 1, OWNER, 1, 144}, OBJECT_MUTEX, OWNER},
+        {"priority ceiling", RUNTIME_GLIBC, 0x80, 0x80002, {0}, {0x80002, 1, OWNER, 1, 64}, OBJECT_MUTEX, OWNER},
         {"PI", RUNTIME_GLIBC, 0x86, 77, {0}, {0x80000000 | OWNER}, OBJECT_MUTEX, OWNER},
         {"a bare 2", RUNTIME_GLIBC, 0x80, 2, {0}, {2}, OBJECT_LOCK_WORD},
         {"stdio", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 1, 0x5a3ff6c0, 0x7f42}, OBJECT_LOCK_WORD},
@@ -222,5 +223,27 @@ TEST(a_musl_join_names_the_thread_whose_descriptor_holds_the_futex)
         struct object object = object_in(&memory, RUNTIME_MUSL, 0x80, 2);
         assert_int_equal(object.kind, OBJECT_JOIN);
         assert_int_equal(object.peer, OWNER);
+    }
+}
+
+TEST(a_malloc_arena_is_known_by_its_bins)
+{
+    static const struct {
+        int pointer_size, first_bin;
+    } arenas[] = {{8, 112}, {4, 64}, {8, 24}, {4, 16}}; /* 2.36, then 2.43 */
+    ARRAY_EACH (arena, arenas) {
+        /* A lock that stands a little before an arena is another lock. */
+        for (int start = 0; start <= 32; start += 32) {
+            struct fake_memory memory = {.pointer_size = (size_t)arena->pointer_size};
+            int bin_size = 2 * arena->pointer_size;
+            for (int i = 0; i < 127; i++) {
+                int bin = start + arena->first_bin + i * bin_size;
+                put_pointer(&memory, bin, bin - bin_size);
+                put_pointer(&memory, bin + arena->pointer_size, bin - bin_size);
+            }
+            put_word(&memory, 0, 2);
+            assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x80, 2).kind,
+                             start ? OBJECT_LOCK_WORD : OBJECT_MALLOC_LOCK);
+        }
     }
 }
