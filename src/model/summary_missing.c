@@ -51,7 +51,7 @@ static const struct {
       "lines or inlined calls",
       "Some code has no line numbers: its debug information is past the limit"}},
     {GAP_PERF_RINGS,
-     {"perf",
+     {"perf_rings",
       "the limit on locked memory leaves no room for perf events, so running threads have no "
       "stacks; raise ulimit -l or kernel.perf_event_mlock_kb, or use sudo",
       "No hot functions: ulimit -l leaves no room for perf events"}},

@@ -43,7 +43,7 @@ static const char *const objects[OBJECT_KINDS] = {
     [OBJECT_PIPE] = "pipe",           [OBJECT_STDIN] = "stdin",
     [OBJECT_OWN_PIPE] = "own_pipe",   [OBJECT_OUTBOUND] = "outbound",
     [OBJECT_ACCEPTED] = "accepted",   [OBJECT_BOUND] = "bound",
-    [OBJECT_SOCKET] = "socket",
+    [OBJECT_SOCKET] = "socket",       [OBJECT_MALLOC_LOCK] = "malloc_lock",
 };
 
 #define AT(member) offsetof(OWNER, member), sizeof(((OWNER *)0)->member)
