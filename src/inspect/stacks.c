@@ -107,10 +107,19 @@ static void name_variable(struct context *context, struct target *target, struct
     arena_free(&arena);
 }
 
+static void add_profile_gaps(const struct context *context, struct batch *batch)
+{
+    VEC_EACH (job, batch->jobs)
+        VEC_EACH (target, context->targets)
+            if ((*target)->pid == job->pid && (*target)->image == job->image)
+                job->gaps |= (*target)->gaps;
+}
+
 static void run(void *opaque, struct batch *batch)
 {
     struct context *context = opaque;
     context->unwinder.modules.loading = 0;
+    modules_retry_stalled(&context->unwinder.modules, &context->targets);
     VEC_EACH (job, batch->jobs) {
         if (job->kind == JOB_PROFILE)
             continue;
@@ -120,9 +129,12 @@ static void run(void *opaque, struct batch *batch)
         else
             name_variable(context, target, job);
         job->queued_reads = target->queued_reads;
+        job->gaps |= target->gaps;
     }
-    if (batch->drain)
+    if (batch->drain) {
         profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);
+        add_profile_gaps(context, batch);
+    }
     batch->loading = context->unwinder.modules.loading;
 }
 

@@ -1,18 +1,20 @@
 /* Names, lines and inlined calls for the addresses in a module. */
 #include "threadtop/inspect/module.h"
+#include "threadtop/inspect/target_files.h"
 
 #include <demangle.h>
 #include <dwarf.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MAX_NAME = 400,            /* templates make names of many kilobytes */
     MAX_SOURCE = 200,          /* characters of a line */
     MAX_SOURCE_FILE = 8 << 20, /* bytes */
     MAX_NESTING = 64,          /* of debug entries */
+    LINE_ROW_SIZE = 64,        /* bytes that libdw keeps for each row of a line table, rounded up */
     OVERLAP = 8,               /* symbols looked back over for one that holds an address */
 };
 
@@ -40,7 +42,7 @@ static void index_symbols(struct module *module)
         VEC_PUSH(module->symbols, (struct symbol){address, entry.st_size, name, rank});
     }
     VEC_SORT(module->symbols, compare_symbols);
-    *module->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    module->set->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 /* How many entries of a sorted array start at or before `address`, which is their first member. */
@@ -101,12 +103,12 @@ static int compare_ranges(const void *a, const void *b)
 static void index_units(struct module *module)
 {
     module->has_units = true;
-    /* Lines in the C library explain nothing, and its debug file is large. */
     if (stack_is_runtime_module(module->name))
         return;
+    Dwarf *dwarf = module_dwarf(module);
     nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &module->unit_bias);
     Dwarf_Die unit;
+    /* Never ask for a unit's sub-DIE: libdw would open the .dwo or .dwp file that it names. */
     for (Dwarf_CU *at = NULL; dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);) {
         Dwarf_Addr base = 0, low = 0, high = 0;
         for (ptrdiff_t next = 0;
@@ -115,7 +117,7 @@ static void index_units(struct module *module)
                 VEC_PUSH(module->units, (struct unit_range){low, high, unit});
     }
     VEC_SORT(module->units, compare_ranges);
-    *module->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    module->set->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 /* Finds the child that holds `address`, also within namespaces and classes. */
@@ -169,16 +171,15 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 
 static void read_source(const struct module *module, const struct frame *frame, char *source)
 {
-    char path[PATH_MAX];
-    struct stat status;
-    snprintf(path, sizeof path, "%s%s", module->root, frame->file);
-    const char *found = stat(path, &status) == 0 ? path : frame->file;
-    if (stat(found, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
-        status.st_size > MAX_SOURCE_FILE)
+    struct opened_file opened;
+    target_open_path(module->target, frame->file, MAX_SOURCE_FILE, &opened);
+    if (opened.status != FILE_OPENED)
         return;
-    FILE *file = fopen(found, "re");
-    if (!file)
+    FILE *file = opened.size <= MAX_SOURCE_FILE ? fdopen(opened.fd, "r") : NULL;
+    if (!file) {
+        close(opened.fd);
         return;
+    }
     char *line = NULL;
     size_t size = 0;
     for (int number = 1; number <= frame->line && getline(&line, &size, file) > 0; number++) {
@@ -209,30 +210,72 @@ static const struct frame *keep(const struct module *module, const char *directo
     return kept;
 }
 
+/* libdw reads a unit's line table on first use and keeps it, and only then is its size known. So
+ * the table that passes the limit is the last. */
+static bool load_lines(struct module *module, Dwarf_Die *unit)
+{
+    uint64_t key = dwarf_dieoffset(unit);
+    if (map_get(&module->line_tables, key))
+        return true;
+    Dwarf_Lines *lines = NULL;
+    size_t count = 0;
+    if (!module_reserve(module, 1, MAX_DWARF_MEMORY) || dwarf_getsrclines(unit, &lines, &count))
+        return false;
+    module_reserve(module, count * LINE_ROW_SIZE, UINT64_MAX);
+    map_put(&module->line_tables, key, module);
+    return true;
+}
+
+static bool find_unit(struct module *module, uint64_t address, Dwarf_Die *unit)
+{
+    if (!module->has_units)
+        index_units(module);
+    size_t before =
+        count_up_to(module->units.at, module->units.len, sizeof *module->units.at, address);
+    if (!before || address >= module->units.at[before - 1].high)
+        return false;
+    *unit = module->units.at[before - 1].unit;
+    return load_lines(module, unit);
+}
+
+/* Of a unit built with -gsplit-dwarf the file has only a skeleton, with lines but no functions. */
+static bool describes_inlining(const struct module *module, Dwarf_Die *unit)
+{
+    return !module->lacks_dwz && dwarf_haschildren(unit) > 0;
+}
+
+/* Where inlined calls are not known, the line may be of another function, and a line in a system
+ * header would make the whole frame pass for the runtime's. Only the function's own file will do.
+ */
+static bool is_own_file(Dwarf_Die *unit, const struct symbol *symbol, const char *file)
+{
+    const char *first =
+        symbol ? dwarf_linesrc(dwarf_getsrc_die(unit, symbol->address), NULL, NULL) : NULL;
+    return file && first && strcmp(file, first) == 0 && !stack_is_runtime_file(file);
+}
+
 size_t module_frames(struct module *module, uint64_t address, bool any_line,
                      struct stack_store *store, const struct frame *frames[MAX_INLINED])
 {
     const struct symbol *symbol = module_symbol(module, address);
-    if (!module->has_units)
-        index_units(module);
-    uint64_t place = address - module->unit_bias;
-    size_t before =
-        count_up_to(module->units.at, module->units.len, sizeof *module->units.at, place);
     struct frame frame = {.module = module->name, .offset = address};
     const char *directory = NULL;
     size_t count = 0;
 
-    if (before && place < module->units.at[before - 1].high) {
-        Dwarf_Die unit = module->units.at[before - 1].unit, calls[MAX_INLINED];
+    Dwarf_Die unit, calls[MAX_INLINED];
+    if (find_unit(module, address, &unit)) {
         directory = text_attribute(&unit, DW_AT_comp_dir);
-        Dwarf_Line *line = dwarf_getsrc_die(&unit, place);
+        Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
         frame.file = dwarf_linesrc(line, NULL, NULL);
-        if (!any_line)
+        bool has_calls = describes_inlining(module, &unit);
+        if (!has_calls && !is_own_file(&unit, symbol, frame.file))
+            frame.file = NULL;
+        if (frame.file && !any_line)
             dwarf_lineno(line, &frame.line);
         Dwarf_Files *files = NULL;
         dwarf_getsrcfiles(&unit, &files, NULL);
         /* Each inlined call is a frame, and says where in the next one it stands. */
-        for (size_t i = find_inlined(unit, place, calls); i-- > 0;) {
+        for (size_t i = has_calls ? find_inlined(unit, address, calls) : 0; i-- > 0;) {
             const char *linkage = text_attribute(&calls[i], DW_AT_linkage_name);
             frame.function = linkage ? linkage : text_attribute(&calls[i], DW_AT_name);
             frame.inlined = true;

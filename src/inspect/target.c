@@ -2,12 +2,14 @@
 
 #include "threadtop/base/file.h"
 #include "threadtop/collect/parse.h"
+#include "threadtop/inspect/target_files.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* Mappings are read again this often, and sooner when code turns up outside them. Reading takes no
@@ -89,6 +91,25 @@ size_t target_read(struct target *target, uint64_t address, void *buffer, size_t
     return len < 0 ? 0 : (size_t)len;
 }
 
+bool target_is_resident(const struct target *target, uint64_t address, uint64_t size)
+{
+    const uint64_t present = UINT64_C(1) << 63, page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/pagemap", target->pid, target->tid);
+    int fd = target->may_read ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool resident = true;
+    for (uint64_t page = address / page_size; resident && page * page_size < address + size;
+         page++) {
+        uint64_t entry = 0;
+        resident =
+            pread(fd, &entry, sizeof entry, (off_t)(page * sizeof entry)) > 0 && entry & present;
+    }
+    close(fd);
+    return resident;
+}
+
 /* "START-END PERMS OFFSET DEVICE INODE PATH" */
 static void add_mapping(struct target *target, char *line)
 {
@@ -100,8 +121,11 @@ static void add_mapping(struct target *target, char *line)
         return;
     mapping.executable = line[3] == 'x';
     mapping.offset = strtoull(line + strlen(" rwxp"), &line, 16);
-    line += strspn(line, " ");
-    mapping.inode = strtoull(line + strcspn(line, " "), &line, 10);
+    unsigned device_major = (unsigned)strtoul(line, &line, 16);
+    if (*line != ':')
+        return;
+    mapping.device = makedev(device_major, (unsigned)strtoul(line + 1, &line, 16));
+    mapping.inode = strtoull(line, &line, 10);
     if (!mapping.inode && !mapping.executable)
         return;
     line += strspn(line, " ");
@@ -148,6 +172,7 @@ static void read_mappings(struct target *target)
     strings_free(&old.paths);
     target->mapped_at = clock_now();
     target->mapping_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
+    target_read_access(target);
 }
 
 static bool refresh_after(struct target *target, nanos least, int share)

@@ -88,7 +88,8 @@ static struct row row_at(struct module *module, const struct machine *machine, u
     Dwarf_Addr bias = 0;
     Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
     if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame)) {
-        cfi = dwfl_module_dwarf_cfi(module->handle, &bias);
+        cfi = dwarf_getcfi(module_dwarf(module));
+        bias = 0;
         if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame))
             return (struct row){0};
     }

@@ -1,6 +1,7 @@
 #include "threadtop/inspect/worker.h"
 
 #include "threadtop/base/thread.h"
+#include "threadtop/inspect/file_helper.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -44,6 +45,7 @@ static void *work(void *argument)
         atomic_compare_exchange_strong(&worker->phase, &phase, IDLE);
     }
     worker->trade->end(context);
+    file_helper_stop();
     if (phase == ABANDONED)
         release(worker);
     return NULL;

@@ -2,12 +2,14 @@
  * Reading memory or mappings takes the process's mmap_lock, and may wait for ever. */
 #pragma once
 
+#include "threadtop/inspect/file_helper.h"
 #include "threadtop/inspect/worker.h"
 
 struct module;
 
 struct mapping {
     uint64_t start, end, offset, inode;
+    dev_t device;
     uint64_t base; /* where the file's first byte is, or would be */
     bool executable;
     const char *path; /* "" for anonymous code */
@@ -31,8 +33,14 @@ struct target {
     nanos mapped_at, mapping_cost;
     bool maybe_stale; /* set when code was not found, and it was too soon to read them again */
 
-    unsigned runtime; /* enum runtime; 0 until worked out */
-    int nesting;      /* PID namespaces it is in, counting ours; 0 until worked out */
+    struct credentials credentials; /* read after the mappings, so never older than they are */
+    bool has_credentials, in_our_root;
+    unsigned gaps; /* enum gap, from the files of its modules */
+
+    unsigned runtime;            /* enum runtime; 0 until worked out */
+    bool runtime_stalled;        /* it was worked out without the executable */
+    unsigned runtime_recoveries; /* file_helper_recoveries() at that time */
+    int nesting;                 /* PID namespaces it is in, counting ours; 0 until worked out */
     struct map outer_ids;
 };
 
@@ -44,6 +52,10 @@ void target_free_all(target_list *targets);
 
 /* Returns how many bytes could be read from the start. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size);
+
+/* Whether all these pages are present. Reading one of a file that is not would wait for the file
+ * system, and hold the process's mmap_lock meanwhile. */
+bool target_is_resident(const struct target *target, uint64_t address, uint64_t size);
 
 /* The last mapping that starts at or before `address`, or NULL. It lasts until the next call. */
 struct mapping *target_mapping_before(struct target *target, uint64_t address);
