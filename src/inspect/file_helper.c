@@ -4,7 +4,10 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +17,7 @@ enum {
     TIMEOUT_POLLS = 5,
     MAX_DOUBLINGS = 4, /* of the timeout, one for each stall that turned out to end */
     MAX_HELPERS = 32,
+    STACK_SIZE = 1 << 20,
 };
 
 struct helper {
@@ -34,10 +38,10 @@ static __thread struct {
     int socket;
 } own;
 
-/* With the lock held. An error means that another part of threadtop has reaped it. */
+/* With the lock held. */
 static void reap_if_ended(struct helper *helper)
 {
-    if (!helper->pid || waitpid(helper->pid, NULL, WNOHANG) == 0)
+    if (!helper->pid || waitpid(helper->pid, NULL, WNOHANG | __WALL) == 0)
         return;
     children.recoveries += helper->stalled;
     *helper = (struct helper){0};
@@ -81,6 +85,20 @@ unsigned file_helper_recoveries(void)
     return recoveries;
 }
 
+/* A fork without an exit signal: the child's end raises no SIGCHLD, and a wait for any child does
+ * not see it. */
+static pid_t fork_server(int socket)
+{
+    char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return -1;
+    struct server_start start = {.socket = socket, .parent = getpid()};
+    pid_t pid = clone(file_server_run, stack + STACK_SIZE, 0, &start);
+    munmap(stack, STACK_SIZE);
+    return pid;
+}
+
 /* The lock is held across the fork, so that no thread can see the child before it is listed. */
 static bool start_helper(void)
 {
@@ -92,9 +110,7 @@ static bool start_helper(void)
     }
     int sockets[2];
     if (entry && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0) {
-        pid_t parent = getpid(), pid = fork();
-        if (pid == 0)
-            file_server_run(sockets[1], parent);
+        pid_t pid = fork_server(sockets[1]);
         close(sockets[1]);
         if (pid > 0) {
             own.pid = entry->pid = pid;
@@ -129,7 +145,7 @@ void file_helper_stop(void)
     shutdown(own.socket, SHUT_WR);
     /* Only a hangup shows that it is exiting, and thus that waitid will return. */
     if (poll(&(struct pollfd){.fd = own.socket}, 1, TIMEOUT_POLLS * POLL_MS) > 0)
-        waitid(P_PID, (id_t)own.pid, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        waitid(P_PID, (id_t)own.pid, &(siginfo_t){0}, WEXITED | WNOWAIT | __WALL);
     disconnect(false, 0);
 }
 
@@ -166,9 +182,16 @@ static ssize_t receive(void *buffer, size_t size, int *fd)
     return len;
 }
 
-static void await_answer(int polls, dev_t device, struct opened_file *file)
+/* A block device that is slow to answer is most likely busy, so it gets the longest timeout. */
+static int timeout_polls(dev_t device, unsigned recoveries)
 {
-    while (await_message(polls)) {
+    return TIMEOUT_POLLS << (major(device) || recoveries > MAX_DOUBLINGS ? MAX_DOUBLINGS
+                                                                         : recoveries);
+}
+
+static void await_answer(unsigned recoveries, dev_t device, struct opened_file *file)
+{
+    while (await_message(timeout_polls(device, recoveries))) {
         union {
             struct server_progress progress;
             struct opened_file file;
@@ -203,8 +226,7 @@ void file_helper_open(const struct file_request *request, struct opened_file *fi
     /* The second attempt replaces a helper that has been killed. */
     for (int attempt = 0; attempt < 2 && (own.pid || start_helper()); attempt++) {
         if (send(own.socket, &message, sizeof message, MSG_NOSIGNAL) > 0) {
-            unsigned doublings = recoveries < MAX_DOUBLINGS ? recoveries : MAX_DOUBLINGS;
-            await_answer(TIMEOUT_POLLS << doublings, request->device, file);
+            await_answer(recoveries, request->device, file);
             return;
         }
         file_helper_stop();

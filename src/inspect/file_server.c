@@ -242,23 +242,25 @@ static void send_answer(struct opened_file *answer)
         close(answer->fd);
 }
 
-void file_server_run(int socket, pid_t parent)
+int file_server_run(void *argument)
 {
-    struct server server = {.parent = parent};
+    const struct server_start *start = argument;
+    struct server server = {.parent = start->parent};
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
+    setpgid(0, 0); /* a SIGSTOP to threadtop's group would raise SIGCHLD */
+    if (dup2(start->socket, SOCKET) < 0)
+        return EXIT_FAILURE;
+    closefrom(SOCKET + 1);
     die_with_parent(&server);
     prctl(PR_SET_NAME, "threadtop-files");
-    if (dup2(socket, SOCKET) < 0)
-        _exit(1);
-    closefrom(SOCKET + 1);
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     if (chdir("/") || syscall(SYS_capget, &header, server.capabilities))
-        _exit(1);
+        return EXIT_FAILURE;
     while (recv(SOCKET, &server.request, sizeof server.request, 0) == sizeof server.request) {
         serve(&server);
         send_answer(&server.answer);
     }
-    _exit(0);
+    return EXIT_SUCCESS;
 }

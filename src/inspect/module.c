@@ -117,8 +117,10 @@ static struct module *new_module(struct modules *modules, struct target *target,
                                  const struct mapping *mapping, struct opened_file *file)
 {
     struct module *module = NEW(struct module);
-    *module = (struct module){
-        .set = modules, .target = target, .path = mem_strdup(mapping->path), .debug_fd = -1};
+    *module = (struct module){.set = modules,
+                              .target = target,
+                              .path = mem_strdup(target_own_path(target, mapping->path)),
+                              .debug_fd = -1};
     size_t len = strlen(module->path);
     if (len > strlen(DELETED) && strcmp(module->path + len - strlen(DELETED), DELETED) == 0)
         module->path[len - strlen(DELETED)] = '\0';
@@ -198,6 +200,7 @@ void modules_retry_stalled(struct modules *modules, target_list *targets)
         return;
     modules->recoveries = recoveries;
     VEC_EACH (target, *targets) {
+        (*target)->gaps &= ~(unsigned)GAP_FILES;
         VEC_EACH (mapping, (*target)->mappings) {
             if (!mapping->module || mapping->module->gaps & GAP_FILES) {
                 mapping->module = NULL;

@@ -130,6 +130,8 @@ static void run(void *opaque, struct batch *batch)
             name_variable(context, target, job);
         job->queued_reads = target->queued_reads;
         job->gaps |= target->gaps;
+        /* A mount that was only slow will soon give the missing names. */
+        job->provisional |= (target->gaps & GAP_FILES) != 0;
     }
     if (batch->drain) {
         profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);

@@ -88,6 +88,15 @@ void target_read_access(struct target *target)
     target->has_credentials = read_access(target, target->tid) || read_access(target, target->pid);
 }
 
+const char *target_own_path(const struct target *target, const char *path)
+{
+    char link[64], root[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/task/%d/root", target->pid, target->tid);
+    ssize_t len = readlink(link, root, sizeof root);
+    bool inside = len > 1 && strncmp(path, root, (size_t)len) == 0 && path[len] == '/';
+    return inside ? path + len : path;
+}
+
 /* `start` is "/", or an entry of the process's directory in /proc. */
 static void open_as_target(const struct target *target, const char *start, const char *path,
                            struct file_request *request, struct opened_file *file)
@@ -118,7 +127,7 @@ void target_open_mapped(const struct target *target, const struct mapping *mappi
         uint64_t inode;
     } routes[] = {
         {entry, "", 0},
-        {"root", mapping->path, mapping->inode},
+        {"root", target_own_path(target, mapping->path), mapping->inode},
         {"/", mapping->path, mapping->inode},
         {"exe", "", mapping->inode},
     };

@@ -22,8 +22,14 @@ union descriptor_message {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-/* Closes all other descriptors, and answers requests until the socket closes or `parent` ends. */
-_Noreturn void file_server_run(int socket, pid_t parent);
+struct server_start {
+    int socket;
+    pid_t parent;
+};
+
+/* Takes a struct server_start. Closes all other descriptors, answers requests until the socket
+ * closes or the parent ends, and returns the exit status. */
+int file_server_run(void *argument);
 
 /* Copies what the request wants of `fd` to a memfd, calling `progress` after each piece.
  * Takes the size from `file`, and fills in the outcome. */

@@ -9,6 +9,8 @@
 
 /* Reads the process's credentials and root. They are kept for use after it has exited. */
 void target_read_access(struct target *target);
+/* A mapping's path as the process sees it: /proc shows a chrooted process's paths from outside. */
+const char *target_own_path(const struct target *target, const char *path);
 
 /* For these two, the file itself must be readable, but its directory need not be. */
 void target_open_mapped(const struct target *target, const struct mapping *mapping,
