@@ -2,15 +2,18 @@
 
 #include "threadtop/base/mem.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 #define LARGEST 1e8 /* as seconds, three years */
 
+enum { MAX_TEXT = 64 };
+
 bool number_decimal(const char *text, const char *unit, double *value)
 {
-    char copy[64];
+    char copy[MAX_TEXT];
     if (snprintf(copy, sizeof copy, "%s", text + strspn(text, " ")) >= (int)sizeof copy)
         return false;
     char *comma = strchr(copy, ',');
@@ -24,19 +27,64 @@ bool number_decimal(const char *text, const char *unit, double *value)
     return !*end || strcasecmp(end, unit) == 0;
 }
 
-bool number_seconds(const char *text, double *seconds)
+/* M:SS or H:MM:SS. */
+static bool parse_clock(char *text, double *seconds)
+{
+    enum { MAX_PARTS = 3, SIXTY = 60 };
+    for (int count = 1; text; count++) {
+        double part = 0;
+        if (count > MAX_PARTS || !number_decimal(strsep(&text, ":"), "", &part) ||
+            (count > 1 && part >= SIXTY))
+            return false;
+        *seconds = *seconds * SIXTY + part;
+    }
+    return true;
+}
+
+/* The seconds in the unit with this name, or 0. */
+static double unit_seconds(const char *name)
 {
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"s", 1}, {"ms", 0.001}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    ARRAY_EACH (unit, units) {
-        if (number_decimal(text, unit->name, seconds)) {
-            *seconds *= unit->seconds;
-            return *seconds <= LARGEST;
-        }
-    }
-    return false;
+    } units[] = {{"ms", 0.001}, {"s", 1},    {"sec", 1},  {"m", 60},
+                 {"min", 60},   {"h", 3600}, {"d", 86400}};
+    ARRAY_EACH (unit, units)
+        if (strcasecmp(name, unit->name) == 0)
+            return unit->seconds;
+    return 0;
+}
+
+/* Numbers with units, from the largest unit down. */
+static bool parse_units(const char *text, double *seconds)
+{
+    double previous = INFINITY;
+    do {
+        char number[MAX_TEXT], name[MAX_TEXT];
+        int len = 0;
+        double count = 0;
+        if (sscanf(text, " %63[0-9.,] %63[a-zA-Z] %n", number, name, &len) != 2)
+            return false;
+        double unit = unit_seconds(name);
+        if (unit == 0 || unit >= previous || !number_decimal(number, "", &count))
+            return false;
+        *seconds += count * unit;
+        previous = unit;
+        text += len;
+    } while (*text);
+    return true;
+}
+
+bool number_seconds(const char *text, double *seconds)
+{
+    char copy[MAX_TEXT];
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return false;
+    *seconds = 0;
+    /* A bare number is a clock time of one part. */
+    bool has_units = text[strspn(text, DIGITS ".,: ")];
+    return (has_units ? parse_units(text, seconds) : parse_clock(copy, seconds)) &&
+           *seconds <= LARGEST;
 }
 
 bool number_whole(const char *text, long least, long most, long *value)

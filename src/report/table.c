@@ -11,7 +11,8 @@ const struct column *table_column(const struct table *table, const char *name)
 {
     for (const struct column *column = table->columns; column < table->columns + table->count;
          column++)
-        if (strcasecmp(column->name, name) == 0 || strcasecmp(column->heading, name) == 0)
+        if (strcasecmp(column->name, name) == 0 || strcasecmp(column->heading, name) == 0 ||
+            (column->top_name && strcasecmp(column->top_name, name) == 0))
             return column;
     return NULL;
 }

@@ -6,6 +6,6 @@
 /* Not negative and not huge. A decimal comma is taken too, unless it could group thousands.
  * `unit`, such as "%", may follow. */
 bool number_decimal(const char *text, const char *unit, double *value);
-/* The same, with an optional unit of ms, s, m or h. */
+/* A time: in seconds, with units of d, h, m, s and ms as in 1m30s, or as M:SS or H:MM:SS. */
 bool number_seconds(const char *text, double *seconds);
 bool number_whole(const char *text, long least, long most, long *value);

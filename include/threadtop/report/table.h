@@ -31,6 +31,7 @@ struct column {
     void (*draw)(const struct canvas *canvas, const void *row, int width);
     style (*style)(const void *row, int argument);
     double (*rank)(const void *row); /* sorts in place of the content, from the smallest */
+    const char *top_name;            /* what top -H calls it, if that differs */
 };
 
 struct table {
@@ -57,7 +58,7 @@ struct layout {
     size_t count;
 };
 
-/* The column with this name or heading, in either case; NULL if there is none. */
+/* The column with this name, heading or name in top, in either case; NULL if there is none. */
 const struct column *table_column(const struct table *table, const char *name);
 struct order table_first_order(const struct table *table);
 bool column_sorts(const struct column *column);
