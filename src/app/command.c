@@ -24,7 +24,8 @@ static int open_log(struct command *command, struct error *error)
 static void become(char **argv, const sigset_t *mask, int log, int failures)
 {
     if (log >= 0) {
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        if (isatty(STDIN_FILENO))
+            dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         dup2(log, STDOUT_FILENO);
         dup2(log, STDERR_FILENO);
     }

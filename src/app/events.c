@@ -25,6 +25,7 @@ static void take_signals(struct events *events)
     ARRAY_EACH (number, ending_signals)
         add_unless_ignored(&set, *number);
     sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGIO); /* see ui/keyboard.h */
     if (events->terminal) {
         add_unless_ignored(&set, SIGTSTP);
         sigaddset(&set, SIGCONT);
@@ -49,10 +50,11 @@ bool events_open(struct events *events, const struct command *command, struct er
 void events_close(struct events *events)
 {
     events_close_terminal(events);
+    forwarder_stop(&events->forwarder);
     close(events->signals);
 }
 
-bool events_open_terminal(struct events *events, bool color, struct error *error)
+bool events_open_terminal(struct events *events, bool color, bool contested, struct error *error)
 {
     if (events->terminal)
         return true;
@@ -61,7 +63,7 @@ bool events_open_terminal(struct events *events, bool color, struct error *error
     const int handled[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
     ARRAY_EACH (number, handled)
         sigaction(*number, NULL, &before[*number]);
-    events->terminal = terminal_open(color, error);
+    events->terminal = terminal_open(color, contested, error);
     ARRAY_EACH (number, handled)
         sigaction(*number, &before[*number], NULL);
     take_signals(events);
@@ -83,15 +85,6 @@ void events_close_terminal(struct events *events)
     let_in(SIGTSTP, true);
 }
 
-void events_let_signals_in(const struct events *events, bool let)
-{
-    if (events->command->pid)
-        return; /* the command is still to be waited for */
-    ARRAY_EACH (number, ending_signals)
-        let_in(*number, let);
-    let_in(SIGPIPE, let);
-}
-
 static void suspend(struct events *events)
 {
     terminal_suspend(events->terminal);
@@ -105,6 +98,8 @@ static unsigned take_signal(struct events *events, const struct signalfd_siginfo
     int number = (int)info->ssi_signo;
     if (number == SIGCHLD)
         return HAPPENED_CHILD;
+    if (number == SIGIO)
+        return events->terminal ? HAPPENED_KEYS : 0;
     if (number == SIGTSTP || number == SIGCONT || number == SIGWINCH) {
         if (!events->terminal)
             return 0;
@@ -113,12 +108,11 @@ static unsigned take_signal(struct events *events, const struct signalfd_siginfo
         terminal_resync(events->terminal);
         return HAPPENED_REDRAW;
     }
-    if (!events->command->pid || events->terminal)
+    events->stop_asked_at = clock_now();
+    if (!events->command->pid)
         return HAPPENED_STOP;
-    /* What the terminal sends has reached the command already. */
-    if (info->ssi_code != SI_KERNEL || number == SIGHUP)
-        kill(events->command->pid, number);
-    return 0;
+    forwarder_hold(&events->forwarder, number);
+    return events->terminal ? HAPPENED_STOP : 0;
 }
 
 unsigned events_wait(struct events *events, nanos deadline, int fd)
@@ -129,10 +123,13 @@ unsigned events_wait(struct events *events, nanos deadline, int fd)
         [KEYS] = {events->terminal ? terminal_fd(events->terminal) : -1, POLLIN},
         [INPUT] = {fd, POLLIN},
     };
+    struct forwarder *forwarder = &events->forwarder;
+    if (forwarder->held && events->command->pid && forwarder->due < deadline)
+        deadline = forwarder->due;
     nanos wait = deadline - clock_now();
     wait = wait < 0 ? 0 : wait;
     struct timespec timeout = {wait / SECOND, wait % SECOND};
-    if (ppoll(fds, ARRAY_LEN(fds), deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+    if (ppoll(fds, ARRAY_LEN(fds), deadline == NEVER ? NULL : &timeout, NULL) < 0)
         return 0;
     if (fds[KEYS].revents & ~POLLIN)
         return HAPPENED_STOP;
@@ -140,5 +137,7 @@ unsigned events_wait(struct events *events, nanos deadline, int fd)
     struct signalfd_siginfo info;
     while (fds[SIGNALS].revents && read(events->signals, &info, sizeof info) == sizeof info)
         happened |= take_signal(events, &info);
+    if (forwarder->held && events->command->pid && clock_now() >= forwarder->due)
+        forwarder_flush(forwarder, events->command->pid);
     return happened;
 }

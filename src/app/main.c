@@ -1,30 +1,21 @@
 #include "threadtop/app/pick.h"
+#include "threadtop/app/streams.h"
 #include "threadtop/app/watch.h"
 #include "threadtop/base/text.h"
 #include "threadtop/collect/lookup.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LISTED_MATCHES = 20 };
-
-/* Messages quote arguments and names, which may hold anything. */
-static void complain(const char *prefix, const char *message)
-{
-    struct page page = {0};
-    page_reset(&page, INT_MAX, false);
-    page_line(&page, PLAIN, "%s%s", prefix, message);
-    page_write(&page, stderr);
-    page_free(&page);
-}
 
 static void list_matches(const candidate_list *matches)
 {
     for (size_t i = 0; i < matches->len && i < LISTED_MATCHES; i++) {
         const struct candidate *match = &matches->at[i];
-        char line[256];
-        snprintf(line, sizeof line, "%7d %s, %d thread%s, user %s", match->pid, match->name,
-                 match->threads, text_plural(match->threads), match->user);
-        complain("", line);
+        output_line(stderr, "%7d %s, %d thread%s, user %s", match->pid, match->name, match->threads,
+                    text_plural(match->threads), match->user);
     }
 }
 
@@ -42,7 +33,9 @@ static bool find_targets(struct options *options, struct error *error)
     if (found && matches.len == 1) {
         VEC_PUSH(options->ids, matches.at[0].pid);
     } else if (found && !matches.len) {
-        found = FAIL(error, "no process is called %s", options->name);
+        found =
+            FAIL(error, "no process is called %s%s", options->name,
+                 access(options->name, F_OK) ? "" : ", and that file is not a readable recording");
     } else if (found && (options->mode != MODE_SCREEN || options->record)) {
         list_matches(&matches);
         found =
@@ -66,7 +59,8 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
         watch_in_text(watch);
     /* The other outputs have a place for it. */
     if (source->cut_short && !watch->failed && (options->folded || options->trace))
-        complain("threadtop: about the recording: ", CUT_SHORT_NOTE);
+        output_line(watch->messages->file, "threadtop: about the recording: %s",
+                    source->cause.message);
     model_free(watch->model);
     source->free(source);
     return outcome;
@@ -110,55 +104,109 @@ static bool run_target(struct watch *watch)
 static bool open_files(struct watch *watch)
 {
     const struct options *options = watch->options;
+    struct output *output = watch->output;
     if (options->record && !recorder_open(watch->recorder, options->record, watch->error))
         return false;
-    if (options->output && recorder_would_lose(watch->recorder, options->output))
+    if (options->mode == MODE_SCREEN || options->mode == MODE_QUIET)
+        return true;
+    if (!output_open(output, options->output, options_default_stream(options), watch->error))
+        return false;
+    if (output->by_path && (recorder_recognizes(options->output) ||
+                            (options->record && streams_collide(output->fd, watch->recorder->fd))))
         return FAIL(watch->error, "%s is a recording, which --output would overwrite",
                     options->output);
-    bool stdout_taken = options->command || options_record_to_stdout(options);
-    return output_open(watch->output, options->output, stdout_taken ? stderr : stdout,
-                       watch->error);
+    /* Two queues to one file would lose the order of their lines. */
+    if (!output->by_path && stream_same_file(output->fd, STDERR_FILENO))
+        watch->messages = output;
+    return true;
 }
 
-/* The command is never cut short: after a report it is waited for, and after the screen it goes on.
- */
-static void finish_command(struct command *command, struct events *events, bool wait)
+static bool start_command(struct command *command, const struct options *options,
+                          struct events *events, struct error *error)
 {
-    while (wait && !command_has_ended(command))
-        events_wait(events, NEVER, -1);
-    if (command_has_ended(command)) {
-        command_reap(command);
-    } else {
-        fprintf(stderr, "threadtop: the command goes on as process %d\n", command->pid);
-        command->status = EXIT_SUCCESS;
-    }
+    forwarder_start(&events->forwarder);
+    return command_start(command, options->command, &events->old_mask, options->mode == MODE_SCREEN,
+                         error);
+}
+
+/* Closes the recording and the output, and tells what went wrong. Returns false if the watch or the
+ * output failed. */
+static bool close_files(struct watch *watch, bool good, struct output *standard_error)
+{
+    struct events *events = watch->events;
+    bool told = watch->recording_lost && watch->options->mode != MODE_SCREEN;
+    recorder_close(watch->recorder, events);
+    watch_check_recorder(watch);
+    struct error error;
+    bool written = output_close(watch->output, events, &error);
+    if (watch->recording_lost && !told)
+        output_line(standard_error->file, "threadtop: %s", watch->recording_error.message);
+    if (!good || !written)
+        output_line(standard_error->file, "threadtop: %s",
+                    good ? error.message : watch->error->message);
+    return good && written && !watch->trace_lost;
+}
+
+/* The command is never cut short, and never left behind. */
+static void finish_command(struct command *command, struct events *events, FILE *messages)
+{
     if (*command->log)
-        complain("threadtop: the command's output is in ", command->log);
+        output_line(messages, "threadtop: the command's output is in %s", command->log);
+    if (*command->log && !command_has_ended(command))
+        output_line(messages,
+                    "threadtop: waiting for the command (process %d); Ctrl-C interrupts it",
+                    command->pid);
+    while (!command_has_ended(command))
+        events_wait(events, NEVER, -1);
+    command_reap(command);
+}
+
+/* As any filter ends when its reader has left. It returns if SIGPIPE is ignored. */
+static void die_of_closed_pipe(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(SIGPIPE);
 }
 
 static int run(struct options *options)
 {
     struct error error;
     struct command command = {0};
-    struct events events;
-    struct output output = {0};
+    struct events events = {.signals = -1, .command = &command};
+    struct output output = {0}, standard_error = {0};
     struct recorder recorder = {0};
-    struct watch watch = {options, &events, &output, &recorder, &error};
-    bool on_screen = options->mode == MODE_SCREEN;
-    bool good = events_open(&events, &command, &error) && find_targets(options, &error) &&
-                open_files(&watch) &&
-                (!options->command ||
-                 command_start(&command, options->command, &events.old_mask, on_screen, &error)) &&
+    struct watch watch = {.options = options,
+                          .events = &events,
+                          .output = &output,
+                          .messages = &standard_error,
+                          .recorder = &recorder,
+                          .error = &error};
+    /* If it is closed, messages are dropped. */
+    output_open(&standard_error, NULL, STDERR_FILENO, &(struct error){0});
+    /* Opening a FIFO waits for its reader, so it comes before the signals are blocked. */
+    bool good = find_targets(options, &error) && open_files(&watch) &&
+                events_open(&events, &command, &error) &&
+                (!options->command || start_command(&command, options, &events, &error)) &&
                 run_target(&watch);
+    if (events.terminal)
+        events.stop_asked_at = clock_now();
     events_close_terminal(&events);
-    output_close(&output);
-    good &= recorder_close(&recorder, good ? &error : &(struct error){0});
-    if (!good)
-        complain("threadtop: ", error.message);
+    good = close_files(&watch, good, &standard_error);
     if (command.pid)
-        finish_command(&command, &events, !on_screen);
+        finish_command(&command, &events, standard_error.file);
+    output_close(&standard_error, &events, &(struct error){0});
     events_close(&events);
-    return command.status || good ? command.status : EXIT_FAILURE;
+
+    if (options->command)
+        return command.status || good ? command.status : EXIT_FAILURE;
+    if (!good || watch.recording_lost)
+        return EXIT_FAILURE;
+    if (output.reader_left)
+        die_of_closed_pipe();
+    return EXIT_SUCCESS;
 }
 
 static int print_information(enum mode mode)
@@ -169,15 +217,15 @@ static int print_information(enum mode mode)
         options_print_columns(stdout);
     else
         puts("threadtop " VERSION);
-    struct error error;
-    if (output_flush(&(struct output){stdout, "standard output"}, &error))
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return EXIT_SUCCESS;
-    complain("threadtop: ", error.message);
+    output_line(stderr, "threadtop: cannot write standard output: %s", strerror(errno));
     return EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
 {
+    streams_reserve();
     bool utf8 = text_init();
     setvbuf(stderr, NULL, _IOLBF, 0);
     struct options options;
@@ -187,9 +235,7 @@ int main(int argc, char **argv)
         options.listing.ascii |= !utf8;
         status = options.mode >= MODE_HELP ? print_information(options.mode) : run(&options);
     } else {
-        strncat(error.message, " (see threadtop --help)",
-                sizeof error.message - strlen(error.message) - 1);
-        complain("threadtop: ", error.message);
+        output_line(stderr, "threadtop: %s (see threadtop --help)", error.message);
     }
     options_free(&options);
     return status;

@@ -1,11 +1,15 @@
 /* To add an option, add a row to `specs`, then describe it in doc/threadtop.1. */
 #include "threadtop/app/options.h"
 
+#include "threadtop/app/recorder.h"
+#include "threadtop/app/streams.h"
 #include "threadtop/base/number.h"
+#include "threadtop/collect/lookup.h"
 
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_INTERVAL (500 * MILLISECOND)
 #define DEFAULT_DURATION (5 * SECOND)
@@ -42,7 +46,7 @@ static const char *take_time(const char *text, nanos *time)
 {
     double seconds = 0;
     if (!number_seconds(text, &seconds) || nanos_of(seconds) < SLOT)
-        return "a number of seconds, 0.1 or more";
+        return "a time of 0.1 s or more, in seconds or as 1m30s or M:SS";
     *time = nanos_of(seconds);
     return NULL;
 }
@@ -57,20 +61,11 @@ static const char *take_duration(struct options *options, char *text)
     return take_time(text, &options->duration);
 }
 
-/* Also as the timeline shows it: 2:05 or 1:02:05. */
-static const char *take_moment(char *text, nanos *time)
+static const char *take_moment(const char *text, nanos *time)
 {
-    enum { MAX_PARTS = 3, SIXTY = 60 };
-    double seconds = 0, part = 0;
-    for (int count = 1; text; count++) {
-        const char *word = strsep(&text, ":");
-        bool alone = count == 1 && !text;
-        if (count > MAX_PARTS ||
-            !(alone ? number_seconds(word, &part)
-                    : number_decimal(word, "", &part) && part < (count == 1 ? 1e4 : SIXTY)))
-            return "a time from the start of the recording, in seconds or as M:SS";
-        seconds = seconds * SIXTY + part;
-    }
+    double seconds = 0;
+    if (!number_seconds(text, &seconds))
+        return "a time from the start of the recording, in seconds or as 1m30s or M:SS";
     *time = nanos_of(seconds);
     return NULL;
 }
@@ -155,7 +150,7 @@ static const struct spec {
     {'p', "pid", "PID[,PID]", "watch these processes; a thread id will do", take_ids,
      .group = "What to watch"},
     {0, "children", NULL, "follow descendants too; the default with CMD", AT(children)},
-    {0, "duration", "SECONDS", "stop after this long (a report on a process: 5)", take_duration},
+    {0, "duration", "TIME", "stop after this long (a report on a process: 5)", take_duration},
     {0, "rate", "HZ", "samples a second (20)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
 
@@ -168,14 +163,14 @@ static const struct spec {
     {0, "live", NULL, "watch CMD on the screen; its output goes to a file", AT(live)},
     {0, "output", "FILE", "write here, not to standard output (with CMD: error)", AT(output)},
 
-    {0, "record", "FILE", "also write a recording; - is standard output", AT(record),
+    {0, "record", "FILE", "record, until stopped; - is standard output", AT(record),
      .group = "Recordings"},
-    {0, "quiet", NULL, "show nothing, and record until stopped", AT(quiet)},
+    {0, "quiet", NULL, "only record: no screen, and no report", AT(quiet)},
     {0, "replay", "FILE", "watch a recording; - is standard input", AT(replay)},
-    {0, "from", "SECONDS", "replay from this time on", take_from},
-    {0, "to", "SECONDS", "replay up to this time", take_to},
+    {0, "from", "TIME", "replay from this time on", take_from},
+    {0, "to", "TIME", "replay up to this time", take_to},
 
-    {'d', "delay", "SECONDS", "refresh interval (0.5)", take_interval, .group = "Display"},
+    {'d', "delay", "TIME", "refresh interval (0.5)", take_interval, .group = "Display"},
     {'n', "iterations", "COUNT", "stop after this many refreshes", take_refreshes},
     {'w', "width", "WIDTH", "width of plain text (80)", take_width},
     {'i', "hide-idle", NULL, "hide idle threads", AT(listing.selection.hide_idle)},
@@ -218,6 +213,15 @@ static bool apply(struct options *options, const struct spec *spec, bool as_long
                    : FAIL(error, "-%c needs %s, not '%s'", spec->letter, wanted, optarg);
 }
 
+/* Whether the word after an option is another option, and not its value. A sort order and a
+ * negative number begin with a dash too. */
+static bool is_option(const char *word, const struct spec *after)
+{
+    if (word[0] != '-' || !word[1])
+        return false;
+    return !after->take || word[1] == '-' || (!word[2] && spec_of(word[1]));
+}
+
 /* A number stands for an id, as does one after -p in `-p $(pidof NAME)`. */
 static bool take_operand(struct options *options, const char *word, struct error *error)
 {
@@ -250,6 +254,8 @@ static bool read_arguments(struct options *options, int argc, char **argv, struc
         const struct spec *spec = spec_of(value);
         if (value == ':')
             return FAIL(error, "%s needs a value", argv[at]);
+        if (spec && spec->value && optarg == argv[at + 1] && is_option(optarg, spec))
+            return FAIL(error, "%s needs a value before '%s'", argv[at], optarg);
         if (value != 1 && !spec)
             return FAIL(error, "unknown option '%s'%s", argv[at],
                         options->name ? "; to run a command, put -- before it" : "");
@@ -264,9 +270,38 @@ static bool read_arguments(struct options *options, int argc, char **argv, struc
     return true;
 }
 
+/* A running process goes before a recording of the same name, which ./NAME then opens. */
+static bool names_a_recording(const char *name)
+{
+    if (!recorder_recognizes(name))
+        return false;
+    if (strchr(name, '/'))
+        return true;
+    struct lookup lookup = {0};
+    candidate_list matches = {0};
+    lookup_list(&lookup, name, &matches, &(struct error){0});
+    bool is_process = matches.len;
+    lookup_close(&lookup);
+    VEC_FREE(matches);
+    return !is_process;
+}
+
+static bool records_to(const struct options *options, int stream)
+{
+    int own = options->record ? stream_of_path(options->record) : -1;
+    return own >= 0 && (own == stream || streams_collide(own, stream));
+}
+
+int options_default_stream(const struct options *options)
+{
+    return options->command || records_to(options, STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
+}
+
 static bool check_combination(const struct options *options, bool wants_report, struct error *error)
 {
     int targets = (options->ids.len > 0) + !!options->name + !!options->command + !!options->replay;
+    int report_stream =
+        options->output ? stream_of_path(options->output) : options_default_stream(options);
     const struct {
         bool wrong;
         const char *message;
@@ -282,10 +317,11 @@ static bool check_combination(const struct options *options, bool wants_report, 
         {options->quiet && !options->record, "--quiet needs --record FILE"},
         {options->record && options->replay, "--record and --replay exclude each other"},
         {options->record && !targets, "--record needs a target: -p PID, NAME or -- CMD"},
-        {options_record_to_stdout(options) && options->command,
-         "--record - would be mixed with the command's output; name a file"},
-        {options_record_to_stdout(options) && options->output && strcmp(options->output, "-") == 0,
-         "--record and --output cannot both be standard output"},
+        {options->command &&
+             (records_to(options, STDOUT_FILENO) || records_to(options, STDERR_FILENO)),
+         "the recording would be mixed with the command's output; name another file"},
+        {(options->batch || wants_report) && records_to(options, report_stream),
+         "the recording would be mixed with the report; give --output another file"},
         {!options->replay && (options->from || options->to != NEVER),
          "--from and --to need --replay FILE"},
         {options->from >= options->to, "--from must come before --to"},
@@ -300,11 +336,19 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
 {
     bool wants_report =
         options->report || options->json || options->folded || options->trace || options->output;
+    if (options->name && !options->replay && names_a_recording(options->name)) {
+        options->replay = options->name;
+        options->name = NULL;
+    }
     if (!check_combination(options, wants_report, error))
         return false;
+    /* A report that nobody asked for must not keep a command or a recording from running. */
+    bool no_place_for_report = records_to(options, STDOUT_FILENO) ||
+                               ((options->record || options->command) &&
+                                !stream_is_writable(options_default_stream(options)));
     if (options->batch)
         options->mode = MODE_BATCH;
-    else if (options->quiet || (options_record_to_stdout(options) && !wants_report))
+    else if (options->quiet || (no_place_for_report && !wants_report && !(options->live && screen)))
         options->mode = MODE_QUIET;
     else if (wants_report || !screen || (options->command && !options->live))
         options->mode = MODE_REPORT;
@@ -317,17 +361,15 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
     if (one_output && options->duration == NEVER && options->refreshes &&
         options->refreshes < NEVER / 2 / options->interval)
         options->duration = options->refreshes * options->interval;
-    if (options->mode == MODE_REPORT && options->duration == NEVER && !options->command &&
-        !options->replay)
+    bool open_ended = options->mode == MODE_REPORT && options->duration == NEVER &&
+                      !options->command && !options->replay;
+    options->only_records =
+        options->mode == MODE_QUIET || (open_ended && options->record && !wants_report);
+    if (open_ended && !options->only_records)
         options->duration = DEFAULT_DURATION;
     if (options->replay && options->duration < options->to - options->from)
         options->to = options->from + options->duration;
     return true;
-}
-
-bool options_record_to_stdout(const struct options *options)
-{
-    return options->record && strcmp(options->record, "-") == 0;
 }
 
 bool options_parse(struct options *options, int argc, char **argv, bool screen, struct error *error)
@@ -362,7 +404,7 @@ void options_print_help(FILE *file)
     fputs("Usage: threadtop [OPTIONS] -p PID        watch a running process\n"
           "       threadtop [OPTIONS] NAME          the same, by its name\n"
           "       threadtop [OPTIONS] -- CMD ARGS   run CMD and report when it ends\n"
-          "       threadtop [OPTIONS] --replay FILE watch a recording\n"
+          "       threadtop [OPTIONS] FILE          replay a recording\n"
           "       threadtop                         choose from a list of processes\n"
           "Shows what each thread of a process is doing, and what it waits for.\n",
           file);
@@ -374,13 +416,18 @@ void options_print_help(FILE *file)
                          spec->value ? spec->value : "");
         fprintf(file, "%*s%s\n", HELP_INDENT - width, "", spec->help);
     }
-    fputs("\nOn the screen, h explains the keys and the states. See also threadtop(1).\n", file);
+    fputs("\nA TIME is in seconds, or written as 500ms, 1m30s or 1:30.\n"
+          "On the screen, h explains the keys and the states. See also threadtop(1).\n",
+          file);
 }
 
 void options_print_columns(FILE *file)
 {
     for (size_t i = 0; i < thread_table.count; i++) {
         const struct column *column = &thread_table.columns[i];
-        fprintf(file, "%-9s %-11s %s\n", column->name, column->heading, column->help);
+        fprintf(file, "%-9s %-11s %s", column->name, column->heading, column->help);
+        if (column->top_name)
+            fprintf(file, " (top's %s)", column->top_name);
+        fputc('\n', file);
     }
 }

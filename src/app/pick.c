@@ -10,7 +10,7 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
                   const char *complaint, pid_t *pid, struct error *error)
 {
     *pid = 0;
-    if (!events_open_terminal(events, !options->no_color, error))
+    if (!events_open_terminal(events, !options->no_color, false, error))
         return false;
     if (!picker->ui) {
         picker->model = model_new(false);

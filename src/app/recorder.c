@@ -1,5 +1,6 @@
 #include "threadtop/app/recorder.h"
 
+#include "threadtop/app/streams.h"
 #include "threadtop/record/fields.h"
 #include "threadtop/record/writer.h"
 
@@ -17,64 +18,73 @@
 bool recorder_open(struct recorder *recorder, const char *path, struct error *error)
 {
     struct stat status;
-    bool standard = strcmp(path, "-") == 0;
-    int fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    bool created = fd >= 0 && !standard;
+    int stream = stream_of_path(path);
+    const char *name = stream == STDOUT_FILENO ? "standard output" : path;
+    int fd = stream >= 0 ? stream_copy(stream)
+                         : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    bool created = fd >= 0 && stream < 0;
     if (fd < 0 && errno == EEXIST) {
         if (stat(path, &status) || S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
             return FAIL(error, "%s exists already; remove it, or choose another name", path);
         fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     }
     if (fd < 0)
-        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+        return sink_explain(errno, name, error);
     if (isatty(fd)) {
         close(fd);
         return FAIL(
             error,
             "a recording is compressed, and cannot go to a terminal (with ssh, leave out -t)");
     }
-    *recorder = (struct recorder){standard ? "standard output" : path, fd, created};
+    *recorder = (struct recorder){.name = name, .sink = sink_new(fd), .fd = fd, .created = created};
     return true;
 }
 
-static bool judge(struct recorder *recorder, int failure, struct error *error)
+static void write_to_sink(void *sink, const void *data, size_t len)
 {
-    recorder->reader_left |= failure == EPIPE;
-    return !failure || recorder->reader_left ||
-           FAIL(error, "cannot write %s: %s", recorder->name, strerror(failure));
+    sink_write(sink, data, len);
 }
 
-bool recorder_add(struct recorder *recorder, const struct sample *sample, struct error *error)
+void recorder_add(struct recorder *recorder, const struct sample *sample)
 {
-    if (!recorder->name)
-        return true;
+    if (!recorder->sink || recorder->failure)
+        return;
     if (!recorder->writer)
-        recorder->writer = writer_new(recorder->fd, recorder->created ? FILE_FLUSH : PIPE_FLUSH);
-    return judge(recorder, writer_add(recorder->writer, sample), error);
+        recorder->writer =
+            writer_new(write_to_sink, recorder->sink, recorder->created ? FILE_FLUSH : PIPE_FLUSH);
+    if (sink_backlog(recorder->sink) > MAX_BACKLOG)
+        recorder->failure = ENOBUFS;
+    else if (!writer_add(recorder->writer, sample))
+        recorder->failure = EOVERFLOW;
+    else
+        recorder->failure = sink_failure(recorder->sink);
 }
 
-bool recorder_close(struct recorder *recorder, struct error *error)
+void recorder_close(struct recorder *recorder, struct events *events)
 {
+    if (!recorder->sink)
+        return;
     if (recorder->writer)
-        return judge(recorder, writer_close(recorder->writer), error);
-    if (recorder->name)
-        close(recorder->fd);
-    if (recorder->name && recorder->created)
+        writer_close(recorder->writer, !recorder->failure);
+    else if (recorder->created)
         unlink(recorder->name);
-    return true;
+    int failure = sink_close(recorder->sink, events);
+    if (!recorder->failure)
+        recorder->failure = failure;
+    recorder->sink = NULL;
+    recorder->writer = NULL;
 }
 
-bool recorder_would_lose(const struct recorder *recorder, const char *path)
+bool recorder_recognizes(const char *path)
 {
-    struct stat status, own;
+    /* zlib decodes a buffer ahead, and returns nothing if it meets damage there. */
+    enum { SMALL_BUFFER = 16 };
+    struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
-    if (recorder->name && fstat(recorder->fd, &own) == 0 && own.st_dev == status.st_dev &&
-        own.st_ino == status.st_ino)
-        return true;
     char start[128] = "";
     gzFile file = gzopen(path, "rbe");
+    gzbuffer(file, SMALL_BUFFER);
     gzread(file, start, sizeof start - 1);
     gzclose(file);
     return strstr(start, "\"format\"") && strstr(start, "\"" RECORDING_FORMAT "\"");

@@ -19,13 +19,24 @@ struct replay {
     const char *name;
     nanos from, to;
     size_t line;
+    nanos good_until; /* the time of the last sample that was given out */
     bool has_end, has_given;
 };
 
-static void fail_at_line(struct replay *replay, const struct error *cause, struct error *error)
+/* Ends the replay at the present line. That is a failure only if no sample came before it. */
+static void stop_at_damage(struct replay *replay, const struct error *cause, struct error *error)
 {
-    error_format(error, "%s, line %zu: %s", replay->name, replay->line, cause->message);
-    replay->source.ended = replay->source.failed = true;
+    struct source *source = &replay->source;
+    source->ended = true;
+    source->cut_short = replay->has_given;
+    source->failed = !replay->has_given;
+    if (source->failed)
+        error_format(error, "%s, line %zu: %s", replay->name, replay->line, cause->message);
+    else
+        error_format(
+            &source->cause,
+            "it cannot be read from line %zu on, after %.1f s (%s); all before that is used",
+            replay->line, seconds_of(replay->good_until), cause->message);
 }
 
 static void finish(struct replay *replay, struct error *error)
@@ -34,6 +45,8 @@ static void finish(struct replay *replay, struct error *error)
     nanos last = playback_time(replay->playback);
     source->ended = true;
     source->failed = !replay->has_given;
+    if (!source->failed)
+        return;
     if (!playback_has_header(replay->playback))
         error_format(error, "%s is empty, or ends within its first line", replay->name);
     else if (last < 0)
@@ -44,6 +57,17 @@ static void finish(struct replay *replay, struct error *error)
         error_format(error, "%s ends at %.1f s, before --from", replay->name, seconds_of(last));
 }
 
+static void stop_at_end(struct replay *replay, struct error *error)
+{
+    struct source *source = &replay->source;
+    source->cut_short = !replay->has_end;
+    error_format(&source->cause,
+                 "it stops short at line %zu, after %.1f s, as when the recorder is killed or the "
+                 "disk is full; all that was written is used",
+                 replay->line, seconds_of(replay->good_until));
+    finish(replay, error);
+}
+
 /* The last line may lack only its newline, or be where the recorder was cut off. */
 static const struct sample *take_line(struct replay *replay, const char *line, size_t len,
                                       bool last, struct error *error)
@@ -52,18 +76,15 @@ static const struct sample *take_line(struct replay *replay, const char *line, s
     enum line_result result = playback_line(replay->playback, line, len, &cause);
     bool cut_off = last && !replay->has_end && playback_has_header(replay->playback);
     replay->has_end |= result == LINE_END;
-    if (result == LINE_BAD && !cut_off) {
-        fail_at_line(replay, &cause, error);
-        return NULL;
-    }
-    bool beyond = playback_time(replay->playback) > replay->to;
-    const struct sample *sample =
-        result == LINE_SAMPLE && !beyond ? playback_sample(replay->playback) : NULL;
-    replay->has_given |= sample != NULL;
-    replay->source.cut_short = last && !replay->has_end && !beyond;
-    if (last || beyond)
+    if (result == LINE_BAD && !cut_off)
+        stop_at_damage(replay, &cause, error);
+    else if (playback_time(replay->playback) > replay->to)
         finish(replay, error);
-    return sample;
+    if (result != LINE_SAMPLE || replay->source.ended)
+        return NULL;
+    replay->has_given = true;
+    replay->good_until = playback_time(replay->playback);
+    return playback_sample(replay->playback);
 }
 
 static const struct sample *next(struct source *source, bool last, struct error *error)
@@ -72,6 +93,10 @@ static const struct sample *next(struct source *source, bool last, struct error 
     const struct sample *sample = NULL;
     source->ended = last;
     source->due = 0;
+    if (last && !replay->has_given) {
+        source->failed = true;
+        error_format(error, "stopped before the first sample of %s", replay->name);
+    }
     for (int i = 0; i < LINES_PER_TURN && !sample && !source->ended; i++) {
         const char *line = NULL;
         size_t len = 0;
@@ -82,10 +107,11 @@ static const struct sample *next(struct source *source, bool last, struct error 
             break;
         }
         replay->line++;
-        if (flow == FLOW_DAMAGED)
-            fail_at_line(replay, &cause, error);
-        else
-            sample = take_line(replay, line, len, flow == FLOW_END, error);
+        sample = take_line(replay, line, len, flow != FLOW_LINE, error);
+        if (flow == FLOW_DAMAGED && !source->ended)
+            stop_at_damage(replay, &cause, error);
+        else if (flow == FLOW_END && !source->ended)
+            stop_at_end(replay, error);
     }
     return sample;
 }
@@ -110,21 +136,21 @@ struct source *source_replay(const struct options *options, struct error *error)
         error_format(error, "--replay - needs a recording on standard input, not a terminal");
         return NULL;
     }
-    int fd = standard ? dup(STDIN_FILENO) : open(options->replay, O_RDONLY | O_CLOEXEC);
+    /* Without O_NONBLOCK, opening a FIFO waits for its writer with the signals blocked. */
+    int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(options->replay, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0) {
         error_format(error, "cannot read %s: %s", options->replay, strerror(errno));
         return NULL;
     }
-    struct inflow *inflow = inflow_new(fd, error);
-    if (!inflow)
-        return NULL;
+    struct inflow *inflow = inflow_new(fd);
     struct replay *replay = NEW(struct replay);
-    *replay = (struct replay){{next, free_replay, .fd = inflow_fd(inflow),
-                               .progress = isnan(inflow_progress(inflow)) ? NULL : progress},
-                              inflow,
-                              playback_new(options->from),
-                              standard ? "standard input" : options->replay,
-                              options->from,
-                              options->to};
+    *replay = (struct replay){
+        {next, free_replay, .fd = fd, .progress = isnan(inflow_progress(inflow)) ? NULL : progress},
+        inflow,
+        playback_new(options->from),
+        standard ? "standard input" : options->replay,
+        options->from,
+        options->to};
     return &replay->source;
 }

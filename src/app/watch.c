@@ -2,7 +2,7 @@
 
 #include "threadtop/report/trace.h"
 
-#include <poll.h>
+#include <errno.h>
 #include <unistd.h>
 
 /* Progress shows once a wait is long enough to wonder about. */
@@ -11,17 +11,38 @@
 
 enum { PROGRESS_WIDTH = 60 };
 
+bool watch_check_recorder(struct watch *watch)
+{
+    const struct recorder *recorder = watch->recorder;
+    /* That is how `--record - | threadtop --replay -` ends. */
+    bool reader_left = recorder->failure == EPIPE && watch->options->mode == MODE_QUIET;
+    if (!recorder->failure || reader_left || watch->recording_lost)
+        return false;
+    watch->recording_lost = true;
+    sink_explain(recorder->failure, recorder->name, &watch->recording_error);
+    return true;
+}
+
 static void record(struct watch *watch, const struct sample *sample)
 {
-    struct recorder *recorder = watch->recorder;
-    bool stalled = recorder->name && !recorder->created && !watch->events->terminal &&
-                   poll(&(struct pollfd){recorder->fd, POLLOUT}, 1, 0) == 0;
-    if (stalled)
-        events_let_signals_in(watch->events, true);
-    watch->failed |= !recorder_add(recorder, sample, watch->error);
-    if (stalled)
-        events_let_signals_in(watch->events, false);
-    watch->source->ended |= recorder->reader_left;
+    recorder_add(watch->recorder, sample);
+    if (watch_check_recorder(watch) && watch->options->mode != MODE_SCREEN)
+        output_line(watch->messages->file, "threadtop: %s", watch->recording_error.message);
+    watch->source->ended |= watch->recorder->failure && watch->options->only_records;
+}
+
+/* A live trace cannot wait for its reader, so past the limit it is ended as a valid file. */
+static void trace(struct watch *watch)
+{
+    tracer_step(watch->tracer);
+    if (watch->options->replay || sink_backlog(watch->output->sink) <= MAX_BACKLOG)
+        return;
+    tracer_free(watch->tracer);
+    watch->tracer = NULL;
+    watch->trace_lost = true;
+    struct error error;
+    sink_explain(ENOBUFS, watch->output->name, &error);
+    output_line(watch->messages->file, "threadtop: %s", error.message);
 }
 
 bool watch_step(struct watch *watch, bool last)
@@ -36,7 +57,8 @@ bool watch_step(struct watch *watch, bool last)
     record(watch, sample);
     model_feed(watch->model, sample);
     if (watch->tracer)
-        tracer_step(watch->tracer);
+        trace(watch);
+    watch->period = sample->period > 0 ? sample->period : SLOT;
     return true;
 }
 
@@ -55,44 +77,60 @@ unsigned watch_wait(struct watch *watch, nanos deadline)
 
 bool watch_advance(struct watch *watch)
 {
-    unsigned happened = watch_wait(watch, NEVER);
-    watch_step(watch, happened & (HAPPENED_STOP | HAPPENED_CHILD));
+    struct sink *sink = watch->output->sink;
+    bool backed_up = sink && watch->options->replay && sink_backlog(sink) > OUTPUT_BACKLOG;
+    unsigned happened =
+        backed_up ? sink_wait(sink, watch->events, NEVER) : watch_wait(watch, NEVER);
+    if (!backed_up || happened & HAPPENED_STOP)
+        watch_step(watch, happened & (HAPPENED_STOP | HAPPENED_CHILD));
+    /* The cause is told when the output is closed. */
+    watch->source->ended |= sink && sink_failure(sink);
+    watch->source->ended |= watch->trace_lost && (!watch->recorder->sink || watch->recording_lost);
     return !(happened & HAPPENED_STOP);
+}
+
+void watch_to_first_sample(struct watch *watch)
+{
+    while (!watch->source->ended && !watch->failed && !watch->period)
+        watch_advance(watch);
 }
 
 static void show_progress(const struct watch *watch)
 {
     const struct source *source = watch->source;
+    FILE *file = watch->messages->file;
     double done = seconds_of(model_now(watch->model));
     if (source->progress)
-        fprintf(stderr, "\rthreadtop: loading, %.0f%%", source->progress(source) * 100);
+        fprintf(file, "\rthreadtop: loading, %.0f%%", source->progress(source) * 100);
     else if (watch->options->duration == NEVER)
-        fprintf(stderr, "\rthreadtop: %.0f s so far; Ctrl-C ends it", done);
+        fprintf(file, "\rthreadtop: %.0f s so far; Ctrl-C ends it", done);
     else
-        fprintf(stderr, "\rthreadtop: %.1f of %g s; Ctrl-C reports now", done,
+        fprintf(file, "\rthreadtop: %.1f of %g s; Ctrl-C reports now", done,
                 seconds_of(watch->options->duration));
-    fflush(stderr);
+    fflush(file);
 }
 
 bool watch_to_end(struct watch *watch)
 {
     /* It would be mixed up with a command's output, or with a trace. */
     const struct options *options = watch->options;
-    bool wanted = isatty(STDERR_FILENO) && !options->command && options->mode != MODE_QUIET &&
-                  !(watch->tracer && isatty(fileno(watch->output->file)));
+    bool wanted = watch->messages->file && isatty(STDERR_FILENO) && !options->command &&
+                  options->mode != MODE_QUIET && !(watch->tracer && isatty(watch->output->fd));
     bool shown = false, finished = true;
     for (nanos due = wanted ? clock_now() + PROGRESS_AFTER : NEVER;
          !watch->source->ended && !watch->failed;) {
         finished = watch_advance(watch);
-        if (wanted && clock_now() >= due) {
+        /* Before a pipe's first sample, ssh may be asking for a passphrase. */
+        bool begun = watch->period || watch->source->progress;
+        if (wanted && begun && clock_now() >= due && !sink_backlog(watch->messages->sink)) {
             show_progress(watch);
             shown = true;
             due = clock_now() + PROGRESS_STEP;
         }
     }
     if (shown) {
-        fprintf(stderr, "\r%*s\r", PROGRESS_WIDTH, "");
-        fflush(stderr);
+        fprintf(watch->messages->file, "\r%*s\r", PROGRESS_WIDTH, "");
+        fflush(watch->messages->file);
     }
     return finished;
 }

@@ -4,6 +4,9 @@
 /* A recording that comes faster than it was made is drawn no more often than this. */
 #define CATCHING_UP (100 * MILLISECOND)
 
+/* A link counts as stalled once it has been silent for this long, plus two sampling periods. */
+#define STALLED_AFTER (1500 * MILLISECOND)
+
 static const struct page *compose(struct terminal *terminal, struct ui *ui)
 {
     int width = 0, height = 0;
@@ -41,12 +44,35 @@ static bool take_samples(struct watch *watch, bool last)
     return fed;
 }
 
+static bool is_link(const struct watch *watch)
+{
+    return watch->options->replay && !watch->source->progress;
+}
+
+/* Whole seconds since the last sample came, if the link has stalled; else 0. */
+static int stalled_seconds(const struct watch *watch, nanos fed_at)
+{
+    nanos silence = clock_now() - fed_at;
+    bool stalled =
+        is_link(watch) && !watch->source->ended && (silence - STALLED_AFTER) / 2 > watch->period;
+    return stalled ? (int)(silence / SECOND) : 0;
+}
+
+static nanos next_wake(const struct watch *watch, bool stale)
+{
+    if (stale)
+        return clock_now() + SCREEN_RETRY;
+    return is_link(watch) && !watch->source->ended ? clock_now() + SECOND / 2 : NEVER;
+}
+
 static enum outcome run(struct watch *watch, struct ui *ui)
 {
     const struct options *options = watch->options;
     struct terminal *terminal = watch->events->terminal;
     bool limited = !options->replay && (options->refreshes || options->duration != NEVER);
     long refreshes = 0;
+    nanos fed_at = clock_now();
+    bool loss_shown = false;
     for (bool stale = true; !watch->failed;) {
         if (stale)
             stale = !screen_draw(terminal, ui);
@@ -54,7 +80,7 @@ static enum outcome run(struct watch *watch, struct ui *ui)
             (watch->source->ended || (options->refreshes && refreshes >= options->refreshes)))
             break;
 
-        unsigned happened = watch_wait(watch, stale ? clock_now() + SCREEN_RETRY : NEVER);
+        unsigned happened = watch_wait(watch, next_wake(watch, stale));
         enum outcome outcome = happened & HAPPENED_STOP   ? OUTCOME_QUIT
                                : happened & HAPPENED_KEYS ? screen_take_keys(terminal, ui)
                                                           : OUTCOME_STAY;
@@ -70,6 +96,12 @@ static enum outcome run(struct watch *watch, struct ui *ui)
             stale = true;
             refreshes++;
         }
+        fed_at = fed ? clock_now() : fed_at;
+        stale |= ui_mark_stalled(ui, stalled_seconds(watch, fed_at));
+        if (watch->recording_lost && !loss_shown) {
+            ui_complain(ui, watch->recording_error.message);
+            loss_shown = stale = true;
+        }
     }
     return OUTCOME_QUIT;
 }
@@ -80,7 +112,11 @@ enum outcome watch_on_screen(struct watch *watch)
     bool whole = watch->source->progress;
     if (whole && !watch_to_end(watch))
         return OUTCOME_QUIT;
-    if (watch->failed || !events_open_terminal(watch->events, !options->no_color, watch->error)) {
+    /* Until then the terminal is left alone: ssh may be asking for a passphrase. */
+    if (is_link(watch))
+        watch_to_first_sample(watch);
+    if (watch->failed ||
+        !events_open_terminal(watch->events, !options->no_color, is_link(watch), watch->error)) {
         watch->failed = true;
         return OUTCOME_QUIT;
     }
@@ -88,6 +124,8 @@ enum outcome watch_on_screen(struct watch *watch)
     struct ui *ui =
         ui_new(watch->model, &(struct ui_options){options->listing, options->interval, whole,
                                                   options->replay ? NULL : collector_kernel_stack});
+    if (is_link(watch) && watch->source->ended)
+        ui_mark_ended(ui);
     enum outcome outcome = run(watch, ui);
     ui_free(ui);
     return outcome;

@@ -9,15 +9,13 @@ static struct summary *print(struct watch *watch, struct range range, struct sum
     struct summary *summary = summary_new(watch->model, model_widen(watch->model, range), before);
     FILE *file = output_begin(watch->output);
     bool batch = options->mode == MODE_BATCH;
-    events_let_signals_in(watch->events, batch);
     if (options->folded)
         stacks_write_folded(file, summary);
     else if (options->json)
         report_json(file, watch->model, summary, &options->listing, batch);
     else
         (batch ? report_batch : report_text)(file, watch->model, summary, &options->listing);
-    watch->failed |= !output_flush(watch->output, watch->error);
-    events_let_signals_in(watch->events, false);
+    fflush(file);
     return summary;
 }
 
@@ -31,6 +29,10 @@ static void run_batch(struct watch *watch)
         nanos now = model_now(watch->model);
         bool rest = watch->source->ended && (!summary || now - printed >= SLOT);
         if (watch->failed || (now / options->interval == printed / options->interval && !rest))
+            continue;
+        /* The refresh that follows a stall covers all the time since the last one. */
+        if (!options->replay && !watch->source->ended &&
+            sink_backlog(watch->output->sink) > OUTPUT_BACKLOG)
             continue;
         summary = print(watch, (struct range){slot_floor(printed), now}, summary);
         printed = now;
@@ -49,8 +51,10 @@ static void run_trace(struct watch *watch)
         return;
     watch->tracer = tracer_new(output_begin(watch->output), watch->model);
     watch_to_end(watch);
-    tracer_free(watch->tracer);
-    watch->failed = watch->failed || !output_flush(watch->output, watch->error);
+    if (watch->tracer)
+        tracer_free(watch->tracer);
+    watch->tracer = NULL;
+    fflush(watch->output->file);
 }
 
 void watch_in_text(struct watch *watch)

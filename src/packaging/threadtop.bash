@@ -35,6 +35,8 @@ _threadtop() {
                 -O --list-columns -H --threads --ascii --no-color -h --help -V --version)
         else
             words=$(ps -e -o comm= | awk '/^[-A-Za-z0-9_.:+]+$/' | sort -u)
+            # If no process matches, it may be a recording.
+            compopt -o default 2>/dev/null
         fi
         ;;
     esac

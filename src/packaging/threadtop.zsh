@@ -13,7 +13,7 @@ local -a columns=(${${(f)"$(_call_program columns $words[1] --list-columns)"}%% 
 _arguments -s \
     '*'{-p+,--pid=}'[watch these processes]:process:_sequence _pids' \
     '--children[follow descendants too]' \
-    '--duration=[stop after this long]:seconds' \
+    '--duration=[stop after this long]:time' \
     '--rate=[samples a second]:rate' \
     '--max-overhead=[own CPU budget]:percent' \
     '--report[one summary at the end]' \
@@ -23,12 +23,12 @@ _arguments -s \
     {-b,--batch}'[plain text for each refresh]' \
     '--live[watch the command on the screen]' \
     '--output=[write the output here]:file:_files' \
-    '--record=[also write a recording]:file:_files' \
-    '--quiet[show nothing, and record until stopped]' \
+    '--record=[record, until stopped]:file:_files' \
+    '--quiet[only record, with no screen or report]' \
     '--replay=[watch a recording]:file:_files' \
-    '--from=[replay from this time on]:seconds' \
-    '--to=[replay up to this time]:seconds' \
-    {-d+,--delay=}'[refresh interval]:seconds' \
+    '--from=[replay from this time on]:time' \
+    '--to=[replay up to this time]:time' \
+    {-d+,--delay=}'[refresh interval]:time' \
     {-n+,--iterations=}'[stop after this many refreshes]:count' \
     {-w+,--width=}'[width of plain text]:columns' \
     {-i,--hide-idle}'[hide idle threads]' \
@@ -40,4 +40,4 @@ _arguments -s \
     '--no-color[no colour]' \
     {-h,--help}'[show the help]' \
     {-V,--version}'[show the version]' \
-    ':process name:_process_names -a'
+    ':process or recording:{_process_names -a; _files}'

@@ -1,138 +1,255 @@
 #include "threadtop/record/inflow.h"
 
-#include "threadtop/base/thread.h"
+#include "threadtop/record/checksum.h"
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#define GZIP_MAGIC "\x1f\x8b"
+
 enum {
     CHUNK = 64 * 1024,
-    /* zlib gives nothing out until its buffer is full, and a live stream fills it slowly. */
-    STREAM_BUFFER = 64,
+    /* A crash leaves whole sectors of zeros. No compressed recording has a run this long. */
+    HOLE = 512,
+    /* Text waits for its checksum only up to this size, which bounds the memory. */
+    MAX_UNVERIFIED = 32 << 20,
 };
 
 struct inflow {
-    int input;
-    gzFile file;
+    int fd;
     off_t size; /* -1 for a pipe */
-    int sockets[2];
-    pthread_t pump;
-    bool pumping;
-    char chunk[CHUNK]; /* the pump's own */
+    enum { UNKNOWN, PLAIN_TEXT, GZIP } format;
+    bool finished;
+    struct error damage; /* an empty message for none */
+
+    /* Zeros decode to plausible text, so they are withheld until other bytes follow them. */
+    unsigned char input[HOLE + CHUNK];
+    size_t input_len, withheld;
+    bool input_ended;
+
+    z_stream zlib; /* `next_in` and `avail_in` serve plain text too */
+    gz_header header;
+    char comment[sizeof CHECKSUM_COMMENT + 1];
+    bool output_pending; /* zlib may have more text without more input */
+    uLong crc;           /* of the text up to `verified` */
 
     VEC(char) text;
-    size_t taken;
+    size_t taken, verified, scanned; /* offsets in `text`, in rising order */
 };
 
-static void *pump(void *argument)
-{
-    struct inflow *inflow = argument;
-    for (int byte = 0; byte >= 0;) {
-        size_t len = 0;
-        while (len < CHUNK && (byte = gzgetc(inflow->file)) >= 0) {
-            inflow->chunk[len++] = (char)byte;
-            if (byte == '\n' && inflow->size < 0)
-                break;
-        }
-        if (send(inflow->sockets[1], inflow->chunk, len, MSG_NOSIGNAL) != (ssize_t)len)
-            break;
-    }
-    shutdown(inflow->sockets[1], SHUT_WR);
-    return NULL;
-}
-
-struct inflow *inflow_new(int fd, struct error *error)
+struct inflow *inflow_new(int fd)
 {
     struct inflow *inflow = NEW(struct inflow);
     struct stat status;
-    inflow->input = fd;
+    inflow->fd = fd;
     inflow->size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
-    inflow->sockets[0] = inflow->sockets[1] = -1;
-    inflow->file = gzdopen(fd, "rb");
-    gzbuffer(inflow->file, inflow->size < 0 ? STREAM_BUFFER : CHUNK);
-
-    inflow->pumping = inflow->file &&
-                      !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, inflow->sockets) &&
-                      !(errno = thread_start(&inflow->pump, pump, inflow));
-    if (inflow->pumping)
-        return inflow;
-    error_format(error, "cannot start reading: %s", strerror(errno));
-    inflow_free(inflow);
-    return NULL;
-}
-
-static void stop_pump(struct inflow *inflow, bool cancel)
-{
-    if (inflow->pumping && cancel)
-        pthread_cancel(inflow->pump);
-    if (inflow->pumping)
-        pthread_join(inflow->pump, NULL);
-    inflow->pumping = false;
+    inflow->header.comment = (Bytef *)inflow->comment;
+    inflow->header.comm_max = sizeof inflow->comment - 1;
+    if (inflateInit2(&inflow->zlib, GZIP_WINDOW_BITS) != Z_OK)
+        abort();
+    inflateGetHeader(&inflow->zlib, &inflow->header);
+    VEC_RESERVE(inflow->text, CHUNK);
+    return inflow;
 }
 
 void inflow_free(struct inflow *inflow)
 {
-    if (!inflow)
-        return;
-    stop_pump(inflow, true);
-    gzclose(inflow->file);
-    close(inflow->sockets[0]);
-    close(inflow->sockets[1]);
+    inflateEnd(&inflow->zlib);
+    close(inflow->fd);
     VEC_FREE(inflow->text);
     free(inflow);
 }
 
-/* Compressed data that merely stops is what a killed recorder leaves. */
-static enum flow finish(struct inflow *inflow, struct error *error)
+static void stop_at_damage(struct inflow *inflow, const char *what, const char *detail)
 {
-    stop_pump(inflow, false);
-    int code = Z_OK;
-    const char *message = gzerror(inflow->file, &code);
-    if (code == Z_OK || code == Z_BUF_ERROR)
-        return FLOW_END;
-    const char *cause = strstr(message, ": ");
-    error_format(error, "%s: %s",
-                 code == Z_ERRNO ? "cannot read on" : "the compressed data is damaged",
-                 cause ? cause + 2 : message);
-    return FLOW_DAMAGED;
+    if (!inflow->finished)
+        error_format(&inflow->damage, "%s: %s", what, detail);
+    inflow->finished = true;
+}
+
+/* Returns false if the pipe has nothing yet. */
+static bool read_input(struct inflow *inflow)
+{
+    static const char hole[HOLE];
+    if (poll(&(struct pollfd){.fd = inflow->fd, .events = POLLIN}, 1, 0) <= 0)
+        return false;
+    unsigned char *input = inflow->input;
+    memmove(input, input + inflow->input_len - inflow->withheld, inflow->withheld);
+    inflow->input_len = inflow->withheld;
+    ssize_t got = read(inflow->fd, input + inflow->input_len, CHUNK);
+    if (got < 0 && errno == EAGAIN)
+        return false;
+    if (got < 0)
+        error_format(&inflow->damage, "cannot read on: %s", strerror(errno));
+    inflow->input_len += got > 0 ? (size_t)got : 0;
+
+    const unsigned char *zeros = memmem(input, inflow->input_len, hole, HOLE);
+    inflow->input_ended = got <= 0 || zeros;
+    size_t usable = zeros ? (size_t)(zeros - input) : inflow->input_len;
+    while (usable && !input[usable - 1])
+        usable--;
+    if (zeros)
+        inflow->input_len = usable + HOLE;
+    if (inflow->format == UNKNOWN && usable < strlen(GZIP_MAGIC) && !inflow->input_ended)
+        usable = 0;
+    else if (inflow->format == UNKNOWN)
+        inflow->format = memcmp(input, GZIP_MAGIC, strlen(GZIP_MAGIC)) == 0 ? GZIP : PLAIN_TEXT;
+    inflow->withheld = inflow->input_len - usable;
+    inflow->zlib.next_in = input;
+    inflow->zlib.avail_in = (uInt)usable;
+    return true;
+}
+
+static bool has_checksums(const struct inflow *inflow)
+{
+    return strcmp(inflow->comment, CHECKSUM_COMMENT) == 0;
+}
+
+/* Moves `verified` past each line whose checksum is right. */
+static void verify(struct inflow *inflow)
+{
+    const char *text = inflow->text.at;
+    for (const char *newline;
+         (newline = memchr(text + inflow->scanned, '\n', inflow->text.len - inflow->scanned));) {
+        inflow->scanned = (size_t)(newline + 1 - text);
+        size_t len = inflow->scanned - inflow->verified;
+        if (len < CHECKSUM_LEN)
+            continue;
+        const char *field = newline + 1 - CHECKSUM_LEN;
+        if (memcmp(field, CHECKSUM_KEY, strlen(CHECKSUM_KEY)) != 0)
+            continue;
+        uLong crc = crc32_z(inflow->crc, (Bytef *)text + inflow->verified, len - CHECKSUM_LEN);
+        char expected[CHECKSUM_LEN + 1];
+        snprintf(expected, sizeof expected, CHECKSUM_FORMAT, crc);
+        if (memcmp(field, expected, CHECKSUM_LEN) != 0) {
+            stop_at_damage(inflow, "the compressed data is damaged", "a checksum is wrong");
+            return;
+        }
+        inflow->crc = crc32_z(crc, (Bytef *)field, CHECKSUM_LEN);
+        inflow->verified = inflow->scanned;
+    }
+    inflow->scanned = inflow->text.len;
+}
+
+static void accept_all_text(struct inflow *inflow)
+{
+    if (has_checksums(inflow))
+        inflow->crc = crc32_z(inflow->crc, (Bytef *)inflow->text.at + inflow->verified,
+                              inflow->text.len - inflow->verified);
+    inflow->verified = inflow->scanned = inflow->text.len;
+}
+
+/* Appends up to CHUNK bytes of text, and returns zlib's status. */
+static int inflate_chunk(struct inflow *inflow)
+{
+    z_stream *zlib = &inflow->zlib;
+    VEC_RESERVE(inflow->text, inflow->text.len + CHUNK);
+    zlib->next_out = (Bytef *)inflow->text.at + inflow->text.len;
+    zlib->avail_out = CHUNK;
+    int status = inflate(zlib, Z_SYNC_FLUSH);
+    inflow->text.len += CHUNK - zlib->avail_out;
+    inflow->output_pending = !zlib->avail_out;
+    return status;
+}
+
+static void decode_gzip(struct inflow *inflow)
+{
+    int status = inflate_chunk(inflow);
+    if (has_checksums(inflow))
+        verify(inflow);
+    if (inflow->finished)
+        return;
+    if (!has_checksums(inflow) || status == Z_STREAM_END ||
+        inflow->text.len - inflow->verified > MAX_UNVERIFIED)
+        accept_all_text(inflow);
+    if (status == Z_STREAM_END) {
+        /* Another gzip member may follow. */
+        inflateReset(&inflow->zlib);
+        inflow->comment[0] = '\0';
+    } else if (status != Z_OK && status != Z_BUF_ERROR) {
+        stop_at_damage(inflow,
+                       has_checksums(inflow) ? "the compressed data is damaged"
+                                             : "the compressed data is damaged, here or earlier",
+                       inflow->zlib.msg ? inflow->zlib.msg : zError(status));
+    }
+}
+
+static void copy_plain_text(struct inflow *inflow)
+{
+    VEC_RESERVE(inflow->text, inflow->text.len + inflow->zlib.avail_in);
+    memcpy(inflow->text.at + inflow->text.len, inflow->zlib.next_in, inflow->zlib.avail_in);
+    inflow->text.len += inflow->zlib.avail_in;
+    inflow->zlib.avail_in = 0;
+    accept_all_text(inflow);
+}
+
+/* Data that merely stops is what a killed recorder leaves. Its text is right as far as it goes. */
+static void finish_input(struct inflow *inflow)
+{
+    /* A gzip file that was cut short may end in this many zeros by chance. */
+    enum { FEW_ZEROS = 8 };
+    z_stream *zlib = &inflow->zlib;
+    bool gzip = inflow->format == GZIP;
+    accept_all_text(inflow);
+    /* The withheld zeros may be the end of the gzip trailer. No text from them is accepted. */
+    zlib->next_in = inflow->input + inflow->input_len - inflow->withheld;
+    zlib->avail_in = (uInt)inflow->withheld;
+    int status = gzip && inflow->withheld ? inflate_chunk(inflow) : Z_OK;
+    bool whole = status == Z_STREAM_END && !zlib->avail_in;
+    if (!whole && inflow->withheld > (gzip ? FEW_ZEROS : 0))
+        stop_at_damage(inflow, "the data is damaged", "zeros follow, as a crash leaves them");
+    else if (status == Z_DATA_ERROR)
+        stop_at_damage(inflow, "the compressed data is damaged, here or earlier", zlib->msg);
+    inflow->finished = true;
+}
+
+static void drop_taken_text(struct inflow *inflow)
+{
+    if (!inflow->taken)
+        return;
+    inflow->text.len -= inflow->taken;
+    inflow->verified -= inflow->taken;
+    inflow->scanned -= inflow->taken;
+    memmove(inflow->text.at, inflow->text.at + inflow->taken, inflow->text.len);
+    inflow->taken = 0;
 }
 
 enum flow inflow_next(struct inflow *inflow, size_t longest, const char **line, size_t *len,
                       struct error *error)
 {
     for (;;) {
-        char *text = VEC_RESERVE(inflow->text, longest + 2 * (size_t)CHUNK);
-        *line = text + inflow->taken;
-        *len = inflow->text.len - inflow->taken;
+        *line = inflow->text.at + inflow->taken;
+        *len = inflow->verified - inflow->taken;
         const char *end = memchr(*line, '\n', *len);
         if (end || *len > longest) {
             *len = end ? (size_t)(end - *line) : *len;
             inflow->taken += *len + (end != NULL);
             return FLOW_LINE;
         }
-        *line = memmove(text, *line, *len);
-        inflow->text.len = *len;
-        inflow->taken = 0;
-        ssize_t got = recv(inflow->sockets[0], text + *len, CHUNK, MSG_DONTWAIT);
-        if (got <= 0)
-            return got < 0 ? FLOW_WAIT : finish(inflow, error);
-        inflow->text.len += (size_t)got;
+        if (inflow->finished) {
+            *error = inflow->damage;
+            return *error->message ? FLOW_DAMAGED : FLOW_END;
+        }
+        drop_taken_text(inflow);
+        if (inflow->format == GZIP && (inflow->zlib.avail_in || inflow->output_pending))
+            decode_gzip(inflow);
+        else if (inflow->zlib.avail_in)
+            copy_plain_text(inflow);
+        else if (inflow->input_ended)
+            finish_input(inflow);
+        else if (!read_input(inflow))
+            return FLOW_WAIT;
     }
-}
-
-int inflow_fd(const struct inflow *inflow)
-{
-    return inflow->sockets[0];
 }
 
 double inflow_progress(const struct inflow *inflow)
 {
-    return inflow->size < 0
-               ? NAN
-               : (double)lseek(inflow->input, 0, SEEK_CUR) / (double)(inflow->size + 1);
+    return inflow->size < 0 ? NAN
+                            : (double)lseek(inflow->fd, 0, SEEK_CUR) / (double)(inflow->size + 1);
 }

@@ -1,13 +1,20 @@
 #include "threadtop/record/writer.h"
 
+#include "threadtop/record/checksum.h"
 #include "threadtop/record/fields.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <zlib.h>
 
+enum { MEMORY_LEVEL = 8 }; /* zlib's default */
+
 struct writer {
-    gzFile file;
-    int failure;
+    void (*emit)(void *context, const void *data, size_t len);
+    void *context;
+    z_stream zlib;
+    gz_header header;
+    uLong crc; /* of all the text so far */
+    bool failed;
     nanos flush_interval, flushed_at;
     struct coder coder;
 
@@ -18,23 +25,50 @@ struct writer {
     VEC(char) text;
 };
 
-static void check(struct writer *writer, bool good)
+static void compress_text(struct writer *writer, const char *text, size_t len, int flush)
 {
-    if (!good && !writer->failure)
-        writer->failure = errno ? errno : EIO;
+    z_stream *zlib = &writer->zlib;
+    writer->crc = crc32_z(writer->crc, (const Bytef *)text, len);
+    zlib->next_in = (Bytef *)text;
+    zlib->avail_in = (uInt)len;
+    do {
+        Bytef compressed[16 * 1024];
+        zlib->next_out = compressed;
+        zlib->avail_out = sizeof compressed;
+        deflate(zlib, flush);
+        if (zlib->avail_out < sizeof compressed)
+            writer->emit(writer->context, compressed, sizeof compressed - zlib->avail_out);
+    } while (!zlib->avail_out);
 }
 
-static void put_line(struct writer *writer, json_t *line)
+/* Takes over the line. Returns the length of its text, or 0 if the writer has failed. */
+static size_t format_line(struct writer *writer, json_t *line)
 {
     char *text = VEC_RESERVE(writer->text, MAX_LINE);
     size_t len = json_dumpb(line, text, MAX_LINE - 1, JSON_COMPACT | JSON_ENSURE_ASCII);
     json_decref(line);
-    errno = EOVERFLOW; /* no path or name is that long */
-    check(writer, len < MAX_LINE);
-    if (writer->failure)
+    writer->failed |= !len || len >= MAX_LINE; /* no path or name is that long */
+    return writer->failed ? 0 : len;
+}
+
+static void put_line(struct writer *writer, json_t *line)
+{
+    size_t len = format_line(writer, line);
+    if (!len)
         return;
-    text[len++] = '\n';
-    check(writer, gzwrite(writer->file, text, (unsigned)len) > 0);
+    writer->text.at[len] = '\n';
+    compress_text(writer, writer->text.at, len + 1, Z_NO_FLUSH);
+}
+
+static void put_line_and_flush(struct writer *writer, json_t *line)
+{
+    size_t len = format_line(writer, line);
+    if (!len)
+        return;
+    compress_text(writer, writer->text.at, len - 1, Z_NO_FLUSH); /* all but the closing brace */
+    char checksum[CHECKSUM_LEN + 1];
+    snprintf(checksum, sizeof checksum, CHECKSUM_FORMAT, writer->crc);
+    compress_text(writer, checksum, CHECKSUM_LEN, Z_SYNC_FLUSH);
 }
 
 static void put_entry(struct writer *writer, const struct kind *kind, void *state,
@@ -71,15 +105,20 @@ static json_int_t number_of_stack(void *context, const struct stack *stack)
     return (json_int_t)index + 1;
 }
 
-struct writer *writer_new(int fd, nanos flush_interval)
+struct writer *writer_new(void (*emit)(void *context, const void *data, size_t len), void *context,
+                          nanos flush_interval)
 {
     struct writer *writer = NEW(struct writer);
-    *writer = (struct writer){.file = gzdopen(fd, "wb"),
+    *writer = (struct writer){.emit = emit,
+                              .context = context,
+                              .header = {.comment = (Bytef *)CHECKSUM_COMMENT},
                               .flush_interval = flush_interval,
                               .flushed_at = -flush_interval,
                               .coder = {number_of_stack, NULL, writer}};
-    if (!writer->file)
+    if (deflateInit2(&writer->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                     MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         abort();
+    deflateSetHeader(&writer->zlib, &writer->header);
     put_line(writer,
              json_pack("{ss si}", "format", RECORDING_FORMAT, "version", RECORDING_VERSION));
     return writer;
@@ -120,7 +159,7 @@ static void put_thread(struct writer *writer, const struct thread_sample *thread
         states_forget(&writer->threads, thread->tid);
 }
 
-int writer_add(struct writer *writer, const struct sample *sample)
+bool writer_add(struct writer *writer, const struct sample *sample)
 {
     VEC_EACH (process, sample->processes)
         put_process(writer, process,
@@ -141,27 +180,28 @@ int writer_add(struct writer *writer, const struct sample *sample)
         if (process->event == EVENT_GONE)
             states_forget_threads(&writer->threads, process->pid);
     writer->sample.machine = (struct machine_sample){0};
-    put_entry(writer, &sample_kind, &writer->sample, sample);
+    json_t *line = fields_encode(&sample_kind, &writer->coder, &writer->sample, sample);
 
     /* The next sample may be a period away, or half as much again. */
-    if (!writer->failure &&
-        sample->time + sample->period - writer->flushed_at >= writer->flush_interval) {
+    if (sample->time + sample->period - writer->flushed_at >= writer->flush_interval) {
         writer->flushed_at = sample->time;
-        check(writer, gzflush(writer->file, Z_SYNC_FLUSH) == Z_OK);
+        put_line_and_flush(writer, line);
+    } else {
+        put_line(writer, line);
     }
-    return writer->failure;
+    return !writer->failed;
 }
 
-int writer_close(struct writer *writer)
+void writer_close(struct writer *writer, bool complete)
 {
-    put_line(writer, json_pack("{sb}", "end", true));
-    check(writer, gzclose(writer->file) == Z_OK);
-    int failure = writer->failure;
+    if (complete)
+        put_line_and_flush(writer, json_pack("{sb}", "end", true));
+    compress_text(writer, "", 0, Z_FINISH);
+    deflateEnd(&writer->zlib);
     states_free(&writer->processes);
     states_free(&writer->threads);
     indexes_free(&writer->frames);
     indexes_free(&writer->stacks);
     VEC_FREE(writer->text);
     free(writer);
-    return failure;
 }

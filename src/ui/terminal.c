@@ -2,6 +2,7 @@
 
 #include "threadtop/base/map.h"
 #include "threadtop/base/text.h"
+#include "threadtop/ui/keyboard.h"
 #include "threadtop/ui/outflow.h"
 
 #include <curses.h>
@@ -13,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    ESCAPE_DELAY_MS = 25,
     FUNCTION_KEYS = 12,
     DELETE = 127,
     GREY_PAIR = HUES,
@@ -21,7 +21,7 @@ enum {
 
 struct terminal {
     SCREEN *screen;
-    FILE *keyboard;
+    struct keyboard keyboard;
     struct outflow outflow;
     attr_t hues[HUES], dim;
     VEC(uint64_t) lines; /* a hash of each that ncurses holds; none if all are to be drawn */
@@ -95,12 +95,12 @@ static void choose_colors(struct terminal *terminal)
         terminal->hues[HUE_AMBER] |= A_BOLD;
 }
 
-struct terminal *terminal_open(bool color, struct error *error)
+struct terminal *terminal_open(bool color, bool contested, struct error *error)
 {
-    /* Standard input may be a recording. */
-    FILE *keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-    if (!keyboard) {
+    struct keyboard keyboard;
+    if (!keyboard_open(&keyboard, contested)) {
         error_format(error, "cannot read keys from /dev/tty: %s; try --report", strerror(errno));
+        keyboard_close(&keyboard);
         return NULL;
     }
     /* A host often lacks the entry for a newer terminal, and those all understand xterm's. */
@@ -115,7 +115,7 @@ struct terminal *terminal_open(bool color, struct error *error)
         return NULL;
     }
     for (size_t i = 0; i < ARRAY_LEN(names) && !terminal->screen; i++)
-        terminal->screen = newterm(names[i], terminal->outflow.file, keyboard);
+        terminal->screen = newterm(names[i], terminal->outflow.file, keyboard.file);
     if (!terminal->screen) {
         error_format(error, "this host has no terminfo entry for TERM or for xterm; try -b");
         terminal_close(terminal);
@@ -130,6 +130,8 @@ struct terminal *terminal_open(bool color, struct error *error)
     set_escdelay(ESCAPE_DELAY_MS);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
+    keyboard_claim(&keyboard);
+    def_prog_mode();
     if (color)
         choose_colors(terminal);
     prepare_rescue(&modes);
@@ -147,15 +149,14 @@ void terminal_close(struct terminal *terminal)
             signal(*number, SIG_DFL);
     }
     outflow_close(&terminal->outflow);
-    if (terminal->keyboard != stdin)
-        fclose(terminal->keyboard);
+    keyboard_close(&terminal->keyboard);
     VEC_FREE(terminal->lines);
     free(terminal);
 }
 
 int terminal_fd(const struct terminal *terminal)
 {
-    return fileno(terminal->keyboard);
+    return terminal->keyboard.tty;
 }
 
 static struct input read_mouse(void)
@@ -216,6 +217,7 @@ static int read_escaped(void)
 
 bool terminal_read(struct terminal *terminal, struct input *input)
 {
+    keyboard_fetch(&terminal->keyboard);
     wint_t code = 0;
     int kind = get_wch(&code);
     if (kind == KEY_CODE_YES)

@@ -117,6 +117,8 @@ static const char *period_of(struct ui *ui)
 
 static const char *status_of(struct ui *ui)
 {
+    if (ui->moment == NEVER && ui->stalled_seconds)
+        return arena_printf(&ui->scratch, "NO DATA for %d s", ui->stalled_seconds);
     if (ui->moment == NEVER)
         return ui->options.whole    ? "REPLAY"
                : ui->summary->ended ? "EXITED"
@@ -202,6 +204,13 @@ bool ui_is_composed(const struct ui *ui)
 void ui_mark_ended(struct ui *ui)
 {
     ui->ended = true;
+}
+
+bool ui_mark_stalled(struct ui *ui, int seconds)
+{
+    bool changed = seconds != ui->stalled_seconds;
+    ui->stalled_seconds = seconds;
+    return changed;
 }
 
 void ui_complain(struct ui *ui, const char *text)

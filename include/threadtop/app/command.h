@@ -14,8 +14,9 @@ struct command {
     char log[PATH_MAX]; /* where its output goes, or "" */
 };
 
-/* Returns once it is running, with the signal mask `mask`. With `to_log` it reads nothing, and
- * writes to a new file. On failure `status` is set too. */
+/* Returns once it is running, with the signal mask `mask`. With `to_log` it leaves the terminal
+ * alone: it writes to a new file, and reads /dev/null in place of a terminal. On failure `status`
+ * is set too. */
 bool command_start(struct command *command, char **argv, const sigset_t *mask, bool to_log,
                    struct error *error);
 /* Leaves it a zombie, whose last figures can still be read. */

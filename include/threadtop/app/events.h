@@ -2,6 +2,7 @@
 #pragma once
 
 #include "threadtop/app/command.h"
+#include "threadtop/app/forwarder.h"
 #include "threadtop/ui/terminal.h"
 
 struct events {
@@ -9,6 +10,8 @@ struct events {
     sigset_t old_mask;         /* for a command to start with */
     struct terminal *terminal; /* may be NULL */
     const struct command *command;
+    struct forwarder forwarder;
+    nanos stop_asked_at; /* when a signal or the user last asked for the end; 0 if never */
 };
 
 enum {
@@ -22,13 +25,10 @@ enum {
 bool events_open(struct events *events, const struct command *command, struct error *error);
 void events_close(struct events *events);
 
-bool events_open_terminal(struct events *events, bool color, struct error *error);
+/* The arguments are those of terminal_open. */
+bool events_open_terminal(struct events *events, bool color, bool contested, struct error *error);
 void events_close_terminal(struct events *events);
 
 /* Waits until `deadline` on the monotonic clock, or until `fd`, which may be -1, is readable.
- * A signal to end is passed to the command, if there is one and it is not on the screen. */
+ * A signal to end is passed to a running command, and then stops only the screen. */
 unsigned events_wait(struct events *events, nanos deadline, int fd);
-
-/* Around a write that may block: lets a signal end the program, and a closed pipe end it quietly.
- */
-void events_let_signals_in(const struct events *events, bool let);

@@ -26,6 +26,7 @@ struct options {
     bool children;
     const char *record, *replay;
     nanos from, to;
+    bool only_records; /* the watch has no purpose once the recording has failed */
 
     nanos interval;
     long refreshes; /* 0 for no limit */
@@ -45,7 +46,8 @@ struct options {
 bool options_parse(struct options *options, int argc, char **argv, bool screen,
                    struct error *error);
 void options_free(struct options *options);
-bool options_record_to_stdout(const struct options *options);
+/* The stream that reports go to without --output. */
+int options_default_stream(const struct options *options);
 
 void options_print_help(FILE *file);
 void options_print_columns(FILE *file);

@@ -16,7 +16,8 @@ struct source {
      */
     double (*progress)(const struct source *source);
     bool ended, failed;
-    bool cut_short; /* it is a recording, and ended before its last line */
+    bool cut_short;     /* it is a recording that stops short, or is damaged after a sample */
+    struct error cause; /* of that, and where */
 };
 
 /* Watches the processes with these ids, or else the command. */

@@ -1,12 +1,14 @@
-/* Writes samples as a recording. */
+/* Turns samples into the bytes of a recording. */
 #pragma once
 
 #include "threadtop/sample.h"
 
 struct writer;
 
-/* Takes over the descriptor. What is written reaches it within `flush_interval` of sample time. */
-struct writer *writer_new(int fd, nanos flush_interval);
-/* Each returns 0 or an errno. */
-int writer_add(struct writer *writer, const struct sample *sample);
-int writer_close(struct writer *writer);
+/* A sample's bytes reach `emit` within `flush_interval` of sample time. */
+struct writer *writer_new(void (*emit)(void *context, const void *data, size_t len), void *context,
+                          nanos flush_interval);
+/* False if a line is too long for the format; nothing more is written then. */
+bool writer_add(struct writer *writer, const struct sample *sample);
+/* Unless it is `complete`, the recording gets no end line, so a replay says that it stops short. */
+void writer_close(struct writer *writer, bool complete);

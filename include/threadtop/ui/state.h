@@ -63,6 +63,7 @@ struct ui {
     nanos cursor_step; /* the last one; the shortest window covers it */
     bool window_chosen;
     bool ended, composed;
+    int stalled_seconds;
     pid_t choice;
     struct timeline timeline;
     int stack_mode;

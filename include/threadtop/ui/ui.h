@@ -32,6 +32,9 @@ bool ui_is_composed(const struct ui *ui);
 
 /* Says that no more samples will come, though the target may live on. */
 void ui_mark_ended(struct ui *ui);
+/* Says for how many seconds a stalled source has been silent, or 0. Returns whether that changed.
+ */
+bool ui_mark_stalled(struct ui *ui, int seconds);
 /* Shows `text`, which must last, until the next key. */
 void ui_complain(struct ui *ui, const char *text);
 /* The process that has been chosen since the last call, or 0. */
