@@ -3,6 +3,7 @@
 #include "threadtop/record/checksum.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
@@ -19,6 +20,9 @@ enum {
     HOLE = 512,
     /* Text waits for its checksum only up to this size, which bounds the memory. */
     MAX_UNVERIFIED = 32 << 20,
+    /* Flags in zlib's `data_type`. */
+    IN_LAST_BLOCK = 64,
+    AT_BLOCK_END = 128,
 };
 
 struct inflow {
@@ -37,7 +41,9 @@ struct inflow {
     gz_header header;
     char comment[sizeof CHECKSUM_COMMENT + 1];
     bool output_pending; /* zlib may have more text without more input */
-    uLong crc;           /* of the text up to `verified` */
+    bool has_flushes;
+    uLong block_start; /* in all the text of this gzip member */
+    uLong crc;         /* of the text up to `verified` */
 
     VEC(char) text;
     size_t taken, verified, scanned; /* offsets in `text`, in rising order */
@@ -112,7 +118,7 @@ static bool has_checksums(const struct inflow *inflow)
 }
 
 /* Moves `verified` past each line whose checksum is right. */
-static void verify(struct inflow *inflow)
+static void verify_by_checksums(struct inflow *inflow)
 {
     const char *text = inflow->text.at;
     for (const char *newline;
@@ -145,28 +151,43 @@ static void accept_all_text(struct inflow *inflow)
     inflow->verified = inflow->scanned = inflow->text.len;
 }
 
-/* Appends up to CHUNK bytes of text, and returns zlib's status. */
+/* Appends up to CHUNK bytes of text, from one deflate block, and returns zlib's status. */
 static int inflate_chunk(struct inflow *inflow)
 {
     z_stream *zlib = &inflow->zlib;
     VEC_RESERVE(inflow->text, inflow->text.len + CHUNK);
     zlib->next_out = (Bytef *)inflow->text.at + inflow->text.len;
     zlib->avail_out = CHUNK;
-    int status = inflate(zlib, Z_SYNC_FLUSH);
+    int status = inflate(zlib, Z_BLOCK);
     inflow->text.len += CHUNK - zlib->avail_out;
-    inflow->output_pending = !zlib->avail_out;
+    inflow->output_pending = !zlib->avail_out || zlib->data_type & AT_BLOCK_END;
     return status;
+}
+
+/* Without checksums, text waits for the next flush, which is an empty deflate block: garbage almost
+ * never decodes to one. A file that has no flushes, as gzip(1) writes it, is taken as it comes. */
+static void verify_by_flushes(struct inflow *inflow)
+{
+    const z_stream *zlib = &inflow->zlib;
+    bool at_end = zlib->data_type & AT_BLOCK_END;
+    bool at_flush = at_end && zlib->total_out && zlib->total_out == inflow->block_start;
+    if (at_end)
+        inflow->block_start = zlib->total_out;
+    inflow->has_flushes |= at_flush;
+    if (at_flush || !inflow->has_flushes || (at_end && zlib->data_type & IN_LAST_BLOCK))
+        accept_all_text(inflow);
 }
 
 static void decode_gzip(struct inflow *inflow)
 {
     int status = inflate_chunk(inflow);
     if (has_checksums(inflow))
-        verify(inflow);
+        verify_by_checksums(inflow);
+    else
+        verify_by_flushes(inflow);
     if (inflow->finished)
         return;
-    if (!has_checksums(inflow) || status == Z_STREAM_END ||
-        inflow->text.len - inflow->verified > MAX_UNVERIFIED)
+    if (status == Z_STREAM_END || inflow->text.len - inflow->verified > MAX_UNVERIFIED)
         accept_all_text(inflow);
     if (status == Z_STREAM_END) {
         /* Another gzip member may follow. */
@@ -189,6 +210,19 @@ static void copy_plain_text(struct inflow *inflow)
     accept_all_text(inflow);
 }
 
+/* Garbage can decode without an error up to the end of the file, but not to lines of JSON. */
+static bool is_json_so_far(const char *text, size_t len)
+{
+    for (const char *end = text + len, *newline;
+         (newline = memchr(text, '\n', (size_t)(end - text))); text = newline + 1) {
+        json_t *line = json_loadb(text, (size_t)(newline - text), 0, NULL);
+        if (!line)
+            return false;
+        json_decref(line);
+    }
+    return true;
+}
+
 /* Data that merely stops is what a killed recorder leaves. Its text is right as far as it goes. */
 static void finish_input(struct inflow *inflow)
 {
@@ -196,7 +230,10 @@ static void finish_input(struct inflow *inflow)
     enum { FEW_ZEROS = 8 };
     z_stream *zlib = &inflow->zlib;
     bool gzip = inflow->format == GZIP;
-    accept_all_text(inflow);
+    if (is_json_so_far(inflow->text.at + inflow->verified, inflow->text.len - inflow->verified))
+        accept_all_text(inflow);
+    else
+        stop_at_damage(inflow, "the compressed data is damaged", "it decodes to no JSON");
     /* The withheld zeros may be the end of the gzip trailer. No text from them is accepted. */
     zlib->next_in = inflow->input + inflow->input_len - inflow->withheld;
     zlib->avail_in = (uInt)inflow->withheld;

@@ -75,6 +75,14 @@ def test_a_flipped_bit_loses_only_the_samples_since_the_last_flush(fresh):
         assert replayed(bytes(broken))[0] == replayed(fresh[:start])[0]
 
 
+def test_garbage_in_a_recording_without_checksums_adds_no_sample():
+    whole = FIXTURE.read_bytes()
+    flushes = [found.end() for found in re.finditer(b"\x00\x00\xff\xff", whole)]
+    assert len(flushes) >= 3
+    for start, end in zip(flushes, flushes[1:]):
+        assert replayed(whole[:(start + end) // 2] + GARBAGE) == replayed(whole[:start])
+
+
 def test_an_edited_recording_is_not_held_to_its_checksums(fresh):
     data, noted = replayed(gzip.compress(inflated(fresh).replace(b"tick-0", b"hidden")))
     assert "hidden" in [thread["name"] for thread in data["threads"]]
