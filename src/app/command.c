@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,6 +48,7 @@ bool command_start(struct command *command, char **argv, const sigset_t *mask, b
     if (pipe2(failures, O_CLOEXEC))
         return FAIL(error, "cannot run %s: %s", argv[0], strerror(errno));
 
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     command->started = clock_now();
     pid_t pid = fork();
     if (pid == 0)
@@ -67,17 +69,30 @@ bool command_start(struct command *command, char **argv, const sigset_t *mask, b
     return !failure || FAIL(error, "cannot run %s: %s", argv[0], strerror(failure));
 }
 
-bool command_has_ended(const struct command *command)
+struct command_sample command_read(const struct command *command)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+    if (!command->pid)
+        return (struct command_sample){COMMAND_NONE};
+    if (waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT))
+        return (struct command_sample){COMMAND_ENDED, .status = EXIT_FAILURE};
+    if (!info.si_pid)
+        return (struct command_sample){COMMAND_RUNNING};
+    if (info.si_code == CLD_EXITED)
+        return (struct command_sample){COMMAND_ENDED, .status = info.si_status};
+    return (struct command_sample){COMMAND_ENDED, .status = STATUS_SIGNALLED + info.si_status,
+                                   .signal = info.si_status};
+}
+
+bool command_has_ended(const struct command *command)
+{
+    return command_read(command).phase == COMMAND_ENDED;
 }
 
 void command_reap(struct command *command)
 {
-    int status = 0;
-    if (waitpid(command->pid, &status, 0) == command->pid)
-        command->status =
-            WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    waitid(P_PID, (id_t)command->pid, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    command->status = command_read(command).status;
+    waitpid(command->pid, NULL, 0);
     command->pid = 0;
 }

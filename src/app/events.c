@@ -109,10 +109,21 @@ static unsigned take_signal(struct events *events, const struct signalfd_siginfo
         return HAPPENED_REDRAW;
     }
     events->stop_asked_at = clock_now();
+    sigaddset(&events->received, number);
     if (!events->command->pid)
         return HAPPENED_STOP;
     forwarder_hold(&events->forwarder, number);
     return events->terminal ? HAPPENED_STOP : 0;
+}
+
+bool events_has_received(const struct events *events, int number)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    bool ending = false;
+    ARRAY_EACH (each, ending_signals)
+        ending |= *each == number;
+    return ending && (sigismember(&events->received, number) || sigismember(&pending, number));
 }
 
 unsigned events_wait(struct events *events, nanos deadline, int fd)

@@ -12,6 +12,7 @@ struct live {
     struct source source;
     struct collector *collector;
     struct inspector *inspector;
+    const struct events *events;
     struct pacer pacer;
     nanos start; /* on the monotonic clock */
     nanos duration;
@@ -25,7 +26,9 @@ static const struct sample *next(struct source *source, bool last, struct error 
         return NULL;
     live->start = live->start ? live->start : now;
     nanos time = now - live->start;
-    last |= time >= live->duration;
+    const struct command *command = live->events->command;
+    last |= time >= live->duration || command_has_ended(command);
+    collector_set_own_child(live->collector, live->events->forwarder.witness);
 
     struct sample *sample = collector_sample(live->collector, time, last);
     sample->period = live->pacer.period;
@@ -44,6 +47,11 @@ static const struct sample *next(struct source *source, bool last, struct error 
         live->pacer.due = latest;
     source->due = live->start + live->pacer.due;
     source->ended = last || !collector_has_targets(live->collector);
+    sample->command = (struct command_sample){command->pid ? COMMAND_RUNNING : COMMAND_NONE};
+    if (source->ended) {
+        sample->command = command_read(command);
+        sample->command.interrupted = events_has_received(live->events, sample->command.signal);
+    }
     return sample;
 }
 
@@ -56,10 +64,12 @@ static void free_live(struct source *source)
 }
 
 struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
-                           const struct command *command, struct error *error)
+                           const struct events *events, struct error *error)
 {
+    const struct command *command = events->command;
     struct live *live = NEW(struct live);
     live->source = (struct source){next, free_live, .fd = -1};
+    live->events = events;
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());

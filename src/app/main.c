@@ -3,6 +3,7 @@
 #include "threadtop/app/watch.h"
 #include "threadtop/base/text.h"
 #include "threadtop/collect/lookup.h"
+#include "threadtop/collect/orphans.h"
 
 #include <errno.h>
 #include <string.h>
@@ -77,8 +78,7 @@ static bool run_picker(struct watch *watch)
             !pick_process(&picker, watch->options, watch->events, complaint, &pid, watch->error);
         if (!pid)
             break;
-        struct source *source =
-            source_live(watch->options, &pid, 1, watch->events->command, &refusal);
+        struct source *source = source_live(watch->options, &pid, 1, watch->events, &refusal);
         complaint = source ? NULL : refusal.message;
         if (source && run_watch(watch, source) != OUTCOME_BACK)
             break;
@@ -92,10 +92,10 @@ static bool run_target(struct watch *watch)
     const struct options *options = watch->options;
     if (!options->replay && !options->command && !options->ids.len)
         return run_picker(watch);
-    struct source *source = options->replay
-                                ? source_replay(options, watch->error)
-                                : source_live(options, options->ids.at, options->ids.len,
-                                              watch->events->command, watch->error);
+    struct source *source =
+        options->replay
+            ? source_replay(options, watch->error)
+            : source_live(options, options->ids.at, options->ids.len, watch->events, watch->error);
     if (source)
         run_watch(watch, source);
     return source && !watch->failed;
@@ -156,8 +156,13 @@ static void finish_command(struct command *command, struct events *events, FILE 
         output_line(messages,
                     "threadtop: waiting for the command (process %d); Ctrl-C interrupts it",
                     command->pid);
-    while (!command_has_ended(command))
+    struct orphans orphans;
+    orphans_open(&orphans, command->pid);
+    while (!command_has_ended(command)) {
+        orphans.own_child = events->forwarder.witness;
+        orphans_reap(&orphans, NULL, NULL);
         events_wait(events, NEVER, -1);
+    }
     command_reap(command);
 }
 

@@ -51,7 +51,7 @@ bool watch_step(struct watch *watch, bool last)
     const struct sample *sample = source->ended ? NULL : source->next(source, last, watch->error);
     watch->failed |= source->failed;
     if (source->cut_short)
-        model_mark_cut_short(watch->model);
+        model_mark_cut_short(watch->model, source->cause.message);
     if (!sample)
         return false;
     record(watch, sample);
@@ -70,7 +70,7 @@ unsigned watch_wait(struct watch *watch, nanos deadline)
     unsigned happened = events_wait(watch->events, deadline, source->ended ? -1 : source->fd);
     /* The time until the next sample would count as time in which the command did nothing. */
     const struct command *command = watch->events->command;
-    if (happened & HAPPENED_CHILD && command->pid && !command_has_ended(command))
+    if (happened & HAPPENED_CHILD && (!command->pid || !command_has_ended(command)))
         happened &= ~(unsigned)HAPPENED_CHILD;
     return happened;
 }

@@ -132,6 +132,11 @@ void collector_attend(struct collector *collector, pid_t pid, pid_t tid)
         process_attend(process, tid);
 }
 
+void collector_set_own_child(struct collector *collector, pid_t pid)
+{
+    collector->orphans.own_child = pid;
+}
+
 bool collector_has_targets(const struct collector *collector)
 {
     return collector->processes.len > 0;

@@ -85,7 +85,7 @@ static void check(const struct family *family, const struct kin *kin, pid_t id)
     struct task_stat stat;
     if (!kin->is_watched(kin->context, id) &&
         file_read(text, sizeof text, "/proc/%d/task/%d/stat", id, id) > 0 &&
-        parse_stat(text, &stat) && !stat.is_thread)
+        parse_stat(text, &stat) && stat.exit_signal >= 0)
         offer(family, kin, id, stat.parent, true);
 }
 

@@ -22,11 +22,13 @@ void orphans_open(struct orphans *orphans, pid_t command)
         (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
 }
 
-/* Children that are older than the command came with the shell that exec'd threadtop. */
+/* Children that are older than the command came with the shell that exec'd threadtop. The
+ * file helpers have no exit signal, whereas the kernel gives each orphan SIGCHLD. */
 bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent)
 {
     struct task_stat stat;
-    if (!orphans->command || parent != orphans->self || !read_stat(pid, &stat))
+    if (!orphans->command || parent != orphans->self || pid == orphans->own_child ||
+        !read_stat(pid, &stat) || stat.exit_signal != SIGCHLD)
         return false;
     return stat.started > orphans->command_started ||
            (stat.started == orphans->command_started && pid > orphans->command);
@@ -43,7 +45,8 @@ void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid
     while (orphans->command) {
         siginfo_t ended = {0};
         if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) || !ended.si_pid ||
-            ended.si_pid == orphans->command || is_watched(context, ended.si_pid))
+            ended.si_pid == orphans->command || ended.si_pid == orphans->own_child ||
+            (is_watched && is_watched(context, ended.si_pid)))
             break;
         bool counts = orphans_include(orphans, ended.si_pid, orphans->self);
         struct rusage usage;

@@ -60,7 +60,7 @@ bool parse_stat(const char *text, struct task_stat *stat)
     *stat = (struct task_stat){
         .letter = close[2],
         .parent = (pid_t)(fields[STAT_PPID] & INT32_MAX),
-        .is_thread = no_exit_signal,
+        .exit_signal = no_exit_signal ? -1 : (int)(fields[STAT_EXIT_SIGNAL] & INT8_MAX),
         .children_ticks = fields[STAT_CUTIME] + fields[STAT_CSTIME],
         .user_ticks = fields[STAT_UTIME],
         .system_ticks = fields[STAT_STIME],

@@ -47,20 +47,6 @@ static void reap_if_ended(struct helper *helper)
     *helper = (struct helper){0};
 }
 
-bool file_helper_is_own(pid_t pid)
-{
-    bool found = false;
-    pthread_mutex_lock(&children.lock);
-    ARRAY_EACH (helper, children.helpers) {
-        if (pid > 0 && helper->pid == pid) {
-            found = true;
-            reap_if_ended(helper);
-        }
-    }
-    pthread_mutex_unlock(&children.lock);
-    return found;
-}
-
 /* Returns how many helpers are stalled, and lists the file systems of as many as fit. */
 static size_t list_stalled(dev_t devices[MAX_STALLED_HELPERS], unsigned *recoveries)
 {

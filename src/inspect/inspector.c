@@ -294,7 +294,8 @@ static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
         struct question *question = waiter->questions[lane];
         if (!question)
             continue;
-        if (question->wants_name && !question->name_queued) {
+        if (question->wants_name && !question->name_queued &&
+            inspector->now >= question->name_due) {
             struct job job = question->job;
             job.kind = JOB_NAME;
             job.note = question->answer;

@@ -149,7 +149,7 @@ static bool is_vague(const struct question *question, const struct job *job)
 static void schedule(struct question *question, bool changed, unsigned *spare_looks)
 {
     enum job_kind kind = question->job.kind;
-    bool early = kind != JOB_FUTEX && question->looks<EARLY_LOOKS && * spare_looks> 0;
+    bool early = kind != JOB_FUTEX && *spare_looks && question->looks < EARLY_LOOKS;
     if (early)
         --*spare_looks;
     question->due = question->answered_at + (early ? 0 : question->backoff);
@@ -171,7 +171,9 @@ static void schedule(struct question *question, bool changed, unsigned *spare_lo
 void question_answer(struct question *question, struct job *job, nanos asked, unsigned *spare_looks)
 {
     if (job->kind == JOB_NAME) {
-        question->wants_name = question->name_queued = false;
+        question->name_queued = false;
+        question->wants_name = job->provisional;
+        question->name_due = asked + MAX_BACKOFF;
         take_name(question, job);
         question->version++;
         return;

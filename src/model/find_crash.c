@@ -24,7 +24,7 @@ static const char *advice_for(int signal, bool dumped)
     return "Find what sent the signal, or the limit that it stands for (ulimit -a).";
 }
 
-/* Returns the name of the thread that wrote the dump, or NULL. */
+/* Returns the name of the thread that wrote the dump; NULL for the main one, or none. */
 static const char *add_threads(struct builder *builder, struct finding *finding,
                                const struct watched_process *process)
 {
@@ -34,7 +34,8 @@ static const char *add_threads(struct builder *builder, struct finding *finding,
             continue;
         VEC_PUSH(finding->tids, row->tid);
         finding->threads += row->threads;
-        dumper = row->tid == process->dump.tid ? row->name : dumper;
+        if (row->tid == process->dump.tid && row->tid != row->pid)
+            dumper = row->name;
     }
     finding->rank = finding->threads;
     return dumper;
@@ -56,13 +57,13 @@ static void add_crash(struct builder *builder, const struct watched_process *pro
                     : "%s (pid %d) died of %s%s%s",
             process->name, process->pid, cause, dumper ? " in thread " : "", dumper ? dumper : "");
     double seconds = seconds_of((dumping ? summary->range.to : dump->range.to) - dump->range.from);
-    finding->evidence =
-        !dump->tid
-            ? "That is the status that it ended with."
-            : SAY(builder,
-                  dumping ? "The dump has taken %.1f s or more; it ends when that is written."
-                          : "Writing its core dump took %.1f s or more.",
-                  seconds);
+    if (dumping)
+        finding->evidence = SAY(
+            builder, "The dump has taken %.1f s or more. It ends when that is written.", seconds);
+    else if (dump->tid && seconds >= seconds_of(SLOT))
+        finding->evidence = SAY(builder, "Writing its core dump took %.1f s or more.", seconds);
+    else
+        finding->evidence = "That is the status that it ended with.";
     finding->advice = advice_for(signal, dump->tid);
 }
 

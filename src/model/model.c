@@ -45,6 +45,7 @@ void model_free(struct model *model)
     ledger_free(&model->totals);
     waits_free(&model->waits);
     tally_free(&model->scratch);
+    free(model->cut_short);
     free(model);
 }
 
@@ -288,7 +289,8 @@ void model_feed(struct model *model, const struct sample *sample)
     model->started = true;
 }
 
-void model_mark_cut_short(struct model *model)
+void model_mark_cut_short(struct model *model, const char *why)
 {
-    model->cut_short = true;
+    if (!model->cut_short)
+        model->cut_short = mem_strdup(why);
 }

@@ -82,7 +82,8 @@ void builder_add_missing(struct builder *builder)
         if (summary->gaps & source->gap)
             VEC_PUSH(summary->missing, source->missing);
     if (builder->model->cut_short)
-        VEC_PUSH(summary->missing,
-                 (struct missing){"recording", CUT_SHORT_NOTE,
-                                  "The recording stops short; all that was written is here"});
+        VEC_PUSH(
+            summary->missing,
+            (struct missing){"recording", SAY(builder, "%s", builder->model->cut_short),
+                             "The recording stops short or is damaged; all before that is here"});
 }

@@ -279,6 +279,7 @@ static bool take_sample(struct playback *playback, const json_t *line, struct er
     sample->own_cpu = state->own_cpu;
     sample->cpu = state->cpu;
     sample->wall = state->wall;
+    sample->command = state->command;
     sample->machine = state->machine;
     if (playback->origin < 0 && state->time >= playback->from) {
         playback->origin = playback->from ? state->time : 0;

@@ -11,6 +11,7 @@ struct events {
     struct terminal *terminal; /* may be NULL */
     const struct command *command;
     struct forwarder forwarder;
+    sigset_t received;   /* the signals that have asked for the end */
     nanos stop_asked_at; /* when a signal or the user last asked for the end; 0 if never */
 };
 
@@ -28,6 +29,9 @@ void events_close(struct events *events);
 /* The arguments are those of terminal_open. */
 bool events_open_terminal(struct events *events, bool color, bool contested, struct error *error);
 void events_close_terminal(struct events *events);
+
+/* Whether this signal has been sent to threadtop. */
+bool events_has_received(const struct events *events, int number);
 
 /* Waits until `deadline` on the monotonic clock, or until `fd`, which may be -1, is readable.
  * A signal to end is passed to a running command, and then stops only the screen. */

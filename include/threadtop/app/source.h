@@ -1,7 +1,7 @@
 /* Where samples come from. */
 #pragma once
 
-#include "threadtop/app/command.h"
+#include "threadtop/app/events.h"
 #include "threadtop/app/options.h"
 
 struct source {
@@ -22,5 +22,5 @@ struct source {
 
 /* Watches the processes with these ids, or else the command. */
 struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
-                           const struct command *command, struct error *error);
+                           const struct events *events, struct error *error);
 struct source *source_replay(const struct options *options, struct error *error);

@@ -13,6 +13,8 @@ void collector_free(struct collector *collector);
 
 /* `first` is EVENT_BORN for the command that was started for this watch, else EVENT_FOUND. */
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error);
+/* Names the one ordinary child of threadtop's that is not part of the command; or 0. */
+void collector_set_own_child(struct collector *collector, pid_t pid);
 /* Whether any process under watch is still there. */
 bool collector_has_targets(const struct collector *collector);
 

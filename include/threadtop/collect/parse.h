@@ -14,7 +14,7 @@ struct task_stat {
     char name[NAME_SIZE];
     char letter;
     pid_t parent;
-    bool is_thread; /* and not the main one */
+    int exit_signal; /* -1 for a thread that is not the main one */
     uint64_t user_ticks, system_ticks;
     uint64_t children_ticks; /* of the children that its process has waited for */
     uint64_t started;        /* in clock ticks since boot: tells a reused id from its first owner */

@@ -65,6 +65,3 @@ void file_helper_open(const struct file_request *request, struct opened_file *fi
 void file_helper_stop(void);
 /* How many stalled helpers have returned. When this changes, FILE_STALLED is worth another try. */
 unsigned file_helper_recoveries(void);
-/* Whether a child of threadtop is a helper. Any thread may ask. A helper raises no SIGCHLD
- * when it ends, and only a wait with __WALL or __WCLONE sees it. */
-bool file_helper_is_own(pid_t pid);

@@ -28,6 +28,7 @@ struct question {
     unsigned doubts;  /* vague answers in a row, after a sure one */
     unsigned retries; /* after provisional answers */
     bool wants_name;
+    nanos name_due;
 
     unsigned users;
     nanos used_at;

@@ -12,8 +12,8 @@ struct model *model_new(bool keep);
 void model_free(struct model *model);
 void model_feed(struct model *model, const struct sample *sample);
 
-/* Says that the samples stopped without the end that a whole recording has. */
-void model_mark_cut_short(struct model *model);
+/* Says that the samples stopped without the end that a whole recording has, and why. */
+void model_mark_cut_short(struct model *model, const char *why);
 
 /* What to add to a time before showing it. */
 nanos model_origin(const struct model *model);

@@ -86,7 +86,7 @@ struct model {
     struct tick tick;
     bool started;
     enum grain grain; /* of all its ledgers */
-    bool cut_short;
+    char *cut_short;  /* why the recording has no end; or NULL */
     nanos origin;
     struct command_sample command;
     void (*observer)(void *context, const struct stretch *stretch);

@@ -135,10 +135,6 @@ struct missing {
     const char *brief; /* the same for the screen, in one line */
 };
 
-#define CUT_SHORT_NOTE                                                                             \
-    "it stops short of its end, as when the recorder is killed or the disk is full; all that was " \
-    "written is used"
-
 struct summary {
     struct range range;
     double seconds;
