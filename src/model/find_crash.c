@@ -67,12 +67,29 @@ static void add_crash(struct builder *builder, const struct watched_process *pro
     finding->advice = advice_for(signal, dump->tid);
 }
 
-static bool has_notable_dump(const struct watched_process *process, struct range range)
+/* The seconds of the range in which it was dumping core; below 0 if it never was. */
+static double dump_seconds(const struct watched_process *process, struct range range)
 {
     const struct core_dump *dump = &process->dump;
-    double overlap = fmin(seconds_of(dump->range.to), seconds_of(range.to)) -
-                     fmax(seconds_of(dump->range.from), seconds_of(range.from));
-    return dump->tid && overlap >= (process->root ? 0 : NOTABLE_DUMP * range_seconds(range));
+    if (!dump->tid)
+        return -1;
+    return fmin(seconds_of(dump->range.to), seconds_of(range.to)) -
+           fmax(seconds_of(dump->range.from), seconds_of(range.from));
+}
+
+static bool has_notable_dump(const struct watched_process *process, struct range range)
+{
+    return dump_seconds(process, range) >=
+           (process->root ? 0 : NOTABLE_DUMP * range_seconds(range));
+}
+
+bool cpu_goes_on_core_dumps(const struct builder *builder)
+{
+    const struct summary *summary = builder->summary;
+    double seconds = 0;
+    VEC_EACH (process, builder->model->processes)
+        seconds += fmax(dump_seconds(*process, summary->range), 0);
+    return seconds > summary->states[STATE_RUNNING] * summary->seconds / 2;
 }
 
 void find_crashes(struct builder *builder)

@@ -212,7 +212,8 @@ static void find_limits(struct builder *builder)
     find_lock_trouble(builder);
     size_t of_locks = summary->findings.len;
     find_slow_waits(builder);
-    find_cpu_trouble(builder);
+    if (!cpu_goes_on_core_dumps(builder))
+        find_cpu_trouble(builder);
     for (size_t i = of_locks; i < summary->findings.len; i++)
         add_knock_on(builder, &summary->findings.at[i]);
     find_unclear_waits(builder);

@@ -41,6 +41,9 @@ const char *spots_leader(const spot_list *spots, double total);
 
 /* find_*.c. Each adds the findings of its own kinds. */
 void find_crashes(struct builder *builder);
+/* Whether writing core dumps may account for most of the CPU time, which is then not the program's.
+ */
+bool cpu_goes_on_core_dumps(const struct builder *builder);
 void find_lock_trouble(struct builder *builder);
 void find_cpu_trouble(struct builder *builder);
 /* Returns the runnable threads that it accounts for. */
