@@ -1,4 +1,5 @@
 # make test        the unit tests and the tests of the real program
+# make scenarios   records the scenarios that the tests replay; SCENARIOS='mutex wal' chooses some
 # make test-vm     the static program on Debian's own kernel, under QEMU
 # make sanitize    the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make tsan        the tests of the threaded parts under ThreadSanitizer
@@ -16,8 +17,10 @@ SCRIPTS = .ci/run $(shell find src tests -name '*.sh')
 PYTEST = THREADTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_RUNS ?= 20000
+# Most tests only wait, so there are more workers than CPUs. With 0, they run in pytest itself.
+WORKERS ?= 6
 
-.PHONY: programs objects fuzzers test test-vm sanitize tsan fuzz cross lint format bench
+.PHONY: programs objects fuzzers test scenarios test-vm sanitize tsan fuzz cross lint format bench
 
 objects: $(OBJECTS)
 programs: $(BUILD)/threadtop $(BUILD)/unit-tests $(BUILD)/workload
@@ -33,7 +36,10 @@ $(BUILD)/vmlinuz: | $(AFTER_DEPS)
 	sh tests/vm/fetch-kernel.sh $@
 
 test: programs
-	$(PYTEST) tests/system $(PYTEST_ARGS)
+	$(PYTEST) -n $(WORKERS) tests/system $(PYTEST_ARGS)
+
+scenarios: $(BUILD)/threadtop $(BUILD)/workload
+	SCENARIOS='$(SCENARIOS)' $(PYTEST) tests/system/scenarios/record.py $(PYTEST_ARGS)
 
 test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(BUILD)/vmlinuz
 	$(PYTEST) tests/vm $(PYTEST_ARGS)
@@ -45,8 +51,8 @@ sanitize: | $(AFTER_DEPS)
 # ThreadSanitizer cannot lay out its memory where addresses are fully randomised.
 tsan: | $(AFTER_DEPS)
 	$(MAKE) programs BUILD=$(BUILD)/tsan EXTRA_CFLAGS=-fsanitize=thread
-	THREADTOP_BUILD=$(BUILD)/tsan TSAN_OPTIONS=halt_on_error=1 setarch -R \
-	    $(PYTHON) -m pytest -c tests/pytest.ini tests/system -m threaded $(PYTEST_ARGS)
+	THREADTOP_BUILD=$(BUILD)/tsan setarch -R \
+	    $(PYTHON) -m pytest -c tests/pytest.ini -n $(WORKERS) tests/system -m threaded $(PYTEST_ARGS)
 
 fuzz: | $(AFTER_DEPS)
 	$(MAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang EXTRA_CFLAGS='-fsanitize=fuzzer-no-link $(SANITIZERS)'

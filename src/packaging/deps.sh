@@ -7,8 +7,10 @@ apt_packages() {
     case $1 in
     build) echo gcc libc6-dev pkg-config libncurses-dev libproc2-dev libjansson-dev zlib1g-dev \
         libdw-dev libiberty-dev ;;
-    test | sanitize | tsan) echo libcmocka-dev python3-pytest tmux ncurses-term xz-utils time util-linux procps \
-        elfutils g++ man-db locales ;;
+    test | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
+        xz-utils time util-linux procps elfutils g++ man-db locales openssh-server openssh-client \
+        libfuse3-dev fuse3 dwz ;;
+    scenarios) apt_packages test && apt_packages runtimes ;;
     runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
     lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev ;;
@@ -25,8 +27,10 @@ dnf_packages() {
     case $1 in
     build) echo gcc pkgconf-pkg-config ncurses-devel procps-ng-devel jansson-devel zlib-devel \
         elfutils-devel binutils-devel ;;
-    test | sanitize | tsan) echo libcmocka-devel python3-pytest tmux ncurses-term xz time util-linux procps-ng \
-        elfutils gcc-c++ man-db libasan libubsan libtsan ;;
+    test | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
+        ncurses-term xz time util-linux procps-ng elfutils gcc-c++ man-db libasan libubsan libtsan \
+        openssh-server openssh-clients fuse3-devel fuse3 dwz ;;
+    scenarios) dnf_packages test && dnf_packages runtimes ;;
     runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
     lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel ;;
     bench) echo procps-ng htop sysstat time python3 ;;

@@ -1,15 +1,22 @@
-"""What the system tests share: running threadtop, and driving it in a private tmux server."""
+"""What the system tests share: running threadtop, and driving it in tmux or on a pty."""
 
 import contextlib
+import fcntl
+import hashlib
 import json
 import os
 import pathlib
+import pty
+import select
 import shlex
 import shutil
 import signal
+import struct
 import subprocess
+import termios
 import time
 
+import crashes
 import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -20,19 +27,50 @@ PROGRAMS = ROOT / "tests/programs"
 FIXTURE = ROOT / "tests/fixtures/v1.jsonl.gz"
 CPUS = len(os.sched_getaffinity(0))
 STATES = ["running", "runnable", "futex", "io", "kernel", "sleep", "stopped", "unknown"]
-ENV = {**os.environ, "LC_ALL": "C.UTF-8", "TERM": "xterm-256color"}
+ENV = crashes.logging_env({**os.environ, "LC_ALL": "C.UTF-8", "TERM": "xterm-256color"})
 for name in ("NO_COLOR", "TMUX", "COLUMNS", "LINES"):
     ENV.pop(name, None)
 TIMEOUT = 60
 
 
-def run(*args, program=THREADTOP, **options):
-    options.setdefault("env", ENV)
+def run(*args, program=THREADTOP, env=ENV, **options):
     options.setdefault("text", True)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([program, *map(str, args)], capture_output=True, timeout=TIMEOUT,
-                          **options)
+    command = list(map(str, [program, *args]))
+    result = subprocess.run(command, capture_output=True, timeout=TIMEOUT,
+                            env=crashes.logging_env(env), **options)
+    if crashes.runs_threadtop(command):
+        deaths = crashes.deaths_in_status(command, result.returncode)
+        if not crashes.is_threadtop(command[0]):
+            deaths += crashes.deaths_in_text(result.stderr)
+        crashes.sources.append(lambda: deaths)
+        crashes.check()
+    return result
+
+
+class Process(subprocess.Popen):
+    """A process whose death counts as a crash if it runs threadtop, unless the test signals it."""
+
+    def __init__(self, command, env=ENV, **options):
+        self.sent = set()
+        super().__init__(list(map(str, command)), env=crashes.logging_env(env), **options)
+        if crashes.runs_threadtop(self.args):
+            crashes.sources.append(self.deaths)
+
+    def send_signal(self, number):
+        self.sent.add(number)
+        super().send_signal(number)
+
+    def deaths(self):
+        """Reaps nothing: the test may still want to look at the zombie."""
+        status = self.returncode
+        if status is None:
+            with contextlib.suppress(ChildProcessError):
+                if end := os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                    status = end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
+        return [death for death in crashes.deaths_in_status(self.args, status)
+                if death[0] not in self.sent]
 
 
 def output(*args, **options):
@@ -65,13 +103,56 @@ def kinds(data):
     return [finding["kind"] for finding in data["findings"]]
 
 
-def first_finding(pid, kind, seconds=1.5, **options):
-    """The report, once its first finding is of this kind."""
-    def check():
-        data = report(pid, seconds, **options)
-        assert kinds(data)[0] == kind, data["findings"]
-        return data
-    return retried(check)
+@contextlib.contextmanager
+def refreshes(pid, *args, interval=0.3, program=THREADTOP, before=(), **options):
+    """Watches in batch mode. Yields a function that returns the next refresh to meet a condition,
+    and checks the invariants of each one that it reads."""
+    watcher = Process([*before, program, "-p", pid, "-b", "--json", "-d", interval, *args],
+                      stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, **options)
+
+    def until(condition):
+        deadline = time.monotonic() + TIMEOUT / 2
+        for line in watcher.stdout:
+            data = checked(json.loads(line))
+            if condition(data):
+                return data
+            assert time.monotonic() < deadline, f"no refresh met the condition: {line[:8000]}"
+        watcher.wait()
+        crashes.check()
+        pytest.fail(f"threadtop ended with status {watcher.returncode}")
+    until.watcher = watcher
+    try:
+        yield until
+        watcher.terminate()
+        watcher.communicate(timeout=TIMEOUT)
+        # While it writes a refresh, the signal has its default action.
+        assert watcher.returncode in (0, -signal.SIGTERM)
+    finally:
+        watcher.kill()
+        watcher.wait()
+
+
+def report_when(pid, condition, *args, **options):
+    """The first refresh that meets the condition. Look-ups take longer on a busy machine."""
+    with refreshes(pid, *args, **options) as until:
+        return until(condition)
+
+
+def tids(data, prefix):
+    return sorted(thread["tid"] for thread in named(data, prefix))
+
+
+def lock_named(data, name):
+    return next((lock for lock in data["locks"] if lock["name"] == name), None)
+
+
+def has_sites(data):
+    """Whether there are locks, and the stacks of their waiters have been read."""
+    return data["locks"] and all(lock["sites"] for lock in data["locks"])
+
+
+def missing(data):
+    return {entry["source"]: entry["why"] for entry in data["missing"]}
 
 
 def need(*programs):
@@ -91,17 +172,67 @@ def need_cpus(count):
 
 
 def need_perf(data):
-    if any(missing["source"] == "perf" for missing in data["missing"]):
+    if "perf" in missing(data):
         pytest.skip("perf_event_open is refused here")
 
 
+def sources_of(source):
+    return [PROGRAMS / source] if source else sorted((ROOT / "tests/workload").glob("*.c"))
+
+
 def build(compiler, source, target, *flags):
-    """Compiles one of tests/programs, or with None the workload."""
+    """Compiles one of tests/programs, or with None the workload. Prefer `built`."""
     need(compiler)
-    sources = [PROGRAMS / source] if source else sorted((ROOT / "tests/workload").glob("*.c"))
-    output(*flags, *([] if source else ["-D_GNU_SOURCE", "-pthread"]), "-o", target, *sources,
-           program=compiler)
+    target = pathlib.Path(target)
+    if compiler == "javac":
+        output(*flags, "-d", target, *sources_of(source), program=compiler)
+    elif compiler == "go":
+        output("build", *flags, "-o", target, *sources_of(source), program=compiler,
+               env={**ENV, "GOCACHE": str(BUILD / "go-cache"), "HOME": str(target.parent),
+                    "GOPROXY": "off"})
+    else:
+        output(*flags, *([] if source else ["-D_GNU_SOURCE", "-pthread"]), "-o", target,
+               *sources_of(source), program=compiler)
     return target
+
+
+def built(compiler, source, *flags):
+    """The same, but built once and kept in the build directory. Copy it before changing it."""
+    need(compiler)
+    inputs = sources_of(source) + ([] if source else [ROOT / "tests/workload/workload.h"])
+    key = [ROOT, compiler, os.stat(shutil.which(compiler)).st_mtime, *flags,
+           *(path.read_text() for path in inputs)]
+    place = BUILD / "programs" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    place.mkdir(parents=True, exist_ok=True)
+    target = place / pathlib.Path(source or "workload").stem
+    with open(place / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (place / "done").exists():
+            build(compiler, source, target, *flags)
+            (place / "done").touch()
+    return target
+
+
+def need_libc(compiler, *flags):
+    need(compiler)
+    if run(*flags, "-x", "c", "-", "-o", os.devnull, program=compiler,
+           input="#include <errno.h>\nint main(void) { return 0; }").returncode:
+        pytest.skip(f"{compiler} {' '.join(flags)} cannot build here")
+
+
+def preloaded(source, **settings):
+    """The environment that loads one of tests/programs into threadtop."""
+    return {**ENV, "LD_PRELOAD": str(built("gcc", source, "-shared", "-fPIC")),
+            "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
+
+
+def kernel_without(what):
+    """The environment in which a file of /proc, or "perf", looks absent from the kernel."""
+    return preloaded("old_kernel.c", KERNEL_WITHOUT=what)
+
+
+def threads_of(pid):
+    return list(pathlib.Path(f"/proc/{pid}/task").iterdir())
 
 
 def is_parked(pid):
@@ -110,19 +241,23 @@ def is_parked(pid):
                for stat in pathlib.Path(f"/proc/{pid}/task").glob("*/stat"))
 
 
-def retried(check, attempts=3):
-    """Measures again if another program has had the CPUs; the last failure counts."""
-    for _ in range(attempts - 1):
-        try:
-            return check()
-        except AssertionError:
-            pass
-    return check()
+def parked(pid):
+    """Returns the id, once all its threads are asleep."""
+    wait_until(lambda: is_parked(pid), "its threads' sleep")
+    return pid
+
+
+def end_starvation(pid):
+    """At the lowest priority, a thread on a busy machine would take a long time to exit."""
+    for task in threads_of(pid):
+        with contextlib.suppress(PermissionError):
+            os.sched_setscheduler(int(task.name), os.SCHED_OTHER, os.sched_param(0))
 
 
 def wait_until(condition, what="the condition"):
-    deadline = time.monotonic() + TIMEOUT / 4
+    deadline = time.monotonic() + TIMEOUT / 2
     while not (result := condition()):
+        crashes.check()
         assert time.monotonic() < deadline, what() if callable(what) else f"no sign of {what}"
         time.sleep(0.03)
     return result
@@ -146,12 +281,17 @@ class Screen:
         self.socket = socket
         line = command if isinstance(command, str) else shlex.join(map(str, command))
         settings = " ".join(shlex.quote(f"{key}={value}") for key, value
-                            in {"TERM": ENV["TERM"], **env}.items())
+                            in crashes.logging_env({"TERM": ENV["TERM"], **env}).items())
+        # The shell's word on a crash may be drawn over, so keep all that the terminal receives.
+        transcript = pathlib.Path(f"{socket}.log")
+        transcript.touch()
         self.group = int(self.tmux(
             "-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";",
             "set", "-g", "escape-time", "0", ";",
             "new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", width, "-y", height,
-            "sh", "-c", f"trap : INT; env {settings} {line}; echo status=$?; exec cat"))
+            "sh", "-c", f"trap : INT; env {settings} {line}; echo status=$?; exec cat", ";",
+            "pipe-pane", f"exec cat >>{shlex.quote(str(transcript))}"))
+        crashes.sources.append(lambda: crashes.deaths_in_text(transcript.read_bytes()))
 
     def tmux(self, *args):
         return output("-u", "-S", self.socket, *args, program="tmux")
@@ -197,3 +337,46 @@ class Screen:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.group, signal.SIGKILL)
         run("-S", self.socket, "kill-server", program="tmux")
+
+
+class Session:
+    """threadtop on a bare pseudo-terminal, as sshd gives it."""
+
+    def __init__(self, spawn, args, hangup=signal.SIG_DFL, **env):
+        self.ours, self.theirs = pty.openpty()
+        self.resize(80, 24)
+        self.modes = termios.tcgetattr(self.theirs)
+        self.seen = b""
+
+        def take_terminal():
+            os.setsid()
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+            for number in (signal.SIGINT, signal.SIGQUIT):
+                signal.signal(number, signal.SIG_DFL)
+            signal.signal(signal.SIGHUP, hangup)
+        env = {key: value for key, value in {**ENV, **env}.items() if value is not None}
+        self.process = spawn(THREADTOP, *args, stdin=self.theirs, stdout=self.theirs,
+                             stderr=self.theirs, preexec_fn=take_terminal, env=env)
+
+    def resize(self, width, height):
+        fcntl.ioctl(self.ours, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
+
+    def read(self):
+        while select.select([self.ours], [], [], 0)[0]:
+            self.seen += os.read(self.ours, 1 << 16)
+        return self.seen
+
+    def until(self, sign):
+        start = len(self.seen)
+        wait_until(lambda: sign in self.read()[start:], lambda: f"no {sign} in {self.seen}")
+
+    def finish(self):
+        wait_until(lambda: self.read() and self.process.poll() is not None, "its exit")
+        self.read()
+        return self.process.returncode
+
+    def close(self):
+        for fd in (self.ours, self.theirs):
+            with contextlib.suppress(OSError):
+                os.close(fd)
+        self.ours = self.theirs = -1

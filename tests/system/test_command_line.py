@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from support import THREADTOP, WORKLOAD, checked, output, run, wait_until
+from tolerance import measured, within
 
 
 def assert_one_line(result, status, *words):
@@ -77,12 +78,6 @@ def test_by_name(spawn, work):
     assert all(word in result.stderr for word in (str(first.pid), str(second.pid), "-p"))
 
 
-def test_the_report_fits_a_ticket(workload):
-    text = output("-p", workload("mutex pool:200 tcp pipefull flock names"), "--duration", 1)
-    assert max(map(len, text.splitlines())) <= 80 and len(text.splitlines()) < 90
-    assert "pool-* (200)" in text and "\x1b" not in text
-
-
 def test_batch_prints_each_refresh(workload):
     pid = workload("spin pool:30")
     text = output("-p", pid, "-b", "-n", 3, "-d", 0.2, "-H", "-w", 160)
@@ -93,7 +88,7 @@ def test_batch_prints_each_refresh(workload):
 
 
 def test_columns_and_order(workload):
-    pid = workload("spin sleep:3")
+    pid = workload("sleep:3 wait:100 spin")
 
     def rows(*args):
         text = output("-p", pid, "-b", "-n", 1, "--columns", "name,TID", *args)
@@ -108,9 +103,9 @@ def test_columns_and_order(workload):
 
 
 def test_the_refresh_is_independent_of_the_rate(workload):
-    line = output("-p", workload("tick"), "-b", "--json", "-n", 1, "-d", 2, "--rate", 50,
-                  "--max-overhead", 100)
-    assert 30 < json.loads(line)["sample_hz"] < 60
+    args = ["-p", workload("tick"), "-b", "--json", "-n", 1, "-d", 2, "--rate", 50,
+            "--max-overhead", 100]
+    measured(lambda: within("the rate", json.loads(output(*args))["sample_hz"], 30, 60))
 
 
 def test_the_budget_lowers_the_rate_and_says_so(workload):

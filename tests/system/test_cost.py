@@ -5,8 +5,10 @@ import pathlib
 import re
 
 import pytest
+from metering import seconds_in
 from pytest import approx
-from support import THREADTOP, named, report, retried
+from support import THREADTOP, WORKLOAD, checked, lock_named, named, output, report_when
+from tolerance import measured, near, within
 
 
 def reads_of(pid):
@@ -20,30 +22,32 @@ def reads_of(pid):
 def test_most_parked_threads_are_not_read(spawn, workload, parts):
     watcher = spawn(THREADTOP, "-p", workload(parts), "-b", "--json", "-d", 1,
                     "--max-overhead", 100)
-    watcher.stdout.readline()
+    for _ in range(3):  # every thread is read until it has been seen to rest
+        watcher.stdout.readline()
 
-    def check():
+    def measure():
         before = reads_of(watcher.pid)
         data = json.loads(watcher.stdout.readline())
-        assert (reads_of(watcher.pid) - before) / (data["sample_hz"] * data["seconds"]) < 400
-    retried(check, 8)
+        samples = data["sample_hz"] * data["seconds"]
+        within("reads a sample", (reads_of(watcher.pid) - before) / samples, high=400)
+    measured(measure)
 
 
-def test_every_turn_of_a_large_pool_is_seen(workload):
-    """Fifty requests a second each wait for 50 ms on average, and for the next tick after that."""
-    pid = workload("seconds:60 pool:500 requests:200")
-
-    def check():
-        threads = named(report(pid, 3, "--max-overhead", 100), "requests")
-        assert sum(thread["states"]["io"] for thread in threads) == approx(2.7, abs=0.6)
-    retried(check)
+def test_every_turn_of_a_large_pool_is_seen(work):
+    """Fifty requests a second each wait for 50 ms on average. The workload times those waits."""
+    def measure():
+        words = output("--json", "--output", work / "report", "--max-overhead", 100, "--",
+                       WORKLOAD, "seconds:4", "pool:500", "requests:200").split()
+        data = checked(json.loads((work / "report").read_text()))
+        seen = sum(seconds_in(data, thread, "io") for thread in named(data, "requests"))
+        near("time in sockets over the workload's", seen / float(words[words.index("socket") + 1]),
+             1, 0.2)
+    measured(measure)
 
 
 def test_lasting_waits_get_their_stacks_while_mmap_lock_is_fought_over(workload):
-    pid = workload("mmap:8 sleepy:3")
-
-    def check():
-        lock, = (lock for lock in report(pid, 3)["locks"] if lock["name"] == "ledger_lock")
-        assert lock["sites"][0]["function"] == "post_entry"
-        assert lock["sites"][0]["waiters"] == approx(3, abs=0.1)
-    retried(check)
+    def all_have_stacks(data):
+        lock = lock_named(data, "ledger_lock")
+        return lock and lock["sites"] and lock["sites"][0]["waiters"] == approx(3, abs=0.1)
+    data = report_when(workload("sleepy:3 mmap:8"), all_have_stacks)
+    assert lock_named(data, "ledger_lock")["sites"][0]["function"] == "post_entry"

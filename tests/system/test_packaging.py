@@ -1,11 +1,11 @@
 """The manual, the completions, and the ways to get threadtop onto a host."""
 
-import json
 import re
 import shutil
 
 import pytest
-from support import BUILD, ENV, FIXTURE, ROOT, THREADTOP, kinds, need, output, run
+from support import (BUILD, ENV, FIXTURE, ROOT, THREADTOP, has_sites, kinds, need, output,
+                     report_when, run)
 
 PACKAGING = ROOT / "src/packaging"
 OPTION = r"(?<![\w-])--?[a-zA-Z][a-z-]*"
@@ -103,8 +103,9 @@ def test_the_static_program(workload, terminal):
     static = BUILD / "threadtop-static"
     assert "INTERP" not in output("-l", static, program="readelf")
     pid = workload("deadlock")
-    data = json.loads(output("-p", pid, "--json", "--duration", 1, program=static))
-    assert kinds(data)[0] == "deadlock" and data["locks"][0]["sites"][0]["file"] == "locks.c"
+    data = report_when(pid, lambda data: kinds(data)[0] == "deadlock" and has_sites(data),
+                       program=static)
+    assert data["locks"][0]["sites"][0]["file"] == "locks.c"
     screen = terminal([static])
     screen.until("Choose a process")
     screen.type(f"/{pid}\n")

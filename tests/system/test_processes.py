@@ -1,15 +1,19 @@
-"""Several processes, phases and the picker."""
+"""Several processes, and the picker."""
 
 import json
 import os
 import pathlib
 import re
 import shutil
+import signal
+import subprocess
 
 import pytest
+from metering import watching
 from pytest import approx
-from support import (THREADTOP, WORKLOAD, checked, is_running, kinds, named, need_cpus, output,
-                     report, retried, run, wait_until)
+from support import (THREADTOP, WORKLOAD, checked, is_running, named, output, report, report_when,
+                     run, wait_until)
+from tolerance import measured, near
 
 
 def of_command(work, *command):
@@ -20,61 +24,37 @@ def of_command(work, *command):
 
 def test_two_processes_by_id(workload):
     first, second = workload("spin"), workload("sleepy:2")
-    data = report(f"{first},{second}")
+    data = report_when(f"{first},{second}", lambda data: data["locks"] and named(data, "spin"))
     assert [process["pid"] for process in data["processes"]] == [first, second]
     assert named(data, "spin")[0]["pid"] == first and data["locks"][0]["pid"] == second
     assert re.search(rf"{second} +\d+ sleepy-0", output("-p", first, "-p", second, "-n", 1))
 
 
-def test_children_that_are_there_and_that_come(spawn):
-    shell = spawn("sh", "-c", f"sh -c '{WORKLOAD} pool:2 exit:4000; :' & sleep 1; "
-                              f"{WORKLOAD} spin exit:3000; :", ready=True)
-    assert len(report(shell.pid, 0.2)["processes"]) == 1
-    data = report(shell.pid, 2, "--children")
+def test_children_that_are_there_and_that_come(spawn, work):
+    shell = spawn("sh", "-c", f"sh -c '{WORKLOAD} pool:2; :' & read cue; {WORKLOAD} spin; :",
+                  ready=True, stdin=subprocess.PIPE, start_new_session=True)
+    try:
+        assert len(report(shell.pid, 0.2)["processes"]) == 1
+        with watching(shell.pid, work / "run", "--children", interval=0.5) as watch:
+            print(file=shell.stdin, flush=True)
+            watch.until(lambda data: any(t["alive"] > 0.99 for t in named(data, "spin")))
+    finally:
+        os.killpg(shell.pid, signal.SIGKILL)
+    data = watch.report()
     assert named(data, "pool")[0]["alive"] == approx(1, abs=0.01)
-    assert 0.3 < named(data, "spin")[0]["alive"] < 0.9
-    shell.wait()
+    assert 0.4 < named(data, "spin")[0]["alive"] * data["seconds"] < data["seconds"] - 0.4
 
 
 def test_the_time_of_short_lived_children_counts_once(work):
-    brief = "i=0; while [ $i -lt 1500 ]; do /bin/true; i=$((i+1)); done"
+    brief = "i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i+1)); done"
     script = f"{brief}; sh -c '{WORKLOAD} spin exit:400; {WORKLOAD} spin exit:300; :'; {brief}"
 
-    def check():
+    def measure():
         data, result = of_command(work, "time", "-f", "%U %S", "sh", "-c", script)
         cpu = sum(map(float, result.stderr.split()))
-        assert data["parallelism"] * data["seconds"] == approx(cpu, rel=0.05)
-        assert data["short_lived"]["running"] > 0.2
-    retried(check)
-
-
-def test_one_stage_holds_up_a_pipeline(work):
-    def check():
-        pipeline = "head -c 5000000 /dev/urandom | cat | xz -9 -T1 >out"
-        data, _ = of_command(work, "sh", "-c", pipeline)
-        assert kinds(data)[0] == "pipe_full"
-        assert re.search(r"xz \(pid \d+\), which is busy", data["findings"][0]["summary"])
-    retried(check)
-
-
-def test_phases(work):
-    need_cpus(2)
-
-    def check():
-        data, _ = of_command(work, WORKLOAD, "work:1200", "mmap:8", "exit:2000")
-        first, second = data["phases"]
-        assert (first["finding"]["kind"], second["finding"]["kind"]) == ("serial", "mmap_lock")
-        assert first["to"] == second["from"] == approx(1.2, abs=0.15)
-        assert first["parallelism"] == approx(1, abs=0.15)
-    retried(check)
-
-
-def test_a_steady_run_has_one_phase(workload):
-    pid = workload("mutex:4 duty wait:300")
-
-    def check():
-        assert len(report(pid, 4)["phases"]) == 1
-    retried(check)
+        assert data["short_lived"]["running"] > 0.2 * data["parallelism"]
+        near("CPU time over time's", data["parallelism"] * data["seconds"] / cpu, 1, 0.05)
+    measured(measure)
 
 
 @pytest.mark.threaded
@@ -108,8 +88,10 @@ def test_the_picker(spawn, terminal, work):
 
 def test_a_live_command_writes_to_a_file_that_is_named(terminal, work):
     screen = terminal([THREADTOP, "--live", "--", "sh", "-c",
-                       f"{WORKLOAD} sleepy:2 exit:1500; exit 4"], width=120, TMPDIR=work)
+                       f"{WORKLOAD} sleepy:2 & echo $! >{work}/pid; wait; exit 4"],
+                      width=120, TMPDIR=work)
     assert "ready" not in screen.until("wait for mutex ledger_lock")
+    os.kill(int((work / "pid").read_text()), signal.SIGKILL)
     screen.until("EXITED")
     screen.press("q")
     log = re.search(r"output is in (\S+)", screen.until("status=4"))[1]

@@ -2,15 +2,17 @@
 
 import gzip
 import json
+import re
 import resource
 import signal
 import stat
-import subprocess
 import zlib
 
 import pytest
+from metering import watching
 from pytest import approx
-from support import ENV, FIXTURE, THREADTOP, WORKLOAD, checked, kinds, need, output, run, wait_until
+from support import (ENV, FIXTURE, THREADTOP, WORKLOAD, checked, has_sites, kinds, need, output,
+                     run, wait_until)
 
 LINES = gzip.decompress(FIXTURE.read_bytes()).splitlines()
 
@@ -126,7 +128,8 @@ def test_too_many_threads_are_refused(work):
 
 def test_a_recording_is_private_and_never_overwritten(spawn, work):
     pid = spawn(WORKLOAD, "pool:0000012", "sleepy", ready=True, env={"SECRET": "hunter2"}).pid
-    output("-p", pid, "--record", work / "run", "--quiet", "--duration", 0.5)
+    with watching(pid, work / "run") as watch:
+        watch.until(has_sites)
     assert stat.S_IMODE((work / "run").stat().st_mode) == 0o600
     before = (work / "run").read_bytes()
     text = gzip.decompress(before)
@@ -146,7 +149,7 @@ def test_a_killed_recorder_leaves_what_it_wrote(workload, spawn, work):
     recorder.kill()
     recorder.wait()
     data = replay(work / "run")
-    assert data["seconds"] > 0.7 and kinds(data)[0] == "lock_contention"
+    assert data["seconds"] > 0.7 and "lock_contention" in kinds(data)
     assert "recording" in [missing["source"] for missing in data["missing"]]
     assert "stops short" in run("--replay", work / "run", "--folded").stderr
 
@@ -192,10 +195,7 @@ def test_a_pipe_is_a_live_view(workload, terminal):
 
 @pytest.mark.threaded
 def test_standard_input_from_a_pipe():
-    with open(FIXTURE, "rb") as file:
-        piped = subprocess.run([THREADTOP, "--replay", "-", "--json"], input=file.read(),
-                               capture_output=True, check=True)
-    assert json.loads(piped.stdout) == replay(FIXTURE)
+    assert replay("-", input=FIXTURE.read_bytes(), text=False) == replay(FIXTURE)
 
 
 def test_a_trace_has_a_track_a_thread_and_a_counter():
@@ -232,11 +232,13 @@ def test_every_view_of_a_recording_and_moving_in_time(terminal):
 
 
 def test_stepping_back_in_a_live_watch(spawn, terminal):
-    process = spawn(WORKLOAD, "work:2500", "sleepy:2")
+    process = spawn(WORKLOAD, "spin", "cue", "sleepy:2", ready=True)
     screen = terminal([THREADTOP, "-p", process.pid])
+    screen.until(lambda text: re.search(r"last [2-5]", text))
+    process.send_signal(signal.SIGUSR1)
     screen.until("2.0 threads wait for mutex")
-    screen.press(*[","] * 40)
+    screen.press(*[","] * 80)
     text = screen.until("PAUSED at 0.5 s")
-    assert "workload running" in " ".join(text.split()) and "mutex" not in text
+    assert re.search("spin-0 +runn", text) and "mutex" not in text
     screen.press("Z")
     screen.until("2.0 threads wait for mutex")

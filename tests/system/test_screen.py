@@ -144,3 +144,19 @@ def test_a_report_shows_its_progress(terminal, workload):
     screen.until("of 100 s")
     screen.tmux("send-keys", "C-c")
     assert "of 100 s" not in screen.until("Parallelism")
+
+
+def test_the_screen_names_the_lock_and_shows_its_chain(watch):
+    screen = watch("sleepy:3 pool:220 tcp:1")
+    screen.until(lambda text: "held by holder-0" in text and "wait for an answer" in text and
+                 "\n! 3.0 threads wait for mutex ledger_lock, held by " in text)
+    screen.press("3")
+    screen.until(lambda text: re.search(r"3\.00 +3 +\d+ .* mutex +ledger_lock .*holder-0", text))
+    screen.press("Enter")
+    screen.until("sleepy-0 waits for mutex ledger_lock,\n  held by holder-0, which is asleep")
+    screen.until(lambda _: screen.press("End") or
+                 "| pthread_mutex_lock(chosen_lock);" in screen.text())
+    screen.press("6")
+    screen.until(lambda text: "lock_contention" in text and "Next: " in text)
+    screen.press("End")
+    screen.until("so many threads running")

@@ -1,4 +1,4 @@
-"""Stacks, names and the runtimes that they tell apart."""
+"""Stacks and names."""
 
 import os
 import pathlib
@@ -8,18 +8,15 @@ import shutil
 import subprocess
 
 import pytest
+from metering import after, folded, parse_folded, watching
 from pytest import approx
-from support import (ENV, PROGRAMS, THREADTOP, WORKLOAD, build, first_finding, is_parked, kinds,
-                     need, need_perf, output, report, retried, run, wait_until)
+from support import (ENV, PROGRAMS, THREADTOP, WORKLOAD, built, has_sites, kinds, lock_named,
+                     need, need_perf, output, parked, report_when, run)
+from tolerance import measured, near
 
 
-def folded(pid, seconds=1, **options):
-    """{frames from the root on: seconds}"""
-    lines = output("-p", pid, "--folded", "--duration", seconds, **options).splitlines()
-    stacks = {tuple(line.rpartition(" ")[0].split(";")): int(line.rpartition(" ")[2]) / 1e6
-              for line in lines}
-    assert len(stacks) == len(lines)
-    return stacks
+def shows(*parts):
+    return lambda text: all(part in text for part in parts)
 
 
 def text_of(stacks):
@@ -30,11 +27,12 @@ def text_of(stacks):
 def frames(spawn, work):
     """Builds and starts frames.cc; `prepare` is given the binary first."""
     def start(*flags, prepare=None, args=()):
-        binary = build("g++", "frames.cc", work / "frames", "-pthread", *flags)
+        binary = work / "frames"
+        shutil.copy(built("g++", "frames.cc", "-pthread", *flags), binary)
         if prepare:
             prepare(binary)
         process = spawn(binary, *args, ready=True, stdin=subprocess.PIPE)
-        wait_until(lambda: is_parked(process.pid))
+        parked(process.pid)
         return process
     return start
 
@@ -49,8 +47,9 @@ def own_frames(names):
 @pytest.mark.parametrize("flags", ["-O2", "-O0", "-O2 -fno-omit-frame-pointer", "-O2 -static"])
 def test_stacks_agree_with_eu_stack(frames, flags):
     need("eu-stack")
-    pid = frames("-g", *flags.split()).pid
-    ours = [stack[1:-1][::-1] for stack in folded(pid) if "[no stack]" not in stack]
+    pid = frames(*flags.split(), "-g").pid
+    stacks = folded(pid, lambda text: text.count("\n") - text.count("[no stack]") >= 6)
+    ours = [stack[1:-1][::-1] for stack in stacks if "[no stack]" not in stack]
     listing = run("-i", "-p", pid, program="eu-stack", env={**ENV, "DEBUGINFOD_URLS": ""}).stdout
     theirs = [re.findall(r"^#\d+ +0x\w+ ?(.*)", part, re.M) for part in listing.split("TID ")[1:]]
     assert len(ours) == len(theirs) == 6
@@ -73,12 +72,12 @@ def test_the_target_is_not_disturbed(frames):
     def counters():
         return [path.read_text() for path in pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")]
     before = counters()
-    assert "recurse" in text_of(folded(pid))
+    folded(pid, shows("recurse"))
     assert counters() == before
 
 
 def test_names_lines_and_inlined_calls(frames):
-    data = first_finding(frames("-O2", "-g").pid, "lock_contention")
+    data = report_when(frames("-O2", "-g").pid, has_sites)
     lock, = data["locks"]
     assert lock["name"] == "bank::table+0x40"
     lines = (PROGRAMS / "frames.cc").read_text().split("\n")
@@ -87,15 +86,16 @@ def test_names_lines_and_inlined_calls(frames):
 
 
 def test_a_value_of_two_proves_nothing(frames):
-    data = report(frames("-O2").pid)
+    data = report_when(frames("-O2").pid, has_sites, interval=1)
     assert len(data["locks"]) == 1
     assert data["findings"][kinds(data).index("futex_wait")]["threads"] == approx(1, abs=0.1)
 
 
 def test_stripped_code_shows_module_and_offset(frames):
     process = frames("-O2", "-s")
-    assert re.search(r";frames\+0x[0-9a-f]+;", text_of(folded(process.pid)))
-    assert re.fullmatch(r"frames\+0x[0-9a-f]+", report(process.pid)["locks"][0]["name"])
+    folded(process.pid, lambda text: re.search(r";frames\+0x[0-9a-f]+;", text))
+    lock, = report_when(process.pid, has_sites)["locks"]
+    assert re.fullmatch(r"frames\+0x[0-9a-f]+", lock["name"])
 
 
 def split_debug(binary, debug):
@@ -108,7 +108,7 @@ def test_a_debug_file_beside_the_program(frames, work):
     def prepare(binary):
         split_debug(binary, work / ".debug/frames.debug")
         output(f"--add-gnu-debuglink={work}/.debug/frames.debug", binary, program="objcopy")
-    data = report(frames("-O2", "-g", prepare=prepare).pid)
+    data = report_when(frames("-O2", "-g", prepare=prepare).pid, has_sites)
     assert data["locks"][0]["sites"][0]["file"] == "frames.cc"
 
 
@@ -118,31 +118,32 @@ def test_a_container_with_a_debug_file_by_build_id(spawn, work):
     enter = ["unshare", "--map-root-user", "--pid", "--mount", "--net", "--kill-child"]
     if run(*enter[1:], "true", program="unshare").returncode:
         pytest.skip("namespaces are not allowed here")
-    binary = build("gcc", None, work / "app", "-O2", "-g", "-static", "-Wl,--build-id=0xabcdef12")
+    binary = work / "app"
+    shutil.copy(built("gcc", None, "-O2", "-g", "-static", "-Wl,--build-id=0xabcdef12"), binary)
     split_debug(binary, work / "usr/lib/debug/.build-id/ab/cdef12.debug")
     outer = spawn(*enter, f"--root={work}", "/app", "pool:3", "deadlock:2", "sleepy:1", ready=True)
     pid, = output("-P", outer.pid, program="pgrep").split()
-    data = first_finding(pid, "deadlock")
+    data = report_when(pid, lambda data: kinds(data)[0] == "deadlock" and has_sites(data)
+                       and lock_named(data, "ledger_lock"))
     names = {thread["tid"]: thread["name"] for thread in data["threads"]}
     assert sorted(names[tid] for tid in data["findings"][0]["tids"]) == ["deadlock-0", "deadlock-1"]
-    ledger, = [lock for lock in data["locks"] if lock["name"] == "ledger_lock"]
+    ledger = lock_named(data, "ledger_lock")
     assert names[ledger["owner"]] == "holder-0" and ledger["sites"][0]["file"] == "locks.c"
 
 
 @pytest.mark.threaded
-def test_deleted_files_and_a_library_loaded_later(frames, spawn, work):
-    library = build("g++", "frames.cc", work / "late.so", "-O2", "-shared", "-fPIC", "-DLIBRARY")
+def test_deleted_files_and_a_library_loaded_later(frames, work):
+    library = work / "late.so"
+    shutil.copy(built("g++", "frames.cc", "-O2", "-shared", "-fPIC", "-DLIBRARY"), library)
     process = frames("-O2", args=[library])
-    watcher = spawn(THREADTOP, "-p", process.pid, "--folded", "--duration", 2)
-    wait_until(lambda: "libc.so" in pathlib.Path(f"/proc/{watcher.pid}/maps").read_text()
-               and str(work / "frames") in pathlib.Path(f"/proc/{watcher.pid}/maps").read_text())
-    process.stdin.write("\n")
-    process.stdin.flush()
-    assert "main;wait_in_library;" in watcher.stdout.read()
+    with watching(process.pid, work / "run") as watch:
+        watch.until(has_sites)
+        print(file=process.stdin, flush=True)
+        watch.until_output("--folded", shows("main;wait_in_library;"))
     library.unlink()
     (work / "frames").unlink()
     (work / "frames").write_text("another file")
-    assert "main;wait_in_library;" in text_of(folded(process.pid))
+    folded(process.pid, shows("main;wait_in_library;"))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -157,104 +158,34 @@ def test_a_damaged_binary_gives_fewer_names(frames, seed):
         for _ in range(300 * seed):
             data[chance.randrange(loaded, len(data))] = chance.randrange(256)
         binary.write_bytes(data if seed else data[:loaded + 1000])
-    data = first_finding(frames("-O2", "-g", prepare=damage).pid, "lock_contention", 0.7)
+    data = report_when(frames("-O2", "-g", prepare=damage).pid, has_sites)
+    assert kinds(data)[0] == "lock_contention"
     assert data["locks"][0]["waiters"] == approx(3, abs=0.3)
 
 
-def test_folded_stacks_weigh_all_states_by_time(workload):
-    pid = workload("spin pool:2 sleepy:1")
-    stacks = folded(pid, 2)
+def test_folded_stacks_weigh_all_states_by_time(workload, work):
+    pid = workload("pool:2 sleepy:1 spin")
+    data = report_when(pid, has_sites)
+    need_perf(data)
 
-    def seconds(word):
-        return sum(value for frames, value in stacks.items() if any(word in f for f in frames))
-    assert {frames[0] for frames in stacks} <= {"running", "runnable", "futex", "sleep"}
-    assert sum(stacks.values()) == approx(12, rel=0.05)
-    assert seconds("await_job") == approx(4, rel=0.1)
-    assert seconds("[mutex ledger_lock]") == approx(2, rel=0.1)
-    need_perf(report(pid, 0.5))
-    assert seconds("crunch") + seconds("runnable") == approx(2, rel=0.1)
-    assert "thread_main;spin;crunch" in text_of(stacks)
+    def measure():
+        (work / "run").unlink(missing_ok=True)
+        with watching(pid, work / "run") as watch:
+            watch.until_output("--folded", shows("await_job", "ledger_lock", "spin;crunch"))
+            watch.until(after(1))
+        stacks = parse_folded(output("--replay", work / "run", "--folded"))
+        length = watch.report()["seconds"]
 
-
-def test_the_malloc_lock(workload):
-    pid = workload("malloc:8", env={**ENV, "MALLOC_ARENA_MAX": "1"})
-    retried(lambda: assert_has_lock(report(pid, 2), "malloc lock"))
-
-
-def assert_has_lock(data, kind):
-    assert kind in [lock["kind"] for lock in data["locks"]], data["waits"]
-
-
-@pytest.fixture(scope="module")
-def runtimes(tmp_path_factory):
-    """The command line of each runtime's program, built when first asked for."""
-    place = tmp_path_factory.mktemp("runtimes")
-
-    def command(name):
-        if name == "python":
-            return ["/usr/bin/python3", PROGRAMS / "contend.py"]
-        if name == "java":
-            need("javac", "java")
-            output("-d", place, PROGRAMS / "Contend.java", program="javac")
-            return ["java", "-cp", place, "Contend"]
-        return [build("rustc", "contend.rs", place / "rust", "-O", "-g")]
-    return command
-
-
-@pytest.mark.parametrize("name, kind", [("java", "Java monitor"), ("python", "Python GIL"),
-                                        ("rust", "mutex")])
-def test_contention_in_a_runtime(spawn, runtimes, name, kind):
-    command = runtimes(name)
-    idle = spawn(*command, 0, ready=True)
-    assert kinds(first_finding(idle.pid, "idle", 3)) == ["idle"]
-    busy = spawn(*command, 6, ready=True)
-
-    def check():
-        data = first_finding(busy.pid, "lock_contention", 3)
-        waiters = data["findings"][0]["threads"]
-        assert waiters > 3 and waiters + data["states"]["runnable"] == approx(5, abs=0.8)
-        assert data["locks"][0]["kind"] == kind
-        if name == "rust":
-            assert data["locks"][0]["name"] == "contend::LEDGER"
-            assert data["locks"][0]["sites"][0]["function"] == "contend::post_entry"
-    retried(check)
-
-
-def test_go_says_what_cannot_be_seen(spawn, work):
-    need("go")
-    output("build", "-o", work / "go", PROGRAMS / "contend.go", program="go",
-           env={**ENV, "GOCACHE": str(work / "cache"), "HOME": str(work), "GOPROXY": "off"})
-    data = report(spawn(work / "go", ready=True).pid)
-    assert "goroutines" in [missing["source"] for missing in data["missing"]]
-    assert "goroutines cannot be seen" in data["findings"][0]["summary"]
-
-
-@pytest.mark.parametrize("where, finding", [("critical", "lock_contention"),
-                                            ("barrier", "barrier_wait")])
-def test_openmp(spawn, work, where, finding):
-    binary = build("g++", "openmp.cc", work / "openmp", "-O2", "-fopenmp")
-    pid = spawn(binary, where, ready=True, env={**ENV, "OMP_WAIT_POLICY": "passive"}).pid
-    lock = first_finding(pid, finding)["locks"][0]
-    assert lock["kind"] == f"OpenMP {where}" and lock["waiters"] == approx(3, abs=0.4)
-
-
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-m32"), ("musl-gcc", ""),
-                                             ("musl-gcc", "-static")])
-def test_other_c_libraries(spawn, work, compiler, flags):
-    need(compiler)
-    (work / "probe.c").write_text("#include <errno.h>\nint main(void) { return 0; }")
-    if run(*flags.split(), "probe.c", program=compiler, cwd=work).returncode:
-        pytest.skip(f"{compiler} {flags} cannot build here")
-    binary = build(compiler, None, work / "other", "-O2", "-g", *flags.split())
-
-    def start(parts):
-        return spawn(binary, *parts.split(), ready=True).pid
-    first_finding(start("pool sem join epoll select accepted"), "idle")
-    lock = first_finding(start("sleepy:3 pool"), "lock_contention")["locks"][0]
-    assert (lock["name"], lock["kind"]) == ("ledger_lock", "mutex")
-    first_finding(start("recursive abandoned:2"), "lock_abandoned")
-    assert first_finding(start("rwlock:4"), "lock_contention")["locks"][0]["kind"] == "rwlock"
-    assert first_finding(start("tcp:1"), "network_wait")["waits"][0]["syscall"] == "read"
+        def threads(*words):
+            return sum(seconds for frames, seconds in stacks.items()
+                       if any(word in ";".join(frames) for word in words)) / length
+        assert {frames[0] for frames in stacks} <= {"running", "runnable", "futex", "sleep"}
+        assert "thread_main;spin;crunch" in text_of(stacks)
+        assert threads("") == approx(6, rel=0.05)
+        assert threads("await_job") == approx(2, rel=0.1)
+        assert threads("[mutex ledger_lock]") == approx(1, rel=0.1)
+        near("threads in crunch", threads("crunch", "runnable"), 1, 0.1)
+    measured(measure)
 
 
 def test_nothing_asks_the_network_for_symbols(spawn, work):

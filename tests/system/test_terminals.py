@@ -1,78 +1,24 @@
 """Terminals that vanish, stall, shrink or are not known."""
 
-import contextlib
-import fcntl
 import json
 import os
-import pty
 import re
 import select
 import signal
-import struct
 import subprocess
 import termios
 
+import conftest
 import pytest
-from pytest import approx
+import support
+from crashes import expect_signal
+from metering import after, metered, seconds_in
 from support import (ENV, FIXTURE, THREADTOP, TIMEOUT, checked, is_running, named, need, output,
-                     retried, run, wait_until)
+                     run, threads_of, wait_until)
+from tolerance import measured, near, within
 
+Session, session = support.Session, conftest.session  # other test files import them from here
 LEAVE_SCREEN, SHOW_CURSOR, MOUSE_OFF = b"\x1b[?1049l", b"\x1b[?25h", b"1000l"
-
-
-class Session:
-    """threadtop on a bare pseudo-terminal, as sshd gives it."""
-
-    def __init__(self, spawn, args, hangup=signal.SIG_DFL, **env):
-        self.ours, self.theirs = pty.openpty()
-        self.resize(80, 24)
-        self.modes = termios.tcgetattr(self.theirs)
-        self.seen = b""
-
-        def take_terminal():
-            os.setsid()
-            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-            for number in (signal.SIGINT, signal.SIGQUIT):
-                signal.signal(number, signal.SIG_DFL)
-            signal.signal(signal.SIGHUP, hangup)
-        env = {key: value for key, value in {**ENV, **env}.items() if value is not None}
-        self.process = spawn(THREADTOP, *args, stdin=self.theirs, stdout=self.theirs,
-                             stderr=self.theirs, preexec_fn=take_terminal, env=env)
-
-    def resize(self, width, height):
-        fcntl.ioctl(self.ours, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
-
-    def read(self):
-        while select.select([self.ours], [], [], 0)[0]:
-            self.seen += os.read(self.ours, 1 << 16)
-        return self.seen
-
-    def until(self, sign):
-        start = len(self.seen)
-        wait_until(lambda: sign in self.read()[start:], lambda: f"no {sign} in {self.seen}")
-
-    def finish(self):
-        wait_until(lambda: self.read() and self.process.poll() is not None, "its exit")
-        self.read()
-        return self.process.returncode
-
-    def close(self):
-        for fd in (self.ours, self.theirs):
-            with contextlib.suppress(OSError):
-                os.close(fd)
-        self.ours = self.theirs = -1
-
-
-@pytest.fixture
-def session(spawn):
-    sessions = []
-
-    def start(*args, **options):
-        sessions.append(Session(spawn, args, **options))
-        return sessions[-1]
-    yield start
-    for started in sessions:
-        started.close()
 
 
 @pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["default", "ignored"])
@@ -81,6 +27,7 @@ def test_a_dropped_session_ends_it(session, workload, hangup, mode):
     args = ["--replay", FIXTURE] if mode == "replay" else ["-p", workload("tick")]
     ssh = session(*args, *["-b"] * (mode == "batch"), hangup=hangup)
     ssh.until(b"Parallelism")
+    expect_signal(signal.SIGHUP)
     ssh.close()
     wait_until(lambda: ssh.process.poll() is not None, "its exit")
     assert ssh.process.returncode in (0, 1, -signal.SIGHUP)
@@ -94,6 +41,8 @@ def test_the_terminal_is_restored_on_every_way_out(session, workload, way):
     assert termios.tcgetattr(ssh.theirs) != ssh.modes
     before = len(ssh.seen)
     if way.startswith("SIG"):
+        # The handler of SIGBUS aborts, unless the fault is in a mapped file of the target.
+        expect_signal(signal.Signals[way], *[signal.SIGABRT] * (way == "SIGBUS"))
         ssh.process.send_signal(signal.Signals[way])
     else:
         os.write(ssh.ours, way.encode())
@@ -177,20 +126,26 @@ def test_a_decimal_comma_locale(workload, work):
         pytest.skip("the locale's source is not installed")
     env = {**ENV, "LOCPATH": str(work), "LC_ALL": "de_DE.UTF-8"}
     assert output("%.1f", 1, program="/usr/bin/printf", env=env) == "1,0"
-    line = output("-p", workload("spin"), "-b", "--json", "-n", 1, "-d", "0.5", env=env)
-    assert checked(json.loads(line))["seconds"] == approx(0.55, abs=0.15)
+    args = ["-p", workload("tick"), "-b", "--json", "-n", 1, "-d", "0.5"]
+    measured(lambda: near("the interval", checked(json.loads(output(*args, env=env)))["seconds"],
+                          0.55, 0.15))
 
 
 def test_a_stalled_terminal_holds_up_no_sample(session, workload, work):
-    ssh = session("-p", workload("duty"), "--record", work / "run", "-d", 0.1)
-    ssh.until(b"duty-0")
-    os.write(ssh.ours, b"\x13")  # Ctrl-S
-    ssh.resize(300, 100)
-    size = (work / "run").stat().st_size
-    wait_until(lambda: (work / "run").stat().st_size > size + 4000, "more samples")
-    os.write(ssh.ours, b"q")
-    assert ssh.finish() == 0
-    assert json.loads(output("--replay", work / "run", "--json"))["sample_hz"] > 14
+    pid = workload("duty")
+
+    def measure():
+        (work / "run").unlink(missing_ok=True)
+        ssh = session("-p", pid, "--record", work / "run", "-d", 0.1, "--max-overhead", 100)
+        ssh.until(b"duty-0")
+        os.write(ssh.ours, b"\x13")  # Ctrl-S
+        ssh.resize(300, 100)
+        size = (work / "run").stat().st_size
+        wait_until(lambda: (work / "run").stat().st_size > size + 4000, "more samples")
+        os.write(ssh.ours, b"q")
+        assert ssh.finish() == 0
+        within("the rate", json.loads(output("--replay", work / "run", "--json"))["sample_hz"], 14)
+    measured(measure)
 
 
 def test_a_link_that_takes_nothing_holds_up_no_sample(session, workload, work):
@@ -205,23 +160,26 @@ def test_a_link_that_takes_nothing_holds_up_no_sample(session, workload, work):
     assert ssh.finish() == 0 and termios.tcgetattr(ssh.theirs) == ssh.modes
 
 
-def test_a_stalled_pipe_leaves_the_figures_right(spawn, workload):
-    pid = workload("duty pool:400")
+def test_a_stalled_pipe_leaves_the_figures_right(workload):
+    pid = workload("pool:400 duty")
 
-    def check():
-        watcher = spawn(THREADTOP, "-p", pid, "-b", "--json", "-n", 3, "-d", 1)
-        wait_until(lambda: "pipe_write" in open(f"/proc/{watcher.pid}/wchan").read())
+    def stall(watch):
+        wait_until(lambda: any("pipe_write" in (task / "wchan").read_text()
+                               for task in threads_of(watch.until.watcher.pid)))
         output("-p", pid, "--duration", 2)
-        for line in watcher.stdout:
-            duty, = named(checked(json.loads(line)), "duty")
-            assert duty["states"]["running"] == approx(0.3, abs=0.06)
-        assert watcher.wait() == 0
-    retried(check)
+        watch.until(after(2.5))
+
+    def measure():
+        data, truth = metered(pid, stall)
+        duty, = named(data, "duty")
+        near("running", seconds_in(data, duty, "running"), truth[duty["tid"], "running"], 0.05)
+    measured(measure)
 
 
 def test_a_closed_pipe_ends_it_quietly(spawn, workload):
     watcher = spawn(THREADTOP, "-p", workload("pool"), "-b", "-d", 0.1, stderr=subprocess.PIPE)
     watcher.stdout.readline()
+    expect_signal(signal.SIGPIPE)
     watcher.stdout.close()
     assert watcher.wait(TIMEOUT) == -signal.SIGPIPE and watcher.stderr.read() == ""
     assert not is_running(watcher.pid)

@@ -7,7 +7,8 @@ import shutil
 import unicodedata
 
 import pytest
-from support import FIXTURE, THREADTOP, WORKLOAD, checked, output, report
+from metering import watching
+from support import FIXTURE, THREADTOP, WORKLOAD, checked, has_sites, output, parked, report
 
 NAMES = ["a) R 1 (b", "two\nlines", "", "\x1b[2J\x1b]0;x\a", "\x9b31m\ufffd", "%s%n%s%n",
          'a;b "c" \\', "日本語の名", "ab日本語の\ufffd"]
@@ -30,14 +31,14 @@ def assert_states_are_aligned(text):
 
 
 def test_thread_names_in_json(workload):
-    data = report(workload("names wait:100"), 0.3)
+    data = report(parked(workload("names")), 0.3)
     assert sorted(thread["name"] for thread in data["threads"]) == sorted([*NAMES, "workload"])
     assert {thread["state"] for thread in data["threads"]} == {"sleep"}
 
 
 @pytest.mark.parametrize("form", ["--report", "-b"])
 def test_thread_names_in_a_table(workload, form):
-    text = output("-p", workload("names wait:100"), form, "-n", 1)
+    text = output("-p", parked(workload("names")), form, "-n", 1)
     assert_is_text(text)
     assert_states_are_aligned(text)
     assert "%s%n%s%n" in text and "a) R 1 (b" in text
@@ -72,8 +73,10 @@ def test_paths_and_the_programs_own_name(spawn, work):
     program = shutil.copy(WORKLOAD, place / AWKWARD)
     output("--strip-all", program, program="objcopy")
     pid = spawn(program, "flock:1", "sleepy", ready=True, cwd=place).pid
-    check_outputs("-p", pid, "--duration", 0.6)
-    assert any(str(place) in (wait["target"] or "") for wait in report(pid, 0.6)["waits"])
+    with watching(pid, work / "run") as watch:
+        watch.until(lambda data: has_sites(data) and any(str(place) in (wait["target"] or "")
+                                                         for wait in data["waits"]))
+    check_outputs("--replay", work / "run")
 
 
 def test_every_text_in_a_recording(work, terminal):

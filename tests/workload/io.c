@@ -44,6 +44,14 @@ static void sync_under_lock(int index)
     }
 }
 
+/* Each has its own descriptor, so they share only the inode's lock. */
+static void write_shared_file(int index)
+{
+    static char large_block[4 << 20];
+    for (int fd = open_file("journal");;)
+        must(pwrite(fd, large_block, sizeof large_block, 0), "write");
+}
+
 /* Starts a process called "peer" that does `job` with `fd` and then nothing. */
 static void start_peer(void (*job)(int fd), int fd, int unused_fd)
 {
@@ -204,6 +212,7 @@ static void start_record_holder(int count)
 const struct part io_parts[] = {
     {"fsync", 4, NULL, sync_own_file, "write and fsync a file each"},
     {"wal", 4, NULL, sync_under_lock, "write and fsync one file under a mutex"},
+    {"overwrite", 4, NULL, write_shared_file, "write to one file"},
     {"pipefull", 4, make_full_pipe, write_pipe, "write to a pipe that nobody reads"},
     {"pipeempty", 1, make_empty_pipe, read_pipe, "read a pipe that nobody writes"},
     {"tcp", 4, NULL, read_server, "read from a silent server"},

@@ -1,6 +1,7 @@
 /* Threads and processes that come, go and change. */
 #include "workload.h"
 
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -42,6 +43,22 @@ static void exec_spinner(int index)
 static void pause_for(int milliseconds)
 {
     nap(milliseconds / 1000.0);
+}
+
+static sem_t cue;
+
+static void give_cue(int number)
+{
+    sem_post(&cue); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
+}
+
+static void await_cue(int count)
+{
+    sem_init(&cue, 0, 0);
+    signal(SIGUSR1, give_cue);
+    announce();
+    while (sem_wait(&cue) < 0)
+        continue;
 }
 
 static void end_after(int milliseconds)
@@ -89,6 +106,7 @@ const struct part life_parts[] = {
     {"mainexit", 0, end_main_thread, NULL, "ends the main thread; goes last"},
     {"exec", 1, NULL, exec_spinner, "execs `workload spin` after 0.7 s"},
     {"wait", 1000, pause_for, NULL, "lets COUNT ms pass before the next part"},
+    {"cue", 0, await_cue, NULL, "prints ready, and waits for SIGUSR1 before the next part"},
     {"work", 1000, parse_config, NULL, "keeps the main thread busy for COUNT ms"},
     {"exit", 1000, end_after, NULL, "exits after COUNT ms"},
     {"nodump", 0, forbid_dumps, NULL, "makes the process not dumpable"},

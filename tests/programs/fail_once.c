@@ -1,0 +1,30 @@
+/* Stands in for threadtop. It commits the fault that FAULT names, unless the file MARK exists, and
+ * creates that file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int *volatile block;
+
+int main(void)
+{
+    const char *fault = getenv("FAULT"), *mark = getenv("MARK");
+    if (!fault || !mark || (open(mark, O_CREAT | O_EXCL, 0600) < 0 && errno == EEXIST))
+        return 0;
+    if (strcmp(fault, "abort") == 0)
+        abort();
+    volatile int largest = INT_MAX;
+    if (strcmp(fault, "overflow") == 0)
+        return largest + 1;
+    /* A stale copy of the last pointer may stay in a register, so leak several. */
+    for (int i = 0; i < 10 && strcmp(fault, "leak") == 0; i++)
+        block = malloc(sizeof *block);
+    if (strcmp(fault, "freed") == 0) {
+        block = malloc(sizeof *block);
+        free(block);
+        return *block; /* NOLINT(clang-analyzer-unix.Malloc): this is the fault */
+    }
+    return 0;
+}

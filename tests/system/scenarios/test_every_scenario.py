@@ -1,0 +1,72 @@
+"""What holds for all the recordings, and the few verdicts that only a sentence carries."""
+
+import gzip
+import json
+import re
+
+from replaying import RECORDINGS, diagnosed, recording, replay, scenarios
+from support import ROOT, kinds, output
+from table import SCENARIOS, SOURCE_DIR, WORK_DIR
+
+# The last ones are in the debug information of compilers' and distributions' own libraries.
+NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/usr/lib/gcc/",
+                 "/rustc/")
+
+
+@scenarios(*SCENARIOS)
+def test_a_recording_is_whole_and_holds_nothing_of_its_machine(name):
+    lines = [json.loads(line) for line in gzip.decompress(recording(name).read_bytes()).split(b"\n")
+             if line]
+    assert lines[-1] == {"end": True}
+    texts = {value for line in lines for value in line.values() if isinstance(value, str)}
+    paths = {path for text in texts for path in re.findall(r"(?:^|(?<=\s))/\S+", text)}
+    assert not {path for path in paths if not path.startswith(NEUTRAL_PATHS)}
+    peers = {peer for text in texts for peer in re.findall(r"\d+(?:\.\d+){3}(?=[: ])", text)}
+    assert peers <= {"127.0.0.1"}
+
+
+@scenarios(*SCENARIOS)
+def test_each_finding_is_complete(name):
+    data = replay(name)
+    threads = {thread["tid"] for thread in data["threads"]}
+    for finding in data["findings"]:
+        assert all(finding[key] for key in ("summary", "evidence", "advice"))
+        assert set(finding["tids"]) <= threads
+
+
+@scenarios(*(name for name in SCENARIOS if name != "neighbours"))
+def test_a_busy_target_was_recorded_on_a_quiet_machine(name):
+    data = replay(name)
+    others = (data["cpu_limits"]["machine_busy"] or 0) - data["parallelism"] - data["own_cpu"]
+    assert others < 0.3 or data["states"]["running"] + data["states"]["runnable"] < 0.1
+
+
+def test_the_recordings_are_those_of_the_table():
+    assert {path.name for path in RECORDINGS.iterdir()} == {recording(n).name for n in SCENARIOS}
+
+
+def test_each_kind_of_finding_leads_some_scenario():
+    source = (ROOT / "src/model/findings.c").read_text()
+    unseen = set(re.findall(r'\[FINDING_\w+\] = "(\w+)"', source))
+    assert unseen
+    for name in SCENARIOS:
+        unseen.discard(kinds(json.loads(output("--replay", recording(name), "--json")))[0])
+    assert not unseen
+
+
+@scenarios(("mutex", "lock_contention", "summary", "busy in recompute"),
+           ("sleepy", "lock_contention", "summary", "asleep"),
+           ("wal", "lock_contention", "summary", "blocked in fsync"),
+           ("readlock", "lock_contention", "advice", "may be a deadlock"),
+           ("saturated", "cpu_saturated", "summary", "own work"),
+           ("neighbours", "cpu_saturated", "summary", "other processes"),
+           ("pipeline", "pipe_full", "summary", "busy"),
+           ("debugged", "stopped", "summary", "debugger"),
+           ("frozen", "stopped", "summary", "frozen"),
+           ("rust-receiver", "futex_wait", "summary", "idle pool"),
+           ("go", "idle", "summary", "goroutines"),
+           columns=["kind", "key", "words"])
+def test_a_verdict_that_has_no_key_of_its_own(name, kind, key, words):
+    """The only test of scenarios that a change of wording may break."""
+    _, finding = diagnosed(name, kind)
+    assert words in finding[key]
