@@ -3,10 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int *volatile block;
+
+static void *clear_block(void *unused)
+{
+    block = NULL;
+    return NULL;
+}
 
 int main(void)
 {
@@ -21,6 +29,13 @@ int main(void)
     /* A stale copy of the last pointer may stay in a register, so leak several. */
     for (int i = 0; i < 10 && strcmp(fault, "leak") == 0; i++)
         block = malloc(sizeof *block);
+    pthread_t thread;
+    if (strcmp(fault, "race") == 0 && pthread_create(&thread, NULL, clear_block, NULL) == 0) {
+        /* Nothing orders the two writes, however long this waits. */
+        usleep(100000);
+        clear_block(NULL);
+        pthread_join(thread, NULL);
+    }
     if (strcmp(fault, "freed") == 0) {
         block = malloc(sizeof *block);
         free(block);

@@ -103,16 +103,28 @@ def kinds(data):
     return [finding["kind"] for finding in data["findings"]]
 
 
+def lines_of(pipe):
+    """Like iterating over it, but a writer that hangs fails the test."""
+    rest = b""
+    while True:
+        assert select.select([pipe], [], [], TIMEOUT)[0], "no more output came"
+        if not (chunk := os.read(pipe.fileno(), 1 << 16)):
+            return
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+
+
 @contextlib.contextmanager
 def refreshes(pid, *args, interval=0.3, program=THREADTOP, before=(), **options):
     """Watches in batch mode. Yields a function that returns the next refresh to meet a condition,
-    and checks the invariants of each one that it reads."""
+    and checks the invariants of each one that it reads. Its `watcher` is the process."""
     watcher = Process([*before, program, "-p", pid, "-b", "--json", "-d", interval, *args],
-                      stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, **options)
+                      stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
+    lines = lines_of(watcher.stdout)
 
     def until(condition):
         deadline = time.monotonic() + TIMEOUT / 2
-        for line in watcher.stdout:
+        for line in lines:
             data = checked(json.loads(line))
             if condition(data):
                 return data
@@ -123,9 +135,12 @@ def refreshes(pid, *args, interval=0.3, program=THREADTOP, before=(), **options)
     until.watcher = watcher
     try:
         yield until
+        # While it writes a refresh, SIGTERM has its default action and cuts a recording short.
+        while watcher.poll() is None and not takes_signals(watcher.pid):
+            if select.select([watcher.stdout], [], [], 0.01)[0]:
+                os.read(watcher.stdout.fileno(), 1 << 16)
         watcher.terminate()
         watcher.communicate(timeout=TIMEOUT)
-        # While it writes a refresh, the signal has its default action.
         assert watcher.returncode in (0, -signal.SIGTERM)
     finally:
         watcher.kill()
@@ -268,6 +283,12 @@ def state_of(pid):
         return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
         return None
+
+
+def takes_signals(pid):
+    with open(f"/proc/{pid}/status") as status:
+        mask = next(int(line.split()[1], 16) for line in status if line.startswith("SigBlk"))
+    return mask & 1 << signal.SIGTERM - 1
 
 
 def is_running(pid):

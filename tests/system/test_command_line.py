@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from support import THREADTOP, WORKLOAD, checked, output, run, wait_until
+from support import THREADTOP, WORKLOAD, checked, output, run, takes_signals, wait_until
 from tolerance import measured, within
 
 
@@ -111,12 +111,6 @@ def test_the_refresh_is_independent_of_the_rate(workload):
 def test_the_budget_lowers_the_rate_and_says_so(workload):
     text = output("-p", workload("tick:200"), "--duration", 2, "--max-overhead", 0.5)
     assert "(slowed)" in text and "--max-overhead" in text
-
-
-def takes_signals(pid):
-    with open(f"/proc/{pid}/status") as status:
-        mask = next(int(line.split()[1], 16) for line in status if line.startswith("SigBlk"))
-    return mask & 1 << signal.SIGTERM - 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -11,10 +11,13 @@ import threading
 import pytest
 from metering import after, metered, seconds_in
 from pytest import approx
-from support import (THREADTOP, WORKLOAD, checked, end_starvation, has_sites, kernel_without, kinds,
-                     lock_named, missing, named, need, output, parked, preloaded, refreshes, report,
-                     report_when, run, state_of, threads_of, wait_until)
+from support import (ENV, THREADTOP, WORKLOAD, checked, end_starvation, has_sites, kernel_without,
+                     kinds, lock_named, missing, named, need, output, parked, preloaded, refreshes,
+                     report, report_when, run, state_of, threads_of, wait_until)
 from tolerance import measured, near
+
+# LeakSanitizer stops every thread at exit, so it would wait for one that is stuck on the target.
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def few_descriptors():
@@ -147,18 +150,21 @@ def test_threadtop_itself_is_stopped_and_continued(workload):
 
 
 @pytest.mark.threaded
-def test_the_screen_stays_live_while_mmap_lock_is_held(workload, terminal):
+def test_the_screen_stays_live_while_mmap_lock_is_held(request, workload, terminal):
     pid = workload("sleepy:1 hogmap")
+    request.addfinalizer(lambda: end_starvation(pid))
     wait_until(lambda: len(threads_of(pid)) == 8)
-    screen = terminal([THREADTOP, "-p", pid])
+    report_when(pid, lambda data: {"memory", "stacks"} & set(missing(data)),
+                env={**ENV, **NO_LEAK_CHECK})
+    screen = terminal([THREADTOP, "-p", pid], **NO_LEAK_CHECK)
+    screen.until(" Hz")
     screen.press("2")
     screen.until("mmap_lock")
     clock = screen.lines()[0][-8:]
     screen.until(lambda text: clock not in text)
     screen.press("q")
     screen.until("status=0")
-    assert report(pid, 1)["seconds"] < 2
-    end_starvation(pid)
+    assert report(pid, 1, env={**ENV, **NO_LEAK_CHECK})["seconds"] < 2
 
 
 @pytest.mark.parametrize("source", ["wchan", "schedstat", "perf"])

@@ -74,6 +74,12 @@ def test_a_sanitizer_report_fails_where_status_and_output_are_ignored(suite, fau
     assert report in text
 
 
+def test_a_data_race_fails_too(suite):
+    text, _ = suite("subprocess.run(['setarch', '-R', THREADTOP], env=ENV)", "race",
+                    "-fsanitize=thread")
+    assert "ThreadSanitizer: data race" in text
+
+
 def test_a_sanitizer_report_of_another_user_with_its_own_options(suite):
     need_root()
     need("setpriv")

@@ -38,14 +38,14 @@ static void yield(int index)
         sched_yield();
 }
 
-static void lowest_priority(void)
+static void lowest_priority(long tid)
 {
-    must(syscall(SYS_sched_setscheduler, 0, SCHED_IDLE, &(struct sched_param){0}), "SCHED_IDLE");
+    must(syscall(SYS_sched_setscheduler, tid, SCHED_IDLE, &(struct sched_param){0}), "SCHED_IDLE");
 }
 
 static void starved(int index)
 {
-    lowest_priority();
+    lowest_priority(0);
     spin(index);
 }
 
@@ -67,6 +67,16 @@ static void remap(int index)
     }
 }
 
+static long hog_tid;
+
+/* If the hog lowered its own priority, it would lose the CPU in that call, with no lock held. */
+static void starve_hog(int index)
+{
+    nap(0.1);
+    lowest_priority(hog_tid);
+    spin(index);
+}
+
 /* Starved of CPU in the middle of a long mprotect, it holds mmap_lock for seconds at a time. */
 static void hog_map(int index)
 {
@@ -76,10 +86,10 @@ static void hog_map(int index)
     for (size_t at = 0; at < size; at += 4096)
         area[at] = 1;
     pin_to_one_cpu();
+    hog_tid = syscall(SYS_gettid);
     for (int i = 0; i < 3; i++)
-        start_thread("spin", i, spin);
+        start_thread("spin", i, starve_hog);
     start_thread("mmap", 0, remap);
-    lowest_priority();
     for (int round = 0;; round++)
         mprotect(area, size, round % 2 ? PROT_READ : PROT_NONE);
 }
