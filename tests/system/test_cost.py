@@ -5,9 +5,8 @@ import pathlib
 import re
 
 import pytest
-from metering import seconds_in
 from pytest import approx
-from support import THREADTOP, WORKLOAD, checked, lock_named, named, output, report_when
+from support import THREADTOP, WORKLOAD, checked, lock_named, output, report_when
 from tolerance import measured, near, within
 
 
@@ -39,7 +38,9 @@ def test_every_turn_of_a_large_pool_is_seen(work):
         words = output("--json", "--output", work / "report", "--max-overhead", 100, "--",
                        WORKLOAD, "seconds:4", "pool:500", "requests:200").split()
         data = checked(json.loads((work / "report").read_text()))
-        seen = sum(seconds_in(data, thread, "io") for thread in named(data, "requests"))
+        # Not all of io: before they start their clocks, the threads may block in open.
+        seen = data["seconds"] * sum(wait["threads"] for wait in data["waits"]
+                                     if wait["syscall"] == "recvfrom" and wait["state"] == "io")
         near("time in sockets over the workload's", seen / float(words[words.index("socket") + 1]),
              1, 0.2)
     measured(measure)

@@ -34,6 +34,11 @@ def test_each_finding_is_complete(name):
         assert set(finding["tids"]) <= threads
 
 
+@scenarios(*(name for name in SCENARIOS if name != "no-permission"))
+def test_waits_that_could_be_read_are_not_called_unknown(name):
+    assert "unknown_wait" not in kinds(replay(name))
+
+
 @scenarios(*(name for name in SCENARIOS if name != "neighbours"))
 def test_a_busy_target_was_recorded_on_a_quiet_machine(name):
     data = replay(name)

@@ -12,8 +12,8 @@ def test_a_busy_mutex(name):
     workers = set(tids(data, "mutex") + tids(data, "timed"))
     assert finding["subject"].endswith("mutex ledger_lock")
     assert set(finding["tids"]) <= workers
-    assert finding["threads"] == lock["waiters"] > 1.5
-    assert finding["threads"] + data["states"]["runnable"] == approx(3, abs=0.4)
+    assert finding["threads"] == lock["waiters"] > 2.5
+    assert finding["threads"] + data["states"]["runnable"] == approx(3, abs=0.1)
     assert (lock["kind"], lock["name"]) == ("mutex", "ledger_lock")
     assert lock["owner"] in workers
     assert lock["holders"][0]["name"] in finding["summary"]
