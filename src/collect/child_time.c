@@ -1,25 +1,11 @@
 #include "threadtop/collect/child_time.h"
 
-void child_time_start(struct child_time *time, nanos total)
-{
-    *time = (struct child_time){.accounted = total, .vanished = total};
-}
-
-void child_time_add_ended(struct child_time *time, nanos seen, bool vanished)
-{
-    time->accounted += seen;
-    time->vanished += vanished ? seen : 0;
-}
-
-void child_time_update(struct child_time *time, nanos total, nanos tick, bool current)
+void child_time_update(struct child_time *time, nanos total)
 {
     if (total > time->accounted) {
         time->unseen += total - time->accounted;
         time->accounted = total;
     }
-    /* The total is the sum of user and system time, each rounded down. */
-    if (current && time->vanished > total + 2 * tick)
-        time->discarded = true;
 }
 
 /* Samples fall at random moments. So among children that are too brief for two, each thread that is

@@ -179,7 +179,7 @@ static void settle_family(struct collector *collector)
         if (parent)
             process_credit_parent(child, parent);
         else if (orphans_include(&collector->orphans, process_id(child), process_parent(child)))
-            child_time_add_ended(&collector->orphans.time, process_seen_cpu(child), false);
+            collector->orphans.time.accounted += process_seen_cpu(child);
         family_mourn(&collector->family, process_id(child));
     }
     orphans_reap(&collector->orphans, is_watched, collector);

@@ -55,5 +55,5 @@ void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid
         if (counts)
             orphans->reaped += nanos_of_timeval(usage.ru_utime) + nanos_of_timeval(usage.ru_stime);
     }
-    child_time_update(&orphans->time, orphans->reaped, 0, false);
+    child_time_update(&orphans->time, orphans->reaped);
 }

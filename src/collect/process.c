@@ -39,7 +39,8 @@ struct process {
     nanos tightened_at;
 
     struct child_time children;
-    bool child_vanished; /* in this sample */
+    uint64_t first_children_faults;
+    bool child_vanished; /* one has been reaped during the watch */
     bool estimated;      /* the kernel will discard its CPU time, or that of an ancestor */
     struct sightings sightings;
     nanos children_estimate; /* of children that ended in the same sample as it did */
@@ -239,7 +240,8 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     /* Threads that ran during that reading are hidden in any figure taken now, so start from one
      * that makes the first sample search. */
     process->unseen = LONG_AGO;
-    child_time_start(&process->children, first == EVENT_FOUND ? roster->dir.children_cpu : 0);
+    process->children.accounted = first == EVENT_FOUND ? roster->dir.children_cpu : 0;
+    process->first_children_faults = roster->dir.children_faults;
     return process;
 }
 
@@ -277,9 +279,13 @@ pid_t process_parent(const struct process *process)
     return process->roster.dir.parent;
 }
 
+/* SA_NOCLDWAIT shows nowhere in /proc. But every child has page faults, which a wait would add to
+ * the parent's count. */
 static bool discards_children(const struct process *process)
 {
-    return process->roster.dir.ignores_sigchld || process->children.discarded;
+    const struct task_dir *dir = &process->roster.dir;
+    return dir->ignores_sigchld ||
+           (process->child_vanished && dir->children_faults == process->first_children_faults);
 }
 
 void process_note_birth(struct process *child, const struct process *parent, nanos interval)
@@ -301,9 +307,12 @@ nanos process_seen_cpu(const struct process *process)
 
 void process_credit_parent(const struct process *child, struct process *parent)
 {
-    bool vanished = !child->threads;
-    child_time_add_ended(&parent->children, process_seen_cpu(child), vanished);
-    parent->child_vanished |= vanished;
+    struct roster *roster = &parent->roster;
+    parent->children.accounted += process_seen_cpu(child);
+    if (!child->threads && !parent->child_vanished) {
+        struct task *task = first_live_task(roster);
+        parent->child_vanished = task && task_refresh_dir(task, &roster->dir);
+    }
     nanos estimate = sightings_estimate(&child->sightings) + child->children_estimate;
     if (parent->seen.event == EVENT_GONE)
         parent->children_estimate += estimate;
@@ -313,11 +322,6 @@ void process_credit_parent(const struct process *child, struct process *parent)
 
 nanos process_unseen_children(struct process *process)
 {
-    struct roster *roster = &process->roster;
-    struct task *task = process->child_vanished ? first_live_task(roster) : NULL;
-    bool current = task && task_refresh_dir(task, &roster->dir);
-    child_time_update(&process->children, roster->dir.children_cpu, roster->dir.reader->clock_tick,
-                      current);
-    process->child_vanished = false;
+    child_time_update(&process->children, process->roster.dir.children_cpu);
     return process->children.unseen;
 }

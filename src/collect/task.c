@@ -87,6 +87,7 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
     if (stat->parent) { /* an exiting thread has none */
         dir->parent = stat->parent;
         dir->children_cpu = (nanos)stat->children_ticks * dir->reader->clock_tick;
+        dir->children_faults = stat->children_faults;
         dir->ignores_sigchld = stat->ignores_sigchld;
     }
     dir->kernel_thread = stat->kernel_thread;

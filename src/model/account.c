@@ -202,7 +202,6 @@ void account_close(struct account *account, struct tick tick)
 /* What one unit of weight is worth in blocked seconds. */
 struct weight_values {
     double usual, brief; /* for a wait that was caught as it ended */
-    double unassigned;   /* seconds in waits that were too brief for any to be caught */
 };
 
 /* The weights add up to the blocked time but for chance. Where they fall short by more, and the
@@ -236,11 +235,11 @@ static struct weight_values value_weights(const struct account *account, const s
         weights += tally->sums.at[*what];
         brief += is_brief(waits, *what) ? tally->sums.at[*what] : 0;
     }
-    double missed = missed_time(account, tally, weights);
+    /* If none was caught as it ended, nothing says that the missed waits differ from the others. */
+    double missed = brief > 0 ? missed_time(account, tally, weights) : 0;
     double usual = weights > 0 ? (tally_get(tally, CHARGE_BLOCKED) - missed) / weights : 0;
-    if (brief > 0)
-        return (struct weight_values){.usual = usual, .brief = usual + missed / brief};
-    return (struct weight_values){.usual = usual, .unassigned = missed};
+    return (struct weight_values){.usual = usual,
+                                  .brief = usual + (brief > 0 ? missed / brief : 0)};
 }
 
 static double value_of(const struct weight_values *values, const struct waits *waits, uint32_t what)
@@ -257,15 +256,10 @@ void account_pool(struct account *pool, const struct account *account, const str
     VEC_EACH (old, account->ledger.charges)
         tally_add(scratch, old->what, old->amount);
     struct weight_values values = value_weights(account, waits, scratch);
-    VEC_EACH (old, account->ledger.charges) {
-        struct range span = {old->from * SLOT, old->to * SLOT};
-        if (old->what == CHARGE_MAY_BE_BRIEF)
-            ledger_add(&pool->ledger, span, CHARGE_WAIT + WAIT_BRIEF,
-                       values.unassigned * old->amount / tally_get(scratch, CHARGE_MAY_BE_BRIEF));
-        else
-            ledger_add(&pool->ledger, span, old->what,
+    VEC_EACH (old, account->ledger.charges)
+        if (old->what != CHARGE_MAY_BE_BRIEF)
+            ledger_add(&pool->ledger, (struct range){old->from * SLOT, old->to * SLOT}, old->what,
                        old->amount * value_of(&values, waits, old->what));
-    }
     pool->closed = true;
 }
 
@@ -291,6 +285,5 @@ void account_sum(const struct account *account, const struct waits *waits, struc
     struct weight_values values = value_weights(account, waits, tally);
     VEC_EACH (what, tally->used)
         tally->sums.at[*what] *= value_of(&values, waits, *what);
-    tally_add(tally, CHARGE_WAIT + WAIT_BRIEF, values.unassigned);
     tally_add(tally, CHARGE_WAIT + WAIT_GAP, tally_get(tally, CHARGE_GAP_BLOCKED));
 }

@@ -92,6 +92,9 @@ def checked(data):
         rows = sum(t["states"][state] * t["alive"] for t in data["threads"])
         slack = 0.01 + 0.0001 * len(data["threads"])
         assert abs(rows + data["short_lived"][state] - data["states"][state]) < slack, state
+    for state in STATES[2:]:
+        waits = [wait["threads"] for wait in data["waits"] if wait["state"] == state]
+        assert abs(sum(waits) - data["states"][state]) < 0.005 + 0.00005 * len(waits), state
     return data
 
 
@@ -135,13 +138,9 @@ def refreshes(pid, *args, interval=0.3, program=THREADTOP, before=(), **options)
     until.watcher = watcher
     try:
         yield until
-        # While it writes a refresh, SIGTERM has its default action and cuts a recording short.
-        while watcher.poll() is None and not takes_signals(watcher.pid):
-            if select.select([watcher.stdout], [], [], 0.01)[0]:
-                os.read(watcher.stdout.fileno(), 1 << 16)
         watcher.terminate()
         watcher.communicate(timeout=TIMEOUT)
-        assert watcher.returncode in (0, -signal.SIGTERM)
+        assert watcher.returncode == 0
     finally:
         watcher.kill()
         watcher.wait()

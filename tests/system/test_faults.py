@@ -140,6 +140,7 @@ def test_threadtop_itself_is_stopped_and_continued(workload):
         watch.until.watcher.send_signal(signal.SIGCONT)
         slow = watch.until(lambda data: data["seconds"] > 1.5)
         assert slow["sample_hz"] < 12
+        assert "samples" in missing(slow)
         assert slow["locks"][0]["waiters"] == approx(2, abs=0.2)
 
     def measure():

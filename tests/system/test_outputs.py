@@ -13,6 +13,7 @@ import termios
 import zlib
 
 import pytest
+from crashes import expect_signal
 from support import ENV, FIXTURE, THREADTOP, TIMEOUT, WORKLOAD, output, run, wait_until
 
 
@@ -166,6 +167,7 @@ def test_a_stalled_pipe_holds_up_no_signal(workload, spawn, work, full_pipe):
 @pytest.mark.parametrize("action, status", [(signal.SIG_DFL, -signal.SIGPIPE), (signal.SIG_IGN, 0)],
                          ids=["default", "ignored"])
 def test_a_reader_that_has_left_is_no_error(spawn, form, action, status):
+    expect_signal(signal.SIGPIPE)
     reader, writer = os.pipe()
     os.close(reader)
     process = spawn(THREADTOP, "--replay", FIXTURE, form, stdout=writer, stderr=subprocess.PIPE,

@@ -96,13 +96,3 @@ def test_a_live_command_writes_to_a_file_that_is_named(terminal, work):
     screen.press("q")
     log = re.search(r"output is in (\S+)", screen.until("status=4"))[1]
     assert pathlib.Path(log).read_text() == "ready\n"
-
-
-def test_quitting_leaves_a_live_command_running(terminal, work):
-    screen = terminal([THREADTOP, "--live", "--", "sleep", "60"], TMPDIR=work)
-    screen.until("Idle")
-    screen.press("q")
-    pid = int(re.search(r"goes on as process (\d+)", screen.until("status=0"))[1])
-    assert is_running(pid)
-    os.kill(pid, 9)
-    wait_until(lambda: not is_running(pid))

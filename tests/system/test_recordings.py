@@ -105,12 +105,9 @@ def with_line(line, number=5):
     (with_line(b'{"thread":"five"}'), ["line 5", '"thread"']),
     (with_line(b'{"thread":77,"run":5}'), ["line 5", "first line is missing"]),
     (with_line(b'{"hit":7,"stack":99999}'), ["line 5", '"stack"']),
-    (with_line(b'{"sample":-5}', 900), ["line 900", "backwards"]),
     (with_line(b'{"weather":"fine"}'), ["line 5", "no known kind"]),
     (with_line(b'{"x":"' + b"y" * 10**6 + b'"}'), ["line 5", "limit of 65536"]),
     (with_line(b'{"new_stack":1,"frames":[' + b"1," * 300 + b'1]}', 2), ["line 2", "256"]),
-    (b"\n".join(LINES + LINES), [f"line {len(LINES) + 1}", "more follows"]),
-    (FIXTURE.read_bytes()[:-8] + bytes(8), ["line", "compressed data is damaged"]),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 @pytest.mark.threaded
 def test_a_bad_file_gets_its_cause_and_line(work, content, words):

@@ -54,6 +54,8 @@ def test_the_terminal_is_restored_on_every_way_out(session, workload, way):
 
 def test_a_failure_is_told_after_the_screen_is_left(session, workload):
     ssh = session("-p", workload("pool"), "--record", "/dev/full")
+    ssh.until(b"No space left")
+    os.write(ssh.ours, b"q")
     assert ssh.finish() == 1 and termios.tcgetattr(ssh.theirs) == ssh.modes
     assert b"No space left" in ssh.seen.rpartition(LEAVE_SCREEN)[2]
 

@@ -2,30 +2,14 @@
 
 #include "threadtop/collect/child_time.h"
 
-#define TICK (10 * MILLISECOND)
-
 TEST(what_the_kernel_counts_beyond_the_children_that_were_seen_is_added_once)
 {
-    struct child_time time;
-    child_time_start(&time, 50 * TICK);
-    child_time_add_ended(&time, 20 * TICK, true);
-    child_time_update(&time, 75 * TICK, TICK, true);
-    child_time_update(&time, 75 * TICK, TICK, false);
-    assert_int_equal(time.unseen, 5 * TICK);
-    assert_false(time.discarded);
-}
-
-TEST(a_parent_that_does_not_wait_is_told_from_one_that_is_slow_to)
-{
-    struct child_time time = {0};
-    child_time_add_ended(&time, 20 * TICK, false);
-    child_time_update(&time, 0, TICK, true);
-    assert_false(time.discarded);
-    child_time_add_ended(&time, 20 * TICK, true);
-    child_time_update(&time, 0, TICK, false);
-    assert_false(time.discarded);
-    child_time_update(&time, 0, TICK, true);
-    assert_true(time.discarded);
+    struct child_time time = {.accounted = 7 * SECOND};
+    child_time_update(&time, 5 * SECOND);
+    assert_int_equal(time.unseen, 0);
+    child_time_update(&time, 9 * SECOND);
+    child_time_update(&time, 9 * SECOND);
+    assert_int_equal(time.unseen, 2 * SECOND);
 }
 
 /* A child works for the first `work` of its life, and sleeps for the rest. Returns the time that

@@ -147,24 +147,23 @@ static struct summary *watch_brief_reads(struct play *play, int caught, int swit
 
 TEST(the_time_of_waits_that_samples_miss_does_not_go_to_longer_ones)
 {
-    for (int caught = 0; caught <= 11; caught += 1 + caught * 2) {
+    for (int caught = 1; caught <= 11; caught += 5) {
         struct play play;
         struct summary *summary = watch_brief_reads(&play, caught, 1000);
         assert_near(summary->states[STATE_FUTEX], 0.25, 0.01);
-        assert_near(summary->states[caught ? STATE_IO : STATE_UNKNOWN], 0.55, 0.01);
-        assert_int_equal(summary->findings.at->kind,
-                         caught ? FINDING_DISK_IO : FINDING_UNKNOWN_WAIT);
+        assert_near(summary->states[STATE_IO], 0.55, 0.01);
+        assert_int_equal(summary->findings.at->kind, FINDING_DISK_IO);
         assert_waits_add_up(summary);
         summary_free(summary);
         play_end(&play);
     }
 }
 
-TEST(a_thread_that_seldom_switches_has_no_brief_waits)
+TEST(a_thread_that_seldom_switches_has_its_time_shared_by_the_samples_alone)
 {
     struct play play;
-    struct summary *summary = watch_brief_reads(&play, 0, 2);
-    assert_near(summary->states[STATE_FUTEX], 0.8, 0.01);
+    struct summary *summary = watch_brief_reads(&play, 1, 2);
+    assert_near(summary->states[STATE_FUTEX], 0.8 * 5 / 6, 0.01);
     summary_free(summary);
     play_end(&play);
 }

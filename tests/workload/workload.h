@@ -14,7 +14,7 @@ struct part {
 
 /* Each ends with a part that has no name. */
 extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[],
-    trap_parts[];
+    trap_parts[], elusive_parts[];
 
 /* Functions that tests look for on a stack must be there. */
 #define VISIBLE __attribute__((noinline))

@@ -16,18 +16,11 @@ struct child_time {
     nanos accounted; /* the part of the kernel's total that has been counted, or is not ours to
                         count */
     nanos unseen;    /* the result; it only grows */
-    nanos vanished;  /* the least that the kernel's total must be, if the parent waits */
     nanos estimate;  /* not yet added to `unseen`; never above 0 */
-    bool discarded;  /* the kernel's total has been found to leave children out */
 };
 
-/* `total` is the kernel's, from before the watch. */
-void child_time_start(struct child_time *time, nanos total);
-/* A child has ended, of which `seen` was counted. `vanished` says that it has been reaped too. */
-void child_time_add_ended(struct child_time *time, nanos seen, bool vanished);
-/* `total` is the kernel's, in whole units of `tick`. `current` says that it was read after the last
- * child vanished. */
-void child_time_update(struct child_time *time, nanos total, nanos tick, bool current);
+/* `total` is the kernel's, for all the children that have been waited for. */
+void child_time_update(struct child_time *time, nanos total);
 
 /* What the samples saw of one child whose time is discarded. */
 struct sightings {

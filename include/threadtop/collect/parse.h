@@ -16,11 +16,12 @@ struct task_stat {
     pid_t parent;
     int exit_signal; /* -1 for a thread that is not the main one */
     uint64_t user_ticks, system_ticks;
-    uint64_t children_ticks; /* of the children that its process has waited for */
-    uint64_t started;        /* in clock ticks since boot: tells a reused id from its first owner */
-    bool has_memory;         /* false for a kernel thread and for one that is exiting */
-    uint64_t stack_start;    /* of the main thread; 0 without permission; exec moves it */
-    bool has_wchan;          /* blocked, and the reader may see where */
+    uint64_t children_ticks;  /* of the children that its process has waited for */
+    uint64_t children_faults; /* likewise */
+    uint64_t started;     /* in clock ticks since boot: tells a reused id from its first owner */
+    bool has_memory;      /* false for a kernel thread and for one that is exiting */
+    uint64_t stack_start; /* of the main thread; 0 without permission; exec moves it */
+    bool has_wchan;       /* blocked, and the reader may see where */
     bool kernel_thread;
     bool dumping_core;    /* it is the thread that writes the dump, or has written it */
     bool ignores_sigchld; /* so the kernel reaps its process's children */

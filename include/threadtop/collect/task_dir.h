@@ -23,7 +23,8 @@ struct task_dir {
     struct reader *reader;
     int fd; /* -1 if there was none to spare */
     pid_t pid, parent;
-    nanos children_cpu; /* of the children that it has waited for */
+    nanos children_cpu;       /* of the children that it has waited for */
+    uint64_t children_faults; /* likewise */
     bool ignores_sigchld, kernel_thread;
     pid_t dumper;         /* the thread that dumps core, or 0 */
     uint64_t stack_start; /* of the program now running */

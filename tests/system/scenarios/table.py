@@ -6,6 +6,7 @@ and run `make scenarios SCENARIOS=NAME`.
 
 import dataclasses
 import os
+import pathlib
 import signal
 import subprocess
 import typing
@@ -53,6 +54,11 @@ def stop_and_continue(request, pid):
     os.kill(pid, signal.SIGSTOP)
     report_when(pid, lambda data: data["states"]["stopped"] > len(data["threads"]) - 0.1)
     os.kill(pid, signal.SIGCONT)
+
+
+def await_core_dump(request, pid):
+    status = pathlib.Path(f"/proc/{pid}/status")
+    wait_until(lambda: "CoreDumping:\t1" in status.read_text(), "the core dump")
 
 
 def attach_gdb(request, pid):
@@ -167,6 +173,12 @@ SCENARIOS = {
     "forked": Scenario("forked", options="--children"),
     "twolocks": Scenario("twolocks", 3),
     "jobs": Scenario("jobs duty"),
+    "rows": Scenario("rows", 15, options="--rate 200 --max-overhead 50"),
+    "brief-waits": Scenario("briefsleep", 10),
+    "forks-reaped": Scenario("forks", 5, options="--children"),
+    "forks-ignored": Scenario("sigignore forks", 5, options="--children"),
+    "forks-nocldwait": Scenario("nocldwait forks", 5, options="--children"),
+    "core-dump": Scenario("pool:3 ballast:2048 crash", 1, setup=await_core_dump),
     # Evidence that is missing
     "no-wchan": Scenario("sleepy:3 pool pipefull:2 flock:1 tcp:1 epoll wait:200", without="wchan"),
     "no-wchan-mmap": Scenario("mmap:8", without="wchan"),

@@ -17,7 +17,7 @@ NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/u
 def test_a_recording_is_whole_and_holds_nothing_of_its_machine(name):
     lines = [json.loads(line) for line in gzip.decompress(recording(name).read_bytes()).split(b"\n")
              if line]
-    assert lines[-1] == {"end": True}
+    assert lines[-1]["end"]
     texts = {value for line in lines for value in line.values() if isinstance(value, str)}
     paths = {path for text in texts for path in re.findall(r"(?:^|(?<=\s))/\S+", text)}
     assert not {path for path in paths if not path.startswith(NEUTRAL_PATHS)}
