@@ -13,7 +13,7 @@ apt_packages() {
     scenarios) apt_packages test && apt_packages runtimes ;;
     runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
-    lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev ;;
+    lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev libfuse3-dev ;;
     fuzz) echo clang libclang-rt-dev ;;
     static) echo liblzma-dev libbz2-dev libzstd-dev ;;
     deb) echo dpkg-dev ;;
@@ -32,7 +32,7 @@ dnf_packages() {
         openssh-server openssh-clients fuse3-devel fuse3 dwz ;;
     scenarios) dnf_packages test && dnf_packages runtimes ;;
     runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
-    lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel ;;
+    lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel fuse3-devel ;;
     bench) echo procps-ng htop sysstat time python3 ;;
     esac
 }
