@@ -57,7 +57,10 @@ static uint32_t guess_wait(const struct account *account, const struct wait *nex
         return account->recent->id;
     if (account->wait || (next && (next->blank || next->letter == 'Z')))
         return (account->wait ? account->wait : next)->id;
-    return share <= PLAUSIBLE_DELAY || account->streak >= LONG_STREAK ? WAIT_DELAY : WAIT_BRIEF;
+    /* In state R at both ends, it is most likely in a wait for a CPU that has not been counted yet.
+     */
+    bool stayed_ready = !next && account->streak > 0;
+    return share <= PLAUSIBLE_DELAY || stayed_ready ? WAIT_DELAY : WAIT_BRIEF;
 }
 
 /* Takes what the counters have gained, up to `span`. An exec by another thread can put that

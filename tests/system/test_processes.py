@@ -11,8 +11,8 @@ import subprocess
 import pytest
 from metering import watching
 from pytest import approx
-from support import (THREADTOP, WORKLOAD, checked, is_running, named, output, report, report_when,
-                     run, wait_until)
+from support import (THREADTOP, WORKLOAD, checked, named, output, report, report_when,
+                     run)
 from tolerance import measured, near
 
 

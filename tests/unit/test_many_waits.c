@@ -167,3 +167,17 @@ TEST(a_thread_that_seldom_switches_has_its_time_shared_by_the_samples_alone)
     summary_free(summary);
     play_end(&play);
 }
+
+TEST(a_thread_that_is_always_ready_is_not_blocked_when_its_queued_time_is_counted_late)
+{
+    struct play play;
+    play_begin(&play, 1);
+    for (int sample = 0; sample <= 6; sample++) {
+        play_run(&play, 0, PLAY_PERIOD / 5, sample % 2 ? 0 : 8 * PLAY_PERIOD / 5);
+        play_sample(&play, sample ? PLAY_PERIOD : 0);
+    }
+    struct summary *summary = play_summary(&play);
+    assert_near(summary->states[STATE_RUNNABLE], 0.8, 1e-3);
+    summary_free(summary);
+    play_end(&play);
+}
