@@ -22,6 +22,10 @@ WORKERS ?= 6
 
 .PHONY: programs objects fuzzers test scenarios test-vm sanitize tsan fuzz cross lint format bench
 
+# Tests may use the private headers that lie beside the sources.
+TEST_CPPFLAGS = -Isrc
+$(BUILD)/tests/%.o: OWN_CPPFLAGS += $(TEST_CPPFLAGS)
+
 objects: $(OBJECTS)
 programs: $(BUILD)/threadtop $(BUILD)/unit-tests $(BUILD)/workload
 fuzzers: $(FUZZERS)
@@ -67,7 +71,7 @@ lint: | $(AFTER_DEPS)
 	clang-format --dry-run -Werror $(C_FILES)
 	$(MAKE) programs BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
-	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) $(TEST_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 	$(PYTHON) -m flake8 --max-line-length 100 tests
 	shellcheck $(SCRIPTS)
 	shellcheck --shell bash src/packaging/threadtop.bash

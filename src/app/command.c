@@ -1,4 +1,4 @@
-#include "threadtop/app/command.h"
+#include "command.h"
 
 #include <errno.h>
 #include <fcntl.h>

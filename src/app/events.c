@@ -1,4 +1,4 @@
-#include "threadtop/app/events.h"
+#include "events.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "threadtop/app/forwarder.h"
+#include "forwarder.h"
 
 #include "threadtop/base/file.h"
 

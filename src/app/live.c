@@ -1,9 +1,9 @@
 /* Samples of processes that are running now. */
-#include "threadtop/app/pacer.h"
-#include "threadtop/app/source.h"
+#include "pacer.h"
+#include "source.h"
 #include "threadtop/base/thread.h"
 #include "threadtop/collect/collector.h"
-#include "threadtop/inspect/inspector.h"
+#include "threadtop/collect/inspector.h"
 
 /* Of the CPU budget; sampling has the rest, and all that look-ups leave unused. */
 #define INSPECTOR_SHARE 0.4

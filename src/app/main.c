@@ -1,9 +1,9 @@
-#include "threadtop/app/pick.h"
-#include "threadtop/app/streams.h"
-#include "threadtop/app/watch.h"
+#include "pick.h"
+#include "streams.h"
 #include "threadtop/base/text.h"
-#include "threadtop/collect/lookup.h"
 #include "threadtop/collect/orphans.h"
+#include "threadtop/os/process_list.h"
+#include "watch.h"
 
 #include <errno.h>
 #include <string.h>

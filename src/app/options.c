@@ -1,10 +1,10 @@
 /* To add an option, add a row to `specs`, then describe it in doc/threadtop.1. */
-#include "threadtop/app/options.h"
+#include "options.h"
 
-#include "threadtop/app/recorder.h"
-#include "threadtop/app/streams.h"
+#include "recorder.h"
+#include "streams.h"
 #include "threadtop/base/number.h"
-#include "threadtop/collect/lookup.h"
+#include "threadtop/os/process_list.h"
 
 #include <getopt.h>
 #include <limits.h>

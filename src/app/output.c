@@ -1,6 +1,6 @@
-#include "threadtop/app/output.h"
+#include "output.h"
 
-#include "threadtop/app/streams.h"
+#include "streams.h"
 #include "threadtop/base/page.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "threadtop/app/pacer.h"
+#include "pacer.h"
 
 #include "threadtop/base/map.h"
 

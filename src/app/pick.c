@@ -1,6 +1,6 @@
-#include "threadtop/app/pick.h"
+#include "pick.h"
 
-#include "threadtop/app/watch.h"
+#include "watch.h"
 
 /* CPU use takes two listings, so the second comes soon. */
 #define FIRST_INTERVAL (300 * MILLISECOND)

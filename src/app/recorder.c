@@ -1,6 +1,6 @@
-#include "threadtop/app/recorder.h"
+#include "recorder.h"
 
-#include "threadtop/app/streams.h"
+#include "streams.h"
 #include "threadtop/record/fields.h"
 #include "threadtop/record/writer.h"
 

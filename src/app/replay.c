@@ -1,7 +1,7 @@
 /* Samples from a recording. */
-#include "threadtop/app/source.h"
+#include "source.h"
 #include "threadtop/record/fields.h"
-#include "threadtop/record/inflow.h"
+#include "threadtop/record/line_reader.h"
 #include "threadtop/record/playback.h"
 
 #include <errno.h>

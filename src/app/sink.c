@@ -1,4 +1,4 @@
-#include "threadtop/app/sink.h"
+#include "sink.h"
 
 #include "threadtop/base/thread.h"
 

@@ -1,4 +1,4 @@
-#include "threadtop/app/streams.h"
+#include "streams.h"
 
 #include "threadtop/base/mem.h"
 #include "threadtop/base/number.h"

@@ -1,4 +1,4 @@
-#include "threadtop/app/watch.h"
+#include "watch.h"
 
 #include "threadtop/report/trace.h"
 

@@ -1,5 +1,5 @@
-#include "threadtop/app/watch.h"
 #include "threadtop/collect/collector.h"
+#include "watch.h"
 
 /* A recording that comes faster than it was made is drawn no more often than this. */
 #define CATCHING_UP (100 * MILLISECOND)

@@ -1,6 +1,6 @@
-#include "threadtop/app/watch.h"
 #include "threadtop/report/stacks.h"
 #include "threadtop/report/trace.h"
+#include "watch.h"
 
 /* Takes over `before`, and returns the summary that it printed. */
 static struct summary *print(struct watch *watch, struct range range, struct summary *before)

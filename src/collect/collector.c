@@ -1,11 +1,11 @@
 #include "threadtop/collect/collector.h"
 
+#include "child_tracker.h"
+#include "process.h"
 #include "threadtop/base/file.h"
-#include "threadtop/collect/family.h"
-#include "threadtop/collect/machine.h"
 #include "threadtop/collect/orphans.h"
-#include "threadtop/collect/parse.h"
-#include "threadtop/collect/process.h"
+#include "threadtop/os/machine.h"
+#include "threadtop/os/proc_parse.h"
 
 #include <fcntl.h>
 #include <string.h>

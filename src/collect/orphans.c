@@ -1,7 +1,7 @@
 #include "threadtop/collect/orphans.h"
 
 #include "threadtop/base/file.h"
-#include "threadtop/collect/parse.h"
+#include "threadtop/os/proc_parse.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>

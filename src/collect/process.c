@@ -1,14 +1,14 @@
 /* Active threads are read in every sample. Parked ones are not, yet a sample still speaks for
  * them: the process's CPU clock is the sum of its threads' counters, so if it has gained no more
  * than the active threads have, no parked thread has run. If it has, they are read at once. */
-#include "threadtop/collect/process.h"
+#include "process.h"
 
+#include "parked_rescan.h"
 #include "threadtop/base/file.h"
-#include "threadtop/collect/cgroup.h"
 #include "threadtop/collect/child_time.h"
-#include "threadtop/collect/parse.h"
-#include "threadtop/collect/patrol.h"
-#include "threadtop/collect/search.h"
+#include "threadtop/os/cgroup.h"
+#include "threadtop/os/proc_parse.h"
+#include "woken_search.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "threadtop/collect/task.h"
+#include "task.h"
 
 #include "threadtop/base/file.h"
 #include "threadtop/base/text.h"
-#include "threadtop/collect/parse.h"
+#include "threadtop/os/proc_parse.h"
 
 #include <errno.h>
 #include <string.h>

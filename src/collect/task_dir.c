@@ -1,6 +1,6 @@
 /* A held directory is tied to the process, not to its id: it stays empty if the id is reused.
  * Without one, it is the start time in each thread's stat that shows a reuse. */
-#include "threadtop/collect/task_dir.h"
+#include "task_dir.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "threadtop/record/writer.h"
 
-#include "threadtop/record/checksum.h"
+#include "checksum.h"
 #include "threadtop/record/fields.h"
 
 #include <stdio.h>

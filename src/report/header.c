@@ -1,7 +1,7 @@
 #include "threadtop/report/header.h"
 
 #include "threadtop/base/text.h"
-#include "threadtop/report/look.h"
+#include "threadtop/report/format.h"
 
 #include <limits.h>
 #include <math.h>

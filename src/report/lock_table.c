@@ -1,4 +1,4 @@
-#include "threadtop/report/look.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/tables.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "threadtop/report/stacks.h"
 
 #include "threadtop/base/text.h"
-#include "threadtop/report/look.h"
+#include "threadtop/report/format.h"
 
 #include <math.h>
 #include <string.h>

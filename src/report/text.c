@@ -1,6 +1,6 @@
 #include "threadtop/base/text.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
-#include "threadtop/report/look.h"
 #include "threadtop/report/report.h"
 #include "threadtop/report/stacks.h"
 

@@ -1,4 +1,4 @@
-#include "threadtop/ui/body.h"
+#include "body.h"
 
 void body_reset(struct body *body, int width, bool ascii)
 {

@@ -1,7 +1,7 @@
 /* One thread, pool or wait in detail. */
-#include "threadtop/report/look.h"
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/stacks.h"
-#include "threadtop/ui/state.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The Findings view. */
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
-#include "threadtop/report/look.h"
-#include "threadtop/ui/state.h"
 
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {

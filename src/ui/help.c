@@ -1,6 +1,6 @@
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
-#include "threadtop/report/look.h"
-#include "threadtop/ui/state.h"
 
 #include <limits.h>
 

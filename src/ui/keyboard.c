@@ -1,4 +1,4 @@
-#include "threadtop/ui/keyboard.h"
+#include "keyboard.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* To add a key, add a row to `bindings`: the help and the key bar are made from it. */
+#include "state.h"
 #include "threadtop/base/number.h"
-#include "threadtop/ui/state.h"
 
 #include <limits.h>
 #include <string.h>

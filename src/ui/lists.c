@@ -1,7 +1,7 @@
 /* The views that are one table each, and the menu that sorts them. */
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
-#include "threadtop/report/look.h"
-#include "threadtop/ui/state.h"
 
 enum { MENU_INDENT = 14 };
 

@@ -1,7 +1,7 @@
 /* The Locks view, and one lock in detail. */
-#include "threadtop/report/look.h"
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/stacks.h"
-#include "threadtop/ui/state.h"
 
 #include <inttypes.h>
 #include <limits.h>

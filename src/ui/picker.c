@@ -1,5 +1,5 @@
 /* The list of processes to choose from. */
-#include "threadtop/ui/state.h"
+#include "state.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "threadtop/ui/prompt.h"
+#include "prompt.h"
 
 #include "threadtop/ui/terminal.h"
 

@@ -1,7 +1,7 @@
 /* The Stacks view: a tree of calls, in which a run of frames with no branch is one line. */
 #include "threadtop/report/stacks.h"
 
-#include "threadtop/ui/state.h"
+#include "state.h"
 
 #include <math.h>
 #include <string.h>

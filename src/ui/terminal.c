@@ -1,9 +1,9 @@
 #include "threadtop/ui/terminal.h"
 
+#include "keyboard.h"
+#include "nonblocking_tty.h"
 #include "threadtop/base/map.h"
 #include "threadtop/base/text.h"
-#include "threadtop/ui/keyboard.h"
-#include "threadtop/ui/outflow.h"
 
 #include <curses.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The Timeline view, and moving about in time. */
-#include "threadtop/report/look.h"
-#include "threadtop/ui/state.h"
+#include "state.h"
+#include "threadtop/report/format.h"
 
 #include <math.h>
 #include <string.h>

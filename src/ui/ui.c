@@ -1,7 +1,7 @@
 /* The frame around the views, and the figures that they show. */
+#include "state.h"
+#include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
-#include "threadtop/report/look.h"
-#include "threadtop/ui/state.h"
 
 #include <string.h>
 

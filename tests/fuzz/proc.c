@@ -1,9 +1,9 @@
 /* The parsers of files in /proc, and what takes the target's text and memory. */
+#include "threadtop/analysis/classify.h"
 #include "threadtop/base/json.h"
 #include "threadtop/base/text.h"
-#include "threadtop/collect/parse.h"
-#include "threadtop/inspect/futex.h"
-#include "threadtop/model/classify.h"
+#include "threadtop/os/proc_parse.h"
+#include "threadtop/runtime/futex.h"
 
 #include <assert.h>
 #include <string.h>

@@ -64,7 +64,7 @@ def test_the_manual_is_well_formed():
 
 
 def test_the_docs_have_every_finding_and_key():
-    source = (ROOT / "src/model/findings.c").read_text()
+    source = (ROOT / "src/analysis/findings.c").read_text()
     findings = (ROOT / "doc/findings.md").read_text()
     assert not [kind for kind in re.findall(r'\[FINDING_\w+\] = "(\w+)"', source)
                 if f"`{kind}`" not in findings]

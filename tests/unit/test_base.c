@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/app/pacer.h"
+#include "app/pacer.h"
 #include "threadtop/base/page.h"
 #include "threadtop/base/text.h"
 

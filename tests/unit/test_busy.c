@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/inspect/busy.h"
+#include "collect/busy_threads.h"
 
 #define STEP (50 * MILLISECOND)
 #define WATCH (600 * SECOND)

@@ -1,7 +1,7 @@
 /* Quotas and freezers, in made-up trees of /proc and /sys. */
 #include "unit.h"
 
-#include "threadtop/collect/cgroup.h"
+#include "threadtop/os/cgroup.h"
 
 #include <limits.h>
 #include <stdio.h>

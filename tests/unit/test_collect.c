@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/collect/parse.h"
+#include "threadtop/os/proc_parse.h"
 
 TEST(stat_is_parsed_from_the_last_parenthesis)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/model/classify.h"
+#include "threadtop/analysis/classify.h"
 
 #include <string.h>
 

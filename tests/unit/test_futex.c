@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "threadtop/inspect/futex.h"
-#include "threadtop/inspect/target.h"
+#include "threadtop/os/target.h"
+#include "threadtop/runtime/futex.h"
 
 #include <string.h>
 

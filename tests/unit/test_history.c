@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "threadtop/model/store.h"
-#include "threadtop/ui/state.h"
+#include "threadtop/history/store.h"
+#include "ui/state.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "threadtop/inspect/question.h"
+#include "collect/cached_lookup.h"
 
 #include <math.h>
 

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "threadtop/model/summary.h"
+#include "threadtop/analysis/summary.h"
 
 void unit_register(const char *name, CMUnitTestFunction test);
 

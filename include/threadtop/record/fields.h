@@ -5,7 +5,7 @@
 
 #include "threadtop/base/error.h"
 #include "threadtop/base/json.h"
-#include "threadtop/sample.h"
+#include "threadtop/evidence/sample.h"
 
 #define RECORDING_FORMAT "threadtop"
 

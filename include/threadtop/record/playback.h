@@ -2,7 +2,7 @@
 #pragma once
 
 #include "threadtop/base/error.h"
-#include "threadtop/sample.h"
+#include "threadtop/evidence/sample.h"
 
 struct playback;
 

@@ -1,7 +1,7 @@
 /* Turns samples into the bytes of a recording. */
 #pragma once
 
-#include "threadtop/sample.h"
+#include "threadtop/evidence/sample.h"
 
 struct writer;
 

@@ -1,7 +1,7 @@
 /* The outputs that are not the screen. Write errors are left in the FILE for the caller. */
 #pragma once
 
-#include "threadtop/model/phases.h"
+#include "threadtop/analysis/phases.h"
 #include "threadtop/report/tables.h"
 
 /* How the user wants threads listed. */

@@ -1,7 +1,7 @@
 /* Stacks merged across threads, and the ways to print them. */
 #pragma once
 
-#include "threadtop/model/summary.h"
+#include "threadtop/analysis/summary.h"
 #include "threadtop/report/table.h"
 
 /* Time with one stack and in one wait. */

@@ -1,7 +1,7 @@
 /* The tables, and the rows that go in them. */
 #pragma once
 
-#include "threadtop/model/summary.h"
+#include "threadtop/analysis/summary.h"
 #include "threadtop/report/table.h"
 
 extern const struct table thread_table; /* of struct thread_row */

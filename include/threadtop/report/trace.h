@@ -1,7 +1,7 @@
 /* Writes Trace Event JSON for Perfetto as the watch goes on, so that memory does not grow. */
 #pragma once
 
-#include "threadtop/model/model.h"
+#include "threadtop/history/history.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The interactive view of a model: keys in, pages out. It knows nothing of terminals. */
 #pragma once
 
-#include "threadtop/collect/lookup.h"
+#include "threadtop/os/process_list.h"
 #include "threadtop/report/report.h"
 #include "threadtop/ui/terminal.h"
 

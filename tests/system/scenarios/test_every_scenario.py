@@ -51,7 +51,7 @@ def test_the_recordings_are_those_of_the_table():
 
 
 def test_each_kind_of_finding_leads_some_scenario():
-    source = (ROOT / "src/model/findings.c").read_text()
+    source = (ROOT / "src/analysis/findings.c").read_text()
     unseen = set(re.findall(r'\[FINDING_\w+\] = "(\w+)"', source))
     assert unseen
     for name in SCENARIOS:

@@ -1,8 +1,0 @@
-/* Finds the parked threads that have run, in as few reads as it can. */
-#pragma once
-
-#include "threadtop/collect/roster.h"
-
-/* Reads parked threads until `roster->counted` has reached `goal`. False if all of them do not make
- * that up. */
-bool search_parked(struct roster *roster, nanos goal);

@@ -1,7 +1,0 @@
-/* The first reading of threads that have just been found. */
-#pragma once
-
-#include "threadtop/collect/task.h"
-
-/* Polls each task once. One that could not be read is left with no state letter. */
-void survey(struct task **tasks, size_t count, struct task_dir *dir);

@@ -1,0 +1,33 @@
+/* Finds processes: through libproc2, or from the id of any of their threads. */
+#pragma once
+
+#include "threadtop/base/error.h"
+#include "threadtop/evidence/sample.h"
+
+struct candidate {
+    uint64_t key; /* the id, as a row's key */
+    pid_t pid, parent;
+    int threads;
+    double cpus; /* since the last listing; NAN in the first */
+    char user[33];
+    char name[NAME_SIZE];
+};
+
+typedef VEC(struct candidate) candidate_list;
+
+/* What one listing leaves for the next; all zeros at first. */
+struct lookup {
+    struct pids_info *info;
+    nanos listed_at;
+};
+
+/* Replaces `found` with the live processes, but for this one and the kernel's own.
+ * With `name`, only those that are called so. */
+bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
+                 struct error *error);
+void lookup_close(struct lookup *lookup);
+
+/* Appends every process with its id and parent alone, which is much faster. */
+void lookup_parents(candidate_list *found);
+/* The process that has a thread with this id. */
+bool lookup_id(pid_t id, pid_t *pid, struct error *error);

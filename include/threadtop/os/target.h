@@ -1,0 +1,81 @@
+/* A worker's view of a process: its memory, its mappings and its thread ids.
+ * Reading memory or mappings takes the process's mmap_lock, and may wait for ever. */
+#pragma once
+
+#include "threadtop/collect/worker.h"
+#include "threadtop/os/file_helper.h"
+
+struct module;
+
+struct mapping {
+    uint64_t start, end, offset, inode;
+    dev_t device;
+    uint64_t base; /* where the file's first byte is, or would be */
+    bool executable;
+    const char *path; /* "" for anonymous code */
+
+    struct module *module; /* for whoever loads it */
+    bool module_tried;
+};
+
+struct target {
+    pid_t pid;
+    pid_t tid; /* a live thread: the main one's files are empty once it has exited */
+    uint64_t image;
+    bool may_read;
+    nanos used_at;
+    int memory;            /* -1 until it is needed */
+    unsigned queued_reads; /* that had to wait, since target_for() */
+    bool last_read_queued;
+
+    VEC(struct mapping) mappings; /* of files and of code, in order */
+    struct strings paths;
+    nanos mapped_at, mapping_cost;
+    bool maybe_stale; /* set when code was not found, and it was too soon to read them again */
+
+    struct credentials credentials; /* read after the mappings, so never older than they are */
+    bool has_credentials, in_our_root;
+    unsigned gaps; /* enum gap, from the files of its modules */
+
+    unsigned runtime;            /* enum runtime; 0 until worked out */
+    bool runtime_stalled;        /* it was worked out without the executable */
+    unsigned runtime_recoveries; /* file_helper_recoveries() at that time */
+    int nesting;                 /* PID namespaces it is in, counting ours; 0 until worked out */
+    struct map outer_ids;
+};
+
+typedef VEC(struct target *) target_list;
+
+/* The job's process. Only the few used last are kept open. */
+struct target *target_for(target_list *targets, const struct job *job);
+void target_free_all(target_list *targets);
+
+/* Returns how many bytes could be read from the start. */
+size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size);
+
+/* Whether all these pages are present. Reading one of a file that is not would wait for the file
+ * system, and hold the process's mmap_lock meanwhile. */
+bool target_is_resident(const struct target *target, uint64_t address, uint64_t size);
+
+/* The last mapping that starts at or before `address`, or NULL. It lasts until the next call. */
+struct mapping *target_mapping_before(struct target *target, uint64_t address);
+/* The code that holds `address`, or NULL; looks again for code that was loaded since. */
+struct mapping *target_code_at(struct target *target, uint64_t address);
+/* Reads the mappings again, if that has not been done for a while. */
+void target_refresh(struct target *target);
+
+/* What a thread's syscall file says now; false if it cannot be read. */
+bool target_call(const struct target *target, pid_t tid, struct call *call);
+
+/* Our id for the thread that the process itself knows as `id`; 0 if it has none such. */
+pid_t target_thread(struct target *target, pid_t id);
+
+enum runtime {
+    RUNTIME_KNOWN = 1 << 0,
+    RUNTIME_GLIBC = 1 << 1,
+    RUNTIME_MUSL = 1 << 2,
+    RUNTIME_JVM = 1 << 3,
+    RUNTIME_PYTHON = 1 << 4,
+    RUNTIME_GO = 1 << 5,
+};
+unsigned target_runtime(struct target *target);

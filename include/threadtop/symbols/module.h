@@ -1,0 +1,101 @@
+/* An executable or library, through libdw. Addresses are those in the file's own headers.
+ * The file is not trusted: what is wrong with it gives fewer answers. */
+#pragma once
+
+#include "threadtop/os/target.h"
+#include "threadtop/symbols/elf_image.h"
+
+#include <elfutils/libdwfl.h>
+
+/* The memory that all modules together may take for inflated sections, line tables and copies of
+ * files. DWARF stops at the lower figure, which leaves room for the symbols of later modules. */
+enum { MAX_FILE_MEMORY = 256 << 20, MAX_DWARF_MEMORY = 192 << 20 };
+
+struct symbol {
+    uint64_t address, size;
+    const char *name;
+    int rank; /* among names for one address, the lowest is shown */
+};
+
+struct unit_range {
+    uint64_t low, high;
+    Dwarf_Die unit;
+};
+
+struct module {
+    const char *name;
+    char *path; /* in the target's root */
+    struct modules *set;
+    struct target *target; /* of the last module_of(); further files are opened with its rights */
+    unsigned gaps;         /* enum gap */
+    uint64_t memory;       /* its part of the set's */
+
+    struct elf_image image;
+    Dwfl *session; /* for symbols and .eh_frame only: asked for DWARF, it would open files */
+    Dwfl_Module *handle;
+    uint64_t low, high;
+
+    struct elf_image debug_image, dwz_image;
+    char *debug_path;
+    int debug_fd; /* until libdwfl takes it; or -1 */
+    Dwarf *dwarf, *dwz;
+    bool debug_searched, dwarf_opened, lacks_dwz;
+
+    VEC(struct symbol) symbols; /* in order */
+    VEC(struct unit_range) units;
+    bool has_symbols, has_units;
+    struct map line_tables; /* the units whose lines count towards `memory` */
+    struct map places;      /* for the unwinder */
+};
+
+/* All zeros is an empty set. */
+struct modules {
+    struct map by_file;
+    struct strings names;
+    nanos loading;       /* CPU time spent on opening and indexing them */
+    uint64_t memory;     /* bytes, up to MAX_FILE_MEMORY */
+    unsigned recoveries; /* file_helper_recoveries() at the last look */
+};
+
+/* Lets the calling thread survive a file that is cut short while it is mapped. */
+void modules_guard_thread(void);
+/* The file behind a mapping, or NULL. */
+struct module *module_of(struct modules *modules, struct target *target, struct mapping *mapping);
+/* Once a stalled mount has answered, drops the modules that had to do without a file. */
+void modules_retry_stalled(struct modules *modules, target_list *targets);
+void modules_free(struct modules *modules);
+
+/* Counts memory, unless the set would pass `limit`: then it sets GAP_DEBUG_INFO and returns false.
+ */
+bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit);
+/* Reserves what a file's copy and symbols take. A file that is refused must not be used. */
+bool module_admit(struct module *module, const struct elf_image *image,
+                  const struct opened_file *file);
+/* The largest copy of a file that there is room for. */
+uint64_t module_copy_limit(const struct module *module);
+/* Sets the gap for a file that stalled or was too large. */
+void module_note_outcome(struct module *module, const struct opened_file *file);
+
+/* The descriptor of the separate debug file, which the caller then owns; or -1. */
+int module_take_debug_file(struct module *module);
+/* The DWARF, or NULL. Of a runtime's library, or past the limit, it has only .debug_frame. */
+Dwarf *module_dwarf(struct module *module);
+void module_close_debug_info(struct module *module);
+
+/* The file's address for an address in one of its mappings; 0 if there is none. */
+uint64_t module_address(const struct module *module, const struct mapping *mapping,
+                        uint64_t address);
+/* The file's bytes from `address` on, with their number in `size`; NULL if there are none. */
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
+
+/* The function or variable that holds `address`, or NULL. */
+const struct symbol *module_symbol(struct module *module, uint64_t address);
+/* The name as the source has it; the caller frees it. */
+char *module_demangle(const char *name);
+
+enum { MAX_INLINED = 24 };
+
+/* The frames for a code address, innermost first: the inlined calls, then the function itself.
+ * With `any_line`, the innermost stands for all of its function. Returns how many. */
+size_t module_frames(struct module *module, uint64_t address, bool any_line,
+                     struct stack_store *store, const struct frame *frames[MAX_INLINED]);

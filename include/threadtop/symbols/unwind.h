@@ -1,0 +1,28 @@
+/* Turns registers and a copy of a stack into frames, by the call frame information that libdw
+ * reads. It stops, and marks the stack as cut, rather than guess. */
+#pragma once
+
+#include "threadtop/symbols/module.h"
+
+struct snapshot {
+    enum abi abi;
+    uint64_t pc, sp;
+    uint64_t fp, lr;      /* 0 if not known, as for a blocked thread */
+    bool running;         /* then the innermost frame stands for its whole function */
+    const uint8_t *bytes; /* from sp upwards */
+    size_t size;
+};
+
+/* All zeros is a new one. */
+struct unwinder {
+    struct modules modules;
+    struct stack_store store;
+    struct arena places; /* what is known of each code address */
+    size_t place_count;
+};
+
+void unwinder_free(struct unwinder *unwinder);
+
+/* NULL if not even the first frame is known. Sets `ran_out` if a longer copy would go further. */
+const struct stack *unwind(struct unwinder *unwinder, struct target *target,
+                           const struct snapshot *snapshot, bool *ran_out);

@@ -1,0 +1,162 @@
+/* The time is cut into cells, each with the mean threads in each state that is not idle. The cuts
+ * are those that minimise the squared error within phases plus a price for each cut. */
+#include "threadtop/analysis/phases.h"
+
+#include "threadtop/history/store.h"
+
+#include <math.h>
+
+/* A phase of the shortest length must differ from its neighbours by about half a thread. */
+#define LEAST_PRICE 0.12
+/* ... and by clearly more than neighbouring cells differ by chance. */
+#define NOISE_PRICE 5.0
+/* Neighbours with one finding are one phase unless their parallelism differs by both of these. */
+#define DIFFERENT_CPUS 0.35
+#define DIFFERENT_SHARE 0.25
+
+enum { MAX_CELLS = 200, SHORTEST = 3, MAX_PHASES = 8 };
+
+struct series {
+    size_t count;
+    nanos step;
+    double sums[MAX_CELLS + 1][STATES], squares[MAX_CELLS + 1]; /* of the cells before each */
+    double noise;
+};
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return ORDER(*(const double *)a, *(const double *)b);
+}
+
+static void fill_series(struct model *model, struct range whole, struct series *series)
+{
+    series->step = ((whole.to - whole.from) / SLOT / MAX_CELLS + 1) * SLOT;
+    series->count = (size_t)((whole.to - whole.from) / series->step);
+    double jumps[MAX_CELLS], last[STATES] = {0};
+    for (size_t cell = 0; cell < series->count; cell++) {
+        nanos from = whole.from + (nanos)cell * series->step;
+        struct range range = {from, from + series->step};
+        struct activity activity = {0};
+        account_sum(&model->departed, &model->waits, range, &model->scratch);
+        model_add_activity(model, &model->scratch, &activity);
+        VEC_EACH (thread, model->threads) {
+            account_sum(&(*thread)->account, &model->waits, range, &model->scratch);
+            model_add_activity(model, &model->scratch, &activity);
+        }
+        activity.busy[STATE_RUNNING] = model_parallelism(model, range) * range_seconds(range);
+        jumps[cell] = 0;
+        series->squares[cell + 1] = series->squares[cell];
+        for (enum state state = 0; state < STATES; state++) {
+            /* The root makes one thread more matter less among forty than among two. */
+            double value = sqrt(activity.busy[state] / range_seconds(range) + 0.25);
+            series->sums[cell + 1][state] = series->sums[cell][state] + value;
+            series->squares[cell + 1] += value * value;
+            jumps[cell] += (value - last[state]) * (value - last[state]) / 2;
+            last[state] = value;
+        }
+    }
+    /* A quantile, so that the changes of phase themselves do not count as noise. */
+    qsort(jumps, series->count, sizeof *jumps, compare_doubles);
+    series->noise = series->count ? jumps[series->count * 2 / 3] : 0;
+}
+
+static double error_of(const struct series *series, size_t from, size_t to)
+{
+    double error = series->squares[to] - series->squares[from];
+    for (enum state state = 0; state < STATES; state++) {
+        double sum = series->sums[to][state] - series->sums[from][state];
+        error -= sum * sum / (double)(to - from);
+    }
+    return error;
+}
+
+/* Sets starts[n] to where the phase that ends at cell n begins; returns how many there are. */
+static size_t cut(const struct series *series, double price, size_t *starts)
+{
+    double best[MAX_CELLS + 1] = {0};
+    for (size_t to = 1; to <= series->count; to++) {
+        best[to] = INFINITY;
+        starts[to] = 0;
+        for (size_t from = 0; from + SHORTEST <= to; from++) {
+            double cost = best[from] + error_of(series, from, to) + price;
+            if (cost < best[to]) {
+                best[to] = cost;
+                starts[to] = from;
+            }
+        }
+    }
+    size_t count = 0;
+    for (size_t end = series->count; end; end = starts[end])
+        count++;
+    return count;
+}
+
+static struct phase describe(struct phases *phases, const struct summary *summary)
+{
+    const struct finding *top = summary->findings.at;
+    return (struct phase){summary->range, summary->states[STATE_RUNNING], top->kind,
+                          arena_strdup(&phases->arena, top->subject),
+                          arena_strdup(&phases->arena, top->summary)};
+}
+
+static struct phase study(struct phases *phases, struct model *model, struct range range)
+{
+    struct summary *summary = summary_new(model, range, NULL);
+    struct phase phase = describe(phases, summary);
+    summary_free(summary);
+    return phase;
+}
+
+static bool are_alike(const struct phase *a, const struct phase *b)
+{
+    double difference = fabs(a->parallelism - b->parallelism);
+    return a->kind == b->kind &&
+           (difference < DIFFERENT_CPUS ||
+            difference < DIFFERENT_SHARE * fmax(a->parallelism, b->parallelism));
+}
+
+/* Of the model's own cells, within which nothing is known about when. */
+static nanos nearest_edge(const struct model *model, nanos time)
+{
+    struct range cell = model_widen(model, (struct range){time, time + 1});
+    return time - cell.from <= cell.to - time ? cell.from : cell.to;
+}
+
+struct phases phases_find(struct model *model, const struct summary *whole)
+{
+    struct phases phases = {0};
+    if (!whole->findings.len)
+        return phases;
+    struct series *series = NEW(struct series);
+    fill_series(model, whole->range, series);
+    size_t starts[MAX_CELLS + 1], count = 0;
+    double price = fmax(LEAST_PRICE, NOISE_PRICE * series->noise * log((double)series->count + 1));
+    while ((count = cut(series, price, starts)) > MAX_PHASES)
+        price *= 1.5;
+
+    struct range ranges[MAX_PHASES];
+    for (size_t end = series->count, i = count; i-- > 0; end = starts[end])
+        ranges[i] = (struct range){
+            nearest_edge(model, whole->range.from + (nanos)starts[end] * series->step),
+            i + 1 < count ? ranges[i + 1].from : whole->range.to};
+    for (size_t i = 0; i < count && count > 1; i++) {
+        if (ranges[i].to <= ranges[i].from)
+            continue;
+        struct phase phase = study(&phases, model, ranges[i]);
+        while (phases.list.len && are_alike(&phases.list.at[phases.list.len - 1], &phase))
+            phase =
+                study(&phases, model,
+                      (struct range){phases.list.at[--phases.list.len].range.from, phase.range.to});
+        VEC_PUSH(phases.list, phase);
+    }
+    if (!phases.list.len)
+        VEC_PUSH(phases.list, describe(&phases, whole));
+    free(series);
+    return phases;
+}
+
+void phases_free(struct phases *phases)
+{
+    VEC_FREE(phases->list);
+    arena_free(&phases->arena);
+}

@@ -1,0 +1,159 @@
+/* The part of a summary that lists the waits. */
+#include "threadtop/analysis/builder.h"
+
+#include <math.h>
+
+/* Waits below this round to nothing in every output. */
+#define LEAST_WAIT 0.0005
+/* Waits below this show as 0.00 in tables. Like ones on different objects share a row. */
+#define SMALL_WAIT 0.005
+/* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
+#define NOTABLE_WAIT 0.05
+
+static struct wait_row *add_row(struct builder *builder, struct wait_row content)
+{
+    struct wait_row *row = ARENA_NEW(&builder->summary->arena, struct wait_row);
+    *row = content;
+    map_put(&builder->wait_rows, row->key, row);
+    VEC_PUSH(builder->summary->waits, row);
+    return row;
+}
+
+struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait)
+{
+    struct wait_row *row = map_get(&builder->wait_rows, wait->key);
+    if (row)
+        return row;
+    struct arena *arena = &builder->summary->arena;
+    const char *target = arena_strdup(arena, wait->target);
+    return add_row(builder, (struct wait_row){
+                                .key = wait->key,
+                                .aggregate_key = wait->aggregate_key,
+                                .verdict = *wait->verdict,
+                                .wchan = arena_strdup(arena, wait->wchan),
+                                .syscall = arena_strdup(arena, wait->syscall),
+                                .target = wait->aggregate ? NULL : target,
+                                .example = wait->aggregate ? target : NULL,
+                                .aggregate = wait->aggregate,
+                                .peer = wait->peer,
+                                .in_gap = wait->in_gap,
+                                .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
+                            });
+}
+
+void thread_row_add_stay(struct thread_row *row, struct wait_row *wait, double threads)
+{
+    if (wait->last_member != row->key) {
+        wait->last_member = row->key;
+        wait->last_stay = row->stay_count++;
+        wait->members++;
+        row->stays[wait->last_stay] = (struct stay){wait, 0};
+    }
+    wait->threads += threads;
+    row->stays[wait->last_stay].threads += threads;
+}
+
+static bool is_small(const struct wait_row *wait)
+{
+    if (wait->lock)
+        return wait->lock->waiters < SMALL_WAIT;
+    return wait->target && wait->threads < SMALL_WAIT;
+}
+
+static struct wait_row *add_aggregate(struct builder *builder, const struct wait_row *example)
+{
+    return add_row(builder, (struct wait_row){.key = example->aggregate_key,
+                                              .aggregate_key = example->aggregate_key,
+                                              .verdict = example->verdict,
+                                              .wchan = example->wchan,
+                                              .syscall = example->syscall,
+                                              .example = example->lock ? NULL : example->target,
+                                              .aggregate = true,
+                                              .peer = example->peer});
+}
+
+/* Sets `merged_into` of each small wait that has others like it. Returns whether there are any. */
+static bool choose_aggregates(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    struct map first_small = {0};
+    bool any = false;
+    for (size_t i = 0, count = summary->waits.len; i < count; i++) {
+        struct wait_row *wait = summary->waits.at[i];
+        if (!is_small(wait))
+            continue;
+        struct wait_row *aggregate = map_get(&builder->wait_rows, wait->aggregate_key);
+        struct wait_row *first = map_get(&first_small, wait->aggregate_key);
+        if (!aggregate && first)
+            aggregate = first->merged_into = add_aggregate(builder, first);
+        else if (!aggregate)
+            map_put(&first_small, wait->aggregate_key, wait);
+        wait->merged_into = aggregate;
+        any |= aggregate != NULL;
+    }
+    map_free(&first_small);
+    return any;
+}
+
+/* Adds the thread's stays again, each to its own row or to the aggregate that replaces it. */
+static void move_to_aggregates(const struct builder *builder, struct thread_row *row)
+{
+    size_t count = row->stay_count;
+    bool affected = false;
+    for (size_t i = 0; i < count; i++)
+        affected |= row->stays[i].wait->merged_into != NULL;
+    if (!affected)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        struct wait_row *wait = map_get(&builder->wait_rows, row->stays[i].wait->key);
+        wait->threads -= row->stays[i].threads;
+        wait->members--;
+        wait->last_member = 0;
+    }
+    row->stay_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct stay stay = row->stays[i];
+        struct wait_row *wait = map_get(&builder->wait_rows, stay.wait->key);
+        thread_row_add_stay(row, wait->merged_into ? wait->merged_into : wait, stay.threads);
+    }
+    for (struct trace *trace = row->traces; trace < row->traces + row->trace_count; trace++)
+        if (trace->wait && trace->wait->merged_into)
+            trace->wait = trace->wait->merged_into;
+    thread_row_order_stays(row);
+}
+
+static int importance(const struct wait_row *wait)
+{
+    if (wait->verdict.idle == IDLE_YES)
+        return 0;
+    return wait->verdict.idle == IDLE_NO && wait->threads >= NOTABLE_WAIT ? 2 : 1;
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+    const struct wait_row *a = *(struct wait_row *const *)left,
+                          *b = *(struct wait_row *const *)right;
+    if (importance(a) != importance(b))
+        return ORDER(importance(b), importance(a));
+    /* Parked threads tie but for rounding, which must not reorder them. */
+    int order = ORDER(round(b->threads / LEAST_WAIT), round(a->threads / LEAST_WAIT));
+    return order ? order : ORDER(a->key, b->key);
+}
+
+void builder_finish_waits(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    if (choose_aggregates(builder)) {
+        VEC_EACH (row, summary->threads)
+            move_to_aggregates(builder, row);
+        move_to_aggregates(builder, &summary->short_lived);
+    }
+    size_t kept = 0;
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->threads >= LEAST_WAIT)
+            summary->waits.at[kept++] = *wait;
+    summary->waits.len = kept;
+    VEC_SORT(summary->waits, compare_waits);
+    for (size_t i = 0; i < kept; i++)
+        summary->waits.at[i]->place = i;
+}

@@ -1,0 +1,19 @@
+/* Lets the user choose a process. */
+#pragma once
+
+#include "events.h"
+#include "options.h"
+#include "threadtop/os/process_list.h"
+
+/* It keeps the user's place, filter and order from one choice to the next. All zeros at first. */
+struct picker {
+    struct ui *ui;
+    struct model *model;
+    struct lookup lookup;
+    candidate_list candidates;
+};
+
+/* Sets `pid`, to 0 if the user quits. `complaint`, if not NULL, is shown until the first key. */
+bool pick_process(struct picker *picker, const struct options *options, struct events *events,
+                  const char *complaint, pid_t *pid, struct error *error);
+void pick_close(struct picker *picker);

@@ -1,0 +1,54 @@
+/* One watch from start to end: feeds a source's samples to a model, and shows the result. */
+#pragma once
+
+#include "events.h"
+#include "output.h"
+#include "recorder.h"
+#include "source.h"
+#include "threadtop/ui/ui.h"
+
+struct watch {
+    const struct options *options;
+    struct events *events;
+    struct output *output;   /* not open for the screen, or with --quiet */
+    struct output *messages; /* standard error; the same object if the output goes there too */
+    struct recorder *recorder;
+    struct error *error;
+    bool picked; /* from the list of processes, to which Esc returns */
+
+    struct source *source;
+    struct model *model;
+    struct tracer *tracer; /* may be NULL */
+    nanos period; /* the intended time from the last sample to the next; 0 before the first */
+    bool failed;
+    bool recording_lost; /* the recording has failed; the watch may go on */
+    bool trace_lost;     /* the same for the trace */
+    struct error recording_error;
+};
+
+/* Past this backlog of output, a replay waits and -b puts its next refresh off. */
+enum { OUTPUT_BACKLOG = 1 << 20 };
+
+/* Sets `recording_lost` and its error if the recorder has failed. Returns whether that is new. */
+bool watch_check_recorder(struct watch *watch);
+
+/* Feeds the model one sample, if one is ready; returns whether it did. */
+bool watch_step(struct watch *watch, bool last);
+/* Waits for the next sample or event. Returns the HAPPENED flags. */
+unsigned watch_wait(struct watch *watch, nanos deadline);
+
+/* Takes one step, waiting for it if need be. Returns false if a signal has ended the source. */
+bool watch_advance(struct watch *watch);
+/* The same until the first sample has come, or the source has ended. */
+void watch_to_first_sample(struct watch *watch);
+/* The same until the source ends, with progress on a terminal. */
+bool watch_to_end(struct watch *watch);
+
+/* Each runs until the source ends or the user has had enough. */
+enum outcome watch_on_screen(struct watch *watch);
+void watch_in_text(struct watch *watch);
+
+/* False if the terminal has not taken all of it: call it again after SCREEN_RETRY. */
+#define SCREEN_RETRY (50 * MILLISECOND)
+bool screen_draw(struct terminal *terminal, struct ui *ui);
+enum outcome screen_take_keys(struct terminal *terminal, struct ui *ui);

@@ -1,0 +1,123 @@
+#include "busy_threads.h"
+
+#include <math.h>
+
+/* A thread is busy if it uses this share of a CPU, over this much CPU time. */
+#define BUSY_SHARE 0.03
+#define MEASURED_CPU (8 * MILLISECOND)
+/* Each of a hundred threads that compete for two CPUs gets less than that. So a thread is busy too
+ * if it waits for a CPU for this share of the time. */
+#define QUEUED_SHARE 0.5
+#define LINGER SECOND
+#define DRAIN_INTERVAL (80 * MILLISECOND)
+/* Threads that switch too often to be sampled all the time are sampled in turns of this length. */
+#define TURN (300 * MILLISECOND)
+/* An open event adds to each context switch of its thread: about 3 µs on a virtual machine, and in
+ * proportion to its rate, so sampling faster for less time saves nothing. A tenth of that goes on
+ * for a second after it is closed, until the kernel takes its hooks out of the scheduler, so turns
+ * must not be short. Sampled threads may switch this often a second, on average, for each CPU that
+ * they use. */
+#define SWITCH_ALLOWANCE 1000.0
+/* They get no rest before they have switched this often: the user is waiting for the first look. */
+#define FIRST_LOOK 10000.0
+
+enum { MAX_BUSY = 512 };
+
+void busy_observe(struct busy_threads *busy, struct usage *usage,
+                  const struct thread_sample *thread, const struct job *job, nanos now)
+{
+    const struct counters *counters = &thread->counters;
+    nanos gained = counters->run - usage->run, elapsed = now - usage->marked_at;
+    bool first = thread->event != EVENT_CHANGED;
+    if (!first && gained >= 0 && gained < MEASURED_CPU && elapsed < LINGER)
+        return;
+    double switch_rate =
+        first ? 0 : (double)(counters->switches - usage->switches) / seconds_of(elapsed + 1);
+    double cpus = first ? 0 : (double)gained / (double)(elapsed + 1);
+    double queued = (double)(counters->queued - usage->queued) / (double)(elapsed + 1);
+    bool wants_cpu = cpus >= BUSY_SHARE || queued >= QUEUED_SHARE;
+    *usage = (struct usage){.marked_at = now,
+                            .run = counters->run,
+                            .queued = counters->queued,
+                            .switches = counters->switches};
+    if (first ? thread->event == EVENT_FOUND || counters->run < MEASURED_CPU : !wants_cpu)
+        return;
+
+    /* It must stay listed until its next measurement, which may take as long as this one. */
+    nanos until = now + LINGER + (elapsed < LINGER ? elapsed : LINGER);
+    struct busy_thread entry = {*job, first ? now + LINGER : until, switch_rate, cpus};
+    entry.job.kind = JOB_PROFILE;
+    VEC_EACH (known, busy->threads) {
+        if (known->job.tid == job->tid) {
+            *known = entry;
+            return;
+        }
+    }
+    if (busy->threads.len < MAX_BUSY)
+        VEC_PUSH(busy->threads, entry);
+}
+
+void busy_forget(struct busy_threads *busy, pid_t pid)
+{
+    VEC_EACH (thread, busy->threads)
+        thread->until = thread->job.pid == pid ? 0 : thread->until;
+}
+
+/* Drops those that are busy no longer, and returns how often the rest switch, for each CPU. */
+static double weigh_threads(struct busy_threads *busy, nanos now)
+{
+    size_t kept = 0;
+    double switch_rate = 0, cpus = 0;
+    VEC_EACH (thread, busy->threads) {
+        if (thread->until > now) {
+            switch_rate += thread->switch_rate;
+            cpus += thread->cpus;
+            busy->threads.at[kept++] = *thread;
+        }
+    }
+    busy->threads.len = kept;
+    return switch_rate / fmax(cpus, 1);
+}
+
+static int compare_cpus(const void *left, const void *right)
+{
+    const struct busy_thread *a = left, *b = right;
+    return ORDER(b->cpus, a->cpus);
+}
+
+static void send_turn(struct busy_threads *busy, struct lane *lane, size_t count)
+{
+    VEC_SORT(busy->threads, compare_cpus);
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(lane->batch->jobs, busy->threads.at[i].job);
+    lane->batch->drain = true;
+    busy->drained_at = lane->now;
+    busy->sampling = count > 0;
+}
+
+void busy_ask(struct busy_threads *busy, struct lane *lane)
+{
+    nanos now = lane->now, interval = now - busy->asked_at;
+    busy->asked_at = now;
+    if (!lane->room)
+        return;
+    /* The worker may have had symbols to load before it came to open the events. */
+    if (busy->opening)
+        busy->turn_from = lane->finished_at;
+
+    double switch_rate = weigh_threads(busy, now), excess = switch_rate / SWITCH_ALLOWANCE - 1;
+    if (busy->sampling && now - busy->turn_from >= TURN) {
+        /* A turn can end only with a sample; what a slow worker adds is not held against it. */
+        busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));
+        busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
+        busy->turn_from = now;
+        if (excess > 0 && busy->switches >= FIRST_LOOK)
+            send_turn(busy, lane, 0);
+    }
+    size_t count = busy->threads.len;
+    busy->opening = !busy->sampling && count &&
+                    (busy->switches < FIRST_LOOK ||
+                     seconds_of(now - busy->turn_from) >= busy->last_turn * excess);
+    if (busy->opening || (busy->sampling && now - busy->drained_at >= DRAIN_INTERVAL))
+        send_turn(busy, lane, count);
+}

@@ -1,0 +1,55 @@
+/* A thread's first reading opens its files, at some 40 microseconds in all. The first screen waits
+ * for that, so a helper takes half of a large process. */
+#include "initial_scan.h"
+
+#include "threadtop/base/thread.h"
+
+enum {
+    WORTH_SHARING = 2000,
+    READ_ALONE = 16, /* these show what is denied, so that it is not tried twice */
+};
+
+struct share {
+    struct task **tasks;
+    size_t count;
+    struct task_dir *dir;
+};
+
+static void *poll_share(void *argument)
+{
+    const struct share *share = argument;
+    for (size_t i = 0; i < share->count; i++)
+        task_poll(share->tasks[i], share->dir, false);
+    return NULL;
+}
+
+void survey(struct task **tasks, size_t count, struct task_dir *dir)
+{
+    size_t first = count < WORTH_SHARING ? count : READ_ALONE;
+    poll_share(&(struct share){tasks, first, dir});
+    if (first == count)
+        return;
+
+    /* The helper has its own of all that a reading changes. */
+    struct reader *reader = dir->reader, other_reader = *reader;
+    struct task_dir other_dir = *dir;
+    other_dir.reader = &other_reader;
+    other_reader.symbols = (struct strings){0};
+    other_reader.spare_fds /= 2;
+    reader->spare_fds -= other_reader.spare_fds;
+
+    size_t half = (count - first) / 2;
+    struct share other = {tasks + count - half, half, &other_dir};
+    pthread_t helper;
+    bool helped = thread_start(&helper, poll_share, &other) == 0;
+    poll_share(&(struct share){tasks + first, count - first - half, dir});
+    if (helped)
+        pthread_join(helper, NULL);
+    else
+        poll_share(&other);
+
+    for (size_t i = 0; i < half; i++)
+        other.tasks[i]->seen.wchan = strings_keep(&reader->symbols, other.tasks[i]->seen.wchan);
+    reader->spare_fds += other_reader.spare_fds;
+    strings_free(&other_reader.symbols);
+}

@@ -1,0 +1,23 @@
+/* Reads a process's parked threads in turn, for what its clock cannot show: changes that take no
+ * CPU time, and brief runs among many busy threads. */
+#pragma once
+
+#include "thread_set.h"
+
+struct patrol {
+    nanos patrolled_at;
+    double due; /* threads */
+    bool found; /* a change, which is seldom the only one */
+    cpu_set_t cpus_this_round;
+
+    nanos swept_at;
+    size_t sweep;        /* its place in the roster */
+    unsigned wraps_owed; /* by the sweep, before a clock that adds up can be trusted */
+};
+
+/* The round that the sweep is in, and a whole one after it. */
+enum { WHOLE_SWEEP = 2 };
+
+bool patrol_is_due(const struct patrol *patrol, nanos now);
+/* Call it in every sample. */
+void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone);

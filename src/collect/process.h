@@ -1,0 +1,36 @@
+/* Samples all the threads of one process, at a cost that follows the active ones. */
+#pragma once
+
+#include "task.h"
+#include "threadtop/base/error.h"
+
+struct process;
+
+/* `first` is EVENT_BORN if all of the process's life falls within the watch, else EVENT_FOUND. */
+struct process *process_new(struct reader *reader, pid_t pid, enum event first,
+                            struct error *error);
+void process_free(struct process *process);
+
+/* Reads the threads that may have changed, or with `thorough` every one. It may be repeated. */
+void process_read(struct process *process, bool thorough);
+/* Adds the process and its changed threads to `sample`. Returns false once the process has exited;
+ * that sample is its last. */
+bool process_report(struct process *process, struct sample *sample, bool thorough);
+pid_t process_parent(const struct process *process);
+pid_t process_id(const struct process *process);
+bool process_is_zombie(const struct process *process);
+/* Has a thread read in every sample for a while. */
+void process_attend(struct process *process, pid_t tid);
+/* Adds the CPUs that its threads may use. */
+void process_add_cpus(const struct process *process, cpu_set_t *all);
+
+/* These keep the account that child_time.h describes, and go in this order within a sample. */
+
+/* For a child that has just been found, and was born in the `interval` before. */
+void process_note_birth(struct process *child, const struct process *parent, nanos interval);
+/* For a child that has ended. */
+void process_credit_parent(const struct process *child, struct process *parent);
+/* For each process: the CPU time so far of its children that no sample has shown. */
+nanos process_unseen_children(struct process *process);
+/* What has been counted of the time that the kernel will give its parent. */
+nanos process_seen_cpu(const struct process *process);

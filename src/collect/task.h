@@ -1,0 +1,46 @@
+/* Reads one thread's files in /proc/PID/task/TID. */
+#pragma once
+
+#include "task_dir.h"
+
+#include <sched.h>
+
+enum task_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, FILE_WCHAN, TASK_FILES };
+
+struct task {
+    struct thread_sample seen; /* the latest reading */
+    char name[NAME_SIZE];
+    int fds[TASK_FILES]; /* -1 where none is held */
+    uint64_t started;
+    nanos stat_at, stat_run; /* when stat was last read, and the CPU time then */
+    /* Without schedstat: time in state R less CPU time, as of that time and CPU time. */
+    nanos ready, ready_at, ready_run;
+    uint8_t check_in; /* still polls until a look at what changes without running; or 0 */
+    bool has_memory;  /* at the last reading of stat; without it there is no call to read */
+    bool plain_wait;  /* its call sleeps in only one way */
+    uint8_t rereads;  /* left for a reading that may have been a passing one */
+
+    /* For the process that owns the task. */
+    bool active, listed;
+    nanos ran_at, read_at;
+    struct task *older, *newer; /* among the parked */
+};
+
+enum reading { READ_SAME, READ_CHANGED, READ_GONE };
+
+struct task *task_new(const struct task_dir *dir, pid_t tid);
+void task_free(struct task *task, struct task_dir *dir);
+
+/* Reads schedstat, and the other files only if the thread has run. `thorough` also looks for what
+ * changes without running: a wake-up that is starved of CPU, a freeze, a new name. */
+enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough);
+/* The CPU time gained since the last poll, leaving the task as it is. */
+nanos task_peek(struct task *task, struct task_dir *dir);
+/* Brings what `dir` says of the whole process up to date; false if it cannot be read. */
+bool task_refresh_dir(struct task *task, struct task_dir *dir);
+/* Whether it was running at its last poll, which must be recent, and not waiting for a CPU. */
+bool task_is_on_cpu(const struct task *task, struct task_dir *dir);
+/* Adds the thread's CPUs to `all`; returns whether they differ from the last reading. */
+bool task_read_affinity(struct task *task, cpu_set_t *all);
+/* Gives back the descriptors that a parked thread does not need. */
+void task_park(struct task *task, struct task_dir *dir);

@@ -1,0 +1,50 @@
+/* A process's /proc/PID/task. */
+#pragma once
+
+#include "threadtop/base/map.h"
+#include "threadtop/evidence/sample.h"
+
+#include <dirent.h>
+
+/* What all reads share. */
+struct reader {
+    int spare_fds;      /* how many more descriptors may be held open */
+    bool no_schedstat;  /* so the counters are put together from stat and status */
+    nanos now;          /* the time of the sample */
+    int cpu;            /* that the sample is taken on */
+    nanos displaced_at; /* the last sample that found a thread which it had pushed off that CPU */
+    nanos clock_tick;   /* the unit of the times in stat */
+    char tickless[256]; /* the nohz_full CPUs, as a list */
+    struct strings symbols; /* wait channels; the kernel has only so many */
+};
+
+/* One process's task directory, and what its files have shown about permissions. */
+struct task_dir {
+    struct reader *reader;
+    int fd; /* -1 if there was none to spare */
+    pid_t pid, parent;
+    nanos children_cpu;       /* of the children that it has waited for */
+    uint64_t children_faults; /* likewise */
+    bool ignores_sigchld, kernel_thread;
+    pid_t dumper;         /* the thread that dumps core, or 0 */
+    uint64_t stack_start; /* of the program now running */
+    unsigned syscall_gap; /* enum gap; while set, `syscall` is left alone */
+    bool wchan_works;     /* some thread has shown a wait channel */
+    bool wchan_blank;     /* some blocked thread has shown none */
+
+    /* The last wait in a call that sleeps in only one way, and when it was read. */
+    struct call plain_call;
+    const char *plain_wchan;
+    nanos plain_at;
+};
+
+/* False, with errno set, if it cannot be read. */
+bool task_dir_open(struct task_dir *dir, struct reader *reader, pid_t pid);
+void task_dir_close(struct task_dir *dir);
+
+/* One of a thread's files; -1 with errno set. */
+int task_dir_open_file(const struct task_dir *dir, pid_t tid, const char *name);
+/* The caller closes it. May be NULL. */
+DIR *task_dir_list(const struct task_dir *dir);
+/* 0 once the process has been reaped. */
+size_t task_dir_count(const struct task_dir *dir);

@@ -1,0 +1,43 @@
+/* The threads of one process: which there are, which are active, and which have changed. */
+#pragma once
+
+#include "task.h"
+
+struct roster {
+    struct task_dir dir;
+    char name[NAME_SIZE]; /* the main thread's */
+    nanos now;
+    nanos counted;              /* CPU time seen in threads' counters */
+    nanos quiet_at;             /* when it was last certain that no parked thread had run */
+    cpu_set_t cpus;             /* that any thread may use */
+    struct condition condition; /* as it is reported of each thread */
+    enum event newcomers;       /* how a thread that turns up is announced */
+
+    struct map by_tid;         /* the live ones */
+    VEC(struct task *) tasks;  /* with those that have gone since the last report */
+    VEC(struct task *) active; /* likewise */
+    struct task *last_parked;  /* the rest, linked in the order in which they came to rest */
+    struct task *next_in_line; /* the one after the last that woke; may be NULL */
+    size_t turn;               /* the patrol's place in `tasks` */
+    bool has_gone_tasks;
+    VEC(struct task *) listed; /* for the next report */
+    VEC(pid_t) exited;         /* likewise */
+};
+
+static inline bool task_is_gone(const struct task *task)
+{
+    return task->seen.event == EVENT_GONE;
+}
+
+void roster_find_new(struct roster *roster);
+/* Polls a task, and takes note of what that shows. */
+enum reading roster_read(struct roster *roster, struct task *task, bool thorough);
+/* Has the task read in every sample for a while. */
+void roster_activate(struct roster *roster, struct task *task);
+/* Has the task in the next report. */
+void roster_list(struct roster *roster, struct task *task);
+/* Has every task in the next report, if this differs from the last. */
+void roster_set_condition(struct roster *roster, struct condition condition);
+/* Adds the threads that have changed to `sample`, and parks those that have come to rest. */
+void roster_report(struct roster *roster, struct sample *sample);
+void roster_close(struct roster *roster);

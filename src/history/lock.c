@@ -1,0 +1,127 @@
+#include "threadtop/history/lock.h"
+
+#include <string.h>
+
+enum { MAX_HOLDINGS = 1024, MAX_LONG_WAITS = 32 };
+
+uint64_t lock_key(pid_t pid, uint64_t address, const struct verdict *verdict)
+{
+    bool shared = verdict && verdict->scattered == SCATTERED_IN_FAMILY;
+    uint64_t process = hash_number(0, shared ? 0 : (uint64_t)pid);
+    return verdict && verdict->scattered ? hash_text(process, verdict->reason)
+                                         : hash_number(process, address);
+}
+
+struct lock *locks_use(struct locks *locks, pid_t pid, uint64_t address,
+                       const struct verdict *verdict)
+{
+    uint64_t key = lock_key(pid, address, verdict);
+    struct lock *lock = map_get(&locks->by_key, key);
+    if (!lock) {
+        lock = NEW(struct lock);
+        *lock = (struct lock){key, pid, verdict->scattered ? 0 : address, verdict};
+        map_put(&locks->by_key, key, lock);
+    }
+    lock->users++;
+    return lock;
+}
+
+static void forget_holdings(struct lock *lock)
+{
+    ledger_free(&lock->holders);
+    VEC_FREE(lock->holdings);
+    arena_free(&lock->holding_text);
+}
+
+void locks_release(struct locks *locks, struct lock *lock)
+{
+    if (--lock->users)
+        return;
+    for (size_t i = 0; lock->listed && i < locks->contended.len; i++)
+        if (locks->contended.at[i] == lock)
+            locks->contended.at[i] = locks->contended.at[--locks->contended.len];
+    map_remove(&locks->by_key, lock->key);
+    forget_holdings(lock);
+    ledger_free(&lock->crowd);
+    VEC_FREE(lock->longest);
+    free(lock->name);
+    free(lock);
+}
+
+void locks_free(struct locks *locks)
+{
+    map_free(&locks->by_key);
+    VEC_FREE(locks->contended);
+}
+
+void lock_describe(struct lock *lock, const struct verdict *verdict, const struct object *object)
+{
+    if (strcmp(verdict->reason, "lock") != 0) /* which says the least */
+        lock->verdict = verdict;
+    if (lock->address && object->name && (!lock->name || strcmp(lock->name, object->name) != 0)) {
+        free(lock->name);
+        lock->name = mem_strdup(object->name);
+    }
+}
+
+void lock_add_waiter(struct locks *locks, struct lock *lock)
+{
+    lock->waiters++;
+    if (!lock->listed)
+        VEC_PUSH(locks->contended, lock);
+    lock->listed = true;
+}
+
+void lock_add_long_wait(struct lock *lock, struct long_wait wait)
+{
+    while (lock->longest.len && lock->longest.at[lock->longest.len - 1].lasted <= wait.lasted)
+        lock->longest.len--;
+    lock->longest.len -= lock->longest.len == MAX_LONG_WAITS;
+    VEC_PUSH(lock->longest, wait);
+}
+
+/* Adds the holding if it is new. */
+static uint32_t index_of_holding(struct lock *lock, struct holding holding)
+{
+    uint32_t index = 0;
+    while (index < lock->holdings.len && lock->holdings.at[index].key != holding.key)
+        index++;
+    if (index == lock->holdings.len) {
+        holding.name = arena_strdup(&lock->holding_text, holding.name);
+        holding.target = arena_strdup(&lock->holding_text, holding.target);
+        VEC_PUSH(lock->holdings, holding);
+    }
+    return index;
+}
+
+/* Keeps the latest stretch of time that has half of the holdings, so that their shares stay true
+ * of that stretch. */
+static void forget_older_holdings(struct lock *lock)
+{
+    struct lock kept = {.holders.grain = lock->holders.grain};
+    struct indexes indexes = {0};
+    size_t first = lock->holders.charges.len;
+    while (first && indexes.map.len < MAX_HOLDINGS / 2)
+        indexes_find(&indexes, lock->holders.charges.at[--first].what, 0);
+    indexes_free(&indexes);
+    for (size_t i = first; i < lock->holders.charges.len; i++) {
+        const struct charge *charge = &lock->holders.charges.at[i];
+        ledger_add(&kept.holders, (struct range){charge->from * SLOT, charge->to * SLOT},
+                   index_of_holding(&kept, lock->holdings.at[charge->what]), charge->amount);
+    }
+    forget_holdings(lock);
+    lock->holders = kept.holders;
+    lock->holdings = kept.holdings;
+    lock->holding_text = kept.holding_text;
+}
+
+void lock_add_holding(struct lock *lock, struct range span, struct holding holding)
+{
+    holding.key = hash_number(hash_number(holding.thread, (uint64_t)holding.tid), holding.gone);
+    holding.key =
+        hash_text(hash_number(holding.key, holding.verdict.state), holding.verdict.reason);
+    holding.key = hash_number(hash_text(holding.key, holding.target), holding.next_lock);
+    if (lock->holdings.len == MAX_HOLDINGS)
+        forget_older_holdings(lock);
+    ledger_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));
+}

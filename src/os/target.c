@@ -1,0 +1,273 @@
+#include "threadtop/os/target.h"
+
+#include "threadtop/base/file.h"
+#include "threadtop/os/proc_parse.h"
+#include "threadtop/os/target_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* Mappings are read again this often, and sooner when code turns up outside them. Reading takes no
+ * more than a small share of the time, since a process can have tens of thousands. */
+#define REFRESH (3 * SECOND)
+#define REFRESH_ON_MISS (20 * MILLISECOND)
+
+enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100 };
+
+static void clear(struct target *target)
+{
+    if (target->memory >= 0)
+        close(target->memory);
+    VEC_FREE(target->mappings);
+    strings_free(&target->paths);
+    map_free(&target->outer_ids);
+}
+
+struct target *target_for(target_list *targets, const struct job *job)
+{
+    struct target *found = NULL, *oldest = NULL;
+    VEC_EACH (entry, *targets) {
+        found = (*entry)->pid == job->pid ? *entry : found;
+        oldest = !oldest || (*entry)->used_at < oldest->used_at ? *entry : oldest;
+    }
+    if (!found && oldest && targets->len >= MAX_TARGETS) {
+        found = oldest;
+    } else if (!found) {
+        found = NEW(struct target);
+        found->memory = -1;
+        VEC_PUSH(*targets, found);
+    }
+    if (found->pid != job->pid || found->image != job->image) {
+        clear(found);
+        *found = (struct target){.pid = job->pid, .image = job->image, .memory = -1};
+    }
+    found->tid = job->tid;
+    found->may_read = job->may_read;
+    found->used_at = clock_now();
+    found->queued_reads = 0;
+    return found;
+}
+
+void target_free_all(target_list *targets)
+{
+    VEC_EACH (target, *targets) {
+        clear(*target);
+        free(*target);
+    }
+    VEC_FREE(*targets);
+}
+
+static long times_slept(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Not process_vm_readv, whose wait for mmap_lock not even SIGKILL can end. */
+size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size)
+{
+    if (target->memory < 0 && target->may_read) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/mem", target->pid, target->tid);
+        target->memory = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    if (target->memory < 0 || address > INT64_MAX - size)
+        return 0;
+    long slept = times_slept();
+    ssize_t len = pread(target->memory, buffer, size, (off_t)address);
+    target->last_read_queued = times_slept() != slept;
+    target->queued_reads += target->last_read_queued;
+    if (len == 0) { /* the address space is gone: an exec, or an exit */
+        close(target->memory);
+        target->memory = -1;
+        target->mapped_at = 0;
+    }
+    return len < 0 ? 0 : (size_t)len;
+}
+
+bool target_is_resident(const struct target *target, uint64_t address, uint64_t size)
+{
+    const uint64_t present = UINT64_C(1) << 63, page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/pagemap", target->pid, target->tid);
+    int fd = target->may_read ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool resident = true;
+    for (uint64_t page = address / page_size; resident && page * page_size < address + size;
+         page++) {
+        uint64_t entry = 0;
+        resident =
+            pread(fd, &entry, sizeof entry, (off_t)(page * sizeof entry)) > 0 && entry & present;
+    }
+    close(fd);
+    return resident;
+}
+
+/* "START-END PERMS OFFSET DEVICE INODE PATH" */
+static void add_mapping(struct target *target, char *line)
+{
+    struct mapping mapping = {.start = strtoull(line, &line, 16)};
+    if (*line != '-')
+        return;
+    mapping.end = strtoull(line + 1, &line, 16);
+    if (strnlen(line, sizeof " rwxp") < sizeof " rwxp")
+        return;
+    mapping.executable = line[3] == 'x';
+    mapping.offset = strtoull(line + strlen(" rwxp"), &line, 16);
+    unsigned device_major = (unsigned)strtoul(line, &line, 16);
+    if (*line != ':')
+        return;
+    mapping.device = makedev(device_major, (unsigned)strtoul(line + 1, &line, 16));
+    mapping.inode = strtoull(line, &line, 10);
+    if (!mapping.inode && !mapping.executable)
+        return;
+    line += strspn(line, " ");
+    line[strcspn(line, "\n")] = '\0';
+    mapping.path = strings_keep(&target->paths, line);
+
+    const struct mapping *last =
+        target->mappings.len ? &target->mappings.at[target->mappings.len - 1] : NULL;
+    bool continues = last && mapping.inode && last->inode == mapping.inode;
+    mapping.base = continues ? last->base : mapping.start - mapping.offset;
+    VEC_PUSH(target->mappings, mapping);
+}
+
+static void read_mappings(struct target *target)
+{
+    nanos cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/maps", target->pid, target->tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    struct target old = *target;
+    target->mappings = (__typeof__(target->mappings)){0};
+    target->paths = (struct strings){0};
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;)
+        add_mapping(target, line);
+    free(line);
+    fclose(file);
+
+    /* An exiting process shows none, and its last samples still need the old ones. */
+    if (!target->mappings.len) {
+        *target = old;
+        return;
+    }
+    VEC_EACH (was, old.mappings) {
+        struct mapping *now = target_mapping_before(target, was->start);
+        if (now && now->start == was->start && now->inode == was->inode) {
+            now->module = was->module;
+            now->module_tried = was->module_tried;
+        }
+    }
+    VEC_FREE(old.mappings);
+    strings_free(&old.paths);
+    target->mapped_at = clock_now();
+    target->mapping_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
+    target_read_access(target);
+}
+
+static bool refresh_after(struct target *target, nanos least, int share)
+{
+    nanos age = clock_now() - target->mapped_at;
+    if (target->mapped_at && (age < least || age < target->mapping_cost * share))
+        return false;
+    read_mappings(target);
+    return true;
+}
+
+void target_refresh(struct target *target)
+{
+    refresh_after(target, REFRESH, REFRESH_SHARE);
+}
+
+struct mapping *target_mapping_before(struct target *target, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = target->mappings.len; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (target->mappings.at[middle].start > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low ? &target->mappings.at[low - 1] : NULL;
+}
+
+struct mapping *target_code_at(struct target *target, uint64_t address)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        struct mapping *mapping = target_mapping_before(target, address);
+        if (mapping && mapping->executable && address < mapping->end)
+            return mapping;
+        if (attempt)
+            break;
+        if (!refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS)) {
+            target->maybe_stale = true;
+            break;
+        }
+    }
+    return NULL;
+}
+
+bool target_call(const struct target *target, pid_t tid, struct call *call)
+{
+    char text[256];
+    file_read(text, sizeof text, "/proc/%d/task/%d/syscall", target->pid, tid);
+    return parse_syscall(text, call);
+}
+
+/* NSpid lists a thread's ids from our namespace inwards. Returns how many, or 0. */
+static int read_ids(const struct target *target, pid_t tid, pid_t *innermost)
+{
+    char text[STATUS_SIZE];
+    if (file_read(text, sizeof text, "/proc/%d/task/%d/status", target->pid, tid) <= 0)
+        return 0;
+    char *at = (char *)file_field(text, "NSpid:");
+    int count = 0;
+    for (*innermost = tid; at && *at == '\t'; count++)
+        *innermost = (pid_t)strtol(at, &at, 10);
+    return count ? count : 1;
+}
+
+static void map_threads(struct target *target)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", target->pid);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return;
+    map_free(&target->outer_ids);
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10), inner = 0;
+        if (tid > 0 && read_ids(target, tid, &inner))
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds the id itself */
+            map_put(&target->outer_ids, (uint64_t)inner, (void *)(uintptr_t)tid);
+    }
+    closedir(listing);
+}
+
+pid_t target_thread(struct target *target, pid_t id)
+{
+    pid_t inner = 0;
+    if (!target->nesting)
+        target->nesting = read_ids(target, target->pid, &inner);
+    if (target->nesting <= 1) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d", target->pid, id);
+        return access(path, F_OK) == 0 ? id : 0;
+    }
+    pid_t tid = (pid_t)(uintptr_t)map_get(&target->outer_ids, (uint64_t)id);
+    if (tid && read_ids(target, tid, &inner) && inner == id)
+        return tid;
+    map_threads(target);
+    return (pid_t)(uintptr_t)map_get(&target->outer_ids, (uint64_t)id);
+}

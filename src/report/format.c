@@ -1,0 +1,153 @@
+#include "threadtop/report/format.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* A cell is idle only if next to nothing else happened in it. */
+#define BUSY_SHARE 0.1
+
+enum { BAR_WIDTH = 30, MAX_BARS = 9, MAX_LINE_BUCKETS = 6, MINUTE = 60, HOUR = 3600 };
+enum { MAX_STRIP_MEMBERS = 64 }; /* a larger pool is drawn from this many, spread over it */
+
+style look_of_state(enum state state)
+{
+    static const style looks[STATES] = {
+        [STATE_RUNNING] = HUE_GREEN, [STATE_RUNNABLE] = HUE_AMBER, [STATE_FUTEX] = HUE_MAGENTA,
+        [STATE_IO] = HUE_BLUE,       [STATE_KERNEL] = HUE_RED,     [STATE_SLEEP] = HUE_TEAL,
+        [STATE_STOPPED] = BOLD,      [STATE_UNKNOWN] = PLAIN,
+    };
+    return looks[state];
+}
+
+style look_of_wait(const struct wait_row *wait)
+{
+    return wait->verdict.idle == IDLE_YES ? DIM : look_of_state(wait->verdict.state);
+}
+
+const char *look_wait_label(const struct wait_row *wait, struct arena *arena)
+{
+    const char *target = wait->aggregate ? "(various)" : wait->target;
+    return arena_printf(arena, "%s%s%s%s", wait->verdict.reason,
+                        wait->verdict.idle == IDLE_YES ? " (idle)" : "", target ? " " : "",
+                        target ? target : "");
+}
+
+struct range look_cell(nanos end, nanos step, int cells, int cell)
+{
+    nanos from = ((end - 1) / step - (cells - 1 - cell)) * step;
+    return from < 0 ? (struct range){0}
+                    : (struct range){from, from + step < end ? from + step : end};
+}
+
+static void put_activity(struct page *page, const struct activity *activity)
+{
+    enum state top = STATE_RUNNING;
+    double busy = 0, idle = 0;
+    for (enum state state = 0; state < STATES; state++) {
+        busy += activity->busy[state];
+        idle += activity->idle[state];
+        top = activity->busy[state] > activity->busy[top] ? state : top;
+    }
+    if (busy + idle <= 0)
+        page_put(page, PLAIN, " ");
+    else if (busy < BUSY_SHARE * (busy + idle))
+        page_put(page, DIM, ".");
+    else
+        page_put(page, look_of_state(top), (char[]){state_info[top].letter, '\0'});
+}
+
+void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
+                int cells)
+{
+    const uint64_t *keys = row->member_keys ? row->member_keys : &row->key;
+    size_t count = row->member_keys ? row->members : 1;
+    size_t stride = (count + MAX_STRIP_MEMBERS - 1) / MAX_STRIP_MEMBERS;
+    for (int cell = 0; cell < cells; cell++) {
+        struct activity activity = {0};
+        for (size_t i = 0; i < count; i += stride)
+            model_activity(canvas->model, keys[i], look_cell(end, step, cells, cell), &activity);
+        put_activity(canvas->page, &activity);
+    }
+}
+
+style look_of_finding(const struct finding *finding)
+{
+    if (finding->kind <= FINDING_LOCK_ABANDONED)
+        return HUE_RED | BOLD;
+    return finding_is_warning(finding) ? HUE_AMBER | BOLD : BOLD;
+}
+
+const char *look_finding_mark(const struct finding *finding)
+{
+    if (finding->kind >= FINDING_FUTEX_WAIT && finding->kind <= FINDING_TOO_SHORT)
+        return "? ";
+    return finding_is_warning(finding) ? "! " : "* ";
+}
+
+void look_finding(const struct canvas *canvas, const struct finding *finding)
+{
+    struct page *page = canvas->page;
+    page_put(page, look_of_finding(finding), look_finding_mark(finding));
+    page_wrap(page, BOLD, arena_printf(canvas->scratch, "%s.", finding->summary), INT_MAX);
+    page_put(page, PLAIN, "  ");
+    page_wrap(page, PLAIN, finding->evidence, INT_MAX);
+    page_put(page, PLAIN, "  Next: ");
+    page_wrap(page, PLAIN, finding->advice, INT_MAX);
+}
+
+struct bucket {
+    char label[48];
+    double share;
+};
+
+/* Over the counts that have any time to speak of. Returns how many buckets there are. */
+static size_t fill_buckets(const double *shares, size_t count, struct bucket *buckets, size_t most)
+{
+    const double shown = 0.005;
+    size_t first = 0, filled = 0;
+    while (count && shares[count - 1] < shown / (double)count)
+        count--;
+    while (first < count && shares[first] < shown / (double)count)
+        first++;
+    size_t width = (count - first + most - 1) / most;
+    for (size_t low = first; low < count; low += width) {
+        size_t high = (low + width < count ? low + width : count) - 1;
+        struct bucket *bucket = &buckets[filled++];
+        snprintf(bucket->label, sizeof bucket->label, low == high ? "%zu" : "%zu-%zu", low, high);
+        bucket->share = 0;
+        for (size_t n = low; n <= high; n++)
+            bucket->share += shares[n];
+    }
+    return filled;
+}
+
+void look_histogram(struct page *page, style look, const double *shares, size_t count)
+{
+    struct bucket buckets[MAX_BARS];
+    for (size_t i = 0, filled = fill_buckets(shares, count, buckets, MAX_BARS); i < filled; i++) {
+        page_printf(page, PLAIN, "%7s %3.0f%% ", buckets[i].label, buckets[i].share * 100);
+        page_bar(page, look, buckets[i].share,
+                 page_room(page) < BAR_WIDTH ? page_room(page) : BAR_WIDTH);
+        page_newline(page);
+    }
+}
+
+void look_histogram_line(struct page *page, const double *shares, size_t count)
+{
+    struct bucket buckets[MAX_LINE_BUCKETS];
+    for (size_t i = 0, filled = fill_buckets(shares, count, buckets, MAX_LINE_BUCKETS); i < filled;
+         i++)
+        page_offer(page, PLAIN, "  %s: %.0f%%", buckets[i].label, buckets[i].share * 100);
+    page_newline(page);
+}
+
+const char *look_time(nanos time, struct arena *arena)
+{
+    long whole = (long)(time / SECOND);
+    if (whole < MINUTE)
+        return arena_printf(arena, "%g s", round(seconds_of(time) * 10) / 10);
+    if (whole < HOUR)
+        return arena_printf(arena, "%ld:%02ld", whole / MINUTE, whole % MINUTE);
+    return arena_printf(arena, "%ld:%02ld:%02ld", whole / HOUR, whole / MINUTE % MINUTE,
+                        whole % MINUTE);
+}

@@ -1,0 +1,104 @@
+#include "machine_code.h"
+
+#include <string.h>
+
+enum {
+    X86_CALL = 0xe8,
+    X86_GROUP_5 = 0xff, /* with 2 in the middle of its next byte, an indirect call */
+    X86_LONGEST_CALL = 7,
+    X86_REX_W = 0x48,
+    X86_REX_WR = 0x4c,
+    X86_WITH_BYTE = 0x83,
+    X86_WITH_WORD = 0x81,
+    X86_SUB_FROM_SP = 0xec,
+    X86_ADD_TO_SP = 0xc4,
+    X86_AND_SP = 0xe4,
+    X86_SUB_REGISTER = 0x29,
+    X86_MOV_REGISTER = 0x89,
+    X86_SP_OPERAND_MASK = 0xc7,
+    PROLOGUE_REACH = 80, /* compilers mix other instructions into a prologue */
+    FUNCTION_REACH = 1 << 17,
+};
+
+static int32_t word_at(const uint8_t *bytes)
+{
+    int32_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* From its ModRM byte and, if it has one, the SIB byte. */
+static int x86_indirect_call_size(const uint8_t *code, int available)
+{
+    int mod = code[1] >> 6, reg = code[1] >> 3 & 7, rm = code[1] & 7;
+    bool has_sib = mod != 3 && rm == 4;
+    if (code[0] != X86_GROUP_5 || reg != 2 || (has_sib && available < 3))
+        return 0;
+    bool long_offset = mod == 2 || (mod == 0 && (has_sib ? code[2] & 7 : rm) == 5);
+    return 2 + has_sib + (long_offset ? 4 : mod == 1);
+}
+
+bool code_follows_call(const struct module *module, enum abi abi, uint64_t address,
+                       uint64_t *callee)
+{
+    size_t size = 0;
+    const uint8_t *code = module_bytes(module, address - X86_LONGEST_CALL, &size);
+    *callee = 0;
+    if (size < X86_LONGEST_CALL)
+        return false;
+    const uint8_t *end = code + X86_LONGEST_CALL;
+    if (abi == ABI_AARCH64) {
+        uint32_t instruction = (uint32_t)word_at(end - 4);
+        return (instruction & 0xfc000000) == 0x94000000 || /* bl */
+               (instruction & 0xfefff000) == 0xd63f0000;   /* blr, with or without a key */
+    }
+    if (end[-5] == X86_CALL) {
+        *callee = address + (uint64_t)(int64_t)word_at(end - 4);
+        if (*callee >= module->low && *callee < module->high)
+            return true;
+        *callee = 0;
+    }
+    for (int len = 2; len <= X86_LONGEST_CALL; len++)
+        if (x86_indirect_call_size(end - len, len) == len)
+            return true;
+    return false;
+}
+
+/* Bytes within other instructions can look like these; that only costs a stack its outer frames. */
+static bool varies_stack(const uint8_t *code)
+{
+    if (code[0] != X86_REX_W && code[0] != X86_REX_WR)
+        return false;
+    bool on_sp = (code[2] & X86_SP_OPERAND_MASK) == X86_ADD_TO_SP;
+    return ((code[1] == X86_SUB_REGISTER || code[1] == X86_MOV_REGISTER) && on_sp) ||
+           ((code[1] == X86_WITH_BYTE || code[1] == X86_WITH_WORD) && code[2] == X86_AND_SP);
+}
+
+bool code_frame_size(const struct module *module, uint64_t body, uint64_t pc, uint64_t end,
+                     uint64_t *size)
+{
+    size_t available = 0;
+    const uint8_t *code = module_bytes(module, body, &available);
+    if (!code || pc < body || end - body > FUNCTION_REACH)
+        return false;
+    *size = 0;
+    bool in_prologue = true;
+    for (size_t at = 0; at < end - body && at + X86_LONGEST_CALL <= available; at++) {
+        const uint8_t *here = code + at;
+        if (varies_stack(here))
+            return false;
+        uint64_t callee = 0;
+        in_prologue &= at < PROLOGUE_REACH && at < pc - body &&
+                       !(at >= 5 && here[-5] == X86_CALL &&
+                         code_follows_call(module, ABI_X86_64, body + at, &callee));
+        if (!in_prologue || here[0] != X86_REX_W ||
+            (here[1] != X86_WITH_BYTE && here[1] != X86_WITH_WORD))
+            continue;
+        int64_t operand = here[1] == X86_WITH_BYTE ? (int8_t)here[3] : word_at(here + 3);
+        if (here[2] == X86_SUB_FROM_SP && operand > 0)
+            *size += (uint64_t)operand;
+        else if (here[2] == X86_ADD_TO_SP && operand < 0)
+            *size += (uint64_t)-operand;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* What the unwinder reads from machine code. */
+#pragma once
+
+#include "threadtop/symbols/module.h"
+
+/* Whether a call instruction ends just before `address`. `callee` is its target, or 0 if the
+ * instruction does not say. */
+bool code_follows_call(const struct module *module, enum abi abi, uint64_t address,
+                       uint64_t *callee);
+
+/* How far an x86-64 function lowers the stack pointer after saving registers. `body` follows its
+ * `push %rbp`, and it has run as far as `pc`; `end` bounds the search for what makes the size vary,
+ * such as alloca. False if it does vary. */
+bool code_frame_size(const struct module *module, uint64_t body, uint64_t pc, uint64_t end,
+                     uint64_t *size);

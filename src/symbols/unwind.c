@@ -1,0 +1,312 @@
+/* libdw's own unwinder reports a stack that it lost as complete, and guesses where there is no call
+ * frame information. So this takes the rules from libdw, keeps them by address, and applies them.
+ */
+#include "threadtop/symbols/unwind.h"
+
+#include "machine_code.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    MAX_PLACES = 200000,
+    MAX_STORE_BYTES = 24 << 20,
+    MAX_ROWS = 64, /* of call frame information, looked back over for a prologue */
+    STACK_ALIGNMENT = 16,
+    AARCH64_ADDRESS_BITS = 48, /* those above may hold a signature */
+};
+
+/* DWARF register numbers. */
+struct machine {
+    int word, sp, fp, ra;
+};
+static const struct machine machines[] = {
+    [ABI_X86_64] = {8, 7, 6, 16}, [ABI_I386] = {4, 4, 5, 8}, [ABI_AARCH64] = {8, 31, 29, 30}};
+
+/* A value is a base plus an offset, or with `load` the word stored there. */
+struct rule {
+    enum { UNKNOWN, UNDEFINED, UNCHANGED, FROM_CFA, FROM_SP, FROM_FP } base;
+    bool load;
+    int64_t offset;
+};
+
+struct place {
+    struct rule cfa, ra, fp;
+    bool signal;      /* the next frame was interrupted, not calling */
+    bool after_call;  /* the next address can be returned to */
+    uint64_t callee;  /* of that call, or 0 */
+    uint64_t entry;   /* of the function, if `fp_above` is known */
+    int64_t fp_above; /* how far the frame pointer is above the stack pointer; -1 if not known */
+    size_t frame_count;
+    const struct frame *frames[];
+};
+
+static struct rule rule_of(const struct machine *machine, const Dwarf_Op *ops, size_t count,
+                           bool load)
+{
+    struct rule rule = {.load = load};
+    for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+        bool in_register =
+            op->atom == DW_OP_bregx || (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31);
+        if (op->atom == DW_OP_call_frame_cfa) {
+            rule.base = FROM_CFA;
+        } else if (in_register) {
+            int number = op->atom == DW_OP_bregx ? (int)op->number : op->atom - DW_OP_breg0;
+            rule.base = number == machine->sp ? FROM_SP : number == machine->fp ? FROM_FP : UNKNOWN;
+            rule.offset = (int64_t)(op->atom == DW_OP_bregx ? op->number2 : op->number);
+        } else if (op->atom == DW_OP_plus_uconst) {
+            rule.offset = (int64_t)((uint64_t)rule.offset + op->number);
+        } else if (op + 1 == ops + count && op->atom == (load ? DW_OP_stack_value : DW_OP_deref)) {
+            rule.load = !load;
+        } else {
+            return (struct rule){UNKNOWN};
+        }
+    }
+    return rule;
+}
+
+static struct rule register_rule(const struct machine *machine, Dwarf_Frame *row, int number)
+{
+    Dwarf_Op room[3], *ops = NULL;
+    size_t count = 0;
+    if (dwarf_frame_register(row, number, room, &ops, &count))
+        return (struct rule){UNKNOWN};
+    return count ? rule_of(machine, ops, count, true) : (struct rule){ops ? UNDEFINED : UNCHANGED};
+}
+
+/* The rules for one stretch of code. */
+struct row {
+    Dwarf_Frame *frame; /* NULL if there are none; the caller frees it */
+    uint64_t start, end;
+    bool signal;
+    struct rule cfa;
+};
+
+static struct row row_at(struct module *module, const struct machine *machine, uint64_t address)
+{
+    struct row row = {0};
+    Dwarf_Addr bias = 0;
+    Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
+    if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame)) {
+        cfi = dwarf_getcfi(module_dwarf(module));
+        bias = 0;
+        if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame))
+            return (struct row){0};
+    }
+    dwarf_frame_info(row.frame, &row.start, &row.end, &row.signal);
+    row.start += bias;
+    row.end += bias;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (dwarf_frame_cfa(row.frame, &ops, &count) == 0)
+        row.cfa = rule_of(machine, ops, count, false);
+    return row;
+}
+
+/* /proc gives no frame pointer. But if a function's frame has one size, its prologue tells it. */
+static void measure_frame(struct module *module, const struct row *row, uint64_t address,
+                          struct place *place)
+{
+    static const int saved_registers[] = {3, 12, 13, 14, 15};
+    const struct machine *machine = &machines[ABI_X86_64];
+    const int64_t linkage = 2 * (int64_t)machine->word; /* the return address and the old %rbp */
+    if (row->cfa.offset != linkage || row->cfa.load)
+        return;
+    int64_t pushed = 0;
+    ARRAY_EACH (number, saved_registers) {
+        struct rule rule = register_rule(machine, row->frame, *number);
+        if (rule.base == FROM_CFA && rule.load && rule.offset > INT16_MIN &&
+            -rule.offset - linkage > pushed)
+            pushed = -rule.offset - linkage;
+    }
+    struct row earlier = *row;
+    for (int i = 0; i < MAX_ROWS && (earlier.cfa.base != FROM_SP || earlier.cfa.offset != linkage);
+         i++) {
+        earlier = row_at(module, machine, earlier.start - 1);
+        if (!earlier.frame)
+            return;
+        free(earlier.frame);
+    }
+    uint64_t size = 0;
+    if (earlier.cfa.base != FROM_SP || earlier.cfa.offset != linkage ||
+        !code_frame_size(module, earlier.start, address, row->end, &size))
+        return;
+    struct row first = row_at(module, machine, earlier.start - 1);
+    free(first.frame);
+    place->entry = first.start;
+    place->fp_above = pushed + (int64_t)size;
+}
+
+static void forget_places(struct unwinder *unwinder)
+{
+    size_t cursor = 0;
+    for (struct module *module; (module = map_next(&unwinder->modules.by_file, &cursor));)
+        map_free(&module->places);
+    arena_free(&unwinder->places);
+    unwinder->place_count = 0;
+}
+
+static const struct place *place_at(struct unwinder *unwinder, struct module *module, enum abi abi,
+                                    uint64_t address, bool any_line)
+{
+    struct place *place = map_get(&module->places, address << 1 | any_line);
+    if (place)
+        return place;
+    const struct machine *machine = &machines[abi];
+    struct row row = row_at(module, machine, address);
+    const struct frame *frames[MAX_INLINED];
+    size_t count = 0;
+    if (unwinder->store.bytes < 2 * (size_t)MAX_STORE_BYTES) {
+        /* Without a symbol, the stretch of code stands in for the function. */
+        bool by_row = any_line && row.frame && !module_symbol(module, address);
+        count =
+            module_frames(module, by_row ? row.start : address, any_line, &unwinder->store, frames);
+    }
+    place = arena_zeroed(&unwinder->places, sizeof *place + count * sizeof *frames);
+    *place =
+        (struct place){.cfa = row.cfa, .signal = row.signal, .fp_above = -1, .frame_count = count};
+    memcpy(place->frames, frames, count * sizeof *frames);
+    place->after_call = code_follows_call(module, abi, address + 1, &place->callee);
+    if (row.frame) {
+        place->ra = register_rule(machine, row.frame, machine->ra);
+        place->fp = register_rule(machine, row.frame, machine->fp);
+        if (abi == ABI_X86_64 && row.cfa.base == FROM_FP)
+            measure_frame(module, &row, address, place);
+    }
+    free(row.frame);
+    map_put(&module->places, address << 1 | any_line, place);
+    unwinder->place_count++;
+    return place;
+}
+
+struct walk {
+    struct unwinder *unwinder;
+    struct target *target;
+    const struct snapshot *snapshot;
+    uint64_t pc, sp, fp, lr;
+    bool interrupted; /* `pc` is no return address */
+    bool ran_out;
+
+    const struct frame *frames[MAX_STACK_DEPTH];
+    size_t depth;
+
+    /* After a worked-out frame pointer: the function that the next call must have been to. */
+    const struct module *expected_module;
+    uint64_t expected_callee;
+    size_t sure_depth; /* frames past this stand only if the walk reaches the very end; or 0 */
+};
+
+/* 0 if it cannot be worked out. */
+static uint64_t evaluate(struct walk *walk, struct rule rule, uint64_t cfa, uint64_t unchanged)
+{
+    const uint64_t bases[] = {
+        [UNCHANGED] = unchanged, [FROM_CFA] = cfa, [FROM_SP] = walk->sp, [FROM_FP] = walk->fp};
+    if (!bases[rule.base])
+        return 0;
+    uint64_t value = bases[rule.base] + (uint64_t)rule.offset;
+    if (!rule.load)
+        return value;
+    const struct snapshot *snapshot = walk->snapshot;
+    size_t word = (size_t)machines[snapshot->abi].word;
+    uint64_t at = value - snapshot->sp;
+    if (snapshot->size < word || at > snapshot->size - word) {
+        walk->ran_out |= value > snapshot->sp;
+        return 0;
+    }
+    value = 0;
+    memcpy(&value, snapshot->bytes + at, word); /* all these machines are little-endian */
+    return value;
+}
+
+static void push(struct walk *walk, const struct frame *frame)
+{
+    if (walk->depth < MAX_STACK_DEPTH)
+        walk->frames[walk->depth++] = frame;
+}
+
+/* Adds the frames at the walk's address, and returns its rules; NULL if it cannot go on. */
+static const struct place *visit(struct walk *walk)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint64_t pc = walk->pc - !walk->interrupted;
+    struct mapping *mapping = target_code_at(walk->target, pc);
+    if (!mapping)
+        return NULL;
+    struct module *module = module_of(&unwinder->modules, walk->target, mapping);
+    uint64_t address = module ? module_address(module, mapping, pc) : 0;
+    if (!address) {
+        bool named = mapping->inode || *mapping->path == '[';
+        if (!walk->expected_module && !walk->sure_depth)
+            push(walk, stack_keep_frame(
+                           &unwinder->store,
+                           (struct frame){.module = named ? basename(mapping->path) : "[jit]"}));
+        return NULL;
+    }
+    const struct place *place = place_at(unwinder, module, walk->snapshot->abi, address,
+                                         walk->snapshot->running && !walk->depth);
+    if ((!walk->interrupted && !place->after_call && !place->signal) || !place->frame_count)
+        return NULL;
+    if (walk->expected_module && !walk->sure_depth &&
+        (module != walk->expected_module || place->callee != walk->expected_callee))
+        walk->sure_depth = walk->depth;
+    walk->expected_module = NULL;
+    for (size_t i = 0; i < place->frame_count; i++)
+        push(walk, place->frames[i]);
+    if (!walk->fp && place->fp_above >= 0) {
+        walk->fp = (walk->sp + (uint64_t)place->fp_above + STACK_ALIGNMENT - 1) &
+                   -(uint64_t)STACK_ALIGNMENT;
+        walk->expected_module = module;
+        walk->expected_callee = place->entry;
+    }
+    return place;
+}
+
+static bool step_out(struct walk *walk, const struct place *place)
+{
+    uint64_t cfa = evaluate(walk, place->cfa, 0, 0);
+    uint64_t pc = evaluate(walk, place->ra, cfa, walk->lr);
+    if (!pc || cfa < walk->sp + !walk->lr || walk->depth == MAX_STACK_DEPTH)
+        return false;
+    walk->fp = evaluate(walk, place->fp, cfa, walk->fp);
+    walk->pc =
+        walk->snapshot->abi == ABI_AARCH64 ? pc & ((UINT64_C(1) << AARCH64_ADDRESS_BITS) - 1) : pc;
+    walk->sp = cfa;
+    walk->lr = 0;
+    walk->interrupted = place->signal;
+    return true;
+}
+
+const struct stack *unwind(struct unwinder *unwinder, struct target *target,
+                           const struct snapshot *snapshot, bool *ran_out)
+{
+    *ran_out = false;
+    if (snapshot->abi == ABI_OTHER)
+        return NULL;
+    if (unwinder->place_count > MAX_PLACES)
+        forget_places(unwinder);
+    /* A blocked thread's address is just past its system call, which may end the function. */
+    struct walk walk = {unwinder,     target,       snapshot,     snapshot->pc - !snapshot->running,
+                        snapshot->sp, snapshot->fp, snapshot->lr, .interrupted = true};
+    const struct place *place = NULL;
+    while ((place = visit(&walk)) && place->ra.base != UNDEFINED && step_out(&walk, place))
+        continue;
+    bool cut = !place || place->ra.base != UNDEFINED;
+    *ran_out = cut && walk.ran_out;
+    size_t depth = cut && walk.sure_depth ? walk.sure_depth : walk.depth;
+    if (!depth)
+        return NULL;
+
+    /* A full store takes only innermost frames, which still say what is running. */
+    struct stack_store *store = &unwinder->store;
+    if (store->bytes < MAX_STORE_BYTES)
+        return stack_keep(store, walk.frames, depth, cut);
+    const struct stack *known = stack_find(store, walk.frames, depth, cut);
+    return known ? known : stack_keep(store, walk.frames, 1, true);
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    arena_free(&unwinder->places);
+    modules_free(&unwinder->modules);
+    stack_store_free(&unwinder->store);
+}

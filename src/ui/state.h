@@ -1,0 +1,106 @@
+/* The inside of the interactive view, for the files of src/ui alone. */
+#pragma once
+
+#include "body.h"
+#include "prompt.h"
+#include "threadtop/ui/ui.h"
+
+struct ui;
+
+/* A view, and the user's place in it. */
+struct screen {
+    const struct view *view;
+    uint64_t subject; /* the key of the row that a detail is about */
+    struct position position;
+    struct order order;
+    int shift;
+};
+
+struct view {
+    const char *title;
+    const struct table *table; /* that the sorting keys act on; may be NULL */
+    /* Fills the ui's body. The canvas draws on the body's text. */
+    void (*build)(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
+    /* Draws `foot_lines` lines under the body. `selected` may be NULL. */
+    void (*foot)(struct ui *ui, const struct canvas *canvas, const struct item *selected);
+    size_t foot_lines;
+    /* Takes a key before the common ones; returns whether it did. May be NULL. */
+    bool (*input)(struct ui *ui, int key);
+    const char *keys;  /* its own, for the key bar */
+    const char *help;  /* on those */
+    bool whole;        /* it needs no header */
+    bool has_findings; /* so the header need not */
+};
+
+extern const struct view threads_view, waits_view, locks_view, stacks_view, timeline_view,
+    findings_view;
+extern const struct view thread_detail, wait_detail, lock_detail, stack_detail, help_view,
+    sort_menu, picker_view;
+
+enum { TABS = 6, MAX_DEPTH = 16 };
+extern const struct view *const tab_views[TABS];
+
+/* A stretch of the screen where a click stands for a key. */
+struct button {
+    int y, left, right, key;
+};
+
+struct timeline {
+    size_t zoom;
+    nanos end; /* of what is in sight */
+    int cells;
+    bool zoomed, scrolled;   /* by the user */
+    struct summary *summary; /* of what is in sight */
+};
+
+struct ui {
+    struct model *model;
+    struct ui_options options;
+    struct summary *summary;
+    nanos refreshed_at;
+    nanos window;      /* 0 for the last refresh, NEVER for since the start */
+    nanos moment;      /* that is shown; NEVER to follow the present */
+    nanos cursor_step; /* the last one; the shortest window covers it */
+    bool window_chosen;
+    bool ended, composed;
+    int stalled_seconds;
+    pid_t choice;
+    struct timeline timeline;
+    int stack_mode;
+    bool top_down;
+
+    struct screen tabs[TABS], details[MAX_DEPTH];
+    size_t tab, depth;
+    struct prompt prompt;
+    enum { ASK_NOTHING, ASK_FILTER, ASK_INTERVAL } asking;
+    char filter[PROMPT_SIZE];
+    const char *complaint; /* shown in place of the key bar until the next key */
+
+    /* The last frame. */
+    struct page page;
+    struct body body;
+    struct arena scratch;
+    row_list rows;
+    VEC(struct button) buttons;
+    size_t body_y, body_height;
+};
+
+struct screen *ui_screen(struct ui *ui);
+void ui_open(struct ui *ui, const struct view *view, uint64_t subject);
+/* Works the figures out again, after a change to the window or the moment. */
+void ui_summarize(struct ui *ui);
+void ui_add_button(struct ui *ui, int left, int key);
+
+/* The thread table as the user has set it up. */
+void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
+
+/* Says why there are no rows, if there are none. */
+void ui_explain_empty(struct ui *ui, const char *otherwise);
+void ui_section(struct page *page, const char *title);
+nanos ui_first_window(const struct ui *ui);
+
+/* Moves the cursor back for ',' and else forward. */
+void timeline_step(struct ui *ui, int key);
+
+void keys_draw_bar(struct ui *ui);
+void keys_draw_help(struct page *page);
