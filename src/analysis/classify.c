@@ -16,10 +16,10 @@ struct rule {
     const char *letters;
     const char *calls;
     const char *wchans;
-    bool both;                               /* the call and the wait channel must both be listed */
-    enum object_kind object;                 /* if set, the wait must also be on such an object */
-    bool writing;                            /* if set, it must be a poll for room to write */
-    bool (*test)(const struct clues *clues); /* if set, it must pass too */
+    bool both;                   /* the call and the wait channel must both be listed */
+    enum resource_kind resource; /* if set, the wait must also be on such an object */
+    bool writing;                /* if set, it must be a poll for room to write */
+    bool (*test)(const struct wait_evidence *evidence_seen); /* if set, it must pass too */
 };
 
 #define NO_WCHAN "-"
@@ -54,37 +54,37 @@ struct rule {
     "unlink* rename* mkdir* rmdir link* symlink* truncate* ftruncate* fallocate chmod fchmod* "    \
     "chown* fchown* utime* chdir getxattr lgetxattr fgetxattr readahead fadvise64* io_submit"
 
-static bool is_frozen(const struct clues *clues)
+static bool is_frozen(const struct wait_evidence *evidence_seen)
 {
-    return clues->condition.freezer == FREEZER_FROZEN;
+    return evidence_seen->condition.freezer == FREEZER_FROZEN;
 }
 
-static bool may_be_frozen(const struct clues *clues)
+static bool may_be_frozen(const struct wait_evidence *evidence_seen)
 {
-    return clues->condition.freezer == FREEZER_UNKNOWN;
+    return evidence_seen->condition.freezer == FREEZER_UNKNOWN;
 }
 
-static bool is_dumping_core(const struct clues *clues)
+static bool is_dumping_core(const struct wait_evidence *evidence_seen)
 {
-    return clues->condition.dumping_core;
+    return evidence_seen->condition.dumping_core;
 }
 
-static bool is_kernel_thread(const struct clues *clues)
+static bool is_kernel_thread(const struct wait_evidence *evidence_seen)
 {
-    return clues->condition.kernel_thread;
+    return evidence_seen->condition.kernel_thread;
 }
 
-static bool is_on_socket(const struct clues *clues)
+static bool is_on_socket(const struct wait_evidence *evidence_seen)
 {
-    enum object_kind kind = clues->note.object.kind;
-    return kind == OBJECT_OUTBOUND || kind == OBJECT_ACCEPTED || kind == OBJECT_BOUND ||
-           kind == OBJECT_SOCKET;
+    enum resource_kind kind = evidence_seen->detail.resource.kind;
+    return kind == RESOURCE_OUTBOUND || kind == RESOURCE_ACCEPTED || kind == RESOURCE_BOUND ||
+           kind == RESOURCE_SOCKET;
 }
 
-static bool is_on_pipe(const struct clues *clues)
+static bool is_on_pipe(const struct wait_evidence *evidence_seen)
 {
-    enum object_kind kind = clues->note.object.kind;
-    return kind == OBJECT_PIPE || kind == OBJECT_STDIN || kind == OBJECT_OWN_PIPE;
+    enum resource_kind kind = evidence_seen->detail.resource.kind;
+    return kind == RESOURCE_PIPE || kind == RESOURCE_STDIN || kind == RESOURCE_OWN_PIPE;
 }
 
 /* clang-format off */
@@ -139,8 +139,8 @@ static const struct rule rules[] = {
     {{STATE_KERNEL, "pipe lock", IDLE_NO, FINDING_KERNEL_LOCK}, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe},
 
     /* Storage. */
-    {{STATE_IO, "disk read", IDLE_NO, FINDING_DISK_IO}, "B", READ_CALLS, .object = OBJECT_FILE},
-    {{STATE_IO, "file write", IDLE_NO}, "B", WRITE_CALLS, .object = OBJECT_FILE},
+    {{STATE_IO, "disk read", IDLE_NO, FINDING_DISK_IO}, "B", READ_CALLS, .resource = RESOURCE_FILE},
+    {{STATE_IO, "file write", IDLE_NO}, "B", WRITE_CALLS, .resource = RESOURCE_FILE},
     {{STATE_IO, "swap", IDLE_NO, FINDING_MEMORY_PRESSURE}, .wchans = "do_swap_page swap_read*"},
     {{STATE_IO, "page fault", IDLE_NO, FINDING_DISK_IO}, NULL, FAULT_CALL, PAGE_WCHANS " " DISK_WCHANS, .both = true},
     {{STATE_IO, "fsync", IDLE_NO, FINDING_DISK_IO}, NULL, "fsync fdatasync sync syncfs sync_file_range* msync"},
@@ -165,26 +165,26 @@ static const struct rule rules[] = {
      "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"},
 
     /* What the descriptor is says more than the call. */
-    {{STATE_IO, "connect or write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_OUTBOUND, .writing = true},
-    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_ACCEPTED, .writing = true},
-    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .object = OBJECT_SOCKET, .writing = true},
-    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .object = OBJECT_PIPE, .writing = true},
-    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .object = OBJECT_OWN_PIPE, .writing = true},
-    {{STATE_IO, "server reply", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, RECEIVE_CALLS " poll ppoll*", .object = OBJECT_OUTBOUND},
-    {{STATE_IO, "client request", IDLE_YES}, NULL, RECEIVE_CALLS, .object = OBJECT_ACCEPTED},
-    {{STATE_IO, "datagram", IDLE_YES}, NULL, RECEIVE_CALLS, .object = OBJECT_BOUND},
-    {{STATE_IO, "socket read", IDLE_UNKNOWN}, NULL, RECEIVE_CALLS, .object = OBJECT_SOCKET},
-    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .object = OBJECT_OUTBOUND},
-    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .object = OBJECT_ACCEPTED},
-    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .object = OBJECT_SOCKET},
-    {{STATE_IO, "pipe read", IDLE_NO, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .object = OBJECT_STDIN},
-    {{STATE_IO, "pipe read", IDLE_UNKNOWN, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .object = OBJECT_PIPE},
-    {{STATE_IO, "pipe read", IDLE_UNKNOWN, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .object = OBJECT_OWN_PIPE},
-    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, NULL, SEND_CALLS, .object = OBJECT_PIPE},
-    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, NULL, SEND_CALLS, .object = OBJECT_OWN_PIPE},
-    {{STATE_IO, "terminal input", IDLE_YES}, NULL, READ_CALLS, .object = OBJECT_TERMINAL},
-    {{STATE_IO, "terminal output", IDLE_NO, FINDING_PIPE_FULL}, NULL, WRITE_CALLS, .object = OBJECT_TERMINAL},
-    {{STATE_SLEEP, "event", IDLE_YES}, NULL, READ_CALLS, .object = OBJECT_EVENT},
+    {{STATE_IO, "connect or write", IDLE_NO, FINDING_NETWORK_WAIT}, .resource = RESOURCE_OUTBOUND, .writing = true},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .resource = RESOURCE_ACCEPTED, .writing = true},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, .resource = RESOURCE_SOCKET, .writing = true},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .resource = RESOURCE_PIPE, .writing = true},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, .resource = RESOURCE_OWN_PIPE, .writing = true},
+    {{STATE_IO, "server reply", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, RECEIVE_CALLS " poll ppoll*", .resource = RESOURCE_OUTBOUND},
+    {{STATE_IO, "client request", IDLE_YES}, NULL, RECEIVE_CALLS, .resource = RESOURCE_ACCEPTED},
+    {{STATE_IO, "datagram", IDLE_YES}, NULL, RECEIVE_CALLS, .resource = RESOURCE_BOUND},
+    {{STATE_IO, "socket read", IDLE_UNKNOWN}, NULL, RECEIVE_CALLS, .resource = RESOURCE_SOCKET},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .resource = RESOURCE_OUTBOUND},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .resource = RESOURCE_ACCEPTED},
+    {{STATE_IO, "socket write", IDLE_NO, FINDING_NETWORK_WAIT}, NULL, SEND_CALLS, .resource = RESOURCE_SOCKET},
+    {{STATE_IO, "pipe read", IDLE_NO, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .resource = RESOURCE_STDIN},
+    {{STATE_IO, "pipe read", IDLE_UNKNOWN, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .resource = RESOURCE_PIPE},
+    {{STATE_IO, "pipe read", IDLE_UNKNOWN, FINDING_INPUT_WAIT}, NULL, READ_CALLS, .resource = RESOURCE_OWN_PIPE},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, NULL, SEND_CALLS, .resource = RESOURCE_PIPE},
+    {{STATE_IO, "pipe write", IDLE_NO, FINDING_PIPE_FULL}, NULL, SEND_CALLS, .resource = RESOURCE_OWN_PIPE},
+    {{STATE_IO, "terminal input", IDLE_YES}, NULL, READ_CALLS, .resource = RESOURCE_TERMINAL},
+    {{STATE_IO, "terminal output", IDLE_NO, FINDING_PIPE_FULL}, NULL, WRITE_CALLS, .resource = RESOURCE_TERMINAL},
+    {{STATE_SLEEP, "event", IDLE_YES}, NULL, READ_CALLS, .resource = RESOURCE_EVENT},
 
     /* Events. */
     {{STATE_SLEEP, "epoll", IDLE_YES}, NULL, "epoll_wait epoll_pwait*", "ep_poll do_epoll_wait do_epoll_pwait"},
@@ -224,27 +224,28 @@ static const struct rule rules[] = {
 };
 /* clang-format on */
 
-static bool matches(const struct rule *rule, const struct clues *clues)
+static bool matches(const struct rule *rule, const struct wait_evidence *evidence_seen)
 {
-    if (rule->letters && !strchr(rule->letters, clues->letter))
+    if (rule->letters && !strchr(rule->letters, evidence_seen->letter))
         return false;
-    if ((rule->object && rule->object != clues->note.object.kind) ||
-        (rule->writing && !clues->note.object.writing))
+    if ((rule->resource && rule->resource != evidence_seen->detail.resource.kind) ||
+        (rule->writing && !evidence_seen->detail.resource.writing))
         return false;
-    if (rule->test && !rule->test(clues))
+    if (rule->test && !rule->test(evidence_seen))
         return false;
     if (!rule->calls && !rule->wchans)
         return true;
-    bool call = rule->calls && clues->call && text_listed(rule->calls, clues->call);
-    bool wchan = rule->wchans && text_listed(rule->wchans, clues->wchan ? clues->wchan : NO_WCHAN);
+    bool call = rule->calls && evidence_seen->call && text_listed(rule->calls, evidence_seen->call);
+    bool wchan = rule->wchans &&
+                 text_listed(rule->wchans, evidence_seen->wchan ? evidence_seen->wchan : NO_WCHAN);
     return rule->both ? call && wchan : call || wchan;
 }
 
-const struct verdict *classify(const struct clues *clues)
+const struct verdict *classify(const struct wait_evidence *evidence_seen)
 {
     static const struct verdict unknown = {STATE_UNKNOWN, "unknown", IDLE_UNKNOWN};
     ARRAY_EACH (rule, rules)
-        if (matches(rule, clues))
-            return classify_closely(clues, &rule->verdict);
+        if (matches(rule, evidence_seen))
+            return classify_closely(evidence_seen, &rule->verdict);
     return &unknown;
 }

@@ -7,20 +7,20 @@
 
 /* Every wake-up queues for a moment, and other programs have their turns. Waiting for a CPU is a
  * finding from this many threads on, and from this share of the time that is spent on one. */
-#define LEAST_QUEUED 0.3
-#define LEAST_QUEUED_SHARE 0.25
+#define MIN_QUEUED 0.3
+#define MIN_QUEUED_SHARE 0.25
 #define THROTTLED_PERIODS 0.1
 #define FULL_USE 0.85
 #define FREE_CPU 0.4
 #define KERNEL_SHARE 0.5
-#define LEAST_KERNEL_CPUS 0.35
+#define MIN_KERNEL_CPUS 0.35
 #define SERIAL_BUSY 0.75  /* of the thread's time */
 #define SERIAL_SHARE 0.85 /* of all the work */
 #define NOTABLE_SHARE 0.05
 
 static double threads_in(const struct thread_row *row, enum state state)
 {
-    return row->shares[state] * row->threads;
+    return row->shares[state] * row->mean_threads;
 }
 
 static double kernel_share(const struct thread_row *row)
@@ -52,30 +52,30 @@ static double find_kernel_cpu(struct builder *builder)
         queued += kernel_share(row) > KERNEL_SHARE / 2 ? threads_in(row, STATE_RUNNABLE) : 0;
     }
     if (!finding_holds(builder, FINDING_KERNEL_CPU, 0, cpus,
-                       fmax(LEAST_KERNEL_CPUS, KERNEL_SHARE * running)))
+                       fmax(MIN_KERNEL_CPUS, KERNEL_SHARE * running)))
         return 0;
     /* It holds threads up only by the CPU that it takes from them. */
     struct finding *finding = finding_add(builder, FINDING_KERNEL_CPU, 0, cpus + queued);
     VEC_EACH (other, summary->findings)
-        if (other != finding && other->threads >= cpus / 2)
+        if (other != finding && other->mean_threads >= cpus / 2)
             finding->rank = fmin(finding->rank, other->rank * 0.99);
     VEC_EACH (row, summary->threads)
         if (kernel_share(row) * row->shares[STATE_RUNNING] >= NOTABLE_SHARE)
             VEC_PUSH(finding->tids, row->tid);
 
     /* The clock that samples user space often runs out just as a call returns. */
-    const struct spot *caller = NULL;
-    VEC_EACH (spot, summary->hotspots)
-        caller = !caller && spot->frame ? spot : caller;
-    bool clear = caller && caller->threads >= (running - cpus) / 2;
+    const struct code_site *caller = NULL;
+    VEC_EACH (code_site, summary->hotspots)
+        caller = !caller && code_site->frame ? code_site : caller;
+    bool clear = caller && caller->mean_threads >= (running - cpus) / 2;
     finding->subject = clear ? caller->name : NULL;
     finding->summary =
         SAY(builder, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s", cpus,
             running, clear ? "; the rest is mostly in " : "", clear ? caller->name : "");
     finding->evidence = SAY(
         builder, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
-        queued < LEAST_HELD_UP ? ""
-                               : SAY(builder, ", and %.1f more threads queue behind that", queued));
+        queued < MIN_HELD_UP ? ""
+                             : SAY(builder, ", and %.1f more threads queue behind that", queued));
     finding->advice = "Look for a loop that yields or polls, a lock that changes hands very often, "
                       "many small reads or writes, or page faults on fresh memory. `perf top` "
                       "shows which kernel code it is.";
@@ -98,7 +98,7 @@ static bool find_quota(struct builder *builder, double queued)
     const struct summary *summary = builder->summary;
     if (summary->quota_cpus <= 0 ||
         !finding_holds(builder, FINDING_CPU_QUOTA, 0, summary->throttled, THROTTLED_PERIODS) ||
-        !finding_holds(builder, FINDING_CPU_QUOTA, 0, queued, LEAST_HELD_UP))
+        !finding_holds(builder, FINDING_CPU_QUOTA, 0, queued, MIN_HELD_UP))
         return false;
     double running = summary->states[STATE_RUNNING];
     struct finding *finding = add_queued(builder, FINDING_CPU_QUOTA, queued, NULL);
@@ -145,19 +145,19 @@ static struct group tightest_group(const struct summary *summary, double *all_co
 }
 
 /* Returns the runnable threads that it accounts for. */
-static double find_affinity(struct builder *builder, double queued, double least)
+static double find_affinity(struct builder *builder, double queued, double min)
 {
     const struct summary *summary = builder->summary;
     double confined = 0;
     struct group group = tightest_group(summary, &confined);
     confined = fmin(confined, queued);
-    bool crowded = group.running + group.queued >= group.affinity.cpus + LEAST_QUEUED &&
+    bool crowded = group.running + group.queued >= group.affinity.cpus + MIN_QUEUED &&
                    summary->states[STATE_RUNNING] < FULL_USE * summary->machine_cpus;
     bool room_elsewhere =
         summary->machine_cpus - summary->machine_busy - summary->machine_steal >= FREE_CPU &&
         group.running + group.queued >= FULL_USE * group.affinity.cpus;
     if (!(crowded || room_elsewhere) ||
-        !finding_holds(builder, FINDING_CPU_AFFINITY, 0, confined, least))
+        !finding_holds(builder, FINDING_CPU_AFFINITY, 0, confined, min))
         return 0;
     struct finding *finding = add_queued(builder, FINDING_CPU_AFFINITY, confined, &group.affinity);
     finding->summary =
@@ -170,10 +170,10 @@ static double find_affinity(struct builder *builder, double queued, double least
     return confined;
 }
 
-static void find_saturation(struct builder *builder, double queued, double least)
+static void find_saturation(struct builder *builder, double queued, double min)
 {
     const struct summary *summary = builder->summary;
-    if (!finding_holds(builder, FINDING_CPU_SATURATED, 0, queued, least))
+    if (!finding_holds(builder, FINDING_CPU_SATURATED, 0, queued, min))
         return;
     /* Waking an idle CPU takes a moment. Over thousands of threads that adds up, and delays none.
      */
@@ -182,7 +182,7 @@ static void find_saturation(struct builder *builder, double queued, double least
         felt += row->shares[STATE_RUNNABLE] >= NOTABLE_SHARE ? threads_in(row, STATE_RUNNABLE) : 0;
     bool machine_full = fmax(summary->machine_busy + summary->machine_steal,
                              summary->states[STATE_RUNNING]) >= FULL_USE * summary->affinity_cpus;
-    if (!machine_full && !finding_holds(builder, FINDING_CPU_SATURATED, 0, felt, least))
+    if (!machine_full && !finding_holds(builder, FINDING_CPU_SATURATED, 0, felt, min))
         return;
     double running = summary->states[STATE_RUNNING],
            others = fmax(summary->machine_busy - running, 0);
@@ -195,12 +195,11 @@ static void find_saturation(struct builder *builder, double queued, double least
         cause = SAY(builder, "its own work fills %s",
                     summary->affinity_cpus == 1 ? "the one CPU"
                                                 : SAY(builder, "all %d", summary->affinity_cpus));
-    } else if (summary->machine_steal >= fmax(others, LEAST_QUEUED)) {
+    } else if (summary->machine_steal >= fmax(others, MIN_QUEUED)) {
         cause = SAY(builder, "the hypervisor takes %.1f CPUs away", summary->machine_steal);
         finding->advice =
             "The host is overcommitted, or the instance is out of CPU credit. Move or resize it.";
-    } else if (others >= LEAST_QUEUED &&
-               summary->machine_busy >= FULL_USE * summary->affinity_cpus) {
+    } else if (others >= MIN_QUEUED && summary->machine_busy >= FULL_USE * summary->affinity_cpus) {
         cause = SAY(builder, "other processes use %.1f of the machine's %d", others,
                     summary->machine_cpus);
         finding->advice =
@@ -232,7 +231,7 @@ static void find_relay(struct builder *builder)
     VEC_EACH (row, summary->threads)
         if (threads_in(row, STATE_RUNNING) >= NOTABLE_SHARE)
             VEC_PUSH(finding->tids, row->tid);
-    finding->subject = spots_leader(&summary->hotspots, running);
+    finding->subject = code_sites_leader(&summary->hotspots, running);
     finding->summary =
         SAY(builder, "Threads take turns: only one runs at a time; it may use %.4g CPUs",
             summary->cpus);
@@ -257,10 +256,10 @@ static void find_serial(struct builder *builder)
         !finding_holds(builder, FINDING_SERIAL, top->key,
                        running * (1 - SERIAL_SHARE) / SERIAL_SHARE, rest))
         return;
-    spot_list spots = spots_hottest(summary, top, NULL);
+    code_site_list code_sites = code_sites_hottest(summary, top, NULL);
     struct finding *finding = finding_add(builder, FINDING_SERIAL, top->key, running);
     VEC_PUSH(finding->tids, top->tid);
-    const char *function = spots_leader(&spots, running);
+    const char *function = code_sites_leader(&code_sites, running);
     finding->subject = function ? function : top->name;
     finding->summary =
         SAY(builder, "One thread, %s, does nearly all the work%s%s; it may use %.4g CPUs",
@@ -270,21 +269,21 @@ static void find_serial(struct builder *builder)
             top->tid, running * 100, fmax(rest, 0));
     finding->advice =
         "More CPUs or threads will not help. Make what this thread runs cheaper, or share it out.";
-    VEC_FREE(spots);
+    VEC_FREE(code_sites);
 }
 
 void find_cpu_trouble(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
     double queued = summary->states[STATE_RUNNABLE];
-    double least = fmax(LEAST_QUEUED, LEAST_QUEUED_SHARE * summary->states[STATE_RUNNING]);
+    double min = fmax(MIN_QUEUED, MIN_QUEUED_SHARE * summary->states[STATE_RUNNING]);
     bool throttled = find_quota(builder, queued);
     if (!throttled)
-        queued -= find_affinity(builder, queued, least);
+        queued -= find_affinity(builder, queued, min);
     double spinning = find_spinning(builder);
     queued -= fmax(spinning, find_kernel_cpu(builder));
     if (!throttled)
-        find_saturation(builder, queued, least);
+        find_saturation(builder, queued, min);
     if (summary->cpus < 1 + FREE_CPU)
         return;
     find_serial(builder);

@@ -33,11 +33,11 @@ static const char *add_threads(struct builder *builder, struct finding *finding,
         if (row->pid != process->pid)
             continue;
         VEC_PUSH(finding->tids, row->tid);
-        finding->threads += row->threads;
+        finding->mean_threads += row->mean_threads;
         if (row->tid == process->dump.tid && row->tid != row->pid)
             dumper = row->name;
     }
-    finding->rank = finding->threads;
+    finding->rank = finding->mean_threads;
     return dumper;
 }
 
@@ -87,7 +87,7 @@ bool cpu_goes_on_core_dumps(const struct builder *builder)
 {
     const struct summary *summary = builder->summary;
     double seconds = 0;
-    VEC_EACH (process, builder->model->processes)
+    VEC_EACH (process, builder->history->processes)
         seconds += fmax(dump_seconds(*process, summary->range), 0);
     return seconds > summary->states[STATE_RUNNING] * summary->seconds / 2;
 }
@@ -95,10 +95,10 @@ bool cpu_goes_on_core_dumps(const struct builder *builder)
 void find_crashes(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
-    const struct model *model = builder->model;
-    VEC_EACH (entry, model->processes) {
+    const struct history *history = builder->history;
+    VEC_EACH (entry, history->processes) {
         const struct watched_process *process = *entry;
-        bool is_command = entry == model->processes.at && summary->command.phase == COMMAND_ENDED;
+        bool is_command = entry == history->processes.at && summary->command.phase == COMMAND_ENDED;
         /* A user who ends a command with Ctrl-C wants to know what limited it until then. */
         if (is_command && summary->command.signal && !summary->command.interrupted)
             add_crash(builder, process, summary->command.signal);

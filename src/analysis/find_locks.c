@@ -19,7 +19,7 @@ static void add_waiters(struct finding *finding, const struct lock_row *lock)
 }
 
 /* " in post_entry (ledger.c:88)", or "". */
-static const char *describe_site(struct builder *builder, const spot_list *sites)
+static const char *describe_site(struct builder *builder, const code_site_list *sites)
 {
     if (!sites->len)
         return "";
@@ -34,7 +34,7 @@ static const char *site_of(struct builder *builder, const struct lock_row *lock)
 static const char *duration_of(struct builder *builder, const struct incident *incident)
 {
     struct range range = builder->summary->range;
-    if (builder->summary->ended && incident->range.to >= builder->model->tick.previous)
+    if (builder->summary->ended && incident->range.to >= builder->history->tick.previous)
         return SAY(builder, "It lasted %.1f s, until the process ended.",
                    range_seconds(incident->range));
     if (incident->range.to < range.to)
@@ -205,7 +205,8 @@ static void add_contention(struct builder *builder, const struct lock_row *lock)
 
     finding->evidence = SAY(
         builder, "Contended %.0f%% of the time, with up to %zu waiting; they lost %.1f s in all.",
-        (1 - lock->crowd.at[0]) * 100, lock->crowd.len - 1, lock->wait_seconds);
+        (1 - lock->waiter_histogram.at[0]) * 100, lock->waiter_histogram.len - 1,
+        lock->wait_seconds);
     if (lock->longest >= seconds_of(SLOT))
         finding->evidence =
             SAY(builder, "%s The longest wait seen was %.1f s.", finding->evidence, lock->longest);
@@ -231,11 +232,11 @@ static bool add_shared_receiver(struct builder *builder, const struct lock_row *
         return false;
     double receiving = 0;
     VEC_EACH (row, builder->summary->threads)
-        TRACE_EACH (trace, row)
-            if (trace->wait && trace->wait->verdict.idle == IDLE_YES &&
-                has_frame(trace->stack, "sync::mp") && has_frame(trace->stack, function))
-                receiving += trace->threads;
-    if (receiving < (1 - lock->crowd.at[0]) / 2 || receiving > 1 + LEAST_HELD_UP)
+        STACK_TIME_EACH (stack_time, row)
+            if (stack_time->wait && stack_time->wait->verdict.idle == IDLE_YES &&
+                has_frame(stack_time->stack, "sync::mp") && has_frame(stack_time->stack, function))
+                receiving += stack_time->mean_threads;
+    if (receiving < (1 - lock->waiter_histogram.at[0]) / 2 || receiving > 1 + MIN_HELD_UP)
         return false;
     struct finding *finding = finding_add(builder, FINDING_FUTEX_WAIT, lock->key, lock->waiters);
     add_waiters(finding, lock);
@@ -261,23 +262,23 @@ static bool is_untold(const struct wait_row *wait, enum finding_kind kind, const
 static const char *add_spread_waiters(struct builder *builder, struct finding *finding,
                                       const struct map *told)
 {
-    spot_list sites = {0};
+    code_site_list sites = {0};
     struct indexes index = {0};
     ROW_EACH (row, builder->summary) {
         bool waited = false;
-        TRACE_EACH (trace, row) {
-            if (!is_untold(trace->wait, finding->kind, told))
+        STACK_TIME_EACH (stack_time, row) {
+            if (!is_untold(stack_time->wait, finding->kind, told))
                 continue;
             waited = true;
-            const struct frame *site = stack_site(trace->stack);
+            const struct frame *site = stack_site(stack_time->stack);
             if (site)
-                spots_add(&sites, &index, site->key,
-                          (struct spot){site, site->module, trace->threads});
+                code_sites_add(&sites, &index, site->key,
+                               (struct code_site){site, site->module, stack_time->mean_threads});
         }
         if (waited && row->tid)
             VEC_PUSH(finding->tids, row->tid);
     }
-    spots_sort(&sites);
+    code_sites_sort(&sites);
     const char *site = describe_site(builder, &sites);
     VEC_FREE(sites);
     indexes_free(&index);
@@ -293,8 +294,8 @@ static void add_spread(struct builder *builder, enum finding_kind kind, const st
     VEC_EACH (wait, summary->waits) {
         if (!is_untold(*wait, kind, told))
             continue;
-        threads += (*wait)->threads;
-        top = !top || (*wait)->threads > top->threads ? *wait : top;
+        threads += (*wait)->mean_threads;
+        top = !top || (*wait)->mean_threads > top->mean_threads ? *wait : top;
     }
     const struct lock_row *example = NULL;
     bool others_told = false;
@@ -306,7 +307,7 @@ static void add_spread(struct builder *builder, enum finding_kind kind, const st
         else if (!example && (*lock)->waiters > 0)
             example = *lock;
     }
-    if (!top || !finding_holds(builder, kind, 0, threads, (1 + others_told) * LEAST_HELD_UP))
+    if (!top || !finding_holds(builder, kind, 0, threads, (1 + others_told) * MIN_HELD_UP))
         return;
     struct finding *finding = finding_add(builder, kind, 0, threads);
     const char *site = add_spread_waiters(builder, finding, told);
@@ -342,14 +343,14 @@ static void rank_by_sum(struct builder *builder, size_t first, enum finding_kind
         struct finding *finding = &summary->findings.at[i];
         if (finding->kind != kind)
             continue;
-        sum += finding->threads;
+        sum += finding->mean_threads;
         largest = !largest || finding->rank > largest->rank ? finding : largest;
     }
     if (!largest)
         return;
-    double rest = sum - largest->threads;
+    double rest = sum - largest->mean_threads;
     largest->rank += rest;
-    if (rest > largest->threads)
+    if (rest > largest->mean_threads)
         largest->summary =
             SAY(builder, "%s; %.1f more wait likewise elsewhere", largest->summary, rest);
 }
@@ -359,8 +360,8 @@ void find_lock_trouble(struct builder *builder)
     const struct summary *summary = builder->summary;
     struct map told = {0}, reported = {0};
     /* The latest first, should the same threads have been stuck more than once. */
-    for (size_t i = builder->model->incidents.len; i-- > 0;) {
-        struct incident *incident = &builder->model->incidents.at[i];
+    for (size_t i = builder->history->incidents.len; i-- > 0;) {
+        struct incident *incident = &builder->history->incidents.at[i];
         if (incident->range.to <= summary->range.from ||
             incident->range.from >= summary->range.to || map_get(&reported, incident->key))
             continue;
@@ -372,7 +373,7 @@ void find_lock_trouble(struct builder *builder)
     VEC_EACH (entry, summary->locks) {
         struct lock_row *lock = *entry;
         if (added == MAX_LOCK_FINDINGS || map_get(&told, lock->key) ||
-            !finding_holds(builder, lock->finding, lock->key, lock->waiters, LEAST_HELD_UP))
+            !finding_holds(builder, lock->finding, lock->key, lock->waiters, MIN_HELD_UP))
             continue;
         if (!add_shared_receiver(builder, lock))
             add_contention(builder, lock);

@@ -9,7 +9,7 @@
 /* Shares of the time in user space: in any locking code, and in what only contention reaches. */
 #define LOCKING_SHARE 0.3
 #define CONTENDED_SHARE 0.05
-#define LEAST_CPUS 0.25
+#define MIN_CPUS 0.25
 /* Of one thread's time on a CPU. */
 #define NOTABLE_SHARE 0.1
 #define STARVED_SHARE 0.95
@@ -45,44 +45,44 @@ struct spinning {
     bool starved;  /* some thread does nothing else, as behind a spin lock that is not fair */
     double queued; /* mean runnable threads among those that spin */
     VEC(pid_t) tids;
-    spot_list sites;
+    code_site_list sites;
     struct indexes index;
 };
 
 static void add_thread(struct spinning *spinning, const struct thread_row *row)
 {
-    double locking = 0, contended = 0, running = row->shares[STATE_RUNNING] * row->threads;
-    TRACE_EACH (trace, row) {
-        if (trace->wait || !trace->stack)
+    double locking = 0, contended = 0, running = row->shares[STATE_RUNNING] * row->mean_threads;
+    STACK_TIME_EACH (stack_time, row) {
+        if (stack_time->wait || !stack_time->stack)
             continue;
-        spinning->sampled += trace->threads;
-        enum code code = code_of(trace->stack);
+        spinning->sampled += stack_time->mean_threads;
+        enum code code = code_of(stack_time->stack);
         if (code == OTHER_CODE)
             continue;
-        locking += trace->threads;
-        contended += code == CONTENDED_CODE ? trace->threads : 0;
-        const struct frame *site = stack_site(trace->stack);
+        locking += stack_time->mean_threads;
+        contended += code == CONTENDED_CODE ? stack_time->mean_threads : 0;
+        const struct frame *site = stack_site(stack_time->stack);
         if (site)
-            spots_add(&spinning->sites, &spinning->index, site->key,
-                      (struct spot){site, site->module, trace->threads});
+            code_sites_add(&spinning->sites, &spinning->index, site->key,
+                           (struct code_site){site, site->module, stack_time->mean_threads});
     }
     spinning->locking += locking;
     spinning->contended += contended;
     spinning->starved |= contended > STARVED_SHARE * running;
     if (locking > NOTABLE_SHARE * running) {
         VEC_PUSH(spinning->tids, row->tid);
-        spinning->queued += row->shares[STATE_RUNNABLE] * row->threads;
+        spinning->queued += row->shares[STATE_RUNNABLE] * row->mean_threads;
     }
 }
 
 /* Sleepers show that a lock is contended where the few hits have missed its slow path. */
-static bool has_sleepers(const struct summary *summary, const spot_list *sites)
+static bool has_sleepers(const struct summary *summary, const code_site_list *sites)
 {
     const char *function = sites->len ? sites->at->frame->function : NULL;
     VEC_EACH (lock, summary->locks) {
-        const spot_list *theirs = &(*lock)->sites;
+        const code_site_list *theirs = &(*lock)->sites;
         if (function && theirs->len && theirs->at->frame->function &&
-            (*lock)->waiters >= LEAST_HELD_UP && strcmp(theirs->at->frame->function, function) == 0)
+            (*lock)->waiters >= MIN_HELD_UP && strcmp(theirs->at->frame->function, function) == 0)
             return true;
     }
     return false;
@@ -96,10 +96,10 @@ double find_spinning(struct builder *builder)
     VEC_EACH (row, summary->threads)
         if (row->cpu_seconds > 0)
             add_thread(&spinning, row);
-    spots_sort(&spinning.sites);
+    code_sites_sort(&spinning.sites);
     bool found =
         (spinning.tids.len > 1 || spinning.starved) &&
-        finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking, LEAST_CPUS) &&
+        finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking, MIN_CPUS) &&
         finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.locking,
                       LOCKING_SHARE * spinning.sampled) &&
         (finding_holds(builder, FINDING_LOCK_CONTENTION, SUBJECT, spinning.contended,
@@ -139,16 +139,16 @@ const struct lock_row *find_suspect_lock(const struct summary *summary)
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
         /* A holder that blocks makes calls of its own, which explain the system time. */
-        if (lock->finding != FINDING_LOCK_CONTENTION || lock->waiters < LEAST_HELD_UP ||
+        if (lock->finding != FINDING_LOCK_CONTENTION || lock->waiters < MIN_HELD_UP ||
             blocks(&lock->held) || blocks(&lock->held_also))
             continue;
         double kernel = 0, sampled = 0, unsampled = 0;
         VEC_EACH (row, lock->threads)
-            TRACE_EACH (trace, *row)
-                if (!trace->wait)
-                    *(trace->in_kernel ? &kernel
-                      : trace->stack   ? &sampled
-                                       : &unsampled) += trace->threads;
+            STACK_TIME_EACH (stack_time, *row)
+                if (!stack_time->wait)
+                    *(stack_time->in_kernel ? &kernel
+                      : stack_time->stack   ? &sampled
+                                            : &unsampled) += stack_time->mean_threads;
         if (unsampled > sampled && kernel >= FUTEX_SHARE * summary->states[STATE_RUNNING])
             return lock;
     }

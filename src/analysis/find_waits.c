@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Waits that may or may not matter are worth a word from this many threads on. */
-#define LEAST_UNCLEAR 0.25
+#define MIN_UNCLEAR 0.25
 #define BUSY_PEER 0.6
 
 enum { MAX_HOPS = 6 };
@@ -79,14 +79,14 @@ static const struct wording {
 };
 
 /* The waits that one finding is about. */
-struct pile {
+struct wait_group {
     bool (*takes)(const struct builder *builder, const struct wait_row *wait,
                   enum finding_kind kind);
     enum finding_kind kind;
     double threads;
     const struct wait_row *top;
     bool has_aggregate;
-    spot_list calls, targets;
+    code_site_list calls, targets;
 };
 
 static const char *target_of(const struct wait_row *wait)
@@ -94,67 +94,69 @@ static const char *target_of(const struct wait_row *wait)
     return wait->aggregate ? wait->example : wait->target;
 }
 
-static void gather(const struct builder *builder, struct pile *pile)
+static void gather(const struct builder *builder, struct wait_group *group)
 {
     struct indexes calls = {0}, targets = {0};
     VEC_EACH (entry, builder->summary->waits) {
         const struct wait_row *wait = *entry;
-        if (!pile->takes(builder, wait, pile->kind))
+        if (!group->takes(builder, wait, group->kind))
             continue;
-        pile->threads += wait->threads;
-        pile->top = !pile->top || wait->threads > pile->top->threads * 1.01 ? wait : pile->top;
+        group->threads += wait->mean_threads;
+        group->top =
+            !group->top || wait->mean_threads > group->top->mean_threads * 1.01 ? wait : group->top;
         const char *call = wait->syscall ? wait->syscall
                            : wait->wchan ? wait->wchan
                                          : wait->verdict.reason;
-        spots_add(&pile->calls, &calls, hash_text(0, call),
-                  (struct spot){NULL, call, wait->threads});
-        pile->has_aggregate |= wait->aggregate;
+        code_sites_add(&group->calls, &calls, hash_text(0, call),
+                       (struct code_site){NULL, call, wait->mean_threads});
+        group->has_aggregate |= wait->aggregate;
         if (wait->target)
-            spots_add(&pile->targets, &targets, hash_text(0, wait->target), (struct spot){0});
+            code_sites_add(&group->targets, &targets, hash_text(0, wait->target),
+                           (struct code_site){0});
     }
-    spots_sort(&pile->calls);
+    code_sites_sort(&group->calls);
     indexes_free(&calls);
     indexes_free(&targets);
 }
 
 /* Adds the finding, with its threads and its evidence. */
-static struct finding *raise_pile(struct builder *builder, const struct pile *pile)
+static struct finding *raise_group(struct builder *builder, const struct wait_group *group)
 {
     enum { CALLS_LISTED = 3 };
-    struct finding *finding = finding_add(builder, pile->kind, 0, pile->threads);
-    spot_list sites = {0};
+    struct finding *finding = finding_add(builder, group->kind, 0, group->threads);
+    code_site_list sites = {0};
     struct indexes index = {0};
     double with_site = 0;
     VEC_EACH (row, builder->summary->threads) {
         double threads = 0;
-        TRACE_EACH (trace, row) {
-            if (!trace->wait || !pile->takes(builder, trace->wait, pile->kind))
+        STACK_TIME_EACH (stack_time, row) {
+            if (!stack_time->wait || !group->takes(builder, stack_time->wait, group->kind))
                 continue;
-            threads += trace->threads;
-            const struct frame *site = stack_site(trace->stack);
-            with_site += site ? trace->threads : 0;
+            threads += stack_time->mean_threads;
+            const struct frame *site = stack_site(stack_time->stack);
+            with_site += site ? stack_time->mean_threads : 0;
             if (site)
-                spots_add(&sites, &index, site->key,
-                          (struct spot){site, site->module, trace->threads});
+                code_sites_add(&sites, &index, site->key,
+                               (struct code_site){site, site->module, stack_time->mean_threads});
         }
         if (threads > 0)
             VEC_PUSH(finding->tids, row->tid);
     }
-    spots_sort(&sites);
-    finding->wait = pile->top->key;
-    finding->subject = target_of(pile->top);
+    code_sites_sort(&sites);
+    finding->wait = group->top->key;
+    finding->subject = target_of(group->top);
     const char *text = "Mean threads:";
-    for (size_t i = 0; i < pile->calls.len && i < CALLS_LISTED; i++)
-        text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", pile->calls.at[i].threads,
-                   pile->calls.at[i].name);
-    if (pile->top->wchan && pile->top->syscall)
-        text = SAY(builder, "%s; the main wait channel is %s", text, pile->top->wchan);
-    if (sites.len && pile->kind != FINDING_STOPPED) {
+    for (size_t i = 0; i < group->calls.len && i < CALLS_LISTED; i++)
+        text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", group->calls.at[i].mean_threads,
+                   group->calls.at[i].name);
+    if (group->top->wchan && group->top->syscall)
+        text = SAY(builder, "%s; the main wait channel is %s", text, group->top->wchan);
+    if (sites.len && group->kind != FINDING_STOPPED) {
         /* A copy of a stack queues for mmap_lock too, behind the thread that it is for. */
         const char *site = frame_label(sites.at->frame, &builder->summary->arena);
-        text = with_site < pile->threads / 2
+        text = with_site < group->threads / 2
                    ? SAY(builder, "%s. Few stacks were caught; the commonest is in %s", text, site)
-                   : SAY(builder, "%s. %.1f wait in %s", text, sites.at->threads, site);
+                   : SAY(builder, "%s. %.1f wait in %s", text, sites.at->mean_threads, site);
     }
     finding->evidence = SAY(builder, "%s.", text);
     VEC_FREE(sites);
@@ -162,10 +164,10 @@ static struct finding *raise_pile(struct builder *builder, const struct pile *pi
     return finding;
 }
 
-static void free_pile(struct pile *pile)
+static void free_group(struct wait_group *group)
 {
-    VEC_FREE(pile->calls);
-    VEC_FREE(pile->targets);
+    VEC_FREE(group->calls);
+    VEC_FREE(group->targets);
 }
 
 /* What a process under watch is doing, and so on down a pipeline: ", which is busy in compress". */
@@ -182,9 +184,10 @@ static const char *follow_peer(struct builder *builder, const struct wait_row *w
             break;
         const struct wait_row *next = thread_row_wait(top);
         if (!next || top->shares[STATE_RUNNING] + top->shares[STATE_RUNNABLE] >= BUSY_PEER) {
-            spot_list spots = spots_hottest(summary, top, NULL);
-            const char *function = spots_leader(&spots, top->shares[STATE_RUNNING] * top->threads);
-            VEC_FREE(spots);
+            code_site_list code_sites = code_sites_hottest(summary, top, NULL);
+            const char *function =
+                code_sites_leader(&code_sites, top->shares[STATE_RUNNING] * top->mean_threads);
+            VEC_FREE(code_sites);
             return SAY(builder, "%s, which is busy%s%s", text, function ? " in " : "",
                        function ? function : "");
         }
@@ -215,30 +218,30 @@ static bool holds_up(const struct builder *builder, const struct wait_row *wait,
 
 static void find_kind(struct builder *builder, enum finding_kind kind)
 {
-    struct pile pile = {holds_up, kind};
-    gather(builder, &pile);
-    if (pile.top && finding_holds(builder, kind, 0, pile.threads, LEAST_HELD_UP)) {
-        const struct wait_row *top = pile.top;
+    struct wait_group group = {holds_up, kind};
+    gather(builder, &group);
+    if (group.top && finding_holds(builder, kind, 0, group.threads, MIN_HELD_UP)) {
+        const struct wait_row *top = group.top;
         const struct wording *words = wordings;
         while (words->kind != kind ||
                (words->reason && strcmp(words->reason, top->verdict.reason) != 0))
             words++;
-        struct finding *finding = raise_pile(builder, &pile);
-        const char *text = SAY(builder, "%.1f threads %s", pile.threads, words->verb);
+        struct finding *finding = raise_group(builder, &group);
+        const char *text = SAY(builder, "%.1f threads %s", group.threads, words->verb);
         const char *target = words->before ? target_of(top) : NULL;
         if (target)
             text = SAY(builder, "%s%s%s%s", text, words->before, target, follow_peer(builder, top));
         else if (top->syscall && kind != FINDING_STOPPED)
-            text = SAY(builder, "%s, mostly in %s", text, pile.calls.at->name);
-        if (target && pile.has_aggregate)
+            text = SAY(builder, "%s, mostly in %s", text, group.calls.at->name);
+        if (target && group.has_aggregate)
             text = SAY(builder, "%s, and many others", text);
-        else if (target && pile.targets.len > 1)
-            text = SAY(builder, "%s, and %zu other%s", text, pile.targets.len - 1,
-                       text_plural((double)pile.targets.len - 1));
+        else if (target && group.targets.len > 1)
+            text = SAY(builder, "%s, and %zu other%s", text, group.targets.len - 1,
+                       text_plural((double)group.targets.len - 1));
         finding->summary = text;
         finding->advice = words->advice;
     }
-    free_pile(&pile);
+    free_group(&group);
 }
 
 void find_slow_waits(struct builder *builder)
@@ -261,22 +264,22 @@ static bool is_unclear(const struct builder *builder, const struct wait_row *wai
 
 static const char *how_to_find_out(const struct summary *summary)
 {
-    if (summary->gaps & GAP_SYSCALL_OWNER)
+    if (summary->missing_sources & MISSING_SYSCALL_OWNER)
         return "Run threadtop with sudo to find out.";
-    if (summary->gaps & GAP_SYSCALL_PTRACE)
+    if (summary->missing_sources & MISSING_SYSCALL_PTRACE)
         return "Run threadtop with sudo, or start the program with threadtop -- CMD, to find out.";
-    if (summary->gaps & (GAP_STALLED | GAP_SYMBOLS))
+    if (summary->missing_sources & (MISSING_STALLED | MISSING_SYMBOLS))
         return "The look at them has not come back yet: watch for longer.";
     return "Their stacks show what they wait in.";
 }
 
-static const char *where_of(struct builder *builder, const struct pile *pile)
+static const char *where_of(struct builder *builder, const struct wait_group *group)
 {
-    const struct wait_row *top = pile->top;
+    const struct wait_row *top = group->top;
     const char *place = top->verdict.state != STATE_UNKNOWN ? top->verdict.reason : top->wchan;
-    if (pile->kind == FINDING_FUTEX_WAIT)
+    if (group->kind == FINDING_FUTEX_WAIT)
         return "sit in futexes";
-    bool mixed = pile->calls.len > 1 && pile->calls.at[1].threads >= LEAST_HELD_UP;
+    bool mixed = group->calls.len > 1 && group->calls.at[1].mean_threads >= MIN_HELD_UP;
     return place ? SAY(builder, "wait in %s%s", place, mixed ? " and elsewhere" : "")
                  : "are blocked";
 }
@@ -284,15 +287,15 @@ static const char *where_of(struct builder *builder, const struct pile *pile)
 void find_unclear_waits(struct builder *builder)
 {
     const struct summary *summary = builder->summary;
-    bool hidden = summary->gaps & (GAP_SYSCALL_OWNER | GAP_SYSCALL_PTRACE);
+    bool hidden = summary->missing_sources & (MISSING_SYSCALL_OWNER | MISSING_SYSCALL_PTRACE);
     for (enum finding_kind kind = FINDING_FUTEX_WAIT; kind <= FINDING_UNKNOWN_WAIT; kind++) {
-        struct pile pile = {is_unclear, kind};
-        gather(builder, &pile);
-        if (pile.top && finding_holds(builder, kind, 0, pile.threads, LEAST_UNCLEAR)) {
-            const struct wait_row *top = pile.top;
-            struct finding *finding = raise_pile(builder, &pile);
+        struct wait_group group = {is_unclear, kind};
+        gather(builder, &group);
+        if (group.top && finding_holds(builder, kind, 0, group.threads, MIN_UNCLEAR)) {
+            const struct wait_row *top = group.top;
+            struct finding *finding = raise_group(builder, &group);
             finding->summary =
-                SAY(builder, "%.1f threads %s; %s", pile.threads, where_of(builder, &pile),
+                SAY(builder, "%.1f threads %s; %s", group.threads, where_of(builder, &group),
                     top->verdict.idle == IDLE_NO ? "cannot tell what for"
                     : hidden ? "permissions hide whether they are idle or held up"
                              : "cannot tell whether they are idle or held up");
@@ -301,10 +304,10 @@ void find_unclear_waits(struct builder *builder)
                 finding->summary = SAY(
                     builder,
                     "No samples were taken for %.1f s; cannot tell what %.1f threads waited for",
-                    summary->gap_seconds, pile.threads);
+                    summary->gap_seconds, group.threads);
                 finding->advice = "Look at the time before or after the gap, or watch again.";
             }
         }
-        free_pile(&pile);
+        free_group(&group);
     }
 }

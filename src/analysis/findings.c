@@ -58,10 +58,10 @@ static const struct finding *find_before(const struct builder *builder, uint64_t
 }
 
 bool finding_holds(const struct builder *builder, enum finding_kind kind, uint64_t subject,
-                   double value, double least)
+                   double value, double min)
 {
-    return value >= least ||
-           (value >= least * STAYING_SHARE && find_before(builder, hash_number(subject, kind)));
+    return value >= min ||
+           (value >= min * STAYING_SHARE && find_before(builder, hash_number(subject, kind)));
 }
 
 struct finding *finding_add(struct builder *builder, enum finding_kind kind, uint64_t subject,
@@ -79,17 +79,18 @@ struct finding *finding_add(struct builder *builder, enum finding_kind kind, uin
 static const char *list_idle_waits(struct builder *builder)
 {
     enum { LISTED = 4 };
-    spot_list reasons = {0};
+    code_site_list reasons = {0};
     struct indexes index = {0};
     VEC_EACH (wait, builder->summary->waits)
         if ((*wait)->verdict.idle == IDLE_YES)
-            spots_add(&reasons, &index, hash_text(0, (*wait)->verdict.reason),
-                      (struct spot){NULL, (*wait)->verdict.reason, (*wait)->threads});
-    spots_sort(&reasons);
+            code_sites_add(
+                &reasons, &index, hash_text(0, (*wait)->verdict.reason),
+                (struct code_site){NULL, (*wait)->verdict.reason, (*wait)->mean_threads});
+    code_sites_sort(&reasons);
     const char *text = reasons.len ? "Waiting for work:" : "No thread waits for anything";
-    for (size_t i = 0; i < reasons.len && i < LISTED && (!i || reasons.at[i].threads >= IDLE_CPUS);
-         i++)
-        text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", reasons.at[i].threads,
+    for (size_t i = 0;
+         i < reasons.len && i < LISTED && (!i || reasons.at[i].mean_threads >= IDLE_CPUS); i++)
+        text = SAY(builder, "%s%s %.1f in %s", text, i ? "," : "", reasons.at[i].mean_threads,
                    reasons.at[i].name);
     VEC_FREE(reasons);
     indexes_free(&index);
@@ -99,7 +100,7 @@ static const char *list_idle_waits(struct builder *builder)
 /* What looks like waiting for work, in runtimes where it may not be. */
 static const char *blind_spot(const struct summary *summary)
 {
-    if (summary->gaps & GAP_GOROUTINES)
+    if (summary->missing_sources & MISSING_GOROUTINES)
         return " Goroutines that wait cannot be seen from outside: use Go's block profile.";
     VEC_EACH (wait, summary->waits) {
         if (text_listed("Java*", (*wait)->verdict.reason))
@@ -108,7 +109,7 @@ static const char *blind_spot(const struct summary *summary)
         if (text_listed("Python*", (*wait)->verdict.reason))
             return " A threading.Lock waits just as an empty queue does: py-spy tells them apart.";
     }
-    if (summary->gaps & GAP_PERF && summary->states[STATE_RUNNING] > 1)
+    if (summary->missing_sources & MISSING_PERF && summary->states[STATE_RUNNING] > 1)
         return " Without perf events, threads that spin on a lock look as if they worked.";
     return "";
 }
@@ -122,8 +123,9 @@ static void find_all_well(struct builder *builder)
     bool working = finding_holds(builder, FINDING_HEALTHY, 0, running, IDLE_CPUS);
     struct finding *finding =
         finding_add(builder, working ? FINDING_HEALTHY : FINDING_IDLE, 0, working ? running : idle);
-    const char *none =
-        summary->gaps & GAP_GOROUTINES ? "no thread (goroutines cannot be seen)" : "nothing";
+    const char *none = summary->missing_sources & MISSING_GOROUTINES
+                           ? "no thread (goroutines cannot be seen)"
+                           : "nothing";
     finding->evidence = list_idle_waits(builder);
     if (!working) {
         finding->summary = SAY(builder, "Idle: %.0f thread%s for work, and %s is held up", idle,
@@ -134,7 +136,7 @@ static void find_all_well(struct builder *builder)
                               blind_spot(summary));
         return;
     }
-    finding->subject = spots_leader(&summary->hotspots, running);
+    finding->subject = code_sites_leader(&summary->hotspots, running);
     finding->summary = SAY(builder, "Uses %.1f of %.4g CPU%s, and %s is held up", running,
                            summary->cpus, text_plural(summary->cpus), none);
     finding->advice =
@@ -198,7 +200,7 @@ static void add_knock_on(struct builder *builder, struct finding *finding)
         const struct lock_row *lock = *entry;
         const struct holder_row *held =
             explains(finding, &lock->held) ? &lock->held : &lock->held_also;
-        if (lock->waiters * held->share < LEAST_HELD_UP || !explains(finding, held))
+        if (lock->waiters * held->share < MIN_HELD_UP || !explains(finding, held))
             continue;
         finding->summary = SAY(builder, "%s; this holds up %.1f more behind %s", finding->summary,
                                lock->waiters * held->share, lock->label);

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A phase of the shortest length must differ from its neighbours by about half a thread. */
-#define LEAST_PRICE 0.12
+#define MIN_PRICE 0.12
 /* ... and by clearly more than neighbouring cells differ by chance. */
 #define NOISE_PRICE 5.0
 /* Neighbours with one finding are one phase unless their parallelism differs by both of these. */
@@ -28,7 +28,7 @@ static int compare_doubles(const void *a, const void *b)
     return ORDER(*(const double *)a, *(const double *)b);
 }
 
-static void fill_series(struct model *model, struct range whole, struct series *series)
+static void fill_series(struct history *history, struct range whole, struct series *series)
 {
     series->step = ((whole.to - whole.from) / SLOT / MAX_CELLS + 1) * SLOT;
     series->count = (size_t)((whole.to - whole.from) / series->step);
@@ -37,13 +37,13 @@ static void fill_series(struct model *model, struct range whole, struct series *
         nanos from = whole.from + (nanos)cell * series->step;
         struct range range = {from, from + series->step};
         struct activity activity = {0};
-        account_sum(&model->departed, &model->waits, range, &model->scratch);
-        model_add_activity(model, &model->scratch, &activity);
-        VEC_EACH (thread, model->threads) {
-            account_sum(&(*thread)->account, &model->waits, range, &model->scratch);
-            model_add_activity(model, &model->scratch, &activity);
+        account_sum(&history->departed, &history->waits, range, &history->scratch);
+        history_add_activity(history, &history->scratch, &activity);
+        VEC_EACH (thread, history->threads) {
+            account_sum(&(*thread)->account, &history->waits, range, &history->scratch);
+            history_add_activity(history, &history->scratch, &activity);
         }
-        activity.busy[STATE_RUNNING] = model_parallelism(model, range) * range_seconds(range);
+        activity.busy[STATE_RUNNING] = history_parallelism(history, range) * range_seconds(range);
         jumps[cell] = 0;
         series->squares[cell + 1] = series->squares[cell];
         for (enum state state = 0; state < STATES; state++) {
@@ -99,9 +99,9 @@ static struct phase describe(struct phases *phases, const struct summary *summar
                           arena_strdup(&phases->arena, top->summary)};
 }
 
-static struct phase study(struct phases *phases, struct model *model, struct range range)
+static struct phase study(struct phases *phases, struct history *history, struct range range)
 {
-    struct summary *summary = summary_new(model, range, NULL);
+    struct summary *summary = summary_new(history, range, NULL);
     struct phase phase = describe(phases, summary);
     summary_free(summary);
     return phase;
@@ -116,36 +116,36 @@ static bool are_alike(const struct phase *a, const struct phase *b)
 }
 
 /* Of the model's own cells, within which nothing is known about when. */
-static nanos nearest_edge(const struct model *model, nanos time)
+static nanos nearest_edge(const struct history *history, nanos time)
 {
-    struct range cell = model_widen(model, (struct range){time, time + 1});
+    struct range cell = history_widen(history, (struct range){time, time + 1});
     return time - cell.from <= cell.to - time ? cell.from : cell.to;
 }
 
-struct phases phases_find(struct model *model, const struct summary *whole)
+struct phases phases_find(struct history *history, const struct summary *whole)
 {
     struct phases phases = {0};
     if (!whole->findings.len)
         return phases;
     struct series *series = NEW(struct series);
-    fill_series(model, whole->range, series);
+    fill_series(history, whole->range, series);
     size_t starts[MAX_CELLS + 1], count = 0;
-    double price = fmax(LEAST_PRICE, NOISE_PRICE * series->noise * log((double)series->count + 1));
+    double price = fmax(MIN_PRICE, NOISE_PRICE * series->noise * log((double)series->count + 1));
     while ((count = cut(series, price, starts)) > MAX_PHASES)
         price *= 1.5;
 
     struct range ranges[MAX_PHASES];
     for (size_t end = series->count, i = count; i-- > 0; end = starts[end])
         ranges[i] = (struct range){
-            nearest_edge(model, whole->range.from + (nanos)starts[end] * series->step),
+            nearest_edge(history, whole->range.from + (nanos)starts[end] * series->step),
             i + 1 < count ? ranges[i + 1].from : whole->range.to};
     for (size_t i = 0; i < count && count > 1; i++) {
         if (ranges[i].to <= ranges[i].from)
             continue;
-        struct phase phase = study(&phases, model, ranges[i]);
+        struct phase phase = study(&phases, history, ranges[i]);
         while (phases.list.len && are_alike(&phases.list.at[phases.list.len - 1], &phase))
             phase =
-                study(&phases, model,
+                study(&phases, history,
                       (struct range){phases.list.at[--phases.list.len].range.from, phase.range.to});
         VEC_PUSH(phases.list, phase);
     }

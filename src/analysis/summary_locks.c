@@ -38,17 +38,18 @@ static void add_waiters(struct summary *summary)
 {
     struct indexes index = {0};
     ROW_EACH (row, summary) {
-        TRACE_EACH (trace, row) {
-            struct lock_row *lock = trace->wait ? trace->wait->lock : NULL;
+        STACK_TIME_EACH (stack_time, row) {
+            struct lock_row *lock = stack_time->wait ? stack_time->wait->lock : NULL;
             if (!lock)
                 continue;
-            lock->waiters += trace->threads;
+            lock->waiters += stack_time->mean_threads;
             if (row->tid && (!lock->threads.len || lock->threads.at[lock->threads.len - 1] != row))
                 VEC_PUSH(lock->threads, row);
-            const struct frame *site = stack_site(trace->stack);
+            const struct frame *site = stack_site(stack_time->stack);
             if (site)
-                spots_add(&lock->sites, &index, hash_number(lock->key, site->key),
-                          (struct spot){site, frame_name(site, &summary->arena), trace->threads});
+                code_sites_add(&lock->sites, &index, hash_number(lock->key, site->key),
+                               (struct code_site){site, frame_name(site, &summary->arena),
+                                                  stack_time->mean_threads});
         }
         if (row->wait_now && row->wait_now->lock)
             row->wait_now->lock->longest = fmax(row->wait_now->lock->longest, row->waited);
@@ -58,7 +59,7 @@ static void add_waiters(struct summary *summary)
 
 static void add_label(struct builder *builder, struct lock_row *row)
 {
-    spots_sort(&row->sites);
+    code_sites_sort(&row->sites);
     if (row->name && strcmp(row->name, "heap") == 0) {
         row->label = SAY(builder, "%s 0x%" PRIx64 " on the heap", row->kind, row->address);
         if (row->sites.len)
@@ -72,19 +73,21 @@ static void add_label(struct builder *builder, struct lock_row *row)
     }
 }
 
-static void add_crowd(struct builder *builder, const struct lock *lock, struct lock_row *row)
+static void add_waiter_histogram(struct builder *builder, const struct lock *lock,
+                                 struct lock_row *row)
 {
     const struct summary *summary = builder->summary;
-    struct tally *tally = &builder->model->scratch;
+    struct tally *tally = &builder->history->scratch;
     tally_clear(tally);
-    ledger_sum(&lock->crowd, summary->range, tally);
+    time_series_sum(&lock->waiter_histogram, summary->range, tally);
     row->wait_seconds = row->waiters * summary->seconds;
-    VEC_PUSH(row->crowd, 1);
+    VEC_PUSH(row->waiter_histogram, 1);
     VEC_EACH (count, tally->used) {
-        while (row->crowd.len <= *count)
-            VEC_PUSH(row->crowd, 0);
-        row->crowd.at[*count] = tally->sums.at[*count] / summary->seconds;
-        row->crowd.at[0] = fmax(row->crowd.at[0] - row->crowd.at[*count], 0);
+        while (row->waiter_histogram.len <= *count)
+            VEC_PUSH(row->waiter_histogram, 0);
+        row->waiter_histogram.at[*count] = tally->sums.at[*count] / summary->seconds;
+        row->waiter_histogram.at[0] =
+            fmax(row->waiter_histogram.at[0] - row->waiter_histogram.at[*count], 0);
     }
     VEC_EACH (wait, lock->longest)
         if (wait->ended > summary->range.from && wait->ended <= summary->range.to)
@@ -196,8 +199,8 @@ static void bound_by_counters(const struct summary *summary, const struct lock *
             continue;
         map_put(&holders, holding->thread, holding);
         const struct thread_row *row = summary_thread(summary, holding->thread);
-        counted += row ? (row->shares[STATE_RUNNING] + row->shares[STATE_RUNNABLE]) * row->threads *
-                             summary->seconds
+        counted += row ? (row->shares[STATE_RUNNING] + row->shares[STATE_RUNNABLE]) *
+                             row->mean_threads * summary->seconds
                        : INFINITY;
     }
     map_free(&holders);
@@ -210,9 +213,9 @@ static void bound_by_counters(const struct summary *summary, const struct lock *
 
 static void add_holders(struct builder *builder, const struct lock *lock, struct lock_row *row)
 {
-    struct tally *tally = &builder->model->scratch;
+    struct tally *tally = &builder->history->scratch;
     tally_clear(tally);
-    ledger_sum(&lock->holders, builder->summary->range, tally);
+    time_series_sum(&lock->holders, builder->summary->range, tally);
     bound_by_counters(builder->summary, lock, tally);
     double total = 0, seen = 0, seconds = 0;
     VEC_EACH (index, tally->used) {
@@ -266,21 +269,21 @@ static void add_holder_function(struct builder *builder, struct lock_row *row)
     struct summary *summary = builder->summary;
     if (!row->held.doing || row->held.state != STATE_RUNNING)
         return;
-    double contended = 1 - row->crowd.at[0], total = 0;
+    double contended = 1 - row->waiter_histogram.at[0], total = 0;
     const struct thread_row *sole = row->holders.at->share * contended * FITS_UNDER_LOCK > 1
                                         ? summary_thread(summary, row->holders.at->thread)
                                         : NULL;
     const struct frame *caller = row->sites.len ? row->sites.at->frame : NULL;
     if (!sole && !(caller && caller->function && waiters_take_turns(row)))
         return;
-    spot_list spots = spots_hottest(summary, sole, sole ? NULL : caller->function);
-    VEC_EACH (spot, spots)
-        total += spot->threads;
+    code_site_list code_sites = code_sites_hottest(summary, sole, sole ? NULL : caller->function);
+    VEC_EACH (code_site, code_sites)
+        total += code_site->mean_threads;
     const char *function =
-        total <= contended * FITS_UNDER_LOCK ? spots_leader(&spots, total) : NULL;
+        total <= contended * FITS_UNDER_LOCK ? code_sites_leader(&code_sites, total) : NULL;
     if (function)
         row->held.doing = SAY(builder, "is busy in %s", function);
-    VEC_FREE(spots);
+    VEC_FREE(code_sites);
 }
 
 static int compare_locks(const void *left, const void *right)
@@ -303,10 +306,10 @@ void builder_finish_locks(struct builder *builder)
     VEC_EACH (row, summary->locks)
         add_label(builder, *row);
     VEC_EACH (row, summary->locks) {
-        const struct lock *lock = map_get(&builder->model->waits.locks.by_key, (*row)->key);
-        add_crowd(builder, lock, *row);
+        const struct lock *lock = map_get(&builder->history->waits.locks.by_key, (*row)->key);
+        add_waiter_histogram(builder, lock, *row);
         add_holders(builder, lock, *row);
-        if ((*row)->waiters >= LEAST_HELD_UP / 2)
+        if ((*row)->waiters >= MIN_HELD_UP / 2)
             add_holder_function(builder, *row);
     }
     size_t cursor = 0;

@@ -2,60 +2,60 @@
 #include "threadtop/analysis/builder.h"
 
 static const struct {
-    enum gap gap;
+    enum missing_source gap;
     struct missing missing;
 } sources[] = {
-    {GAP_SYSCALL_OWNER,
+    {MISSING_SYSCALL_OWNER,
      {"syscall", "the process is another user's, or is not dumpable; run threadtop with sudo",
       "No wait channels, locks or stacks: not your process, or not dumpable; use sudo"}},
-    {GAP_SYSCALL_PTRACE,
+    {MISSING_SYSCALL_PTRACE,
      {"syscall",
       "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with sudo, or "
       "start the program with threadtop -- CMD",
       "No locks or stacks: ptrace is restricted; use sudo, or threadtop -- CMD"}},
-    {GAP_SYSCALL_ABSENT,
+    {MISSING_SYSCALL_ABSENT,
      {"syscall", "this kernel has no /proc/PID/syscall",
       "No locks or stacks: this kernel has no /proc/PID/syscall"}},
-    {GAP_WCHAN,
+    {MISSING_WCHAN,
      {"wchan",
       "it reads 0, as it does for another user's process (use sudo) and on some kernels before "
       "5.16",
       "No wait channels: this kernel gives none"}},
-    {GAP_SCHEDSTAT,
+    {MISSING_SCHEDSTAT,
      {"schedstat",
       "this kernel has no CONFIG_SCHED_INFO, so times come from stat, in clock ticks, and "
       "runnable time is estimated from samples",
       "Times are coarse: this kernel has no schedstat"}},
-    {GAP_STALLED,
+    {MISSING_STALLED,
      {"memory",
       "a look at a lock or descriptor has not come back; the process's memory map is probably "
       "locked, or a file server is not answering",
       "Locks and files may go unnamed: a look at the process is not coming back"}},
-    {GAP_GOROUTINES,
+    {MISSING_GOROUTINES,
      {"goroutines",
       "Go parks goroutines, not threads, so waits for a sync.Mutex, a channel or the network "
       "cannot be seen; use Go's own block and mutex profiles",
       "The waits of goroutines cannot be seen; use pprof"}},
-    {GAP_SYMBOLS,
+    {MISSING_SYMBOLS,
      {"stacks",
       "symbols are still loading, or the process's memory map is locked; watch for longer",
       "Stacks are late: symbols are loading, or the memory map is locked"}},
-    {GAP_FILES,
+    {MISSING_FILES,
      {"files",
       "its executable or a library is on a mount that does not answer, so names and stacks may "
       "be lacking",
       "Names may be lacking: its files are on a mount that does not answer"}},
-    {GAP_DEBUG_INFO,
+    {MISSING_DEBUG_INFO,
      {"debug_info",
       "there is more than the limit, so some code is named from its symbol table alone, without "
       "lines or inlined calls",
       "Some code has no line numbers: its debug information is past the limit"}},
-    {GAP_PERF_RINGS,
+    {MISSING_PERF_RINGS,
      {"perf_rings",
       "the limit on locked memory leaves no room for perf events, so running threads have no "
       "stacks; raise ulimit -l or kernel.perf_event_mlock_kb, or use sudo",
       "No hot functions: ulimit -l leaves no room for perf events"}},
-    {GAP_PERF,
+    {MISSING_PERF,
      {"perf",
       "perf_event_open is refused, so running threads have no stacks; use sudo, or set "
       "kernel.perf_event_paranoid to 2 (in a container, allow the call)",
@@ -79,11 +79,11 @@ void builder_add_missing(struct builder *builder)
                     "No samples for %.1f s: the waits of threads that ran meanwhile are unknown",
                     summary->gap_seconds)});
     ARRAY_EACH (source, sources)
-        if (summary->gaps & source->gap)
+        if (summary->missing_sources & source->gap)
             VEC_PUSH(summary->missing, source->missing);
-    if (builder->model->cut_short)
+    if (builder->history->cut_short)
         VEC_PUSH(
             summary->missing,
-            (struct missing){"recording", SAY(builder, "%s", builder->model->cut_short),
+            (struct missing){"recording", SAY(builder, "%s", builder->history->cut_short),
                              "The recording stops short or is damaged; all before that is here"});
 }

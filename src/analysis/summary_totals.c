@@ -14,11 +14,11 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
-static void add_totals(struct model *model, struct summary *summary)
+static void add_totals(struct history *history, struct summary *summary)
 {
-    struct tally *tally = &model->scratch;
+    struct tally *tally = &history->scratch;
     tally_clear(tally);
-    ledger_sum(&model->totals, summary->range, tally);
+    time_series_sum(&history->totals, summary->range, tally);
     summary->sample_hz = ratio(tally_get(tally, TOTAL_SAMPLES), summary->seconds);
     summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
     summary->gap_seconds = tally_get(tally, TOTAL_GAP);
@@ -26,7 +26,7 @@ static void add_totals(struct model *model, struct summary *summary)
 
     if (summary->range.to - summary->range.from < SLOW_READING) {
         tally_clear(tally);
-        ledger_sum(&model->totals, model_window(summary->range.to, SLOW_READING), tally);
+        time_series_sum(&history->totals, history_window(summary->range.to, SLOW_READING), tally);
     }
     double covered = tally_get(tally, TOTAL_MACHINE_TIME);
     summary->machine_busy = ratio(tally_get(tally, TOTAL_MACHINE_BUSY), covered);
@@ -37,58 +37,59 @@ static void add_totals(struct model *model, struct summary *summary)
 }
 
 /* The limits that were in force for longest, and the gaps as they were at the end. */
-static struct setting setting_of(const struct model *model, const struct summary *summary)
+static struct cpu_limits limits_in_range(const struct history *history,
+                                         const struct summary *summary)
 {
     struct range range = summary->range;
-    struct setting chosen = {0};
+    struct cpu_limits chosen = {0};
     struct map lengths = {0};
     nanos longest = -1;
-    unsigned gaps = 0;
+    unsigned missing_sources = 0;
     int widest = 0;
-    const struct setting *first = model->settings.at, *end = first + model->settings.len;
-    VEC_EACH (setting, model->settings) {
-        if (setting != first && setting->from > range.to)
+    const struct cpu_limits *first = history->limit_changes.at,
+                            *end = first + history->limit_changes.len;
+    VEC_EACH (limits, history->limit_changes) {
+        if (limits != first && limits->from > range.to)
             break;
-        gaps = setting->gaps;
-        nanos to = setting + 1 < end && setting[1].from < range.to ? setting[1].from : range.to;
+        missing_sources = limits->missing_sources;
+        nanos to = limits + 1 < end && limits[1].from < range.to ? limits[1].from : range.to;
         if (to < range.from)
             continue;
         uint64_t key =
-            hash_number((uint64_t)setting->affinity_cpus, (uint64_t)nanos_of(setting->quota_cpus));
+            hash_number((uint64_t)limits->affinity_cpus, (uint64_t)nanos_of(limits->quota_cpus));
         if (!map_get(&lengths, key))
             map_put(&lengths, key, NEW(nanos));
         nanos *length = map_get(&lengths, key);
-        *length +=
-            to - (setting->from > range.from && setting != first ? setting->from : range.from);
+        *length += to - (limits->from > range.from && limits != first ? limits->from : range.from);
         if (*length >= longest) {
             longest = *length;
-            chosen = *setting;
+            chosen = *limits;
         }
-        widest = setting->affinity_cpus > widest ? setting->affinity_cpus : widest;
+        widest = limits->affinity_cpus > widest ? limits->affinity_cpus : widest;
     }
     map_free_all(&lengths);
-    chosen.gaps = gaps;
+    chosen.missing_sources = missing_sources;
     /* As when threads that had a CPU each have left one behind. */
     if (summary->states[STATE_RUNNING] > chosen.affinity_cpus + COUNTER_LAG)
         chosen.affinity_cpus = widest;
     return chosen;
 }
 
-static void add_setting(const struct model *model, struct summary *summary)
+static void add_limits(const struct history *history, struct summary *summary)
 {
-    struct setting setting = setting_of(model, summary);
-    summary->gaps = setting.gaps;
-    summary->machine_cpus = setting.machine_cpus;
-    summary->affinity_cpus = setting.affinity_cpus ? setting.affinity_cpus : setting.machine_cpus;
-    summary->quota_cpus = setting.quota_cpus;
-    summary->cpus = setting.quota_cpus > 0 ? fmin(setting.quota_cpus, summary->affinity_cpus)
-                                           : summary->affinity_cpus;
+    struct cpu_limits limits = limits_in_range(history, summary);
+    summary->missing_sources = limits.missing_sources;
+    summary->machine_cpus = limits.machine_cpus;
+    summary->affinity_cpus = limits.affinity_cpus ? limits.affinity_cpus : limits.machine_cpus;
+    summary->quota_cpus = limits.quota_cpus;
+    summary->cpus = limits.quota_cpus > 0 ? fmin(limits.quota_cpus, summary->affinity_cpus)
+                                          : summary->affinity_cpus;
 }
 
 void builder_add_totals(struct builder *builder)
 {
-    add_totals(builder->model, builder->summary);
-    add_setting(builder->model, builder->summary);
+    add_totals(builder->history, builder->summary);
+    add_limits(builder->history, builder->summary);
     builder_add_missing(builder);
     builder_add_concurrency(builder);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Waits below this round to nothing in every output. */
-#define LEAST_WAIT 0.0005
+#define MIN_WAIT 0.0005
 /* Waits below this show as 0.00 in tables. Like ones on different objects share a row. */
 #define SMALL_WAIT 0.005
 /* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
@@ -41,23 +41,23 @@ struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wa
                             });
 }
 
-void thread_row_add_stay(struct thread_row *row, struct wait_row *wait, double threads)
+void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double threads)
 {
     if (wait->last_member != row->key) {
         wait->last_member = row->key;
-        wait->last_stay = row->stay_count++;
+        wait->last_wait_time = row->wait_time_count++;
         wait->members++;
-        row->stays[wait->last_stay] = (struct stay){wait, 0};
+        row->wait_times[wait->last_wait_time] = (struct wait_time){wait, 0};
     }
-    wait->threads += threads;
-    row->stays[wait->last_stay].threads += threads;
+    wait->mean_threads += threads;
+    row->wait_times[wait->last_wait_time].mean_threads += threads;
 }
 
 static bool is_small(const struct wait_row *wait)
 {
     if (wait->lock)
         return wait->lock->waiters < SMALL_WAIT;
-    return wait->target && wait->threads < SMALL_WAIT;
+    return wait->target && wait->mean_threads < SMALL_WAIT;
 }
 
 static struct wait_row *add_aggregate(struct builder *builder, const struct wait_row *example)
@@ -98,35 +98,37 @@ static bool choose_aggregates(struct builder *builder)
 /* Adds the thread's stays again, each to its own row or to the aggregate that replaces it. */
 static void move_to_aggregates(const struct builder *builder, struct thread_row *row)
 {
-    size_t count = row->stay_count;
+    size_t count = row->wait_time_count;
     bool affected = false;
     for (size_t i = 0; i < count; i++)
-        affected |= row->stays[i].wait->merged_into != NULL;
+        affected |= row->wait_times[i].wait->merged_into != NULL;
     if (!affected)
         return;
     for (size_t i = 0; i < count; i++) {
-        struct wait_row *wait = map_get(&builder->wait_rows, row->stays[i].wait->key);
-        wait->threads -= row->stays[i].threads;
+        struct wait_row *wait = map_get(&builder->wait_rows, row->wait_times[i].wait->key);
+        wait->mean_threads -= row->wait_times[i].mean_threads;
         wait->members--;
         wait->last_member = 0;
     }
-    row->stay_count = 0;
+    row->wait_time_count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct stay stay = row->stays[i];
-        struct wait_row *wait = map_get(&builder->wait_rows, stay.wait->key);
-        thread_row_add_stay(row, wait->merged_into ? wait->merged_into : wait, stay.threads);
+        struct wait_time wait_time = row->wait_times[i];
+        struct wait_row *wait = map_get(&builder->wait_rows, wait_time.wait->key);
+        thread_row_add_wait_time(row, wait->merged_into ? wait->merged_into : wait,
+                                 wait_time.mean_threads);
     }
-    for (struct trace *trace = row->traces; trace < row->traces + row->trace_count; trace++)
-        if (trace->wait && trace->wait->merged_into)
-            trace->wait = trace->wait->merged_into;
-    thread_row_order_stays(row);
+    for (struct stack_time *stack_time = row->stack_times;
+         stack_time < row->stack_times + row->stack_time_count; stack_time++)
+        if (stack_time->wait && stack_time->wait->merged_into)
+            stack_time->wait = stack_time->wait->merged_into;
+    thread_row_order_wait_times(row);
 }
 
 static int importance(const struct wait_row *wait)
 {
     if (wait->verdict.idle == IDLE_YES)
         return 0;
-    return wait->verdict.idle == IDLE_NO && wait->threads >= NOTABLE_WAIT ? 2 : 1;
+    return wait->verdict.idle == IDLE_NO && wait->mean_threads >= NOTABLE_WAIT ? 2 : 1;
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -136,7 +138,7 @@ static int compare_waits(const void *left, const void *right)
     if (importance(a) != importance(b))
         return ORDER(importance(b), importance(a));
     /* Parked threads tie but for rounding, which must not reorder them. */
-    int order = ORDER(round(b->threads / LEAST_WAIT), round(a->threads / LEAST_WAIT));
+    int order = ORDER(round(b->mean_threads / MIN_WAIT), round(a->mean_threads / MIN_WAIT));
     return order ? order : ORDER(a->key, b->key);
 }
 
@@ -150,7 +152,7 @@ void builder_finish_waits(struct builder *builder)
     }
     size_t kept = 0;
     VEC_EACH (wait, summary->waits)
-        if ((*wait)->threads >= LEAST_WAIT)
+        if ((*wait)->mean_threads >= MIN_WAIT)
             summary->waits.at[kept++] = *wait;
     summary->waits.len = kept;
     VEC_SORT(summary->waits, compare_waits);

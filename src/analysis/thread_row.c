@@ -11,11 +11,11 @@
 
 enum { MAX_REASONS = 32 }; /* of one thread's waits; the smallest past these are not compared */
 
-static int compare_stays(const void *left, const void *right)
+static int compare_wait_times(const void *left, const void *right)
 {
-    const struct stay *a = left, *b = right;
-    return a->threads != b->threads ? ORDER(b->threads, a->threads)
-                                    : ORDER(a->wait->key, b->wait->key);
+    const struct wait_time *a = left, *b = right;
+    return a->mean_threads != b->mean_threads ? ORDER(b->mean_threads, a->mean_threads)
+                                              : ORDER(a->wait->key, b->wait->key);
 }
 
 static bool same_reason(const struct verdict *a, const struct verdict *b)
@@ -27,35 +27,37 @@ static bool same_reason(const struct verdict *a, const struct verdict *b)
  * condition variable. The winner's largest wait stands for it. */
 static const struct wait_row *find_main_wait(const struct thread_row *row)
 {
-    struct stay sums[MAX_REASONS];
+    struct wait_time sums[MAX_REASONS];
     size_t count = 0;
-    for (const struct stay *stay = row->stays; stay < row->stays + row->stay_count; stay++) {
+    for (const struct wait_time *wait_time = row->wait_times;
+         wait_time < row->wait_times + row->wait_time_count; wait_time++) {
         size_t at = 0;
-        while (at < count && !same_reason(&sums[at].wait->verdict, &stay->wait->verdict))
+        while (at < count && !same_reason(&sums[at].wait->verdict, &wait_time->wait->verdict))
             at++;
         if (at < count)
-            sums[at].threads += stay->threads;
+            sums[at].mean_threads += wait_time->mean_threads;
         else if (count < MAX_REASONS)
-            sums[count++] = *stay;
+            sums[count++] = *wait_time;
     }
-    const struct stay *largest = sums, *in_state = NULL;
-    for (const struct stay *sum = sums; sum < sums + count; sum++) {
-        if (sum->threads > largest->threads)
+    const struct wait_time *largest = sums, *in_state = NULL;
+    for (const struct wait_time *sum = sums; sum < sums + count; sum++) {
+        if (sum->mean_threads > largest->mean_threads)
             largest = sum;
         if (sum->wait->verdict.state == row->state &&
-            (!in_state || sum->threads > in_state->threads))
+            (!in_state || sum->mean_threads > in_state->mean_threads))
             in_state = sum;
     }
     if (in_state)
         return in_state->wait;
-    return count && largest->threads >= NOTABLE_WAIT * row->threads ? largest->wait : NULL;
+    return count && largest->mean_threads >= NOTABLE_WAIT * row->mean_threads ? largest->wait
+                                                                              : NULL;
 }
 
-void thread_row_order_stays(struct thread_row *row)
+void thread_row_order_wait_times(struct thread_row *row)
 {
-    if (row->stay_count > 1)
-        qsort(row->stays, row->stay_count, sizeof *row->stays, compare_stays);
-    row->main_wait = row->stay_count ? find_main_wait(row) : NULL;
+    if (row->wait_time_count > 1)
+        qsort(row->wait_times, row->wait_time_count, sizeof *row->wait_times, compare_wait_times);
+    row->main_wait = row->wait_time_count ? find_main_wait(row) : NULL;
 }
 
 void thread_row_finish(struct thread_row *row, const struct row_state *before)
@@ -66,7 +68,7 @@ void thread_row_finish(struct thread_row *row, const struct row_state *before)
             row->state = state;
     if (before && row->shares[before->state] + STATE_LEAD > row->shares[row->state])
         row->state = before->state;
-    thread_row_order_stays(row);
+    thread_row_order_wait_times(row);
 }
 
 const struct wait_row *thread_row_wait(const struct thread_row *row)

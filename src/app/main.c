@@ -24,13 +24,13 @@ static void list_matches(const candidate_list *matches)
 static bool find_targets(struct options *options, struct error *error)
 {
     VEC_EACH (id, options->ids)
-        if (!lookup_id(*id, id, error))
+        if (!process_of_thread(*id, id, error))
             return false;
     if (!options->name)
         return true;
-    struct lookup lookup = {0};
+    struct process_list lookup = {0};
     candidate_list matches = {0};
-    bool found = lookup_list(&lookup, options->name, &matches, error);
+    bool found = process_list_read(&lookup, options->name, &matches, error);
     if (found && matches.len == 1) {
         VEC_PUSH(options->ids, matches.at[0].pid);
     } else if (found && !matches.len) {
@@ -42,7 +42,7 @@ static bool find_targets(struct options *options, struct error *error)
         found =
             FAIL(error, "%zu processes are called %s; choose with -p", matches.len, options->name);
     }
-    lookup_close(&lookup);
+    process_list_close(&lookup);
     VEC_FREE(matches);
     return found;
 }
@@ -53,7 +53,7 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     const struct options *options = watch->options;
     enum outcome outcome = OUTCOME_QUIT;
     watch->source = source;
-    watch->model = model_new(options->mode == MODE_SCREEN && source->progress);
+    watch->history = history_new(options->mode == MODE_SCREEN && source->progress);
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
     else
@@ -62,7 +62,7 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     if (source->cut_short && !watch->failed && (options->folded || options->trace))
         output_line(watch->messages->file, "threadtop: about the recording: %s",
                     source->cause.message);
-    model_free(watch->model);
+    history_free(watch->history);
     source->free(source);
     return outcome;
 }

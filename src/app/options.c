@@ -14,15 +14,15 @@
 #define DEFAULT_INTERVAL (500 * MILLISECOND)
 #define DEFAULT_DURATION (5 * SECOND)
 #define DEFAULT_BUDGET 0.05
-#define LEAST_RATE 0.1
-#define LEAST_BUDGET 0.01 /* percent */
+#define MIN_RATE 0.1
+#define MIN_BUDGET 0.01 /* percent */
 
 enum {
     DEFAULT_RATE = 20,
-    MOST_RATE = 1000,
+    MAX_RATE = 1000,
     DEFAULT_WIDTH = 80,
-    LEAST_WIDTH = 20,
-    MOST_WIDTH = 512,
+    MIN_WIDTH = 20,
+    MAX_WIDTH = 512,
     LONG_ONLY = 256, /* getopt's value for the first spec, if it has no letter */
     HELP_INDENT = 26,
 };
@@ -88,7 +88,7 @@ static const char *take_refreshes(struct options *options, char *text)
 static const char *take_width(struct options *options, char *text)
 {
     long width = 0;
-    if (!number_whole(text, LEAST_WIDTH, MOST_WIDTH, &width))
+    if (!number_whole(text, MIN_WIDTH, MAX_WIDTH, &width))
         return "a width from 20 to 512";
     options->listing.width = (int)width;
     return NULL;
@@ -96,15 +96,15 @@ static const char *take_width(struct options *options, char *text)
 
 static const char *take_rate(struct options *options, char *text)
 {
-    bool good = number_decimal(text, "Hz", &options->rate) && options->rate >= LEAST_RATE &&
-                options->rate <= MOST_RATE;
+    bool good = number_decimal(text, "Hz", &options->rate) && options->rate >= MIN_RATE &&
+                options->rate <= MAX_RATE;
     return good ? NULL : "a rate from 0.1 to 1000";
 }
 
 static const char *take_budget(struct options *options, char *text)
 {
     double percent = 0;
-    if (!number_decimal(text, "%", &percent) || percent < LEAST_BUDGET || percent > 100)
+    if (!number_decimal(text, "%", &percent) || percent < MIN_BUDGET || percent > 100)
         return "a percentage from 0.01 to 100";
     options->budget = percent / 100;
     return NULL;
@@ -277,11 +277,11 @@ static bool names_a_recording(const char *name)
         return false;
     if (strchr(name, '/'))
         return true;
-    struct lookup lookup = {0};
+    struct process_list lookup = {0};
     candidate_list matches = {0};
-    lookup_list(&lookup, name, &matches, &(struct error){0});
+    process_list_read(&lookup, name, &matches, &(struct error){0});
     bool is_process = matches.len;
-    lookup_close(&lookup);
+    process_list_close(&lookup);
     VEC_FREE(matches);
     return !is_process;
 }

@@ -13,15 +13,16 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
     if (!events_open_terminal(events, !options->no_color, false, error))
         return false;
     if (!picker->ui) {
-        picker->model = model_new(false);
-        picker->ui = ui_new(picker->model, &(struct ui_options){options->listing, options->interval,
-                                                                .candidates = &picker->candidates});
+        picker->history = history_new(false);
+        picker->ui =
+            ui_new(picker->history, &(struct ui_options){options->listing, options->interval,
+                                                         .candidates = &picker->candidates});
     }
     ui_complain(picker->ui, complaint);
     for (nanos due = 0;;) {
         if (clock_now() >= due) {
             due = clock_now() + (picker->lookup.info ? INTERVAL : FIRST_INTERVAL);
-            if (!lookup_list(&picker->lookup, options->name, &picker->candidates, error))
+            if (!process_list_read(&picker->lookup, options->name, &picker->candidates, error))
                 return false;
         }
         bool drawn = screen_draw(events->terminal, picker->ui);
@@ -39,7 +40,7 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
 void pick_close(struct picker *picker)
 {
     ui_free(picker->ui);
-    model_free(picker->model);
-    lookup_close(&picker->lookup);
+    history_free(picker->history);
+    process_list_close(&picker->lookup);
     VEC_FREE(picker->candidates);
 }

@@ -8,8 +8,8 @@
 /* It keeps the user's place, filter and order from one choice to the next. All zeros at first. */
 struct picker {
     struct ui *ui;
-    struct model *model;
-    struct lookup lookup;
+    struct history *history;
+    struct process_list lookup;
     candidate_list candidates;
 };
 

@@ -14,7 +14,7 @@ enum { LINES_PER_TURN = 4096 }; /* so that a signal is not kept waiting */
 
 struct replay {
     struct source source;
-    struct inflow *inflow;
+    struct line_reader *line_reader;
     struct playback *playback;
     const char *name;
     nanos from, to;
@@ -101,7 +101,7 @@ static const struct sample *next(struct source *source, bool last, struct error 
         const char *line = NULL;
         size_t len = 0;
         struct error cause;
-        enum flow flow = inflow_next(replay->inflow, MAX_LINE, &line, &len, &cause);
+        enum flow flow = line_reader_next(replay->line_reader, MAX_LINE, &line, &len, &cause);
         if (flow == FLOW_WAIT) {
             source->due = NEVER;
             break;
@@ -118,13 +118,13 @@ static const struct sample *next(struct source *source, bool last, struct error 
 
 static double progress(const struct source *source)
 {
-    return inflow_progress(((const struct replay *)source)->inflow);
+    return line_reader_progress(((const struct replay *)source)->line_reader);
 }
 
 static void free_replay(struct source *source)
 {
     struct replay *replay = (struct replay *)source;
-    inflow_free(replay->inflow);
+    line_reader_free(replay->line_reader);
     playback_free(replay->playback);
     free(replay);
 }
@@ -143,14 +143,15 @@ struct source *source_replay(const struct options *options, struct error *error)
         error_format(error, "cannot read %s: %s", options->replay, strerror(errno));
         return NULL;
     }
-    struct inflow *inflow = inflow_new(fd);
+    struct line_reader *line_reader = line_reader_new(fd);
     struct replay *replay = NEW(struct replay);
-    *replay = (struct replay){
-        {next, free_replay, .fd = fd, .progress = isnan(inflow_progress(inflow)) ? NULL : progress},
-        inflow,
-        playback_new(options->from),
-        standard ? "standard input" : options->replay,
-        options->from,
-        options->to};
+    *replay =
+        (struct replay){{next, free_replay, .fd = fd,
+                         .progress = isnan(line_reader_progress(line_reader)) ? NULL : progress},
+                        line_reader,
+                        playback_new(options->from),
+                        standard ? "standard input" : options->replay,
+                        options->from,
+                        options->to};
     return &replay->source;
 }

@@ -51,11 +51,11 @@ bool watch_step(struct watch *watch, bool last)
     const struct sample *sample = source->ended ? NULL : source->next(source, last, watch->error);
     watch->failed |= source->failed;
     if (source->cut_short)
-        model_mark_cut_short(watch->model, source->cause.message);
+        history_mark_cut_short(watch->history, source->cause.message);
     if (!sample)
         return false;
     record(watch, sample);
-    model_feed(watch->model, sample);
+    history_feed(watch->history, sample);
     if (watch->tracer)
         trace(watch);
     watch->period = sample->period > 0 ? sample->period : SLOT;
@@ -99,7 +99,7 @@ static void show_progress(const struct watch *watch)
 {
     const struct source *source = watch->source;
     FILE *file = watch->messages->file;
-    double done = seconds_of(model_now(watch->model));
+    double done = seconds_of(history_now(watch->history));
     if (source->progress)
         fprintf(file, "\rthreadtop: loading, %.0f%%", source->progress(source) * 100);
     else if (watch->options->duration == NEVER)

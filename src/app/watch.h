@@ -17,7 +17,7 @@ struct watch {
     bool picked; /* from the list of processes, to which Esc returns */
 
     struct source *source;
-    struct model *model;
+    struct history *history;
     struct tracer *tracer; /* may be NULL */
     nanos period; /* the intended time from the last sample to the next; 0 before the first */
     bool failed;

@@ -121,9 +121,9 @@ enum outcome watch_on_screen(struct watch *watch)
         return OUTCOME_QUIT;
     }
     watch_step(watch, false);
-    struct ui *ui =
-        ui_new(watch->model, &(struct ui_options){options->listing, options->interval, whole,
-                                                  options->replay ? NULL : collector_kernel_stack});
+    struct ui *ui = ui_new(watch->history,
+                           &(struct ui_options){options->listing, options->interval, whole,
+                                                options->replay ? NULL : collector_kernel_stack});
     if (is_link(watch) && watch->source->ended)
         ui_mark_ended(ui);
     enum outcome outcome = run(watch, ui);

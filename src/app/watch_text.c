@@ -6,15 +6,16 @@
 static struct summary *print(struct watch *watch, struct range range, struct summary *before)
 {
     const struct options *options = watch->options;
-    struct summary *summary = summary_new(watch->model, model_widen(watch->model, range), before);
+    struct summary *summary =
+        summary_new(watch->history, history_widen(watch->history, range), before);
     FILE *file = output_begin(watch->output);
     bool batch = options->mode == MODE_BATCH;
     if (options->folded)
         stacks_write_folded(file, summary);
     else if (options->json)
-        report_json(file, watch->model, summary, &options->listing, batch);
+        report_json(file, watch->history, summary, &options->listing, batch);
     else
-        (batch ? report_batch : report_text)(file, watch->model, summary, &options->listing);
+        (batch ? report_batch : report_text)(file, watch->history, summary, &options->listing);
     fflush(file);
     return summary;
 }
@@ -26,7 +27,7 @@ static void run_batch(struct watch *watch)
     nanos printed = 0;
     for (long count = 0; !watch->source->ended && !watch->failed;) {
         watch_advance(watch);
-        nanos now = model_now(watch->model);
+        nanos now = history_now(watch->history);
         bool rest = watch->source->ended && (!summary || now - printed >= SLOT);
         if (watch->failed || (now / options->interval == printed / options->interval && !rest))
             continue;
@@ -45,11 +46,11 @@ static void run_batch(struct watch *watch)
 static void run_trace(struct watch *watch)
 {
     /* A recording that does not open must leave the output as it is. */
-    while (!watch->source->ended && !watch->failed && !model_first_pid(watch->model))
+    while (!watch->source->ended && !watch->failed && !history_first_pid(watch->history))
         watch_advance(watch);
     if (watch->failed)
         return;
-    watch->tracer = tracer_new(output_begin(watch->output), watch->model);
+    watch->tracer = tracer_new(output_begin(watch->output), watch->history);
     watch_to_end(watch);
     if (watch->tracer)
         tracer_free(watch->tracer);
@@ -67,6 +68,6 @@ void watch_in_text(struct watch *watch)
     } else {
         watch_to_end(watch);
         if (mode == MODE_REPORT && !watch->failed)
-            summary_free(print(watch, (struct range){0, model_now(watch->model)}, NULL));
+            summary_free(print(watch, (struct range){0, history_now(watch->history)}, NULL));
     }
 }

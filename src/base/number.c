@@ -87,9 +87,9 @@ bool number_seconds(const char *text, double *seconds)
            *seconds <= LARGEST;
 }
 
-bool number_whole(const char *text, long least, long most, long *value)
+bool number_whole(const char *text, long min, long max, long *value)
 {
     char *end = NULL;
     *value = strtol(text, &end, 10);
-    return end != text && !end[strspn(end, " \r\n")] && *value >= least && *value <= most;
+    return end != text && !end[strspn(end, " \r\n")] && *value >= min && *value <= max;
 }

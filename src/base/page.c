@@ -22,11 +22,11 @@ void page_free(struct page *page)
     VEC_FREE(page->line_ends);
 }
 
-static void append(struct page *page, style look, struct glyph glyph)
+static void append(struct page *page, style text_style, struct glyph glyph)
 {
     bool fresh = page->spans.len == page_line_start(page, page->line_ends.len);
-    if (fresh || page->spans.at[page->spans.len - 1].style != look)
-        VEC_PUSH(page->spans, (struct span){page->text.len, 0, look});
+    if (fresh || page->spans.at[page->spans.len - 1].style != text_style)
+        VEC_PUSH(page->spans, (struct span){page->text.len, 0, text_style});
     char *text = VEC_RESERVE(page->text, page->text.len + glyph.len + 1);
     *(char *)mempcpy(text + page->text.len, glyph.bytes, glyph.len) = '\0';
     page->text.len += glyph.len;
@@ -35,31 +35,32 @@ static void append(struct page *page, style look, struct glyph glyph)
 }
 
 /* Puts the text up to `end`, or as much of it as fits before column `edge`. */
-static void put_range(struct page *page, style look, const char *text, const char *end, int edge)
+static void put_range(struct page *page, style text_style, const char *text, const char *end,
+                      int edge)
 {
     edge = edge < page->width ? edge : page->width;
     while (text < end) {
         struct glyph glyph = text_next(&text, page->ascii);
         if (page->column + glyph.width > edge)
             return;
-        append(page, look, glyph);
+        append(page, text_style, glyph);
     }
 }
 
 /* The same, but with a mark in place of what does not fit. */
-static void put_marked(struct page *page, style look, const char *text, int edge)
+static void put_marked(struct page *page, style text_style, const char *text, int edge)
 {
     edge = edge < page->width ? edge : page->width;
     bool cut = page->column + text_width(text, page->ascii) > edge;
-    put_range(page, look, text, text + strlen(text), edge - cut);
+    put_range(page, text_style, text, text + strlen(text), edge - cut);
     const char *mark = page->ascii ? "+" : "…";
     if (cut && page->column < edge)
-        append(page, look, (struct glyph){mark, strlen(mark), 1});
+        append(page, text_style, (struct glyph){mark, strlen(mark), 1});
 }
 
-void page_put(struct page *page, style look, const char *text)
+void page_put(struct page *page, style text_style, const char *text)
 {
-    put_marked(page, look, text, page->width);
+    put_marked(page, text_style, text, page->width);
 }
 
 #define FORMAT_INTO(text, format)                                                                  \
@@ -70,44 +71,44 @@ void page_put(struct page *page, style look, const char *text)
         va_end(args);                                                                              \
     } while (0)
 
-void page_printf(struct page *page, style look, const char *format, ...)
+void page_printf(struct page *page, style text_style, const char *format, ...)
 {
     char text[FORMAT_SIZE];
     FORMAT_INTO(text, format);
-    page_put(page, look, text);
+    page_put(page, text_style, text);
 }
 
-bool page_offer(struct page *page, style look, const char *format, ...)
+bool page_offer(struct page *page, style text_style, const char *format, ...)
 {
     char text[FORMAT_SIZE];
     FORMAT_INTO(text, format);
     bool fits = text_width(text, page->ascii) <= page_room(page);
     if (fits)
-        page_put(page, look, text);
+        page_put(page, text_style, text);
     return fits;
 }
 
-void page_line(struct page *page, style look, const char *format, ...)
+void page_line(struct page *page, style text_style, const char *format, ...)
 {
     char text[FORMAT_SIZE];
     FORMAT_INTO(text, format);
-    page_put(page, look, text);
+    page_put(page, text_style, text);
     page_newline(page);
 }
 
-void page_pad(struct page *page, style look, int column)
+void page_pad(struct page *page, style text_style, int column)
 {
     while (page->column < column && page->column < page->width)
-        append(page, look, (struct glyph){" ", 1, 1});
+        append(page, text_style, (struct glyph){" ", 1, 1});
 }
 
-void page_cell(struct page *page, style look, const char *text, int width)
+void page_cell(struct page *page, style text_style, const char *text, int width)
 {
     int edge = page->column + abs(width);
     if (width < 0)
-        page_pad(page, look, edge - text_width(text, page->ascii));
-    put_marked(page, look, text, edge);
-    page_pad(page, look, edge);
+        page_pad(page, text_style, edge - text_width(text, page->ascii));
+    put_marked(page, text_style, text, edge);
+    page_pad(page, text_style, edge);
 }
 
 void page_newline(struct page *page)
@@ -132,19 +133,19 @@ static const char *find_break(const char *text, int room, bool ascii)
     }
 }
 
-void page_wrap(struct page *page, style look, const char *text, int lines)
+void page_wrap(struct page *page, style text_style, const char *text, int lines)
 {
     int indent = page->column < page->width / 2 ? page->column : 0;
     for (; lines > 1; lines--) {
         const char *end = find_break(text, page_room(page), page->ascii);
         if (!*end)
             break;
-        put_range(page, look, text, end, page->width);
+        put_range(page, text_style, text, end, page->width);
         page_newline(page);
         page_pad(page, PLAIN, indent);
         text = end + strspn(end, " ");
     }
-    page_put(page, look, text);
+    page_put(page, text_style, text);
     page_newline(page);
 }
 
@@ -155,22 +156,23 @@ static int steps_of(double share, int steps)
     return share >= visible ? (int)fmax(1, round(fmin(share, 1) * steps)) : 0;
 }
 
-void page_bar(struct page *page, style look, double share, int width)
+void page_bar(struct page *page, style text_style, double share, int width)
 {
     int filled = steps_of(share, width);
     for (int i = 0; i < width; i++) {
         if (i < filled)
-            page_put(page, look, page->ascii ? "#" : "█");
+            page_put(page, text_style, page->ascii ? "#" : "█");
         else
             page_put(page, DIM, page->ascii ? "." : "░");
     }
 }
 
-void page_level(struct page *page, style look, double share)
+void page_level(struct page *page, style text_style, double share)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const marks[] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"};
-    page_put(page, look, (page->ascii ? marks : blocks)[steps_of(share, ARRAY_LEN(blocks) - 1)]);
+    page_put(page, text_style,
+             (page->ascii ? marks : blocks)[steps_of(share, ARRAY_LEN(blocks) - 1)]);
 }
 
 void page_copy(struct page *page, const struct page *from, size_t line)
@@ -182,11 +184,11 @@ void page_copy(struct page *page, const struct page *from, size_t line)
     }
 }
 
-void page_highlight(struct page *page, style look)
+void page_highlight(struct page *page, style text_style)
 {
-    page_pad(page, look, page->width);
+    page_pad(page, text_style, page->width);
     for (size_t i = page_line_start(page, page->line_ends.len); i < page->spans.len; i++)
-        page->spans.at[i].style = look;
+        page->spans.at[i].style = text_style;
 }
 
 void page_write(const struct page *page, FILE *file)

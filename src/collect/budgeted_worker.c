@@ -9,65 +9,67 @@
 
 enum { MAX_JOBS = 1000 };
 
-void lane_open(struct lane *lane, const struct trade *trade, double budget)
+void budgeted_worker_open(struct budgeted_worker *budgeted, const struct worker_ops *ops,
+                          double budget)
 {
-    *lane = (struct lane){.worker = worker_new(trade), .budget = budget, .grace = GRACE};
+    *budgeted =
+        (struct budgeted_worker){.worker = worker_new(ops), .budget = budget, .grace = GRACE};
 }
 
-void lane_close(struct lane *lane)
+void budgeted_worker_close(struct budgeted_worker *budgeted)
 {
-    worker_free(lane->worker);
+    worker_free(budgeted->worker);
 }
 
-void lane_collect(struct lane *lane, nanos now)
+void budgeted_worker_collect(struct budgeted_worker *budgeted, nanos now)
 {
-    nanos most = (nanos)(lane->budget * (double)SAVING) + TYPICAL_JOB;
-    lane->credit += (nanos)(lane->budget * (double)(now - lane->now));
-    lane->credit = lane->credit < most ? lane->credit : most;
-    lane->now = now;
-    lane->room = 0;
-    struct batch *batch = lane->batch = worker_batch(lane->worker);
+    nanos max = (nanos)(budgeted->budget * (double)SAVING) + TYPICAL_JOB;
+    budgeted->credit += (nanos)(budgeted->budget * (double)(now - budgeted->now));
+    budgeted->credit = budgeted->credit < max ? budgeted->credit : max;
+    budgeted->now = now;
+    budgeted->room = 0;
+    struct batch *batch = budgeted->batch = worker_batch(budgeted->worker);
     if (!batch)
         return;
     nanos spent = batch->cpu > batch->loading ? batch->cpu - batch->loading : 0;
-    nanos graced = spent < lane->grace ? spent : lane->grace;
-    lane->grace -= graced;
-    lane->credit -= spent - graced;
-    lane->counted += spent - graced;
-    lane->used += batch->cpu;
-    lane->finished_at = lane->started_at + batch->took;
+    nanos graced = spent < budgeted->grace ? spent : budgeted->grace;
+    budgeted->grace -= graced;
+    budgeted->credit -= spent - graced;
+    budgeted->counted += spent - graced;
+    budgeted->used += batch->cpu;
+    budgeted->finished_at = budgeted->started_at + batch->took;
     batch->cpu = batch->loading = 0;
-    nanos jobs = (lane->credit + lane->grace) / TYPICAL_JOB;
-    lane->room = jobs < 0 ? 0 : jobs < MAX_JOBS ? (size_t)jobs : MAX_JOBS;
+    nanos jobs = (budgeted->credit + budgeted->grace) / TYPICAL_JOB;
+    budgeted->room = jobs < 0 ? 0 : jobs < MAX_JOBS ? (size_t)jobs : MAX_JOBS;
 }
 
-void lane_clear(struct lane *lane)
+void budgeted_worker_clear(struct budgeted_worker *budgeted)
 {
-    struct batch *batch = lane->batch;
+    struct batch *batch = budgeted->batch;
     VEC_EACH (job, batch->jobs)
         free(job->name);
-    batch->jobs.len = batch->hits.len = 0;
+    batch->jobs.len = batch->cpu_samples.len = 0;
     batch->drain = false;
 }
 
-bool lane_add(struct lane *lane, const struct job *job)
+bool budgeted_worker_add(struct budgeted_worker *budgeted, const struct job *job)
 {
-    if (!lane->room)
+    if (!budgeted->room)
         return false;
-    lane->room--;
-    VEC_PUSH(lane->batch->jobs, *job);
+    budgeted->room--;
+    VEC_PUSH(budgeted->batch->jobs, *job);
     return true;
 }
 
-void lane_send(struct lane *lane)
+void budgeted_worker_send(struct budgeted_worker *budgeted)
 {
-    if (!lane->batch || (!lane->batch->jobs.len && !lane->batch->drain))
+    if (!budgeted->batch || (!budgeted->batch->jobs.len && !budgeted->batch->drain))
         return;
-    lane->batch->asked = lane->started_at = lane->now;
-    worker_start(lane->worker);
+    budgeted->batch->asked = budgeted->started_at = budgeted->now;
+    worker_start(budgeted->worker);
 }
 
-bool lane_is_stalled(const struct lane *lane)
+bool budgeted_worker_is_stalled(const struct budgeted_worker *budgeted)
 {
-    return !lane->batch && lane->now - lane->started_at > STALL;
+    return !budgeted->batch && budgeted->now - budgeted->started_at > STALL;
 }

@@ -3,7 +3,7 @@
 
 #include "threadtop/collect/worker.h"
 
-struct lane {
+struct budgeted_worker {
     struct worker *worker;
     double budget; /* a share of one CPU */
     nanos credit;
@@ -17,15 +17,17 @@ struct lane {
     size_t room;         /* jobs that may still be added */
 };
 
-void lane_open(struct lane *lane, const struct trade *trade, double budget);
-void lane_close(struct lane *lane);
+void budgeted_worker_open(struct budgeted_worker *budgeted, const struct worker_ops *ops,
+                          double budget);
+void budgeted_worker_close(struct budgeted_worker *budgeted);
 
-/* Begins a turn. If `batch` is then set, it holds the finished jobs until lane_clear(). */
-void lane_collect(struct lane *lane, nanos now);
-void lane_clear(struct lane *lane);
+/* Begins a turn. If `batch` is then set, it holds the finished jobs until budgeted_worker_clear().
+ */
+void budgeted_worker_collect(struct budgeted_worker *budgeted, nanos now);
+void budgeted_worker_clear(struct budgeted_worker *budgeted);
 /* False if there is no room. */
-bool lane_add(struct lane *lane, const struct job *job);
+bool budgeted_worker_add(struct budgeted_worker *budgeted, const struct job *job);
 /* Ends the turn, and starts the worker if it has anything to do. */
-void lane_send(struct lane *lane);
+void budgeted_worker_send(struct budgeted_worker *budgeted);
 /* Whether the worker has been at one batch for seconds. */
-bool lane_is_stalled(const struct lane *lane);
+bool budgeted_worker_is_stalled(const struct budgeted_worker *budgeted);

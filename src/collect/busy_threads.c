@@ -85,25 +85,25 @@ static int compare_cpus(const void *left, const void *right)
     return ORDER(b->cpus, a->cpus);
 }
 
-static void send_turn(struct busy_threads *busy, struct lane *lane, size_t count)
+static void send_turn(struct busy_threads *busy, struct budgeted_worker *budgeted, size_t count)
 {
     VEC_SORT(busy->threads, compare_cpus);
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(lane->batch->jobs, busy->threads.at[i].job);
-    lane->batch->drain = true;
-    busy->drained_at = lane->now;
+        VEC_PUSH(budgeted->batch->jobs, busy->threads.at[i].job);
+    budgeted->batch->drain = true;
+    busy->drained_at = budgeted->now;
     busy->sampling = count > 0;
 }
 
-void busy_ask(struct busy_threads *busy, struct lane *lane)
+void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
 {
-    nanos now = lane->now, interval = now - busy->asked_at;
+    nanos now = budgeted->now, interval = now - busy->asked_at;
     busy->asked_at = now;
-    if (!lane->room)
+    if (!budgeted->room)
         return;
     /* The worker may have had symbols to load before it came to open the events. */
     if (busy->opening)
-        busy->turn_from = lane->finished_at;
+        busy->turn_from = budgeted->finished_at;
 
     double switch_rate = weigh_threads(busy, now), excess = switch_rate / SWITCH_ALLOWANCE - 1;
     if (busy->sampling && now - busy->turn_from >= TURN) {
@@ -112,12 +112,12 @@ void busy_ask(struct busy_threads *busy, struct lane *lane)
         busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
         busy->turn_from = now;
         if (excess > 0 && busy->switches >= FIRST_LOOK)
-            send_turn(busy, lane, 0);
+            send_turn(busy, budgeted, 0);
     }
     size_t count = busy->threads.len;
     busy->opening = !busy->sampling && count &&
                     (busy->switches < FIRST_LOOK ||
                      seconds_of(now - busy->turn_from) >= busy->last_turn * excess);
     if (busy->opening || (busy->sampling && now - busy->drained_at >= DRAIN_INTERVAL))
-        send_turn(busy, lane, count);
+        send_turn(busy, budgeted, count);
 }

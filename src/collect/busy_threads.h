@@ -33,4 +33,4 @@ void busy_forget(struct busy_threads *busy, pid_t pid);
 /* Call it for each sample. When the profiler is due, adds a JOB_PROFILE job for each busy thread to
  * the lane's batch, busiest first.
  */
-void busy_ask(struct busy_threads *busy, struct lane *lane);
+void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted);

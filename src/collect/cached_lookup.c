@@ -17,12 +17,12 @@
 /* A caller with a tenth of the waiting shows within this many looks 97 times in 100. */
 enum { EARLY_LOOKS = 32 };
 /* A lock that is free at the moment of the look cannot be recognised. */
-enum { MAX_DOUBTS = 8 };
+enum { MAX_INCONCLUSIVE = 8 };
 /* A stack may end in a library that has only just been loaded. */
 #define FIRST_RETRY (200 * MILLISECOND)
 enum { MAX_RETRIES = 3 };
 
-enum job_kind question_kind(const struct thread_sample *thread)
+enum job_kind cached_lookup_kind(const struct thread_sample *thread)
 {
     static const struct {
         enum job_kind kind;
@@ -59,157 +59,158 @@ static uint64_t key_of(const struct job *job)
     if (job->kind == JOB_STACK)
         key = hash_number(key, (uint64_t)job->tid);
     /* Two calls in one function end at the same place in the C library; their objects differ. */
-    return job->on_object ? hash_number(key, call->args[call_is_multiplexed(call)]) : key;
+    return job->on_resource ? hash_number(key, call->args[call_is_multiplexed(call)]) : key;
 }
 
-struct question *question_use(struct map *questions, const struct job *job)
+struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job)
 {
     uint64_t key = key_of(job);
-    struct question *question = map_get(questions, key);
-    if (!question) {
-        question = NEW(struct question);
-        question->answered_at = -1;
-        question->backoff = FIRST_BACKOFF;
-        map_put(questions, key, question);
+    struct cached_lookup *lookup = map_get(lookups, key);
+    if (!lookup) {
+        lookup = NEW(struct cached_lookup);
+        lookup->answered_at = -1;
+        lookup->backoff = FIRST_BACKOFF;
+        map_put(lookups, key, lookup);
     }
-    bool repeated = question->job.repeated;
-    question->job = *job;
-    question->job.key = key;
-    question->job.repeated |= repeated;
-    question->users++;
-    return question;
+    bool repeated = lookup->job.repeated;
+    lookup->job = *job;
+    lookup->job.key = key;
+    lookup->job.repeated |= repeated;
+    lookup->users++;
+    return lookup;
 }
 
-void question_release(struct question *question, nanos now)
+void cached_lookup_release(struct cached_lookup *lookup, nanos now)
 {
-    if (!question)
+    if (!lookup)
         return;
-    question->users--;
-    question->used_at = now;
+    lookup->users--;
+    lookup->used_at = now;
 }
 
-void questions_expire(struct map *questions, nanos before)
+void cached_lookups_expire(struct map *lookups, nanos before)
 {
-    VEC(struct question *) expired = {0};
+    VEC(struct cached_lookup *) expired = {0};
     size_t cursor = 0;
-    for (struct question *question; (question = map_next(questions, &cursor));)
-        if (before == NEVER ||
-            (!question->users && !question->listed && question->used_at < before))
-            VEC_PUSH(expired, question);
-    VEC_EACH (question, expired) {
-        map_remove(questions, (*question)->job.key);
-        free((*question)->name);
-        free(*question);
+    for (struct cached_lookup *lookup; (lookup = map_next(lookups, &cursor));)
+        if (before == NEVER || (!lookup->users && !lookup->listed && lookup->used_at < before))
+            VEC_PUSH(expired, lookup);
+    VEC_EACH (lookup, expired) {
+        map_remove(lookups, (*lookup)->job.key);
+        free((*lookup)->name);
+        free(*lookup);
     }
     VEC_FREE(expired);
 }
 
-static void take_name(struct question *question, struct job *job)
+static void take_name(struct cached_lookup *lookup, struct job *job)
 {
-    free(question->name);
-    question->answer.object.name = question->name = job->name;
+    free(lookup->name);
+    lookup->answer.resource.name = lookup->name = job->name;
     job->name = NULL;
 }
 
-static bool may_be_lock(enum object_kind kind)
+static bool may_be_lock(enum resource_kind kind)
 {
-    return kind >= OBJECT_FUTEX && kind <= OBJECT_BARRIER;
+    return kind >= RESOURCE_FUTEX && kind <= RESOURCE_BARRIER;
 }
 
 /* Returns whether the answer has changed. */
-static bool take_object(struct question *question, struct job *job)
+static bool take_resource(struct cached_lookup *lookup, struct job *job)
 {
-    struct object *old = &question->answer.object, *fresh = &job->note.object;
+    struct resource *old = &lookup->answer.resource, *fresh = &job->detail.resource;
     bool is_futex = job->kind == JOB_FUTEX;
     if (fresh->kind == old->kind && fresh->peer == old->peer && fresh->address == old->address &&
-        fresh->disguised == old->disguised && fresh->writing == old->writing &&
-        (is_futex || hash_text(0, job->name) == hash_text(0, question->name)))
+        fresh->needs_stack == old->needs_stack && fresh->writing == old->writing &&
+        (is_futex || hash_text(0, job->name) == hash_text(0, lookup->name)))
         return false;
     bool moved = fresh->address != old->address;
     *old = *fresh;
-    old->name = question->name;
+    old->name = lookup->name;
     if (!is_futex || moved || !may_be_lock(fresh->kind))
-        take_name(question, job);
-    question->wants_name = may_be_lock(fresh->kind) && !question->name;
+        take_name(lookup, job);
+    lookup->wants_name = may_be_lock(fresh->kind) && !lookup->name;
     return true;
 }
 
 /* Whether the look has learnt less than the last answer says. */
-static bool is_vague(const struct question *question, const struct job *job)
+static bool is_vague(const struct cached_lookup *lookup, const struct job *job)
 {
-    const struct note *old = &question->answer, *fresh = &job->note;
+    const struct wait_detail *old = &lookup->answer, *fresh = &job->detail;
     if (job->kind == JOB_FUTEX)
-        return fresh->object.kind <= OBJECT_LOCK_WORD && old->object.kind > OBJECT_LOCK_WORD;
+        return fresh->resource.kind <= RESOURCE_LOCK_WORD &&
+               old->resource.kind > RESOURCE_LOCK_WORD;
     if (job->kind != JOB_STACK)
-        return fresh->object.kind == OBJECT_NONE;
+        return fresh->resource.kind == RESOURCE_NONE;
     return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
 }
 
 /* Sets when to look again from the earlier answers alone, and only then takes `changed` in. */
-static void schedule(struct question *question, bool changed, unsigned *spare_looks)
+static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare_looks)
 {
-    enum job_kind kind = question->job.kind;
-    bool early = kind != JOB_FUTEX && *spare_looks && question->looks < EARLY_LOOKS;
+    enum job_kind kind = lookup->job.kind;
+    bool early = kind != JOB_FUTEX && *spare_looks && lookup->looks < EARLY_LOOKS;
     if (early)
         --*spare_looks;
-    question->due = question->answered_at + (early ? 0 : question->backoff);
+    lookup->due = lookup->answered_at + (early ? 0 : lookup->backoff);
 
     nanos max = kind == JOB_STACK || kind == JOB_FUTEX ? MAX_BACKOFF : MAX_DESCRIPTOR_BACKOFF;
-    nanos grown = question->backoff + question->backoff / (question->varies ? 4 : 1);
-    question->backoff = grown < max ? grown : max;
+    nanos grown = lookup->backoff + lookup->backoff / (lookup->varies ? 4 : 1);
+    lookup->backoff = grown < max ? grown : max;
     if (changed && kind == JOB_FUTEX) {
         /* One address is one object, so there are no shares to bias: confirm the change at once. */
-        question->due = question->answered_at;
-        question->backoff = FIRST_BACKOFF;
-    } else if (changed && question->looks) {
-        question->varies = true;
-        question->backoff = FIRST_VARYING_BACKOFF;
+        lookup->due = lookup->answered_at;
+        lookup->backoff = FIRST_BACKOFF;
+    } else if (changed && lookup->looks) {
+        lookup->varies = true;
+        lookup->backoff = FIRST_VARYING_BACKOFF;
     }
-    question->looks++;
+    lookup->looks++;
 }
 
-void question_answer(struct question *question, struct job *job, nanos asked, unsigned *spare_looks)
+void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
+                          unsigned *spare_looks)
 {
     if (job->kind == JOB_NAME) {
-        question->name_queued = false;
-        question->wants_name = job->provisional;
-        question->name_due = asked + MAX_BACKOFF;
-        take_name(question, job);
-        question->version++;
+        lookup->name_queued = false;
+        lookup->wants_name = job->provisional;
+        lookup->name_due = asked + MAX_BACKOFF;
+        take_name(lookup, job);
+        lookup->version++;
         return;
     }
-    question->queued = false;
-    bool vague = is_vague(question, job);
-    question->doubts = vague ? question->doubts + 1 : 0;
-    if (vague && question->doubts < MAX_DOUBTS)
+    lookup->queued = false;
+    bool vague = is_vague(lookup, job);
+    lookup->inconclusive_count = vague ? lookup->inconclusive_count + 1 : 0;
+    if (vague && lookup->inconclusive_count < MAX_INCONCLUSIVE)
         return;
 
     bool changed = false;
     if (job->kind != JOB_STACK) {
-        changed = take_object(question, job);
-    } else if (job->note.stack) {
-        changed = job->note.stack != question->answer.stack;
-        question->answer.stack = job->note.stack;
+        changed = take_resource(lookup, job);
+    } else if (job->detail.stack) {
+        changed = job->detail.stack != lookup->answer.stack;
+        lookup->answer.stack = job->detail.stack;
     }
-    question->version += changed;
-    if (job->provisional && question->retries < MAX_RETRIES) {
-        question->due = asked + (FIRST_RETRY << question->retries++);
+    lookup->version += changed;
+    if (job->provisional && lookup->retries < MAX_RETRIES) {
+        lookup->due = asked + (FIRST_RETRY << lookup->retries++);
         return;
     }
-    question->answered_at = asked;
-    schedule(question, changed, spare_looks);
+    lookup->answered_at = asked;
+    schedule(lookup, changed, spare_looks);
 }
 
-void question_put_off(struct question *question, nanos now)
+void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)
 {
-    if (!question->answer.stack || now - question->due < UNCHECKED_LIFE)
+    if (!lookup->answer.stack || now - lookup->due < UNCHECKED_LIFE)
         return;
-    question->answer.stack = NULL;
-    question->version++;
+    lookup->answer.stack = NULL;
+    lookup->version++;
 }
 
-bool question_has_owner(const struct question *question)
+bool cached_lookup_has_owner(const struct cached_lookup *lookup)
 {
-    enum object_kind kind = question->answer.object.kind;
-    return kind == OBJECT_MUTEX || kind == OBJECT_RWLOCK;
+    enum resource_kind kind = lookup->answer.resource.kind;
+    return kind == RESOURCE_MUTEX || kind == RESOURCE_RWLOCK;
 }

@@ -15,18 +15,18 @@
  * out early whether answers vary, at a cost that does not grow with the number of threads. */
 enum { MAX_SPARE_LOOKS = 256 };
 
-struct question {
+struct cached_lookup {
     struct job job; /* as it is to be asked next */
-    struct note answer;
+    struct wait_detail answer;
     char *name;        /* behind answer.object.name */
     unsigned version;  /* goes up when the answer changes */
     nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
     nanos due;
-    nanos backoff;    /* how long the next answer will be reused */
-    unsigned looks;   /* answers so far */
-    bool varies;      /* two of them have differed */
-    unsigned doubts;  /* vague answers in a row, after a sure one */
-    unsigned retries; /* after provisional answers */
+    nanos backoff;               /* how long the next answer will be reused */
+    unsigned looks;              /* answers so far */
+    bool varies;                 /* two of them have differed */
+    unsigned inconclusive_count; /* vague answers in a row, after a sure one */
+    unsigned retries;            /* after provisional answers */
     bool wants_name;
     nanos name_due;
 
@@ -36,19 +36,19 @@ struct question {
 };
 
 /* The look-up that says what a blocked thread's call is waiting on; JOB_NONE if there is none. */
-enum job_kind question_kind(const struct thread_sample *thread);
+enum job_kind cached_lookup_kind(const struct thread_sample *thread);
 
 /* Finds or makes the question for `job`, and counts one more user of it. */
-struct question *question_use(struct map *questions, const struct job *job);
-void question_release(struct question *question, nanos now);
+struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job);
+void cached_lookup_release(struct cached_lookup *lookup, nanos now);
 /* Frees those that nobody has used since `before`. */
-void questions_expire(struct map *questions, nanos before);
+void cached_lookups_expire(struct map *lookups, nanos before);
 
 /* Takes in a finished job, which was asked after the sample at `asked`. It may use up one of
  * `spare_looks`. */
-void question_answer(struct question *question, struct job *job, nanos asked,
-                     unsigned *spare_looks);
+void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
+                          unsigned *spare_looks);
 /* It is due, but cannot be asked now. A stack that goes unchecked for long is given up. */
-void question_put_off(struct question *question, nanos now);
+void cached_lookup_put_off(struct cached_lookup *lookup, nanos now);
 /* Whether it is about a lock that has an owner to be read. */
-bool question_has_owner(const struct question *question);
+bool cached_lookup_has_owner(const struct cached_lookup *lookup);

@@ -7,17 +7,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct family {
+struct child_tracker {
     int loadavg; /* gives the id that was handed out last */
     pid_t checked,
         newest; /* ids up to the first have been looked at twice, up to the second once */
     nanos scan_due;
     bool scan_wanted;
     struct map zombies; /* ids that have ended, and may not have been reaped */
-    nanos buried_at;
+    nanos pruned_at;
 };
 
-struct kin {
+struct child_callbacks {
     /* Whether the process is under watch. */
     bool (*is_watched)(void *context, pid_t pid);
     /* Whether a process with this parent ought to be. */
@@ -27,9 +27,10 @@ struct kin {
     void *context;
 };
 
-void family_open(struct family *family);
-void family_close(struct family *family);
+void child_tracker_open(struct child_tracker *tracker);
+void child_tracker_close(struct child_tracker *tracker);
 /* The first call finds all the descendants that there are. */
-void family_look(struct family *family, const struct kin *kin, nanos now, bool fresh);
+void child_tracker_poll(struct child_tracker *tracker, const struct child_callbacks *callbacks,
+                        nanos now, bool fresh);
 /* Says that a process has ended, so that it is not offered again while it is a zombie. */
-void family_mourn(struct family *family, pid_t pid);
+void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid);

@@ -36,7 +36,7 @@ static bool is_back(const struct target *target, const struct job *job)
     struct call call;
     return target_call(target, job->tid, &call) && call.status == job->call.status &&
            call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc &&
-           (!job->on_object || call.args[0] == job->call.args[0]);
+           (!job->on_resource || call.args[0] == job->call.args[0]);
 }
 
 /* A thread cannot change its stack without getting a CPU, and that is counted. */
@@ -67,7 +67,7 @@ static void take_stack(struct context *context, struct target *target, struct jo
             return;
         target_refresh(target);
         target->maybe_stale = false;
-        job->note.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
+        job->detail.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
         ran_out &= snapshot.size == size;
         job->provisional = target->maybe_stale || (ran_out && i + 1 < ARRAY_LEN(copy_sizes));
     }
@@ -76,7 +76,7 @@ static void take_stack(struct context *context, struct target *target, struct jo
 /* Zero-filled data lies just past its file's mappings. */
 static void name_variable(struct context *context, struct target *target, struct job *job)
 {
-    uint64_t address = job->note.object.address;
+    uint64_t address = job->detail.resource.address;
     target_refresh(target);
     struct mapping *mapping = target_mapping_before(target, address);
     if (!mapping) {
@@ -112,7 +112,7 @@ static void add_profile_gaps(const struct context *context, struct batch *batch)
     VEC_EACH (job, batch->jobs)
         VEC_EACH (target, context->targets)
             if ((*target)->pid == job->pid && (*target)->image == job->image)
-                job->gaps |= (*target)->gaps;
+                job->missing_sources |= (*target)->missing_sources;
 }
 
 static void run(void *opaque, struct batch *batch)
@@ -129,9 +129,9 @@ static void run(void *opaque, struct batch *batch)
         else
             name_variable(context, target, job);
         job->queued_reads = target->queued_reads;
-        job->gaps |= target->gaps;
+        job->missing_sources |= target->missing_sources;
         /* A mount that was only slow will soon give the missing names. */
-        job->provisional |= (target->gaps & GAP_FILES) != 0;
+        job->provisional |= (target->missing_sources & MISSING_FILES) != 0;
     }
     if (batch->drain) {
         profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);
@@ -156,4 +156,4 @@ static void end(void *opaque)
     free(context);
 }
 
-const struct trade code_trade = {"symbols", begin, run, end};
+const struct worker_ops code_worker_ops = {"symbols", begin, run, end};

@@ -31,7 +31,7 @@ struct collector {
     struct machine machine;
     nanos machine_due;
     bool children, started;
-    struct family family;
+    struct child_tracker tracker;
     struct orphans orphans;
     nanos interval; /* since the previous sample */
     struct map by_pid;
@@ -76,7 +76,7 @@ struct collector *collector_new(bool children, struct error *error)
     file_read(reader->tickless, sizeof reader->tickless, "/sys/devices/system/cpu/nohz_full");
     machine_open(&collector->machine);
     collector->children = children;
-    family_open(&collector->family);
+    child_tracker_open(&collector->tracker);
     return collector;
 }
 
@@ -97,7 +97,7 @@ void collector_free(struct collector *collector)
     VEC_FREE(collector->processes);
     VEC_FREE(collector->ended);
     sample_free(&collector->sample);
-    family_close(&collector->family);
+    child_tracker_close(&collector->tracker);
     map_free(&collector->by_pid);
     machine_close(&collector->machine);
     strings_free(&collector->reader.symbols);
@@ -171,7 +171,7 @@ static void adopt(void *context, pid_t pid, bool fresh)
 
 /* Adds the time of children that no sample has shown to their parents'; of orphans, to the
  * command's. */
-static void settle_family(struct collector *collector)
+static void account_for_children(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {
         const struct process *child = collector->ended.at[i];
@@ -180,7 +180,7 @@ static void settle_family(struct collector *collector)
             process_credit_parent(child, parent);
         else if (orphans_include(&collector->orphans, process_id(child), process_parent(child)))
             collector->orphans.time.accounted += process_seen_cpu(child);
-        family_mourn(&collector->family, process_id(child));
+        child_tracker_mark_zombie(&collector->tracker, process_id(child));
     }
     orphans_reap(&collector->orphans, is_watched, collector);
     VEC_EACH (entry, collector->sample.processes) {
@@ -228,8 +228,9 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     sample->processes.len = sample->threads.len = 0;
 
     if (collector->children)
-        family_look(&collector->family, &(struct kin){is_watched, belongs, adopt, collector}, time,
-                    collector->started);
+        child_tracker_poll(&collector->tracker,
+                           &(struct child_callbacks){is_watched, belongs, adopt, collector}, time,
+                           collector->started);
     collector->started = true;
 
     read_processes(collector, began, thorough);
@@ -243,7 +244,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     collector->processes.len = kept;
     count_cpus(collector);
     if (collector->children)
-        settle_family(collector);
+        account_for_children(collector);
     VEC_EACH (process, collector->ended)
         map_remove(&collector->by_pid, (uint64_t)process_id(*process));
 

@@ -23,7 +23,7 @@ static void *poll_share(void *argument)
     return NULL;
 }
 
-void survey(struct task **tasks, size_t count, struct task_dir *dir)
+void initial_scan(struct task **tasks, size_t count, struct task_dir *dir)
 {
     size_t first = count < WORTH_SHARING ? count : READ_ALONE;
     poll_share(&(struct share){tasks, first, dir});

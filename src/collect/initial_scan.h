@@ -4,4 +4,4 @@
 #include "task.h"
 
 /* Polls each task once. One that could not be read is left with no state letter. */
-void survey(struct task **tasks, size_t count, struct task_dir *dir);
+void initial_scan(struct task **tasks, size_t count, struct task_dir *dir);

@@ -7,8 +7,8 @@
 
 /* A lock's owner can change while its waiters sleep. */
 #define OWNER_INTERVAL (150 * MILLISECOND)
-#define QUESTION_LIFE (5 * SECOND)
-#define OBJECT_SHARE 0.4 /* of the budget; the rest is for code */
+#define LOOKUP_LIFE (5 * SECOND)
+#define RESOURCE_SHARE 0.4 /* of the budget; the rest is for code */
 
 /* A copy of a stack that has to queue for mmap_lock holds up the writers behind it, and a brief
  * wait is mostly over by then. So a process is put to one such read in this time, after a first
@@ -17,14 +17,14 @@
 #define QUEUED_READ_SAVING (20 * QUEUED_READ_INTERVAL)
 #define LASTING_WAIT (500 * MILLISECOND)
 
-enum { OBJECTS, CODE, LANES };
-enum { SPARE_LOOK_REFILL = 10 }; /* in each QUESTION_LIFE */
+enum { RESOURCES, CODE, WORKERS };
+enum { SPARE_LOOK_REFILL = 10 }; /* in each LOOKUP_LIFE */
 
 struct subject {
     pid_t pid;
     uint64_t image;
     bool may_read;
-    unsigned gaps;
+    unsigned missing_sources;
     nanos reads_paid_at; /* when its queued reads so far will have been made up for */
 };
 
@@ -32,19 +32,19 @@ struct waiter {
     struct subject *subject;
     pid_t tid;
     uint64_t switches;
-    nanos since;                       /* the first sample of its present wait */
-    struct question *questions[LANES]; /* about that wait; may be NULL */
-    unsigned told[LANES];              /* the versions of their answers that samples have had */
+    nanos since;                            /* the first sample of its present wait */
+    struct cached_lookup *lookups[WORKERS]; /* about that wait; may be NULL */
+    unsigned told[WORKERS]; /* the versions of their answers that samples have had */
     uint64_t last_futex;
     struct usage usage;
     bool pending, gone;
 };
 
 struct inspector {
-    struct lane lanes[LANES];
-    struct map subjects, waiters, questions;
-    VEC(struct waiter *) pending; /* whose wait has not had a look of its own yet */
-    VEC(struct question *) locks; /* that have waiters and an owner to read */
+    struct budgeted_worker workers[WORKERS];
+    struct map subjects, waiters, lookups;
+    VEC(struct waiter *) pending;      /* whose wait has not had a look of its own yet */
+    VEC(struct cached_lookup *) locks; /* that have waiters and an owner to read */
     struct busy_threads busy;
     unsigned spare_looks;
     nanos now, expired_at;
@@ -55,8 +55,10 @@ struct inspector *inspector_new(double budget)
     elf_version(EV_CURRENT);
     struct inspector *inspector = NEW(struct inspector);
     inspector->spare_looks = MAX_SPARE_LOOKS;
-    lane_open(&inspector->lanes[OBJECTS], &object_trade, budget * OBJECT_SHARE);
-    lane_open(&inspector->lanes[CODE], &code_trade, budget * (1 - OBJECT_SHARE));
+    budgeted_worker_open(&inspector->workers[RESOURCES], &resource_worker_ops,
+                         budget * RESOURCE_SHARE);
+    budgeted_worker_open(&inspector->workers[CODE], &code_worker_ops,
+                         budget * (1 - RESOURCE_SHARE));
     return inspector;
 }
 
@@ -64,15 +66,15 @@ void inspector_free(struct inspector *inspector)
 {
     if (!inspector)
         return;
-    ARRAY_EACH (lane, inspector->lanes)
-        lane_close(lane);
+    ARRAY_EACH (budgeted, inspector->workers)
+        budgeted_worker_close(budgeted);
     VEC_EACH (waiter, inspector->pending)
         if ((*waiter)->gone)
             free(*waiter);
     map_free_all(&inspector->waiters);
     map_free_all(&inspector->subjects);
-    questions_expire(&inspector->questions, NEVER);
-    map_free(&inspector->questions);
+    cached_lookups_expire(&inspector->lookups, NEVER);
+    map_free(&inspector->lookups);
     VEC_FREE(inspector->pending);
     VEC_FREE(inspector->locks);
     VEC_FREE(inspector->busy.threads);
@@ -82,20 +84,20 @@ void inspector_free(struct inspector *inspector)
 nanos inspector_cpu(const struct inspector *inspector, bool counted)
 {
     nanos cpu = 0;
-    ARRAY_EACH (lane, inspector->lanes)
-        cpu += counted ? lane->counted : lane->used;
+    ARRAY_EACH (budgeted, inspector->workers)
+        cpu += counted ? budgeted->counted : budgeted->used;
     return cpu;
 }
 
-static void list_lock(struct inspector *inspector, struct question *question)
+static void list_lock(struct inspector *inspector, struct cached_lookup *lookup)
 {
-    if (question && question_has_owner(question) && !question->listed) {
-        question->listed = true;
-        VEC_PUSH(inspector->locks, question);
+    if (lookup && cached_lookup_has_owner(lookup) && !lookup->listed) {
+        lookup->listed = true;
+        VEC_PUSH(inspector->locks, lookup);
     }
 }
 
-static void charge_queued_reads(struct subject *subject, unsigned count, nanos now)
+static void count_queued_reads(struct subject *subject, unsigned count, nanos now)
 {
     nanos paid_at = subject->reads_paid_at > now ? subject->reads_paid_at : now;
     paid_at += count * QUEUED_READ_INTERVAL;
@@ -104,60 +106,61 @@ static void charge_queued_reads(struct subject *subject, unsigned count, nanos n
     subject->reads_paid_at = paid_at < latest ? paid_at : latest;
 }
 
-static void take_results(struct inspector *inspector, struct lane *lane, struct sample *sample)
+static void take_results(struct inspector *inspector, struct budgeted_worker *budgeted,
+                         struct sample *sample)
 {
-    lane_collect(lane, inspector->now);
-    if (!lane->batch)
+    budgeted_worker_collect(budgeted, inspector->now);
+    if (!budgeted->batch)
         return;
-    VEC_EACH (job, lane->batch->jobs) {
+    VEC_EACH (job, budgeted->batch->jobs) {
         struct subject *subject = map_get(&inspector->subjects, (uint64_t)job->pid);
         if (subject) {
             /* Locked memory can come free again. */
             if (job->kind == JOB_PROFILE)
-                subject->gaps &= ~(unsigned)GAP_PERF_RINGS;
-            subject->gaps |= job->gaps;
-            charge_queued_reads(subject, job->queued_reads, inspector->now);
+                subject->missing_sources &= ~(unsigned)MISSING_PERF_RINGS;
+            subject->missing_sources |= job->missing_sources;
+            count_queued_reads(subject, job->queued_reads, inspector->now);
         }
-        if (job->gaps & GAP_PERF)
+        if (job->missing_sources & MISSING_PERF)
             busy_forget(&inspector->busy, job->pid);
-        struct question *question = map_get(&inspector->questions, job->key);
-        if (!question || job->kind == JOB_PROFILE)
+        struct cached_lookup *lookup = map_get(&inspector->lookups, job->key);
+        if (!lookup || job->kind == JOB_PROFILE)
             continue;
-        question_answer(question, job, lane->batch->asked, &inspector->spare_looks);
-        list_lock(inspector, question);
-        if (job->kind == JOB_FUTEX && question_has_owner(question))
+        cached_lookup_answer(lookup, job, budgeted->batch->asked, &inspector->spare_looks);
+        list_lock(inspector, lookup);
+        if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
             VEC_PUSH(sample->locks,
-                     (struct lock_reading){job->pid, question->answer.object.address,
-                                           lane->batch->asked, job->owner, job->owner_gone});
+                     (struct lock_reading){job->pid, lookup->answer.resource.address,
+                                           budgeted->batch->asked, job->owner, job->owner_gone});
     }
-    VEC_EACH (hit, lane->batch->hits)
-        VEC_PUSH(sample->hits, *hit);
-    lane_clear(lane);
+    VEC_EACH (cpu_sample, budgeted->batch->cpu_samples)
+        VEC_PUSH(sample->cpu_samples, *cpu_sample);
+    budgeted_worker_clear(budgeted);
 }
 
 /* Sets `changed` if this is not what the waiter was last told. */
-static struct note tell(struct waiter *waiter, bool *changed)
+static struct wait_detail tell(struct waiter *waiter, bool *changed)
 {
-    struct note note = {0};
-    for (int lane = 0; lane < LANES; lane++) {
-        const struct question *question = waiter->questions[lane];
-        if (!question)
+    struct wait_detail detail = {0};
+    for (int budgeted = 0; budgeted < WORKERS; budgeted++) {
+        const struct cached_lookup *lookup = waiter->lookups[budgeted];
+        if (!lookup)
             continue;
-        *changed |= waiter->told[lane] != question->version;
-        waiter->told[lane] = question->version;
-        if (lane == OBJECTS)
-            note.object = question->answer.object;
+        *changed |= waiter->told[budgeted] != lookup->version;
+        waiter->told[budgeted] = lookup->version;
+        if (budgeted == RESOURCES)
+            detail.resource = lookup->answer.resource;
         else
-            note.stack = question->answer.stack;
+            detail.stack = lookup->answer.stack;
     }
-    return note;
+    return detail;
 }
 
 static void leave_wait(struct inspector *inspector, struct waiter *waiter)
 {
-    ARRAY_EACH (question, waiter->questions) {
-        question_release(*question, inspector->now);
-        *question = NULL;
+    ARRAY_EACH (lookup, waiter->lookups) {
+        cached_lookup_release(*lookup, inspector->now);
+        *lookup = NULL;
     }
 }
 
@@ -173,22 +176,22 @@ static void drop_waiter(struct inspector *inspector, struct waiter *waiter)
 static void enter_wait(struct inspector *inspector, struct waiter *waiter,
                        const struct thread_sample *thread, struct job job)
 {
-    enum job_kind kind = question_kind(thread);
-    job.on_object = kind != JOB_NONE;
+    enum job_kind kind = cached_lookup_kind(thread);
+    job.on_resource = kind != JOB_NONE;
     job.kind = JOB_STACK;
-    waiter->questions[CODE] = question_use(&inspector->questions, &job);
+    waiter->lookups[CODE] = cached_lookup_use(&inspector->lookups, &job);
     job.kind = kind;
     if (job.kind != JOB_NONE) {
-        struct question *question = question_use(&inspector->questions, &job);
-        waiter->questions[OBJECTS] = question;
+        struct cached_lookup *lookup = cached_lookup_use(&inspector->lookups, &job);
+        waiter->lookups[RESOURCES] = lookup;
         if (job.kind == JOB_FUTEX) {
-            question->job.repeated |=
-                waiter->last_futex == question->job.key && waiter->switches != job.switches;
-            waiter->last_futex = question->job.key;
+            lookup->job.repeated |=
+                waiter->last_futex == lookup->job.key && waiter->switches != job.switches;
+            waiter->last_futex = lookup->job.key;
         }
-        if (question_has_owner(question))
-            question->due = inspector->now;
-        list_lock(inspector, question);
+        if (cached_lookup_has_owner(lookup))
+            lookup->due = inspector->now;
+        list_lock(inspector, lookup);
     }
     if (!waiter->pending)
         VEC_PUSH(inspector->pending, waiter);
@@ -223,8 +226,8 @@ static void follow_thread(struct inspector *inspector, struct thread_sample *thr
     if (in_call)
         enter_wait(inspector, waiter, thread, job);
     waiter->switches = job.switches;
-    thread->note = tell(waiter, &(bool){false});
-    if (!(subject->gaps & GAP_PERF))
+    thread->detail = tell(waiter, &(bool){false});
+    if (!(subject->missing_sources & MISSING_PERF))
         busy_observe(&inspector->busy, &waiter->usage, thread, &job, inspector->now);
 }
 
@@ -237,9 +240,11 @@ static void follow_process(struct inspector *inspector, struct process_sample *p
     }
     if (subject->image != process->image || !subject->pid)
         *subject = (struct subject){process->pid, process->image};
-    process->gaps |= subject->gaps;
-    process->gaps |= lane_is_stalled(&inspector->lanes[OBJECTS]) ? GAP_STALLED : 0;
-    process->gaps |= lane_is_stalled(&inspector->lanes[CODE]) ? GAP_SYMBOLS : 0;
+    process->missing_sources |= subject->missing_sources;
+    process->missing_sources |=
+        budgeted_worker_is_stalled(&inspector->workers[RESOURCES]) ? MISSING_STALLED : 0;
+    process->missing_sources |=
+        budgeted_worker_is_stalled(&inspector->workers[CODE]) ? MISSING_SYMBOLS : 0;
 }
 
 static void drop_process(struct inspector *inspector, pid_t pid)
@@ -257,32 +262,32 @@ static void drop_process(struct inspector *inspector, pid_t pid)
     free(subject);
 }
 
-static void ask(struct lane *lane, struct question *question)
+static void ask(struct budgeted_worker *budgeted, struct cached_lookup *lookup)
 {
-    question->queued = question->queued || lane_add(lane, &question->job);
+    lookup->queued = lookup->queued || budgeted_worker_add(budgeted, &lookup->job);
 }
 
 static void ask_owners(struct inspector *inspector)
 {
     size_t kept = 0;
     VEC_EACH (entry, inspector->locks) {
-        struct question *lock = *entry;
-        lock->listed = lock->users && question_has_owner(lock);
+        struct cached_lookup *lock = *entry;
+        lock->listed = lock->users && cached_lookup_has_owner(lock);
         if (!lock->listed)
             continue;
         inspector->locks.at[kept++] = lock;
         if (inspector->now - lock->answered_at >= OWNER_INTERVAL)
-            ask(&inspector->lanes[OBJECTS], lock);
+            ask(&inspector->workers[RESOURCES], lock);
     }
     inspector->locks.len = kept;
 }
 
 /* Half of the allowance is kept for stacks that have not been caught yet. An owner is read at its
  * own interval in any case. */
-static bool is_rationed(const struct waiter *waiter, const struct question *question, nanos now)
+static bool is_rationed(const struct waiter *waiter, const struct cached_lookup *lookup, nanos now)
 {
-    bool known = question->answer.stack || question_has_owner(question);
-    return (known || question->job.kind == JOB_STACK) && now - waiter->since < LASTING_WAIT &&
+    bool known = lookup->answer.stack || cached_lookup_has_owner(lookup);
+    return (known || lookup->job.kind == JOB_STACK) && now - waiter->since < LASTING_WAIT &&
            waiter->subject->reads_paid_at - now >= QUEUED_READ_SAVING / (known ? 2 : 1);
 }
 
@@ -290,24 +295,23 @@ static bool is_rationed(const struct waiter *waiter, const struct question *ques
 static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
 {
     bool open = false;
-    for (int lane = 0; lane < LANES; lane++) {
-        struct question *question = waiter->questions[lane];
-        if (!question)
+    for (int budgeted = 0; budgeted < WORKERS; budgeted++) {
+        struct cached_lookup *lookup = waiter->lookups[budgeted];
+        if (!lookup)
             continue;
-        if (question->wants_name && !question->name_queued &&
-            inspector->now >= question->name_due) {
-            struct job job = question->job;
+        if (lookup->wants_name && !lookup->name_queued && inspector->now >= lookup->name_due) {
+            struct job job = lookup->job;
             job.kind = JOB_NAME;
-            job.note = question->answer;
-            question->name_queued = lane_add(&inspector->lanes[CODE], &job);
+            job.detail = lookup->answer;
+            lookup->name_queued = budgeted_worker_add(&inspector->workers[CODE], &job);
         }
-        bool unanswered = question->answered_at < waiter->since;
-        bool due = unanswered && inspector->now >= question->due;
-        if (due && is_rationed(waiter, question, inspector->now))
-            question_put_off(question, inspector->now);
+        bool unanswered = lookup->answered_at < waiter->since;
+        bool due = unanswered && inspector->now >= lookup->due;
+        if (due && is_rationed(waiter, lookup, inspector->now))
+            cached_lookup_put_off(lookup, inspector->now);
         else if (due)
-            ask(&inspector->lanes[lane], question);
-        open |= unanswered || question->wants_name;
+            ask(&inspector->workers[budgeted], lookup);
+        open |= unanswered || lookup->wants_name;
     }
     return open;
 }
@@ -315,10 +319,10 @@ static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
 /* Whether its stack can wait until those of the others have been taken. */
 static bool is_plainly_idle(const struct waiter *waiter)
 {
-    const struct question *question = waiter->questions[OBJECTS];
-    return !question ||
-           (question->answer.object.kind >= OBJECT_CONDVAR &&
-            question->answer.object.kind <= OBJECT_PARK && !question->answer.object.disguised);
+    const struct cached_lookup *lookup = waiter->lookups[RESOURCES];
+    return !lookup ||
+           (lookup->answer.resource.kind >= RESOURCE_CONDVAR &&
+            lookup->answer.resource.kind <= RESOURCE_PARK && !lookup->answer.resource.needs_stack);
 }
 
 static void ask_about_pending(struct inspector *inspector)
@@ -341,20 +345,20 @@ static void ask_about_pending(struct inspector *inspector)
 void inspector_annotate(struct inspector *inspector, struct sample *sample)
 {
     inspector->now = sample->time;
-    sample->notes.len = sample->locks.len = sample->hits.len = 0;
-    if (inspector->now - inspector->expired_at >= QUESTION_LIFE) {
-        questions_expire(&inspector->questions, inspector->expired_at);
+    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
+    if (inspector->now - inspector->expired_at >= LOOKUP_LIFE) {
+        cached_lookups_expire(&inspector->lookups, inspector->expired_at);
         inspector->expired_at = inspector->now;
         if (inspector->spare_looks + SPARE_LOOK_REFILL <= MAX_SPARE_LOOKS)
             inspector->spare_looks += SPARE_LOOK_REFILL;
     }
-    ARRAY_EACH (lane, inspector->lanes)
-        take_results(inspector, lane, sample);
+    ARRAY_EACH (budgeted, inspector->workers)
+        take_results(inspector, budgeted, sample);
     VEC_EACH (waiter, inspector->pending) {
         bool changed = false;
-        struct note note = tell(*waiter, &changed);
+        struct wait_detail detail = tell(*waiter, &changed);
         if (changed)
-            VEC_PUSH(sample->notes, (struct late_note){(*waiter)->tid, note});
+            VEC_PUSH(sample->late_details, (struct late_detail){(*waiter)->tid, detail});
     }
 
     VEC_EACH (process, sample->processes)
@@ -367,8 +371,8 @@ void inspector_annotate(struct inspector *inspector, struct sample *sample)
             drop_process(inspector, process->pid);
 
     ask_owners(inspector);
-    busy_ask(&inspector->busy, &inspector->lanes[CODE]);
+    busy_ask(&inspector->busy, &inspector->workers[CODE]);
     ask_about_pending(inspector);
-    ARRAY_EACH (lane, inspector->lanes)
-        lane_send(lane);
+    ARRAY_EACH (budgeted, inspector->workers)
+        budgeted_worker_send(budgeted);
 }

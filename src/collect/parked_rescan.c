@@ -7,91 +7,91 @@
 #define ROUND_PER_THREAD (100 * MILLISECOND)
 #define LONGEST_ROUND (120 * SECOND)
 /* Most of the cost of a read is cold caches, so several in a row are much cheaper. */
-#define PATROL_INTERVAL (500 * MILLISECOND)
+#define RESCAN_INTERVAL (500 * MILLISECOND)
 /* A sweep begins once the clock has not added up for this long. */
 #define SWEEP_AFTER (400 * MILLISECOND)
 #define SWEEP_INTERVAL (200 * MILLISECOND)
 #define SWEEP_PER_THREAD MILLISECOND
 
 /* Reads a thread that may have changed at any time since it was last known not to have. */
-static void read_late(struct roster *roster, struct task *task, bool thorough)
+static void read_late(struct thread_set *set, struct task *task, bool thorough)
 {
-    nanos sure_at = task->read_at > roster->quiet_at ? task->read_at : roster->quiet_at;
-    if (roster_read(roster, task, thorough) == READ_CHANGED)
-        task->seen.unsure = roster->now - sure_at;
+    nanos sure_at = task->read_at > set->quiet_at ? task->read_at : set->quiet_at;
+    if (thread_set_read(set, task, thorough) == READ_CHANGED)
+        task->seen.unsure = set->now - sure_at;
 }
 
 /* With many busy threads the counters never stand still while they are read, and a parked thread
  * that runs only briefly is lost in the difference. Then each has to be read in turn. */
-static void sweep(struct patrol *patrol, struct roster *roster)
+static void sweep(struct parked_rescan *rescan, struct thread_set *set)
 {
-    size_t total = roster->tasks.len;
-    nanos elapsed = roster->now - patrol->swept_at;
-    if (roster->now - roster->quiet_at < SWEEP_AFTER) {
-        patrol->swept_at = roster->now;
+    size_t total = set->tasks.len;
+    nanos elapsed = set->now - rescan->swept_at;
+    if (set->now - set->quiet_at < SWEEP_AFTER) {
+        rescan->swept_at = set->now;
     } else if (elapsed >= SWEEP_INTERVAL) {
-        patrol->swept_at = roster->now;
+        rescan->swept_at = set->now;
         nanos round = SHORTEST_ROUND + (nanos)total * SWEEP_PER_THREAD;
         size_t count = elapsed >= round ? total : 1 + (size_t)((nanos)total * elapsed / round);
         for (size_t i = 0; i < count && i < total; i++) {
             /* Downwards, so that exits, which move the later threads down, make it skip none. */
-            patrol->wraps_owed -= !patrol->sweep && patrol->wraps_owed;
-            patrol->sweep = (patrol->sweep && patrol->sweep <= total ? patrol->sweep : total) - 1;
-            struct task *task = roster->tasks.at[patrol->sweep];
+            rescan->wraps_owed -= !rescan->sweep && rescan->wraps_owed;
+            rescan->sweep = (rescan->sweep && rescan->sweep <= total ? rescan->sweep : total) - 1;
+            struct task *task = set->tasks.at[rescan->sweep];
             if (!task->active)
-                read_late(roster, task, false);
+                read_late(set, task, false);
         }
     }
 }
 
-static void visit(struct patrol *patrol, struct roster *roster, struct task *task)
+static void visit(struct parked_rescan *rescan, struct thread_set *set, struct task *task)
 {
     if (task_is_gone(task))
         return;
-    if (task_read_affinity(task, &patrol->cpus_this_round))
-        roster_list(roster, task);
-    if (task->read_at == roster->now && task->listed)
+    if (task_read_affinity(task, &rescan->cpus_this_round))
+        thread_set_list(set, task);
+    if (task->read_at == set->now && task->listed)
         return;
     char letter = task->seen.letter;
     uint64_t switches = task->seen.counters.switches;
-    read_late(roster, task, true);
-    patrol->found |= task->seen.counters.switches == switches && task->seen.letter != letter &&
+    read_late(set, task, true);
+    rescan->found |= task->seen.counters.switches == switches && task->seen.letter != letter &&
                      task->seen.letter != 'R';
 }
 
-static void go_round(struct patrol *patrol, struct roster *roster, bool everyone)
+static void go_round(struct parked_rescan *rescan, struct thread_set *set, bool everyone)
 {
-    if (!patrol_is_due(patrol, roster->now) && !everyone && !patrol->found)
+    if (!parked_rescan_is_due(rescan, set->now) && !everyone && !rescan->found)
         return;
-    size_t total = roster->tasks.len;
+    size_t total = set->tasks.len;
     nanos round = SHORTEST_ROUND + (nanos)total * ROUND_PER_THREAD;
-    patrol->due += (double)total * (double)(roster->now - patrol->patrolled_at) /
+    rescan->due += (double)total * (double)(set->now - rescan->rescanned_at) /
                    (double)(round < LONGEST_ROUND ? round : LONGEST_ROUND);
-    patrol->patrolled_at = roster->now;
-    size_t count = everyone || patrol->found ? total : (size_t)patrol->due;
-    patrol->due -= floor(patrol->due);
-    bool again = patrol->found;
+    rescan->rescanned_at = set->now;
+    size_t count = everyone || rescan->found ? total : (size_t)rescan->due;
+    rescan->due -= floor(rescan->due);
+    bool again = rescan->found;
     for (size_t i = 0; i < count && i < total; i++) {
-        if (roster->turn >= total) {
+        if (set->turn >= total) {
             /* Only a whole round can show that a CPU has been taken away. */
-            if (CPU_COUNT(&patrol->cpus_this_round))
-                roster->cpus = patrol->cpus_this_round;
-            CPU_ZERO(&patrol->cpus_this_round);
-            roster->turn = 0;
+            if (CPU_COUNT(&rescan->cpus_this_round))
+                set->cpus = rescan->cpus_this_round;
+            CPU_ZERO(&rescan->cpus_this_round);
+            set->turn = 0;
         }
-        visit(patrol, roster, roster->tasks.at[roster->turn++]);
+        visit(rescan, set, set->tasks.at[set->turn++]);
     }
-    patrol->found &= !again;
-    CPU_OR(&roster->cpus, &roster->cpus, &patrol->cpus_this_round);
+    rescan->found &= !again;
+    CPU_OR(&set->cpus, &set->cpus, &rescan->cpus_this_round);
 }
 
-bool patrol_is_due(const struct patrol *patrol, nanos now)
+bool parked_rescan_is_due(const struct parked_rescan *rescan, nanos now)
 {
-    return now - patrol->patrolled_at >= PATROL_INTERVAL;
+    return now - rescan->rescanned_at >= RESCAN_INTERVAL;
 }
 
-void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone)
+void parked_rescan_step(struct parked_rescan *rescan, struct thread_set *set, bool everyone)
 {
-    sweep(patrol, roster);
-    go_round(patrol, roster, everyone);
+    sweep(rescan, set);
+    go_round(rescan, set, everyone);
 }

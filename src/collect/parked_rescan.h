@@ -4,8 +4,8 @@
 
 #include "thread_set.h"
 
-struct patrol {
-    nanos patrolled_at;
+struct parked_rescan {
+    nanos rescanned_at;
     double due; /* threads */
     bool found; /* a change, which is seldom the only one */
     cpu_set_t cpus_this_round;
@@ -18,6 +18,6 @@ struct patrol {
 /* The round that the sweep is in, and a whole one after it. */
 enum { WHOLE_SWEEP = 2 };
 
-bool patrol_is_due(const struct patrol *patrol, nanos now);
+bool parked_rescan_is_due(const struct parked_rescan *rescan, nanos now);
 /* Call it in every sample. */
-void patrol_step(struct patrol *patrol, struct roster *roster, bool everyone);
+void parked_rescan_step(struct parked_rescan *rescan, struct thread_set *set, bool everyone);

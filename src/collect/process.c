@@ -25,8 +25,8 @@
 enum { TIGHTENINGS = 4 };
 
 struct process {
-    struct roster roster;
-    struct patrol patrol;
+    struct thread_set set;
+    struct parked_rescan rescan;
     clockid_t clock;
     struct cgroup *cgroup;
     struct process_sample seen;
@@ -47,12 +47,12 @@ struct process {
 };
 
 /* `counted`, with what the active threads have gained since they were polled. */
-static nanos count_now(struct roster *roster)
+static nanos count_now(struct thread_set *set)
 {
-    nanos counted = roster->counted;
-    VEC_EACH (task, roster->active)
+    nanos counted = set->counted;
+    VEC_EACH (task, set->active)
         if (!task_is_gone(*task))
-            counted += task_peek(*task, &roster->dir);
+            counted += task_peek(*task, &set->dir);
     return counted;
 }
 
@@ -61,41 +61,41 @@ static nanos count_now(struct roster *roster)
  */
 static void find_woken_threads(struct process *process, nanos clock_before)
 {
-    struct roster *roster = &process->roster;
-    nanos surplus = clock_before - roster->counted;
-    if (surplus > process->unseen && !search_parked(roster, clock_before - process->unseen)) {
-        nanos counted = count_now(roster);
+    struct thread_set *set = &process->set;
+    nanos surplus = clock_before - set->counted;
+    if (surplus > process->unseen && !search_parked(set, clock_before - process->unseen)) {
+        nanos counted = count_now(set);
         process->unseen = clock_read(process->clock) - counted;
         process->tightenings = TIGHTENINGS;
-        process->patrol.swept_at = roster->now;
+        process->rescan.swept_at = set->now;
         /* If the two differ, a thread may have run after the search had passed it. */
-        process->patrol.wraps_owed =
-            process->unseen == clock_before - roster->counted ? 0 : WHOLE_SWEEP;
-    } else if (clock_before - roster->counted == process->unseen) {
-        if (!process->patrol.wraps_owed)
-            roster->quiet_at = roster->now;
-    } else if (process->tightenings || roster->now - process->tightened_at >= TIGHTEN_INTERVAL) {
+        process->rescan.wraps_owed =
+            process->unseen == clock_before - set->counted ? 0 : WHOLE_SWEEP;
+    } else if (clock_before - set->counted == process->unseen) {
+        if (!process->rescan.wraps_owed)
+            set->quiet_at = set->now;
+    } else if (process->tightenings || set->now - process->tightened_at >= TIGHTEN_INTERVAL) {
         process->tightenings -= process->tightenings > 0;
-        process->tightened_at = roster->now;
-        nanos at_most = clock_read(process->clock) - roster->counted;
+        process->tightened_at = set->now;
+        nanos at_most = clock_read(process->clock) - set->counted;
         if (at_most < process->unseen) {
             process->unseen = at_most;
-            process->patrol.wraps_owed = WHOLE_SWEEP; /* the difference may have hidden a thread */
+            process->rescan.wraps_owed = WHOLE_SWEEP; /* the difference may have hidden a thread */
         }
     }
 }
 
 /* The main thread stays as a zombie until the others have exited and the parent has reaped it. */
-static bool only_zombie_left(const struct roster *roster, size_t threads)
+static bool only_zombie_left(const struct thread_set *set, size_t threads)
 {
-    const struct task *leader = map_get(&roster->by_tid, (uint64_t)roster->dir.pid);
+    const struct task *leader = map_get(&set->by_tid, (uint64_t)set->dir.pid);
     return threads == 1 && leader && strchr("ZX", leader->seen.letter);
 }
 
 /* NULL if it has none. */
-static struct task *first_live_task(const struct roster *roster)
+static struct task *first_live_task(const struct thread_set *set)
 {
-    VEC_EACH (task, roster->tasks)
+    VEC_EACH (task, set->tasks)
         if (!task_is_gone(*task) && !strchr("ZX", (*task)->seen.letter))
             return *task;
     return NULL;
@@ -104,12 +104,12 @@ static struct task *first_live_task(const struct roster *roster)
 /* Under cgroup v1 a zombie is in the root group. */
 static void follow_quota(struct process *process, bool thorough)
 {
-    const struct roster *roster = &process->roster;
+    const struct thread_set *set = &process->set;
     nanos interval = process->seen.quota.cpus > 0 ? QUOTA_INTERVAL : NO_QUOTA_INTERVAL;
-    if (roster->now - process->quota_at < interval && !thorough)
+    if (set->now - process->quota_at < interval && !thorough)
         return;
-    process->quota_at = roster->now;
-    const struct task *task = first_live_task(roster);
+    process->quota_at = set->now;
+    const struct task *task = first_live_task(set);
     if (task)
         cgroup_read(process->cgroup, task->seen.tid, &process->seen.quota);
 }
@@ -118,19 +118,19 @@ static void follow_quota(struct process *process, bool thorough)
  * or that was. */
 static enum freezer follow_freezer(struct process *process, bool thorough)
 {
-    const struct roster *roster = &process->roster;
-    enum freezer known = roster->condition.freezer;
-    bool due = process->ran ? known == FREEZER_FROZEN
-                            : roster->now - process->freezer_at >= FREEZER_INTERVAL;
+    const struct thread_set *set = &process->set;
+    enum freezer known = set->condition.freezer;
+    bool due =
+        process->ran ? known == FREEZER_FROZEN : set->now - process->freezer_at >= FREEZER_INTERVAL;
     if (!due && !thorough && process->seen.event == EVENT_CHANGED)
         return known;
-    process->freezer_at = roster->now;
+    process->freezer_at = set->now;
     return cgroup_read_freezer(process->cgroup);
 }
 
 static void follow_core_dump(struct process *process)
 {
-    const struct task_dir *dir = &process->roster.dir;
+    const struct task_dir *dir = &process->set.dir;
     if (dir->dumper == process->seen.dumper)
         return;
     char text[STAT_SIZE];
@@ -143,7 +143,7 @@ static void add_sighting(struct process *process)
 {
     struct sightings *sightings = &process->sightings;
     bool ready = false;
-    VEC_EACH (task, process->roster.active)
+    VEC_EACH (task, process->set.active)
         ready |= (*task)->seen.letter == 'R';
     sightings->count++;
     sightings->last_gain = ready ? process->seen.cpu - sightings->cpu : 0;
@@ -152,57 +152,56 @@ static void add_sighting(struct process *process)
 
 void process_read(struct process *process, bool thorough)
 {
-    struct roster *roster = &process->roster;
-    roster->now = roster->dir.reader->now;
+    struct thread_set *set = &process->set;
+    set->now = set->dir.reader->now;
     nanos clock = clock_read(process->clock);
-    for (size_t i = 0; i < roster->active.len; i++)
-        roster_read(roster, roster->active.at[i], false);
+    for (size_t i = 0; i < set->active.len; i++)
+        thread_set_read(set, set->active.at[i], false);
 
     /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. So
      * does a clock that adds up exactly, and then no new thread has run. */
-    bool in_doubt = process->patrol.wraps_owed;
-    bool settled = clock - roster->counted == process->unseen && !in_doubt &&
-                   !roster->has_gone_tasks && !thorough &&
-                   !patrol_is_due(&process->patrol, roster->now);
-    size_t threads = settled ? roster->by_tid.len : task_dir_count(&roster->dir);
+    bool in_doubt = process->rescan.wraps_owed;
+    bool settled = clock - set->counted == process->unseen && !in_doubt && !set->has_gone_tasks &&
+                   !thorough && !parked_rescan_is_due(&process->rescan, set->now);
+    size_t threads = settled ? set->by_tid.len : task_dir_count(&set->dir);
     if (threads && clock >= 0) {
         process->ran = clock != process->seen.cpu;
         process->seen.cpu = clock;
-        if (threads > roster->by_tid.len)
-            roster_find_new(roster);
-        size_t known = roster->by_tid.len;
+        if (threads > set->by_tid.len)
+            thread_set_find_new(set);
+        size_t known = set->by_tid.len;
         find_woken_threads(process, clock);
         /* A process that ended behind a search must not live on until the sweep comes by. */
         if (in_doubt && threads == 1)
-            search_parked(roster, NEVER);
-        patrol_step(&process->patrol, roster, thorough);
-        if (roster->by_tid.len < known && task_dir_count(&roster->dir) > roster->by_tid.len)
-            roster_find_new(roster);
+            search_parked(set, NEVER);
+        parked_rescan_step(&process->rescan, set, thorough);
+        if (set->by_tid.len < known && task_dir_count(&set->dir) > set->by_tid.len)
+            thread_set_find_new(set);
     }
     process->threads = threads;
 }
 
 bool process_report(struct process *process, struct sample *sample, bool thorough)
 {
-    struct roster *roster = &process->roster;
+    struct thread_set *set = &process->set;
     size_t threads = process->threads;
     follow_quota(process, thorough);
     follow_core_dump(process);
-    roster_set_condition(roster, (struct condition){.freezer = follow_freezer(process, thorough),
-                                                    .dumping_core = process->seen.dumper != 0,
-                                                    .kernel_thread = roster->dir.kernel_thread});
-    roster_report(roster, sample);
+    thread_set_set_condition(set, (struct condition){.freezer = follow_freezer(process, thorough),
+                                                     .dumping_core = process->seen.dumper != 0,
+                                                     .kernel_thread = set->dir.kernel_thread});
+    thread_set_report(set, sample);
     if (threads && process->estimated)
         add_sighting(process);
 
-    bool blind = !roster->dir.wchan_works && roster->dir.wchan_blank;
-    process->seen.gaps = roster->dir.syscall_gap | (blind ? GAP_WCHAN : 0) |
-                         (roster->dir.reader->no_schedstat ? GAP_SCHEDSTAT : 0);
-    process->seen.image = roster->dir.stack_start;
+    bool blind = !set->dir.wchan_works && set->dir.wchan_unreadable;
+    process->seen.missing_sources = set->dir.syscall_missing | (blind ? MISSING_WCHAN : 0) |
+                                    (set->dir.reader->no_schedstat ? MISSING_SCHEDSTAT : 0);
+    process->seen.image = set->dir.stack_start;
     if (threads || process->seen.event != EVENT_CHANGED)
         VEC_PUSH(sample->processes, process->seen);
 
-    bool alive = threads && !only_zombie_left(roster, threads);
+    bool alive = threads && !only_zombie_left(set, threads);
     process->seen.event = alive ? EVENT_CHANGED : EVENT_GONE;
     if (!alive)
         VEC_PUSH(sample->processes, process->seen);
@@ -220,19 +219,19 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
         return NULL;
     }
     struct process *process = NEW(struct process);
-    struct roster *roster = &process->roster;
-    roster->dir = dir;
-    process->seen = (struct process_sample){.pid = pid, .event = first, .name = roster->name};
-    roster->newcomers = first;
-    roster->now = reader->now - 1; /* the first reading comes before the first sample */
+    struct thread_set *set = &process->set;
+    set->dir = dir;
+    process->seen = (struct process_sample){.pid = pid, .event = first, .name = set->name};
+    set->newcomers = first;
+    set->now = reader->now - 1; /* the first reading comes before the first sample */
     process->quota_at = LONG_AGO;
-    process->patrol.patrolled_at = reader->now;
+    process->rescan.rescanned_at = reader->now;
     process->cgroup = cgroup_new("", pid);
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */
-    roster_find_new(roster);
+    thread_set_find_new(set);
     process->seen.cpu = clock_getcpuclockid(pid, &process->clock) ? -1 : clock_read(process->clock);
-    if (process->seen.cpu < 0 || !roster->by_tid.len) {
+    if (process->seen.cpu < 0 || !set->by_tid.len) {
         error_format(error, "process %d has exited", pid);
         process_free(process);
         return NULL;
@@ -240,14 +239,14 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     /* Threads that ran during that reading are hidden in any figure taken now, so start from one
      * that makes the first sample search. */
     process->unseen = LONG_AGO;
-    process->children.accounted = first == EVENT_FOUND ? roster->dir.children_cpu : 0;
-    process->first_children_faults = roster->dir.children_faults;
+    process->children.accounted = first == EVENT_FOUND ? set->dir.children_cpu : 0;
+    process->first_children_faults = set->dir.children_faults;
     return process;
 }
 
 void process_free(struct process *process)
 {
-    roster_close(&process->roster);
+    thread_set_close(&process->set);
     cgroup_free(process->cgroup);
     free(process);
 }
@@ -259,59 +258,59 @@ pid_t process_id(const struct process *process)
 
 bool process_is_zombie(const struct process *process)
 {
-    return only_zombie_left(&process->roster, task_dir_count(&process->roster.dir));
+    return only_zombie_left(&process->set, task_dir_count(&process->set.dir));
 }
 
 void process_attend(struct process *process, pid_t tid)
 {
-    struct task *task = map_get(&process->roster.by_tid, (uint64_t)tid);
+    struct task *task = map_get(&process->set.by_tid, (uint64_t)tid);
     if (task)
-        roster_activate(&process->roster, task);
+        thread_set_activate(&process->set, task);
 }
 
 void process_add_cpus(const struct process *process, cpu_set_t *all)
 {
-    CPU_OR(all, all, &process->roster.cpus);
+    CPU_OR(all, all, &process->set.cpus);
 }
 
 pid_t process_parent(const struct process *process)
 {
-    return process->roster.dir.parent;
+    return process->set.dir.parent;
 }
 
 /* SA_NOCLDWAIT shows nowhere in /proc. But every child has page faults, which a wait would add to
  * the parent's count. */
 static bool discards_children(const struct process *process)
 {
-    const struct task_dir *dir = &process->roster.dir;
+    const struct task_dir *dir = &process->set.dir;
     return dir->ignores_sigchld ||
            (process->child_vanished && dir->children_faults == process->first_children_faults);
 }
 
 void process_note_birth(struct process *child, const struct process *parent, nanos interval)
 {
-    struct roster *roster = &child->roster;
+    struct thread_set *set = &child->set;
     child->estimated = discards_children(parent) || parent->estimated;
     if (!child->estimated)
         return;
     child->sightings = (struct sightings){.interval = interval, .cpu = child->seen.cpu};
-    VEC_EACH (task, roster->tasks)
-        child->sightings.on_cpu += task_is_on_cpu(*task, &roster->dir);
+    VEC_EACH (task, set->tasks)
+        child->sightings.on_cpu += task_is_on_cpu(*task, &set->dir);
 }
 
 nanos process_seen_cpu(const struct process *process)
 {
-    nanos total = process->roster.dir.children_cpu, accounted = process->children.accounted;
+    nanos total = process->set.dir.children_cpu, accounted = process->children.accounted;
     return process->seen.cpu + (total > accounted ? total : accounted);
 }
 
 void process_credit_parent(const struct process *child, struct process *parent)
 {
-    struct roster *roster = &parent->roster;
+    struct thread_set *set = &parent->set;
     parent->children.accounted += process_seen_cpu(child);
     if (!child->threads && !parent->child_vanished) {
-        struct task *task = first_live_task(roster);
-        parent->child_vanished = task && task_refresh_dir(task, &roster->dir);
+        struct task *task = first_live_task(set);
+        parent->child_vanished = task && task_refresh_dir(task, &set->dir);
     }
     nanos estimate = sightings_estimate(&child->sightings) + child->children_estimate;
     if (parent->seen.event == EVENT_GONE)
@@ -322,6 +321,6 @@ void process_credit_parent(const struct process *child, struct process *parent)
 
 nanos process_unseen_children(struct process *process)
 {
-    child_time_update(&process->children, process->roster.dir.children_cpu);
+    child_time_update(&process->children, process->set.dir.children_cpu);
     return process->children.unseen;
 }

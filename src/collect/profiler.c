@@ -12,7 +12,7 @@
 /* Of a thread's CPU time; 49 a second keeps out of step with round rates. */
 #define PERIOD (SECOND / 49)
 /* A turn with a ring lasts at least the first time. It goes on until the second for a thread that
- * gets too little CPU to have been caught MIN_TURN_HITS times. */
+ * gets too little CPU to have been caught MIN_TURN_SAMPLES times. */
 #define MIN_TURN (300 * MILLISECOND)
 #define MAX_TURN SECOND
 #define RETRY_INTERVAL (5 * SECOND)
@@ -24,7 +24,7 @@ enum {
     MAX_RING_BYTES = 128 * 1024, /* eight samples */
     MIN_RING_BYTES = 32 * 1024,  /* two */
     MAX_RINGS = 24,
-    MIN_TURN_HITS = 2,
+    MIN_TURN_SAMPLES = 2,
     MAX_SPEEDUP = 8,
 };
 
@@ -63,7 +63,7 @@ struct event_ring {
     struct perf_event_mmap_page *page; /* the mapping alone keeps the event open */
     size_t size;                       /* of the data, which follows that page */
     nanos opened_at;
-    unsigned hits;
+    unsigned cpu_samples;
     bool takes_turns;
 };
 
@@ -163,9 +163,9 @@ static void drain(struct profiler *profiler, struct event_ring *ring, struct unw
             header.type == PERF_RECORD_SAMPLE && parse_sample(record, header.size, &snapshot)
                 ? unwind(unwinder, target, &snapshot, &(bool){false})
                 : NULL;
-        ring->hits += header.type == PERF_RECORD_SAMPLE;
+        ring->cpu_samples += header.type == PERF_RECORD_SAMPLE;
         if (stack)
-            VEC_PUSH(batch->hits, (struct hit){ring->thread.tid, stack});
+            VEC_PUSH(batch->cpu_samples, (struct cpu_sample){ring->thread.tid, stack});
     }
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
@@ -203,7 +203,8 @@ static bool stays_open(const struct demand *demand, const struct event_ring *rin
         return false;
     if (keeps_ring(demand, rank) && !ring->takes_turns)
         return true;
-    return demand->now - ring->opened_at < (ring->hits < MIN_TURN_HITS ? MAX_TURN : MIN_TURN);
+    return demand->now - ring->opened_at <
+           (ring->cpu_samples < MIN_TURN_SAMPLES ? MAX_TURN : MIN_TURN);
 }
 
 static void drain_and_close(struct profiler *profiler, const struct demand *demand,
@@ -244,7 +245,7 @@ static bool needs_ring(const struct profiler *profiler, const struct job *job)
     VEC_EACH (ring, profiler->rings)
         if (is_for(job, ring))
             return false;
-    return !(job->gaps & GAP_PERF);
+    return !(job->missing_sources & MISSING_PERF);
 }
 
 static void start_sampling(struct profiler *profiler, struct demand *demand, target_list *targets,
@@ -269,7 +270,7 @@ static void start_sampling(struct profiler *profiler, struct demand *demand, tar
     case PERF_DENIED:
         VEC_EACH (other, demand->jobs)
             if ((*other)->pid == job->pid)
-                (*other)->gaps |= GAP_PERF;
+                (*other)->missing_sources |= MISSING_PERF;
         break;
     case THREAD_GONE:
         break;
@@ -308,7 +309,7 @@ void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_
         start_turns(profiler, &demand, targets);
     if (!demand.capacity)
         VEC_EACH (job, demand.jobs)
-            (*job)->gaps |= GAP_PERF_RINGS;
+            (*job)->missing_sources |= MISSING_PERF_RINGS;
     VEC_FREE(demand.jobs);
 }
 

@@ -17,7 +17,7 @@ struct profiler {
 };
 
 /* Adds to the batch what was caught since the last call, then samples the threads of its
- * JOB_PROFILE jobs, which come busiest first. They get GAP_PERF_RINGS if no ring can be had. */
+ * JOB_PROFILE jobs, which come busiest first. They get MISSING_PERF_RINGS if no ring can be had. */
 void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_list *targets,
                    struct batch *batch);
 void profiler_free(struct profiler *profiler);

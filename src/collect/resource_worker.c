@@ -66,24 +66,24 @@ static void look_at_futex(struct target *target, struct job *job)
         .memory = {read_memory, target, job->call.abi == ABI_I386 ? 4 : 8},
     };
     struct futex_verdict verdict;
-    job->gaps |= look.runtime & RUNTIME_GO ? GAP_GOROUTINES : 0;
+    job->missing_sources |= look.runtime & RUNTIME_GO ? MISSING_GOROUTINES : 0;
     int attempts = 0;
     do {
         if (!look.runtime || !read_words(target, &look))
             return;
         verdict = futex_decode(&look);
-    } while (verdict.object.kind == OBJECT_LOCK_WORD && ++attempts < FUTEX_ATTEMPTS);
+    } while (verdict.resource.kind == RESOURCE_LOCK_WORD && ++attempts < FUTEX_ATTEMPTS);
 
-    struct object *object = &verdict.object;
-    if (object->kind == OBJECT_JOIN && object->peer) {
-        object->peer = target_thread(target, object->peer);
-        if (!object->peer)
-            object->kind = OBJECT_FUTEX;
+    struct resource *resource = &verdict.resource;
+    if (resource->kind == RESOURCE_JOIN && resource->peer) {
+        resource->peer = target_thread(target, resource->peer);
+        if (!resource->peer)
+            resource->kind = RESOURCE_FUTEX;
     }
     job->owner_gone = verdict.owner_died;
     if (verdict.owner)
         find_owner(target, &verdict, job);
-    job->note.object = *object;
+    job->detail.resource = *resource;
 }
 
 static void look_at_descriptor(struct context *context, struct target *target, struct job *job)
@@ -96,7 +96,7 @@ static void look_at_descriptor(struct context *context, struct target *target, s
     else
         wanted.fd = (int32_t)job->call.args[0];
     descriptor_describe(&context->descriptors, job, wanted.fd);
-    job->note.object.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
+    job->detail.resource.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
     if (job->kind == JOB_FILE_LOCK)
         descriptor_add_lock_holder(job, wanted.fd);
 }
@@ -126,4 +126,4 @@ static void end(void *opaque)
     free(context);
 }
 
-const struct trade object_trade = {"inspect", begin, run, end};
+const struct worker_ops resource_worker_ops = {"inspect", begin, run, end};

@@ -95,7 +95,7 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
         dir->dumper = task->seen.tid;
     if (stat->stack_start && stat->stack_start != dir->stack_start) {
         dir->stack_start = stat->stack_start;
-        dir->syscall_gap = 0; /* exec may have changed what is allowed */
+        dir->syscall_missing = 0; /* exec may have changed what is allowed */
     }
     return 0;
 }
@@ -153,11 +153,11 @@ static void note_denial(struct task *task, struct task_dir *dir, int failure)
     if (read_stat(task, dir, &stat) || !stat.has_memory)
         return;
     if (failure == EACCES || (failure == EPERM && !stat.stack_start))
-        dir->syscall_gap = GAP_SYSCALL_OWNER;
+        dir->syscall_missing = MISSING_SYSCALL_OWNER;
     else if (failure == EPERM)
-        dir->syscall_gap = GAP_SYSCALL_PTRACE;
+        dir->syscall_missing = MISSING_SYSCALL_PTRACE;
     else if (failure == ENOENT)
-        dir->syscall_gap = GAP_SYSCALL_ABSENT;
+        dir->syscall_missing = MISSING_SYSCALL_ABSENT;
 }
 
 /* A pool's threads wait alike, so within one sample the wait channel of one serves the next. */
@@ -175,7 +175,7 @@ static bool read_call(struct task *task, struct task_dir *dir, struct call *call
 {
     char text[TEXT_SIZE];
     *call = (struct call){.status = CALL_UNREAD};
-    if (dir->syscall_gap || !task->has_memory)
+    if (dir->syscall_missing || !task->has_memory)
         return false;
     int failure = read_file(task, dir, FILE_SYSCALL, text);
     if (failure)
@@ -193,7 +193,7 @@ static void read_wchan(struct task *task, struct task_dir *dir, const struct tas
     if (task->seen.wchan)
         dir->wchan_works = true;
     else
-        dir->wchan_blank = true;
+        dir->wchan_unreadable = true;
 }
 
 static void take_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)

@@ -26,11 +26,11 @@ struct task_dir {
     nanos children_cpu;       /* of the children that it has waited for */
     uint64_t children_faults; /* likewise */
     bool ignores_sigchld, kernel_thread;
-    pid_t dumper;         /* the thread that dumps core, or 0 */
-    uint64_t stack_start; /* of the program now running */
-    unsigned syscall_gap; /* enum gap; while set, `syscall` is left alone */
-    bool wchan_works;     /* some thread has shown a wait channel */
-    bool wchan_blank;     /* some blocked thread has shown none */
+    pid_t dumper;             /* the thread that dumps core, or 0 */
+    uint64_t stack_start;     /* of the program now running */
+    unsigned syscall_missing; /* enum missing_source; while set, `syscall` is left alone */
+    bool wchan_works;         /* some thread has shown a wait channel */
+    bool wchan_unreadable;    /* some blocked thread has shown none */
 
     /* The last wait in a call that sleeps in only one way, and when it was read. */
     struct call plain_call;

@@ -8,177 +8,177 @@
  */
 #define ACTIVE_TIME (1500 * MILLISECOND)
 
-void roster_list(struct roster *roster, struct task *task)
+void thread_set_list(struct thread_set *set, struct task *task)
 {
     if (!task->listed)
-        VEC_PUSH(roster->listed, task);
+        VEC_PUSH(set->listed, task);
     task->listed = true;
 }
 
-void roster_set_condition(struct roster *roster, struct condition condition)
+void thread_set_set_condition(struct thread_set *set, struct condition condition)
 {
-    const struct condition *old = &roster->condition;
+    const struct condition *old = &set->condition;
     if (condition.freezer == old->freezer && condition.dumping_core == old->dumping_core &&
         condition.kernel_thread == old->kernel_thread)
         return;
-    roster->condition = condition;
-    VEC_EACH (task, roster->tasks)
-        roster_list(roster, *task);
+    set->condition = condition;
+    VEC_EACH (task, set->tasks)
+        thread_set_list(set, *task);
 }
 
-static void link_parked(struct roster *roster, struct task *task)
+static void link_parked(struct thread_set *set, struct task *task)
 {
-    task->older = roster->last_parked;
+    task->older = set->last_parked;
     task->newer = NULL;
     if (task->older)
         task->older->newer = task;
-    roster->last_parked = task;
+    set->last_parked = task;
 }
 
-static void unlink_parked(struct roster *roster, const struct task *task)
+static void unlink_parked(struct thread_set *set, const struct task *task)
 {
     if (task->older)
         task->older->newer = task->newer;
-    *(task->newer ? &task->newer->older : &roster->last_parked) = task->older;
-    if (roster->next_in_line == task)
-        roster->next_in_line = task->newer;
+    *(task->newer ? &task->newer->older : &set->last_parked) = task->older;
+    if (set->next_in_line == task)
+        set->next_in_line = task->newer;
 }
 
-void roster_activate(struct roster *roster, struct task *task)
+void thread_set_activate(struct thread_set *set, struct task *task)
 {
-    task->ran_at = roster->now;
+    task->ran_at = set->now;
     if (!task->active) {
-        unlink_parked(roster, task);
-        VEC_PUSH(roster->active, task);
+        unlink_parked(set, task);
+        VEC_PUSH(set->active, task);
     }
     task->active = true;
 }
 
-static void drop(struct roster *roster, struct task *task)
+static void drop(struct thread_set *set, struct task *task)
 {
     if (task->seen.event == EVENT_CHANGED)
-        VEC_PUSH(roster->exited, task->seen.tid);
+        VEC_PUSH(set->exited, task->seen.tid);
     task->seen.event = EVENT_GONE;
-    roster->has_gone_tasks = true;
-    map_remove(&roster->by_tid, (uint64_t)task->seen.tid);
+    set->has_gone_tasks = true;
+    map_remove(&set->by_tid, (uint64_t)task->seen.tid);
 }
 
-static void take_change(struct roster *roster, struct task *task, bool ran)
+static void take_change(struct thread_set *set, struct task *task, bool ran)
 {
-    roster_list(roster, task);
-    if (task->seen.tid == roster->dir.pid)
-        memcpy(roster->name, task->name, sizeof roster->name);
+    thread_set_list(set, task);
+    if (task->seen.tid == set->dir.pid)
+        memcpy(set->name, task->name, sizeof set->name);
     if (ran || task->seen.letter == 'R' || task->rereads)
-        roster_activate(roster, task);
+        thread_set_activate(set, task);
 }
 
-enum reading roster_read(struct roster *roster, struct task *task, bool thorough)
+enum reading thread_set_read(struct thread_set *set, struct task *task, bool thorough)
 {
     if (task_is_gone(task))
         return READ_SAME;
     nanos before = task->seen.counters.run;
-    enum reading reading = task_poll(task, &roster->dir, thorough);
-    task->read_at = roster->now;
-    roster->counted += task->seen.counters.run - before;
+    enum reading reading = task_poll(task, &set->dir, thorough);
+    task->read_at = set->now;
+    set->counted += task->seen.counters.run - before;
     if (reading == READ_GONE)
-        drop(roster, task);
+        drop(set, task);
     else if (reading == READ_CHANGED)
-        take_change(roster, task, task->seen.counters.run != before);
+        take_change(set, task, task->seen.counters.run != before);
     return reading;
 }
 
 /* A listing can miss live threads, so it only ever adds; a thread is dropped on ESRCH alone. */
-void roster_find_new(struct roster *roster)
+void thread_set_find_new(struct thread_set *set)
 {
-    DIR *listing = task_dir_list(&roster->dir);
+    DIR *listing = task_dir_list(&set->dir);
     if (!listing)
         return;
-    size_t known = roster->tasks.len;
+    size_t known = set->tasks.len;
     for (struct dirent *entry; (entry = readdir(listing));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid <= 0 || map_get(&roster->by_tid, (uint64_t)tid))
+        if (tid <= 0 || map_get(&set->by_tid, (uint64_t)tid))
             continue;
-        struct task *task = task_new(&roster->dir, tid);
-        task->seen.event = roster->newcomers;
-        task->read_at = roster->now;
-        map_put(&roster->by_tid, (uint64_t)tid, task);
-        VEC_PUSH(roster->tasks, task);
-        link_parked(roster, task);
-        task_read_affinity(task, &roster->cpus);
+        struct task *task = task_new(&set->dir, tid);
+        task->seen.event = set->newcomers;
+        task->read_at = set->now;
+        map_put(&set->by_tid, (uint64_t)tid, task);
+        VEC_PUSH(set->tasks, task);
+        link_parked(set, task);
+        task_read_affinity(task, &set->cpus);
     }
     closedir(listing);
-    if (roster->tasks.len > known)
-        survey(roster->tasks.at + known, roster->tasks.len - known, &roster->dir);
-    for (size_t i = known; i < roster->tasks.len; i++) {
-        struct task *task = roster->tasks.at[i];
-        roster->counted += task->seen.counters.run;
+    if (set->tasks.len > known)
+        initial_scan(set->tasks.at + known, set->tasks.len - known, &set->dir);
+    for (size_t i = known; i < set->tasks.len; i++) {
+        struct task *task = set->tasks.at[i];
+        set->counted += task->seen.counters.run;
         if (task->seen.letter)
-            take_change(roster, task, task->seen.event == EVENT_BORN);
+            take_change(set, task, task->seen.event == EVENT_BORN);
         else
-            drop(roster, task);
+            drop(set, task);
     }
 }
 
-static void retire(struct roster *roster)
+static void retire(struct thread_set *set)
 {
     size_t kept = 0;
-    VEC_EACH (entry, roster->active) {
+    VEC_EACH (entry, set->active) {
         struct task *task = *entry;
         task->active = !task_is_gone(task) &&
-                       (task->seen.letter == 'R' || roster->now - task->ran_at < ACTIVE_TIME);
+                       (task->seen.letter == 'R' || set->now - task->ran_at < ACTIVE_TIME);
         if (task->active) {
-            roster->active.at[kept++] = task;
+            set->active.at[kept++] = task;
             continue;
         }
-        task_park(task, &roster->dir);
-        link_parked(roster, task);
+        task_park(task, &set->dir);
+        link_parked(set, task);
     }
-    roster->active.len = kept;
+    set->active.len = kept;
 
-    if (!roster->has_gone_tasks)
+    if (!set->has_gone_tasks)
         return;
-    roster->has_gone_tasks = false;
+    set->has_gone_tasks = false;
     kept = 0;
-    VEC_EACH (task, roster->tasks) {
+    VEC_EACH (task, set->tasks) {
         if (!task_is_gone(*task)) {
-            roster->tasks.at[kept++] = *task;
+            set->tasks.at[kept++] = *task;
             continue;
         }
-        roster->turn -= kept < roster->turn;
-        unlink_parked(roster, *task);
-        task_free(*task, &roster->dir);
+        set->turn -= kept < set->turn;
+        unlink_parked(set, *task);
+        task_free(*task, &set->dir);
     }
-    roster->tasks.len = kept;
+    set->tasks.len = kept;
 }
 
-void roster_report(struct roster *roster, struct sample *sample)
+void thread_set_report(struct thread_set *set, struct sample *sample)
 {
-    VEC_EACH (tid, roster->exited)
+    VEC_EACH (tid, set->exited)
         VEC_PUSH(sample->threads,
-                 (struct thread_sample){.pid = roster->dir.pid, .tid = *tid, .event = EVENT_GONE});
-    VEC_EACH (listed, roster->listed) {
+                 (struct thread_sample){.pid = set->dir.pid, .tid = *tid, .event = EVENT_GONE});
+    VEC_EACH (listed, set->listed) {
         struct task *task = *listed;
         task->listed = false;
         if (task_is_gone(task))
             continue;
-        task->seen.condition = roster->condition;
+        task->seen.condition = set->condition;
         VEC_PUSH(sample->threads, task->seen);
         task->seen.event = EVENT_CHANGED;
         task->seen.unsure = 0;
     }
-    roster->exited.len = roster->listed.len = 0;
-    roster->newcomers = EVENT_BORN;
-    retire(roster);
+    set->exited.len = set->listed.len = 0;
+    set->newcomers = EVENT_BORN;
+    retire(set);
 }
 
-void roster_close(struct roster *roster)
+void thread_set_close(struct thread_set *set)
 {
-    VEC_EACH (task, roster->tasks)
-        task_free(*task, &roster->dir);
-    VEC_FREE(roster->tasks);
-    VEC_FREE(roster->active);
-    VEC_FREE(roster->listed);
-    VEC_FREE(roster->exited);
-    map_free(&roster->by_tid);
-    task_dir_close(&roster->dir);
+    VEC_EACH (task, set->tasks)
+        task_free(*task, &set->dir);
+    VEC_FREE(set->tasks);
+    VEC_FREE(set->active);
+    VEC_FREE(set->listed);
+    VEC_FREE(set->exited);
+    map_free(&set->by_tid);
+    task_dir_close(&set->dir);
 }

@@ -3,7 +3,7 @@
 
 #include "task.h"
 
-struct roster {
+struct thread_set {
     struct task_dir dir;
     char name[NAME_SIZE]; /* the main thread's */
     nanos now;
@@ -29,15 +29,15 @@ static inline bool task_is_gone(const struct task *task)
     return task->seen.event == EVENT_GONE;
 }
 
-void roster_find_new(struct roster *roster);
+void thread_set_find_new(struct thread_set *set);
 /* Polls a task, and takes note of what that shows. */
-enum reading roster_read(struct roster *roster, struct task *task, bool thorough);
+enum reading thread_set_read(struct thread_set *set, struct task *task, bool thorough);
 /* Has the task read in every sample for a while. */
-void roster_activate(struct roster *roster, struct task *task);
+void thread_set_activate(struct thread_set *set, struct task *task);
 /* Has the task in the next report. */
-void roster_list(struct roster *roster, struct task *task);
+void thread_set_list(struct thread_set *set, struct task *task);
 /* Has every task in the next report, if this differs from the last. */
-void roster_set_condition(struct roster *roster, struct condition condition);
+void thread_set_set_condition(struct thread_set *set, struct condition condition);
 /* Adds the threads that have changed to `sample`, and parks those that have come to rest. */
-void roster_report(struct roster *roster, struct sample *sample);
-void roster_close(struct roster *roster);
+void thread_set_report(struct thread_set *set, struct sample *sample);
+void thread_set_close(struct thread_set *set);

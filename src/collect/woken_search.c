@@ -30,18 +30,18 @@ static struct task *next(struct cursors *cursors, nanos now)
     return task;
 }
 
-bool search_parked(struct roster *roster, nanos goal)
+bool search_parked(struct thread_set *set, nanos goal)
 {
-    struct cursors cursors = {roster->next_in_line, roster->last_parked};
+    struct cursors cursors = {set->next_in_line, set->last_parked};
     int since_find = 0;
-    for (struct task *task; (task = next(&cursors, roster->now)); since_find++) {
+    for (struct task *task; (task = next(&cursors, set->now)); since_find++) {
         struct task *newer = task->newer;
-        if (roster_read(roster, task, false) != READ_SAME) {
-            roster->next_in_line = newer;
+        if (thread_set_read(set, task, false) != READ_SAME) {
+            set->next_in_line = newer;
             since_find = 0;
         }
-        if (roster->counted == goal || (roster->counted > goal && since_find >= NEIGHBOURS))
+        if (set->counted == goal || (set->counted > goal && since_find >= NEIGHBOURS))
             break;
     }
-    return roster->counted >= goal;
+    return set->counted >= goal;
 }

@@ -9,7 +9,7 @@
 enum phase { IDLE, BUSY, DISMISSED, ABANDONED };
 
 struct worker {
-    const struct trade *trade;
+    const struct worker_ops *ops;
     pthread_t thread;
     bool started;
     sem_t wake;
@@ -22,7 +22,7 @@ static void release(struct worker *worker)
     VEC_EACH (job, worker->batch.jobs)
         free(job->name);
     VEC_FREE(worker->batch.jobs);
-    VEC_FREE(worker->batch.hits);
+    VEC_FREE(worker->batch.cpu_samples);
     sem_destroy(&worker->wake);
     free(worker);
 }
@@ -30,31 +30,31 @@ static void release(struct worker *worker)
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    pthread_setname_np(pthread_self(), worker->trade->name);
-    void *context = worker->trade->begin();
+    pthread_setname_np(pthread_self(), worker->ops->name);
+    void *context = worker->ops->begin();
     enum phase phase = IDLE;
     for (nanos cpu = 0; phase < DISMISSED;) {
         if (sem_wait(&worker->wake) || (phase = atomic_load(&worker->phase)) != BUSY)
             continue;
         nanos began = clock_read(CLOCK_MONOTONIC);
-        worker->trade->run(context, &worker->batch);
+        worker->ops->run(context, &worker->batch);
         worker->batch.took = clock_read(CLOCK_MONOTONIC) - began;
         nanos before = cpu;
         cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
         worker->batch.cpu = cpu - before;
         atomic_compare_exchange_strong(&worker->phase, &phase, IDLE);
     }
-    worker->trade->end(context);
+    worker->ops->end(context);
     file_helper_stop();
     if (phase == ABANDONED)
         release(worker);
     return NULL;
 }
 
-struct worker *worker_new(const struct trade *trade)
+struct worker *worker_new(const struct worker_ops *ops)
 {
     struct worker *worker = NEW(struct worker);
-    worker->trade = trade;
+    worker->ops = ops;
     sem_init(&worker->wake, 0, 0);
 
     worker->started = thread_start(&worker->thread, work, worker) == 0;

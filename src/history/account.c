@@ -22,30 +22,30 @@ enum {
     MAX_PERIODS = 3,
 };
 
-static nanos least(nanos a, nanos b)
+static nanos min_nanos(nanos a, nanos b)
 {
     return a < b ? a : b;
 }
 
-static nanos most(nanos a, nanos b)
+static nanos max_nanos(nanos a, nanos b)
 {
     return a > b ? a : b;
 }
 
-static void charge(struct account *account, struct range span, uint32_t what, nanos time)
+static void add_time(struct account *account, struct range span, uint32_t what, nanos time)
 {
-    ledger_add(&account->ledger, span, what, seconds_of(time));
+    time_series_add(&account->series, span, what, seconds_of(time));
 }
 
-static void charge_wait(struct account *account, struct range span, const struct wait *wait)
+static void add_wait_time(struct account *account, struct range span, const struct wait *wait)
 {
-    charge(account, span, CHARGE_BLOCKED, span.to - span.from);
-    charge(account, span, CHARGE_WAIT + wait->id, span.to - span.from);
+    add_time(account, span, TIME_BLOCKED, span.to - span.from);
+    add_time(account, span, TIME_WAIT + wait->id, span.to - span.from);
 }
 
 static bool names_a_wait(const struct wait *wait)
 {
-    return wait && !wait->blank && wait->verdict->state != STATE_STOPPED;
+    return wait && !wait->unreadable && wait->verdict->state != STATE_STOPPED;
 }
 
 /* The likeliest wait for blocked time in an interval whose sample did not name one. */
@@ -55,7 +55,7 @@ static uint32_t guess_wait(const struct account *account, const struct wait *nex
         return next->id;
     if (account->recent && account->streak < LONG_STREAK)
         return account->recent->id;
-    if (account->wait || (next && (next->blank || next->letter == 'Z')))
+    if (account->wait || (next && (next->unreadable || next->letter == 'Z')))
         return (account->wait ? account->wait : next)->id;
     /* In state R at both ends, it is most likely in a wait for a CPU that has not been counted yet.
      */
@@ -70,64 +70,67 @@ static void take_counts(struct account *account, const struct counters *now, nan
 {
     const struct counters *before = &account->counters;
     if (now->run >= before->run && now->queued >= before->queued) {
-        account->owed_run += least(now->run - before->run, span + MAX_SLACK);
-        account->owed_queued += least(now->queued - before->queued, span + MAX_SLACK);
+        account->owed_run += min_nanos(now->run - before->run, span + MAX_SLACK);
+        account->owed_queued += min_nanos(now->queued - before->queued, span + MAX_SLACK);
     }
     account->counters = *now;
-    *run = least(account->owed_run, span);
-    *queued = least(most(account->owed_queued, stalled), span - *run);
+    *run = min_nanos(account->owed_run, span);
+    *queued = min_nanos(max_nanos(account->owed_queued, stalled), span - *run);
 
     /* An excess beyond the slack is from before the watch began. */
-    account->slack = least(account->slack + span - *run - *queued, MAX_SLACK);
-    account->owed_run = least(account->owed_run - *run, account->slack);
-    account->owed_queued = least(most(account->owed_queued - *queued, 0), account->slack);
+    account->slack = min_nanos(account->slack + span - *run - *queued, MAX_SLACK);
+    account->owed_run = min_nanos(account->owed_run - *run, account->slack);
+    account->owed_queued = min_nanos(max_nanos(account->owed_queued - *queued, 0), account->slack);
 }
 
 /* The thread sat still until the last interval, or as much earlier as its counters need. */
-static void book(struct account *account, const struct thread_sample *sample,
-                 const struct wait *next, struct tick tick, bool blanks_pass)
+static void commit_interval(struct account *account, const struct thread_sample *sample,
+                            const struct wait *next, struct tick tick, bool unreadable_by_chance)
 {
-    nanos span = tick.now - account->booked, interval = tick.now - tick.previous;
+    nanos span = tick.now - account->committed, interval = tick.now - tick.previous;
     nanos run = 0, queued = 0;
     nanos stalled = account->ready_at < tick.previous ? tick.previous - account->ready_at : 0;
     double switches = (double)sample->counters.switches - (double)account->counters.switches;
     take_counts(account, &sample->counters, span, stalled, &run, &queued);
 
     const struct wait *wait = account->wait;
-    struct range busy = {account->booked, tick.now};
+    struct range busy = {account->committed, tick.now};
     if (wait) {
-        busy.from = most(busy.from, tick.now - most(interval, run + queued));
+        busy.from = max_nanos(busy.from, tick.now - max_nanos(interval, run + queued));
         /* A change that was noticed late is put at the middle of the time in doubt. */
-        nanos moved = next ? most(account->booked, least(busy.from, tick.now - sample->unsure / 2))
+        nanos moved = next ? max_nanos(account->committed,
+                                       min_nanos(busy.from, tick.now - sample->unsure / 2))
                            : busy.from;
-        charge_wait(account, (struct range){account->booked, moved}, wait);
+        add_wait_time(account, (struct range){account->committed, moved}, wait);
         if (next)
-            charge_wait(account, (struct range){moved, busy.from}, next);
+            add_wait_time(account, (struct range){moved, busy.from}, next);
     }
 
     nanos blocked = busy.to - busy.from - run - queued;
-    charge(account, busy, CHARGE_RUN, run);
-    charge(account, busy, CHARGE_SYSTEM, least(sample->system - account->system, span + MAX_SLACK));
-    charge(account, busy, CHARGE_QUEUED, queued);
-    charge(account, busy, tick.after_gap ? CHARGE_GAP_BLOCKED : CHARGE_BLOCKED, blocked);
+    add_time(account, busy, TIME_RUN, run);
+    add_time(account, busy, TIME_SYSTEM,
+             min_nanos(sample->system - account->system, span + MAX_SLACK));
+    add_time(account, busy, TIME_QUEUED, queued);
+    add_time(account, busy, tick.after_gap ? TIME_GAP_BLOCKED : TIME_BLOCKED, blocked);
     if (tick.after_gap) {
-        charge(account, busy, CHARGE_GAP_RUN, run);
-    } else if (wait && account->ready_at == NEVER && !(wait->blank && blanks_pass)) {
-        charge(account, busy, CHARGE_WAIT + wait->id, least(interval, MAX_PERIODS * tick.period));
+        add_time(account, busy, TIME_GAP_RUN, run);
+    } else if (wait && account->ready_at == NEVER && !(wait->unreadable && unreadable_by_chance)) {
+        add_time(account, busy, TIME_WAIT + wait->id,
+                 min_nanos(interval, MAX_PERIODS * tick.period));
     } else if (blocked > 0) {
         uint32_t guess = guess_wait(account, next, seconds_of(blocked) / range_seconds(busy));
-        ledger_add(&account->ledger, busy, CHARGE_WAIT + guess, seconds_of(blocked) * GUESS);
+        time_series_add(&account->series, busy, TIME_WAIT + guess, seconds_of(blocked) * GUESS);
     }
     double brief = fmin(switches * seconds_of(BRIEF_WAIT), seconds_of(blocked));
     if (!tick.after_gap && brief >= NOTABLY_BRIEF * range_seconds(busy))
-        ledger_add(&account->ledger, busy, CHARGE_MAY_BE_BRIEF, brief);
+        time_series_add(&account->series, busy, TIME_MAY_BE_BRIEF, brief);
     account->system = sample->system;
     account->period = tick.period;
 }
 
 static void enter(struct account *account, const struct wait *wait, nanos now)
 {
-    account->booked = now;
+    account->committed = now;
     account->wait = wait;
     account->ready_at = wait ? NEVER : now;
     if (names_a_wait(wait))
@@ -143,10 +146,10 @@ void account_open(struct account *account, const struct thread_sample *sample,
         /* Half an interval here and half at its exit: then threads that live for less than an
          * interval are, taken together, charged with as much waiting as they did. */
         nanos interval = tick.now - tick.previous;
-        nanos counted =
-            least(sample->counters.run, interval) + least(sample->counters.queued, interval);
-        account->booked = tick.now - least(interval, counted + (wait ? interval / 2 : 0));
-        book(account, sample, wait, tick, false);
+        nanos counted = min_nanos(sample->counters.run, interval) +
+                        min_nanos(sample->counters.queued, interval);
+        account->committed = tick.now - min_nanos(interval, counted + (wait ? interval / 2 : 0));
+        commit_interval(account, sample, wait, tick, false);
     }
     account->counters = sample->counters;
     account->system = sample->system;
@@ -161,20 +164,20 @@ bool account_has_run(const struct account *account, const struct thread_sample *
 }
 
 void account_update(struct account *account, const struct thread_sample *sample,
-                    const struct wait *wait, struct tick tick, bool blanks_pass)
+                    const struct wait *wait, struct tick tick, bool unreadable_by_chance)
 {
     account->tickless = sample->tickless;
     const struct wait *was = account->wait;
     bool ran = account_has_run(account, sample);
     if (!ran && !wait) {
-        account->ready_at = least(account->ready_at, tick.now);
+        account->ready_at = min_nanos(account->ready_at, tick.now);
     } else if (!ran && was && wait->verdict->state == was->verdict->state) {
         account_rename(account, wait); /* a better reading of the same wait */
         account->ready_at = NEVER;
-    } else if (!ran && was && was->blank) {
-        enter(account, wait, account->booked);
+    } else if (!ran && was && was->unreadable) {
+        enter(account, wait, account->committed);
     } else {
-        book(account, sample, wait, tick, blanks_pass);
+        commit_interval(account, sample, wait, tick, unreadable_by_chance);
         enter(account, wait, tick.now);
     }
 }
@@ -190,14 +193,15 @@ void account_close(struct account *account, struct tick tick)
 {
     bool blocked = account->ready_at == NEVER;
     nanos end = blocked && !tick.after_gap ? (tick.previous + tick.now) / 2 : tick.previous;
-    end = most(account->booked, end);
+    end = max_nanos(account->committed, end);
     if (account->wait)
-        charge_wait(account, (struct range){account->booked, least(account->ready_at, end)},
-                    account->wait);
+        add_wait_time(account,
+                      (struct range){account->committed, min_nanos(account->ready_at, end)},
+                      account->wait);
     if (!blocked)
-        charge(account, (struct range){account->ready_at, end},
-               account->tickless ? CHARGE_RUN : CHARGE_QUEUED, end - account->ready_at);
-    account->booked = end;
+        add_time(account, (struct range){account->ready_at, end},
+                 account->tickless ? TIME_RUN : TIME_QUEUED, end - account->ready_at);
+    account->committed = end;
     account->wait = NULL;
     account->closed = true;
 }
@@ -212,9 +216,9 @@ struct weight_values {
  * ones. */
 static double missed_time(const struct account *account, const struct tally *tally, double weights)
 {
-    double blocked = tally_get(tally, CHARGE_BLOCKED);
-    double ready = tally_get(tally, CHARGE_RUN) + tally_get(tally, CHARGE_QUEUED);
-    double room = tally_get(tally, CHARGE_MAY_BE_BRIEF);
+    double blocked = tally_get(tally, TIME_BLOCKED);
+    double ready = tally_get(tally, TIME_RUN) + tally_get(tally, TIME_QUEUED);
+    double room = tally_get(tally, TIME_MAY_BE_BRIEF);
     if (room <= 0)
         return 0;
     double error = sqrt(seconds_of(account->period) * blocked * ready / (blocked + ready));
@@ -225,7 +229,7 @@ static double missed_time(const struct account *account, const struct tally *tal
 
 static bool is_brief(const struct waits *waits, uint32_t what)
 {
-    return waits->by_id.at[what - CHARGE_WAIT]->brief;
+    return waits->by_id.at[what - TIME_WAIT]->brief;
 }
 
 static struct weight_values value_weights(const struct account *account, const struct waits *waits,
@@ -233,21 +237,21 @@ static struct weight_values value_weights(const struct account *account, const s
 {
     double weights = 0, brief = 0;
     VEC_EACH (what, tally->used) {
-        if (*what < CHARGE_WAIT)
+        if (*what < TIME_WAIT)
             continue;
         weights += tally->sums.at[*what];
         brief += is_brief(waits, *what) ? tally->sums.at[*what] : 0;
     }
     /* If none was caught as it ended, nothing says that the missed waits differ from the others. */
     double missed = brief > 0 ? missed_time(account, tally, weights) : 0;
-    double usual = weights > 0 ? (tally_get(tally, CHARGE_BLOCKED) - missed) / weights : 0;
+    double usual = weights > 0 ? (tally_get(tally, TIME_BLOCKED) - missed) / weights : 0;
     return (struct weight_values){.usual = usual,
                                   .brief = usual + (brief > 0 ? missed / brief : 0)};
 }
 
 static double value_of(const struct weight_values *values, const struct waits *waits, uint32_t what)
 {
-    if (what < CHARGE_WAIT)
+    if (what < TIME_WAIT)
         return 1;
     return is_brief(waits, what) ? values->brief : values->usual;
 }
@@ -256,37 +260,37 @@ void account_pool(struct account *pool, const struct account *account, const str
                   struct tally *scratch)
 {
     tally_clear(scratch);
-    VEC_EACH (old, account->ledger.charges)
+    VEC_EACH (old, account->series.buckets)
         tally_add(scratch, old->what, old->amount);
     struct weight_values values = value_weights(account, waits, scratch);
-    VEC_EACH (old, account->ledger.charges)
-        if (old->what != CHARGE_MAY_BE_BRIEF)
-            ledger_add(&pool->ledger, (struct range){old->from * SLOT, old->to * SLOT}, old->what,
-                       old->amount * value_of(&values, waits, old->what));
+    VEC_EACH (old, account->series.buckets)
+        if (old->what != TIME_MAY_BE_BRIEF)
+            time_series_add(&pool->series, (struct range){old->from * SLOT, old->to * SLOT},
+                            old->what, old->amount * value_of(&values, waits, old->what));
     pool->closed = true;
 }
 
 static double overlap(struct range range, nanos from, nanos to)
 {
-    return seconds_of(most(least(range.to, to) - most(range.from, from), 0));
+    return seconds_of(max_nanos(min_nanos(range.to, to) - max_nanos(range.from, from), 0));
 }
 
 void account_sum(const struct account *account, const struct waits *waits, struct range range,
                  struct tally *tally)
 {
     tally_clear(tally);
-    ledger_sum(&account->ledger, range, tally);
+    time_series_sum(&account->series, range, tally);
     if (!account->closed) {
-        tally_add(tally, account->tickless ? CHARGE_RUN : CHARGE_QUEUED,
+        tally_add(tally, account->tickless ? TIME_RUN : TIME_QUEUED,
                   overlap(range, account->ready_at, NEVER));
         if (account->wait) {
-            double waited = overlap(range, account->booked, account->ready_at);
-            tally_add(tally, CHARGE_BLOCKED, waited);
-            tally_add(tally, CHARGE_WAIT + account->wait->id, waited);
+            double waited = overlap(range, account->committed, account->ready_at);
+            tally_add(tally, TIME_BLOCKED, waited);
+            tally_add(tally, TIME_WAIT + account->wait->id, waited);
         }
     }
     struct weight_values values = value_weights(account, waits, tally);
     VEC_EACH (what, tally->used)
         tally->sums.at[*what] *= value_of(&values, waits, *what);
-    tally_add(tally, CHARGE_WAIT + WAIT_GAP, tally_get(tally, CHARGE_GAP_BLOCKED));
+    tally_add(tally, TIME_WAIT + WAIT_GAP, tally_get(tally, TIME_GAP_BLOCKED));
 }

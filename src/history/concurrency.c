@@ -8,43 +8,43 @@
 #define AS_GOOD_AS_FULL 0.85
 
 /* Threads in state R on one CPU take turns, so it is the CPUs that are counted. */
-void concurrency_place(struct model *model, struct thread *thread, bool on_cpu, int cpu)
+void concurrency_place(struct history *history, struct thread *thread, bool on_cpu, int cpu)
 {
     if (thread->on_cpu)
-        model->cpus_in_use -= --model->cpu_users.at[thread->cpu] == 0;
+        history->cpus_in_use -= --history->cpu_users.at[thread->cpu] == 0;
     thread->on_cpu = on_cpu;
     thread->cpu = cpu;
     if (!on_cpu)
         return;
-    while (model->cpu_users.len <= (size_t)cpu)
-        VEC_PUSH(model->cpu_users, 0);
-    model->cpus_in_use += model->cpu_users.at[cpu]++ == 0;
+    while (history->cpu_users.len <= (size_t)cpu)
+        VEC_PUSH(history->cpu_users, 0);
+    history->cpus_in_use += history->cpu_users.at[cpu]++ == 0;
 }
 
 /* On the CPU that the sample is taken on nothing else runs, and threads that wake pile up in state
  * R beside any that was displaced. They count by how much they have run in the last interval. */
-void concurrency_charge(struct model *model, int own_cpu, nanos run_there)
+void concurrency_add_interval(struct history *history, int own_cpu, nanos run_there)
 {
-    struct range span = {model->tick.previous, model->tick.now};
-    if (!model->started || span.to <= span.from)
+    struct range span = {history->tick.previous, history->tick.now};
+    if (!history->started || span.to <= span.from)
         return;
-    bool occupied = (size_t)own_cpu < model->cpu_users.len && model->cpu_users.at[own_cpu];
+    bool occupied = (size_t)own_cpu < history->cpu_users.len && history->cpu_users.at[own_cpu];
     double share = fmax(seconds_of(run_there) / range_seconds(span), 0);
     share = share >= AS_GOOD_AS_FULL ? 1 : share;
-    uint32_t others = TOTAL_CONCURRENCY + (uint32_t)(model->cpus_in_use - occupied);
-    ledger_add(&model->totals, span, others, range_seconds(span) * (1 - share));
-    ledger_add(&model->totals, span, others + 1, range_seconds(span) * share);
+    uint32_t others = TOTAL_CONCURRENCY + (uint32_t)(history->cpus_in_use - occupied);
+    time_series_add(&history->totals, span, others, range_seconds(span) * (1 - share));
+    time_series_add(&history->totals, span, others + 1, range_seconds(span) * share);
 }
 
 /* Only the mean is known, so the time goes to the two counts on either side of it. */
-void concurrency_charge_gap(struct model *model, nanos cpu)
+void concurrency_add_interval_gap(struct history *history, nanos cpu)
 {
-    struct range span = {model->tick.previous, model->tick.now};
-    double mean = fmin(seconds_of(cpu) / range_seconds(span), model->machine.cpus);
+    struct range span = {history->tick.previous, history->tick.now};
+    double mean = fmin(seconds_of(cpu) / range_seconds(span), history->machine.cpus);
     double above = mean - floor(mean);
     uint32_t lower = TOTAL_CONCURRENCY + (uint32_t)mean;
-    ledger_add(&model->totals, span, lower, range_seconds(span) * (1 - above));
-    ledger_add(&model->totals, span, lower + 1, range_seconds(span) * above);
+    time_series_add(&history->totals, span, lower, range_seconds(span) * (1 - above));
+    time_series_add(&history->totals, span, lower + 1, range_seconds(span) * above);
 }
 
 /* Each of n threads keeps its CPU with the chance `kept`: all together, or each by itself. */
@@ -82,11 +82,11 @@ static void thicken(struct summary *summary, double lacking)
  * it off. The counters say how often that is. */
 void builder_add_concurrency(struct builder *builder)
 {
-    struct model *model = builder->model;
+    struct history *history = builder->history;
     struct summary *summary = builder->summary;
-    struct tally *tally = &model->scratch;
+    struct tally *tally = &history->scratch;
     tally_clear(tally);
-    ledger_sum(&model->totals, summary->range, tally);
+    time_series_sum(&history->totals, summary->range, tally);
     double total = 0, mean = 0;
     VEC_EACH (what, tally->used) {
         if (*what < TOTAL_CONCURRENCY)

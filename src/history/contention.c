@@ -10,7 +10,7 @@
 /* A reading stands for the time until the next, but not for ever. */
 #define READING_LIFE SECOND
 
-enum { MAX_CYCLE = 256, MAX_INCIDENTS = 256, MAX_CROWD = 4096 };
+enum { MAX_CYCLE = 256, MAX_INCIDENTS = 256, MAX_COUNTED_WAITERS = 4096 };
 
 static const struct wait *wait_of(const struct thread *thread)
 {
@@ -20,14 +20,14 @@ static const struct wait *wait_of(const struct thread *thread)
 
 /* A thread that was taken to be stuck for good is asleep somewhere else, so it was not. One that is
  * merely running may be on its way out, after a fatal signal. */
-static void withdraw_incidents(struct model *model, const struct thread *thread)
+static void withdraw_incidents(struct history *history, const struct thread *thread)
 {
     const struct wait *wait = wait_of(thread);
-    if (!wait || wait->letter != 'S' || wait->blank || wait->verdict->state == STATE_STOPPED ||
+    if (!wait || wait->letter != 'S' || wait->unreadable || wait->verdict->state == STATE_STOPPED ||
         wait->verdict->finding == FINDING_FUTEX_WAIT)
         return;
     size_t kept = 0;
-    VEC_EACH (incident, model->incidents) {
+    VEC_EACH (incident, history->incidents) {
         bool got_through = false;
         VEC_EACH (link, incident->links)
             got_through |= link->thread == thread->serial && link->lock && !link->timed &&
@@ -35,38 +35,38 @@ static void withdraw_incidents(struct model *model, const struct thread *thread)
         if (got_through)
             VEC_FREE(incident->links);
         else
-            model->incidents.at[kept++] = *incident;
+            history->incidents.at[kept++] = *incident;
     }
-    model->incidents.len = kept;
+    history->incidents.len = kept;
 }
 
 /* `lock` is NULL if it waits for none. */
-static void count_as_waiter(struct model *model, struct thread *thread, struct lock *lock)
+static void count_as_waiter(struct history *history, struct thread *thread, struct lock *lock)
 {
-    nanos lasted = model->tick.previous - thread->lock_since;
-    bool ended = lock != thread->lock || thread->account.booked != thread->lock_since;
+    nanos lasted = history->tick.previous - thread->lock_since;
+    bool ended = lock != thread->lock || thread->account.committed != thread->lock_since;
     if (thread->lock && ended && lasted > 0)
-        lock_add_long_wait(thread->lock, (struct long_wait){model->tick.previous, lasted});
+        lock_add_long_wait(thread->lock, (struct long_wait){history->tick.previous, lasted});
     if (thread->lock)
         thread->lock->waiters--;
     if (lock)
-        lock_add_waiter(&model->waits.locks, lock);
+        lock_add_waiter(&history->waits.locks, lock);
     thread->lock = lock;
-    thread->lock_since = thread->account.booked;
+    thread->lock_since = thread->account.committed;
 }
 
-void contention_follow(struct model *model, struct thread *thread)
+void contention_follow(struct history *history, struct thread *thread)
 {
     if (thread->stuck)
-        withdraw_incidents(model, thread);
+        withdraw_incidents(history, thread);
     const struct wait *wait = wait_of(thread);
-    count_as_waiter(model, thread, wait ? wait->lock : NULL);
+    count_as_waiter(history, thread, wait ? wait->lock : NULL);
 }
 
-void contention_read(struct model *model, const struct lock_reading *reading)
+void contention_read(struct history *history, const struct lock_reading *reading)
 {
     struct lock *lock =
-        map_get(&model->waits.locks.by_key, lock_key(reading->pid, reading->address, NULL));
+        map_get(&history->waits.locks.by_key, lock_key(reading->pid, reading->address, NULL));
     if (!lock)
         return;
     if (lock->owner != reading->owner || lock->owner_gone != reading->owner_gone ||
@@ -77,23 +77,23 @@ void contention_read(struct model *model, const struct lock_reading *reading)
     lock->read_at = reading->asked;
 }
 
-static struct thread *owner_of(const struct model *model, const struct lock *lock)
+static struct thread *owner_of(const struct history *history, const struct lock *lock)
 {
-    return lock->owner_gone ? NULL : map_get(&model->live_threads, (uint64_t)lock->owner);
+    return lock->owner_gone ? NULL : map_get(&history->live_threads, (uint64_t)lock->owner);
 }
 
-static bool owner_has_exited(const struct model *model, const struct lock *lock)
+static bool owner_has_exited(const struct history *history, const struct lock *lock)
 {
-    const struct thread *owner = owner_of(model, lock);
+    const struct thread *owner = owner_of(history, lock);
     const struct wait *wait = owner ? wait_of(owner) : NULL;
     return lock->owner_gone || (wait && wait->letter == 'Z');
 }
 
-static struct holding holding_of(const struct model *model, const struct lock *lock)
+static struct holding holding_of(const struct history *history, const struct lock *lock)
 {
     struct holding holding = {
-        .tid = lock->owner, .gone = owner_has_exited(model, lock), .verdict = {STATE_UNKNOWN}};
-    const struct thread *owner = owner_of(model, lock);
+        .tid = lock->owner, .gone = owner_has_exited(history, lock), .verdict = {STATE_UNKNOWN}};
+    const struct thread *owner = owner_of(history, lock);
     if (!owner)
         return holding;
     holding.thread = owner->serial;
@@ -101,7 +101,7 @@ static struct holding holding_of(const struct model *model, const struct lock *l
     const struct wait *wait = wait_of(owner);
     /* One that the sample saw waiting for this lock has been given it since, unless it stays so.
      * What it did next is not known. */
-    if (wait && (wait->lock != lock || lock->read_at > owner->account.booked)) {
+    if (wait && (wait->lock != lock || lock->read_at > owner->account.committed)) {
         holding.verdict = *wait->verdict;
         holding.target = wait->target;
         holding.next_lock = wait->lock ? wait->lock->key : 0;
@@ -112,22 +112,22 @@ static struct holding holding_of(const struct model *model, const struct lock *l
 }
 
 /* Only a thread that has not run in a gap is known to have waited through it. */
-static void release_waiters_that_ran(struct model *model, const struct sample *sample)
+static void release_waiters_that_ran(struct history *history, const struct sample *sample)
 {
     VEC_EACH (changed, sample->threads) {
-        struct thread *thread = map_get(&model->live_threads, (uint64_t)changed->tid);
+        struct thread *thread = map_get(&history->live_threads, (uint64_t)changed->tid);
         if (thread &&
             (changed->event != EVENT_CHANGED || account_has_run(&thread->account, changed)))
-            count_as_waiter(model, thread, NULL);
+            count_as_waiter(history, thread, NULL);
     }
 }
 
-void contention_charge(struct model *model, const struct sample *sample)
+void contention_add_interval(struct history *history, const struct sample *sample)
 {
-    if (model->tick.after_gap)
-        release_waiters_that_ran(model, sample);
-    struct range span = {model->tick.previous, model->tick.now};
-    struct locks *locks = &model->waits.locks;
+    if (history->tick.after_gap)
+        release_waiters_that_ran(history, sample);
+    struct range span = {history->tick.previous, history->tick.now};
+    struct locks *locks = &history->waits.locks;
     size_t kept = 0;
     VEC_EACH (entry, locks->contended) {
         struct lock *lock = *entry;
@@ -135,36 +135,37 @@ void contention_charge(struct model *model, const struct sample *sample)
         if (!lock->listed)
             continue;
         locks->contended.at[kept++] = lock;
-        lock->crowd.grain = lock->holders.grain = model->grain;
-        ledger_add(&lock->crowd, span,
-                   lock->waiters < MAX_CROWD ? (uint32_t)lock->waiters : MAX_CROWD,
-                   range_seconds(span));
-        if ((lock->owner || lock->owner_gone) && !model->tick.after_gap &&
-            span.from - lock->read_at < READING_LIFE + 2 * model->tick.period)
-            lock_add_holding(lock, span, holding_of(model, lock));
+        lock->waiter_histogram.resolution = lock->holders.resolution = history->resolution;
+        time_series_add(&lock->waiter_histogram, span,
+                        lock->waiters < MAX_COUNTED_WAITERS ? (uint32_t)lock->waiters
+                                                            : MAX_COUNTED_WAITERS,
+                        range_seconds(span));
+        if ((lock->owner || lock->owner_gone) && !history->tick.after_gap &&
+            span.from - lock->read_at < READING_LIFE + 2 * history->tick.period)
+            lock_add_holding(lock, span, holding_of(history, lock));
     }
     locks->contended.len = kept;
 }
 
 /* NULL if it is known already. */
-static struct incident *report(struct model *model, enum finding_kind kind, uint64_t key,
+static struct incident *report(struct history *history, enum finding_kind kind, uint64_t key,
                                nanos since)
 {
-    VEC_EACH (incident, model->incidents) {
+    VEC_EACH (incident, history->incidents) {
         if (incident->key == key && incident->range.to >= since) {
-            incident->range.to = model->tick.now;
+            incident->range.to = history->tick.now;
             return NULL;
         }
     }
-    if (model->incidents.len == MAX_INCIDENTS) {
-        if (model->incidents.at->range.to >= model->tick.previous)
+    if (history->incidents.len == MAX_INCIDENTS) {
+        if (history->incidents.at->range.to >= history->tick.previous)
             return NULL;
-        VEC_FREE(model->incidents.at->links);
-        memmove(model->incidents.at, model->incidents.at + 1,
-                --model->incidents.len * sizeof *model->incidents.at);
+        VEC_FREE(history->incidents.at->links);
+        memmove(history->incidents.at, history->incidents.at + 1,
+                --history->incidents.len * sizeof *history->incidents.at);
     }
-    VEC_PUSH(model->incidents, (struct incident){kind, key, {since, model->tick.now}});
-    return &model->incidents.at[model->incidents.len - 1];
+    VEC_PUSH(history->incidents, (struct incident){kind, key, {since, history->tick.now}});
+    return &history->incidents.at[history->incidents.len - 1];
 }
 
 static void add_link(struct incident *incident, struct thread *thread)
@@ -177,59 +178,60 @@ static void add_link(struct incident *incident, struct thread *thread)
 }
 
 /* The thread that this one cannot go on without, or NULL. */
-static struct thread *blocker_of(const struct model *model, const struct thread *thread)
+static struct thread *blocker_of(const struct history *history, const struct thread *thread)
 {
     if (thread->lock)
-        return owner_of(model, thread->lock);
-    return wait_of(thread) ? map_get(&model->live_threads, (uint64_t)thread->joining) : NULL;
+        return owner_of(history, thread->lock);
+    return wait_of(thread) ? map_get(&history->live_threads, (uint64_t)thread->joining) : NULL;
 }
 
-static void look_for_cycle(struct model *model, const struct lock *first)
+static void look_for_cycle(struct history *history, const struct lock *first)
 {
     struct thread *cycle[MAX_CYCLE];
     size_t count = 0;
     nanos still_since = 0, read_at = NEVER;
     uint64_t key = 0;
-    for (struct thread *thread = owner_of(model, first); !count || cycle[count - 1]->lock != first;
-         thread = blocker_of(model, thread)) {
+    for (struct thread *thread = owner_of(history, first);
+         !count || cycle[count - 1]->lock != first; thread = blocker_of(history, thread)) {
         if (!thread || count == MAX_CYCLE)
             return;
         cycle[count++] = thread;
         key += hash_number(0, thread->serial);
-        still_since = thread->account.booked > still_since ? thread->account.booked : still_since;
+        still_since =
+            thread->account.committed > still_since ? thread->account.committed : still_since;
         if (thread->lock && thread->lock->owner_since > still_since)
             still_since = thread->lock->owner_since;
         if (thread->lock && thread->lock->read_at < read_at)
             read_at = thread->lock->read_at;
     }
     struct incident *incident = read_at - still_since >= SECOND_LOOK
-                                    ? report(model, FINDING_DEADLOCK, key, still_since)
+                                    ? report(history, FINDING_DEADLOCK, key, still_since)
                                     : NULL;
     for (size_t i = 0; incident && i < count; i++)
         add_link(incident, cycle[i]);
 }
 
-void contention_diagnose(struct model *model)
+void contention_diagnose(struct history *history)
 {
-    VEC_EACH (entry, model->waits.locks.contended) {
+    VEC_EACH (entry, history->waits.locks.contended) {
         const struct lock *lock = *entry;
         if (!lock->waiters || !(lock->owner || lock->owner_gone) ||
             lock->read_at - lock->owner_since < SECOND_LOOK)
             continue;
-        if (!owner_has_exited(model, lock)) {
-            look_for_cycle(model, lock);
+        if (!owner_has_exited(history, lock)) {
+            look_for_cycle(history, lock);
             continue;
         }
         /* A main thread that is a zombie may have let go just before it exited. */
-        const struct thread *zombie = owner_of(model, lock);
-        if (zombie && lock->read_at <= zombie->account.booked)
+        const struct thread *zombie = owner_of(history, lock);
+        if (zombie && lock->read_at <= zombie->account.committed)
             continue;
         struct incident *incident =
-            report(model, FINDING_LOCK_ABANDONED, lock->key, lock->owner_since);
+            report(history, FINDING_LOCK_ABANDONED, lock->key, lock->owner_since);
         if (!incident)
             continue;
         incident->owner = lock->owner;
-        VEC_EACH (thread, model->threads)
+        VEC_EACH (thread, history->threads)
             if ((*thread)->lock == lock && !incident->links.len)
                 add_link(incident, *thread);
     }

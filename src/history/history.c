@@ -8,96 +8,98 @@
 enum { GAP_PERIODS = 3 };
 #define SHORTEST_GAP (500 * MILLISECOND)
 
-enum { MAX_SETTINGS = 256 };
+enum { MAX_LIMIT_CHANGES = 256 };
 
-struct model *model_new(bool keep)
+struct history *history_new(bool keep)
 {
-    struct model *model = NEW(struct model);
-    model->departed.closed = true;
-    model->grain = keep ? GRAIN_KEEP : GRAIN_FINE;
-    model->totals.grain = model->departed.ledger.grain = model->departed_profile.grain =
-        model->grain;
-    waits_init(&model->waits);
-    return model;
+    struct history *history = NEW(struct history);
+    history->departed.closed = true;
+    history->resolution = keep ? RESOLUTION_KEEP : RESOLUTION_FINE;
+    history->totals.resolution = history->departed.series.resolution =
+        history->departed_profile.resolution = history->resolution;
+    waits_init(&history->waits);
+    return history;
 }
 
-void model_free(struct model *model)
+void history_free(struct history *history)
 {
-    if (!model)
+    if (!history)
         return;
-    VEC_EACH (thread, model->threads)
-        upkeep_free_thread(*thread);
-    VEC_EACH (process, model->processes)
+    VEC_EACH (thread, history->threads)
+        retention_free_thread(*thread);
+    VEC_EACH (process, history->processes)
         free(*process);
-    VEC_EACH (incident, model->incidents)
+    VEC_EACH (incident, history->incidents)
         VEC_FREE(incident->links);
-    VEC_FREE(model->incidents);
-    VEC_FREE(model->cpu_users);
-    VEC_FREE(model->stacks);
-    indexes_free(&model->stack_indexes);
-    ledger_free(&model->departed_profile);
-    VEC_FREE(model->threads);
-    VEC_FREE(model->processes);
-    VEC_FREE(model->settings);
-    map_free(&model->live_threads);
-    map_free(&model->live_processes);
-    ledger_free(&model->departed.ledger);
-    ledger_free(&model->totals);
-    waits_free(&model->waits);
-    tally_free(&model->scratch);
-    free(model->cut_short);
-    free(model);
+    VEC_FREE(history->incidents);
+    VEC_FREE(history->cpu_users);
+    VEC_FREE(history->stacks);
+    indexes_free(&history->stack_indexes);
+    time_series_free(&history->departed_profile);
+    VEC_FREE(history->threads);
+    VEC_FREE(history->processes);
+    VEC_FREE(history->limit_changes);
+    map_free(&history->live_threads);
+    map_free(&history->live_processes);
+    time_series_free(&history->departed.series);
+    time_series_free(&history->totals);
+    waits_free(&history->waits);
+    tally_free(&history->scratch);
+    free(history->cut_short);
+    free(history);
 }
 
-static void add_total(struct model *model, uint32_t what, double amount)
+static void add_total(struct history *history, uint32_t what, double amount)
 {
-    ledger_add(&model->totals, (struct range){model->tick.previous, model->tick.now}, what, amount);
+    time_series_add(&history->totals, (struct range){history->tick.previous, history->tick.now},
+                    what, amount);
 }
 
-static void feed_machine(struct model *model, const struct machine_sample *machine)
+static void feed_machine(struct history *history, const struct machine_sample *machine)
 {
     if (!machine->cpus)
         return;
-    const struct machine_sample *before = &model->machine;
-    struct range span = {model->machine_at, model->tick.now};
+    const struct machine_sample *before = &history->machine;
+    struct range span = {history->machine_at, history->tick.now};
     if (before->cpus && before->busy >= 0 && machine->busy >= before->busy) {
-        struct ledger *totals = &model->totals;
-        ledger_add(totals, span, TOTAL_MACHINE_TIME, range_seconds(span));
-        ledger_add(totals, span, TOTAL_MACHINE_BUSY, seconds_of(machine->busy - before->busy));
-        ledger_add(totals, span, TOTAL_MACHINE_STEAL, seconds_of(machine->steal - before->steal));
-        ledger_add(totals, span, TOTAL_MACHINE_LOAD, machine->load * range_seconds(span));
+        struct time_series *totals = &history->totals;
+        time_series_add(totals, span, TOTAL_MACHINE_TIME, range_seconds(span));
+        time_series_add(totals, span, TOTAL_MACHINE_BUSY, seconds_of(machine->busy - before->busy));
+        time_series_add(totals, span, TOTAL_MACHINE_STEAL,
+                        seconds_of(machine->steal - before->steal));
+        time_series_add(totals, span, TOTAL_MACHINE_LOAD, machine->load * range_seconds(span));
     }
-    model->machine = *machine;
-    model->machine_at = model->tick.now;
+    history->machine = *machine;
+    history->machine_at = history->tick.now;
 }
 
 /* Returns the CPU time that it has gained since the previous sample. */
-static nanos feed_process(struct model *model, const struct process_sample *sample)
+static nanos feed_process(struct history *history, const struct process_sample *sample)
 {
-    struct watched_process *process = map_get(&model->live_processes, (uint64_t)sample->pid);
+    struct watched_process *process = map_get(&history->live_processes, (uint64_t)sample->pid);
     if (!process) {
         process = NEW(struct watched_process);
         *process = (struct watched_process){.pid = sample->pid,
-                                            .root = !model->started,
+                                            .root = !history->started,
                                             .cpu = sample->event == EVENT_BORN ? 0 : sample->cpu};
-        VEC_PUSH(model->processes, process);
-        map_put(&model->live_processes, (uint64_t)sample->pid, process);
+        VEC_PUSH(history->processes, process);
+        map_put(&history->live_processes, (uint64_t)sample->pid, process);
     }
     snprintf(process->name, sizeof process->name, "%s", sample->name);
     nanos gained = sample->cpu > process->cpu ? sample->cpu - process->cpu : 0;
-    add_total(model, TOTAL_CPU, seconds_of(gained));
+    add_total(history, TOTAL_CPU, seconds_of(gained));
     const struct quota *before = &process->quota, *now = &sample->quota;
     if (before->cpus == now->cpus && now->periods > before->periods &&
         now->throttled >= before->throttled) {
-        add_total(model, TOTAL_QUOTA_PERIODS, (double)(now->periods - before->periods));
-        add_total(model, TOTAL_QUOTA_THROTTLED, (double)(now->throttled - before->throttled));
+        add_total(history, TOTAL_QUOTA_PERIODS, (double)(now->periods - before->periods));
+        add_total(history, TOTAL_QUOTA_THROTTLED, (double)(now->throttled - before->throttled));
     }
     process->cpu = sample->cpu;
-    process->gaps = sample->gaps;
+    process->missing_sources = sample->missing_sources;
     if (sample->dumper) {
         process->dump.range.from =
-            process->dump.tid ? process->dump.range.from : model->tick.previous;
-        process->dump.range.to = model->tick.now;
+            process->dump.tid ? process->dump.range.from : history->tick.previous;
+        process->dump.range.to = history->tick.now;
         process->dump.tid = sample->dumper;
         process->dump.signal = sample->signal;
     }
@@ -106,14 +108,14 @@ static nanos feed_process(struct model *model, const struct process_sample *samp
 }
 
 /* Of several processes, the freest sets the quota. */
-static void feed_setting(struct model *model, const struct sample *sample)
+static void feed_limits(struct history *history, const struct sample *sample)
 {
-    struct setting now = {.from = model->tick.now, .machine_cpus = model->machine.cpus};
+    struct cpu_limits now = {.from = history->tick.now, .machine_cpus = history->machine.cpus};
     bool unlimited = false;
     VEC_EACH (process, sample->processes) {
         if (process->event == EVENT_GONE)
             continue;
-        now.gaps |= process->gaps;
+        now.missing_sources |= process->missing_sources;
         unlimited |= process->quota.cpus == 0;
         if (process->cpus > now.affinity_cpus)
             now.affinity_cpus = process->cpus;
@@ -123,64 +125,67 @@ static void feed_setting(struct model *model, const struct sample *sample)
     if (unlimited)
         now.quota_cpus = 0;
 
-    struct setting *at = model->settings.at;
-    size_t len = model->settings.len;
-    if (len && at[len - 1].machine_cpus == now.machine_cpus && at[len - 1].gaps == now.gaps &&
+    struct cpu_limits *at = history->limit_changes.at;
+    size_t len = history->limit_changes.len;
+    if (len && at[len - 1].machine_cpus == now.machine_cpus &&
+        at[len - 1].missing_sources == now.missing_sources &&
         at[len - 1].affinity_cpus == now.affinity_cpus && at[len - 1].quota_cpus == now.quota_cpus)
         return;
-    if (len == MAX_SETTINGS)
-        memmove(at, at + 1, --model->settings.len * sizeof *at);
-    VEC_PUSH(model->settings, now);
+    if (len == MAX_LIMIT_CHANGES)
+        memmove(at, at + 1, --history->limit_changes.len * sizeof *at);
+    VEC_PUSH(history->limit_changes, now);
 }
 
-static void take_note(struct model *model, struct thread *thread, const struct note *note)
+static void take_detail(struct history *history, struct thread *thread,
+                        const struct wait_detail *detail)
 {
-    thread->timed = note->object.timed;
-    thread->joining = note->object.kind == OBJECT_JOIN ? note->object.peer : 0;
-    contention_follow(model, thread);
+    thread->timed = detail->resource.timed;
+    thread->joining = detail->resource.kind == RESOURCE_JOIN ? detail->resource.peer : 0;
+    contention_follow(history, thread);
 }
 
-static void feed_late_note(struct model *model, const struct late_note *late)
+static void feed_late_detail(struct history *history, const struct late_detail *late)
 {
-    struct thread *thread = map_get(&model->live_threads, (uint64_t)late->tid);
+    struct thread *thread = map_get(&history->live_threads, (uint64_t)late->tid);
     if (!thread || !thread->account.wait)
         return;
-    account_rename(&thread->account, waits_annotate(&model->waits, thread->account.wait,
-                                                    thread->process->pid, &late->note));
-    take_note(model, thread, &late->note);
+    account_rename(&thread->account, waits_annotate(&history->waits, thread->account.wait,
+                                                    thread->process->pid, &late->detail));
+    take_detail(history, thread, &late->detail);
 }
 
-static void feed_hit(struct model *model, const struct hit *hit)
+static void feed_cpu_sample(struct history *history, const struct cpu_sample *cpu_sample)
 {
-    struct thread *thread = map_get(&model->live_threads, (uint64_t)hit->tid);
-    if (!thread || model->tick.after_gap)
+    struct thread *thread = map_get(&history->live_threads, (uint64_t)cpu_sample->tid);
+    if (!thread || history->tick.after_gap)
         return;
-    size_t index = indexes_find(&model->stack_indexes, hit->stack->key, model->stacks.len);
-    if (index == model->stacks.len)
-        VEC_PUSH(model->stacks, hit->stack);
-    ledger_add(&thread->profile, (struct range){model->tick.previous, model->tick.now},
-               (uint32_t)index, 1);
+    size_t index =
+        indexes_find(&history->stack_indexes, cpu_sample->stack->key, history->stacks.len);
+    if (index == history->stacks.len)
+        VEC_PUSH(history->stacks, cpu_sample->stack);
+    time_series_add(&thread->profile, (struct range){history->tick.previous, history->tick.now},
+                    (uint32_t)index, 1);
 }
 
-static void end_thread(struct model *model, struct thread *thread)
+static void end_thread(struct history *history, struct thread *thread)
 {
-    history_report(model, thread, NULL);
-    account_close(&thread->account, model->tick);
-    contention_follow(model, thread);
-    concurrency_place(model, thread, false, thread->cpu);
-    map_remove(&model->live_threads, (uint64_t)thread->tid);
-    model->exited++;
+    stretches_report(history, thread, NULL);
+    account_close(&thread->account, history->tick);
+    contention_follow(history, thread);
+    concurrency_place(history, thread, false, thread->cpu);
+    map_remove(&history->live_threads, (uint64_t)thread->tid);
+    history->exited++;
 }
 
 /* Returns the CPU time that it has gained since the previous sample. */
-static nanos feed_thread(struct model *model, const struct thread_sample *sample)
+static nanos feed_thread(struct history *history, const struct thread_sample *sample)
 {
-    struct thread *thread = map_get(&model->live_threads, (uint64_t)sample->tid);
+    struct thread *thread = map_get(&history->live_threads, (uint64_t)sample->tid);
     if (thread && sample->event != EVENT_CHANGED) {
-        end_thread(model, thread);
+        end_thread(history, thread);
         thread = NULL;
     }
-    struct watched_process *process = map_get(&model->live_processes, (uint64_t)sample->pid);
+    struct watched_process *process = map_get(&history->live_processes, (uint64_t)sample->pid);
     if (sample->event == EVENT_GONE || !process)
         return 0;
 
@@ -189,108 +194,109 @@ static nanos feed_thread(struct model *model, const struct thread_sample *sample
                                                  : 0;
     /* Some kernels show a thread that the v1 freezer has stopped as R. */
     bool ready = sample->letter == 'R' && sample->condition.freezer != FREEZER_FROZEN;
-    const struct wait *wait = ready ? NULL : waits_intern(&model->waits, sample);
+    const struct wait *wait = ready ? NULL : waits_intern(&history->waits, sample);
     if (thread) {
-        history_report(model, thread, sample);
+        stretches_report(history, thread, sample);
         const struct counters *before = &thread->account.counters;
         thread->starved = sample->counters.queued - before->queued > gained;
-        account_update(&thread->account, sample, wait, model->tick, !(process->gaps & GAP_WCHAN));
+        account_update(&thread->account, sample, wait, history->tick,
+                       !(process->missing_sources & MISSING_WCHAN));
     } else {
         thread = NEW(struct thread);
-        *thread = (struct thread){.serial = ++model->serials,
+        *thread = (struct thread){.serial = ++history->serials,
                                   .process = process,
                                   .tid = sample->tid,
-                                  .first_seen = model->tick.now,
-                                  .reported = model->tick.now,
+                                  .first_seen = history->tick.now,
+                                  .reported = history->tick.now,
                                   .found = sample->event != EVENT_BORN};
-        account_open(&thread->account, sample, wait, model->tick);
-        thread->account.ledger.grain = thread->profile.grain = model->grain;
+        account_open(&thread->account, sample, wait, history->tick);
+        thread->account.series.resolution = thread->profile.resolution = history->resolution;
         process->threads++;
-        VEC_PUSH(model->threads, thread);
-        map_put(&model->live_threads, (uint64_t)sample->tid, thread);
+        VEC_PUSH(history->threads, thread);
+        map_put(&history->live_threads, (uint64_t)sample->tid, thread);
     }
     if (strcmp(thread->name, sample->name) != 0)
         snprintf(thread->name, sizeof thread->name, "%s", sample->name);
-    concurrency_place(model, thread, !wait, sample->cpu);
-    take_note(model, thread, &sample->note);
+    concurrency_place(history, thread, !wait, sample->cpu);
+    take_detail(history, thread, &sample->detail);
     thread->affinity = sample->affinity;
-    nanos interval = model->tick.now - model->tick.previous;
+    nanos interval = history->tick.now - history->tick.previous;
     return gained < 0 ? 0 : gained < interval ? gained : interval;
 }
 
-static void end_process(struct model *model, pid_t pid)
+static void end_process(struct history *history, pid_t pid)
 {
-    struct watched_process *process = map_get(&model->live_processes, (uint64_t)pid);
+    struct watched_process *process = map_get(&history->live_processes, (uint64_t)pid);
     if (!process)
         return;
     process->gone = true;
-    map_remove(&model->live_processes, (uint64_t)pid);
-    VEC_EACH (thread, model->threads)
+    map_remove(&history->live_processes, (uint64_t)pid);
+    VEC_EACH (thread, history->threads)
         if ((*thread)->process == process && !(*thread)->account.closed)
-            end_thread(model, *thread);
+            end_thread(history, *thread);
 }
 
-void model_feed(struct model *model, const struct sample *sample)
+void history_feed(struct history *history, const struct sample *sample)
 {
     /* A sample that only says the target is gone adds no time: nothing is known of that time. */
     bool has_figures = false;
     VEC_EACH (process, sample->processes)
         has_figures |= process->event != EVENT_GONE;
-    nanos previous = model->tick.now;
+    nanos previous = history->tick.now;
     nanos now = has_figures && sample->time > previous ? sample->time : previous;
-    bool after_gap = model->started && now - previous > GAP_PERIODS * sample->period &&
+    bool after_gap = history->started && now - previous > GAP_PERIODS * sample->period &&
                      now - previous > SHORTEST_GAP;
-    model->tick = (struct tick){previous, now, sample->period, after_gap};
-    model->wall = sample->wall;
-    model->origin = sample->origin;
-    model->command = sample->command;
+    history->tick = (struct tick){previous, now, sample->period, after_gap};
+    history->wall = sample->wall;
+    history->origin = sample->origin;
+    history->command = sample->command;
 
-    add_total(model, TOTAL_SAMPLES, 1);
-    add_total(model, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);
-    add_total(model, TOTAL_GAP, after_gap ? seconds_of(now - previous) : 0);
-    add_total(model, TOTAL_OWN_CPU,
-              model->started ? seconds_of(sample->own_cpu - model->own_cpu) : 0);
-    model->own_cpu = sample->own_cpu;
-    feed_machine(model, &sample->machine);
+    add_total(history, TOTAL_SAMPLES, 1);
+    add_total(history, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);
+    add_total(history, TOTAL_GAP, after_gap ? seconds_of(now - previous) : 0);
+    add_total(history, TOTAL_OWN_CPU,
+              history->started ? seconds_of(sample->own_cpu - history->own_cpu) : 0);
+    history->own_cpu = sample->own_cpu;
+    feed_machine(history, &sample->machine);
 
-    VEC_EACH (note, sample->notes)
-        feed_late_note(model, note);
+    VEC_EACH (detail, sample->late_details)
+        feed_late_detail(history, detail);
     VEC_EACH (reading, sample->locks)
-        contention_read(model, reading);
-    VEC_EACH (hit, sample->hits)
-        feed_hit(model, hit);
-    contention_charge(model, sample);
+        contention_read(history, reading);
+    VEC_EACH (cpu_sample, sample->cpu_samples)
+        feed_cpu_sample(history, cpu_sample);
+    contention_add_interval(history, sample);
 
-    size_t exited = model->exited;
+    size_t exited = history->exited;
     nanos cpu = 0;
     VEC_EACH (process, sample->processes) {
-        nanos gained = process->event == EVENT_GONE ? 0 : feed_process(model, process);
+        nanos gained = process->event == EVENT_GONE ? 0 : feed_process(history, process);
         cpu = gained < NEVER - cpu ? cpu + gained : NEVER;
     }
     if (has_figures)
-        feed_setting(model, sample);
+        feed_limits(history, sample);
     nanos run_beside = 0;
     VEC_EACH (thread, sample->threads) {
-        nanos gained = feed_thread(model, thread);
+        nanos gained = feed_thread(history, thread);
         run_beside +=
             thread->cpu == sample->cpu && thread->letter == 'R' && run_beside < now - previous
                 ? gained
                 : 0;
     }
     if (after_gap)
-        concurrency_charge_gap(model, cpu);
+        concurrency_add_interval_gap(history, cpu);
     else
-        concurrency_charge(model, sample->cpu, run_beside);
+        concurrency_add_interval(history, sample->cpu, run_beside);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
-            end_process(model, process->pid);
-    contention_diagnose(model);
-    upkeep_run(model, model->exited > exited);
-    model->started = true;
+            end_process(history, process->pid);
+    contention_diagnose(history);
+    retention_run(history, history->exited > exited);
+    history->started = true;
 }
 
-void model_mark_cut_short(struct model *model, const char *why)
+void history_mark_cut_short(struct history *history, const char *why)
 {
-    if (!model->cut_short)
-        model->cut_short = mem_strdup(why);
+    if (!history->cut_short)
+        history->cut_short = mem_strdup(why);
 }

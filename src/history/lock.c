@@ -28,7 +28,7 @@ struct lock *locks_use(struct locks *locks, pid_t pid, uint64_t address,
 
 static void forget_holdings(struct lock *lock)
 {
-    ledger_free(&lock->holders);
+    time_series_free(&lock->holders);
     VEC_FREE(lock->holdings);
     arena_free(&lock->holding_text);
 }
@@ -42,7 +42,7 @@ void locks_release(struct locks *locks, struct lock *lock)
             locks->contended.at[i] = locks->contended.at[--locks->contended.len];
     map_remove(&locks->by_key, lock->key);
     forget_holdings(lock);
-    ledger_free(&lock->crowd);
+    time_series_free(&lock->waiter_histogram);
     VEC_FREE(lock->longest);
     free(lock->name);
     free(lock);
@@ -54,13 +54,15 @@ void locks_free(struct locks *locks)
     VEC_FREE(locks->contended);
 }
 
-void lock_describe(struct lock *lock, const struct verdict *verdict, const struct object *object)
+void lock_describe(struct lock *lock, const struct verdict *verdict,
+                   const struct resource *resource)
 {
     if (strcmp(verdict->reason, "lock") != 0) /* which says the least */
         lock->verdict = verdict;
-    if (lock->address && object->name && (!lock->name || strcmp(lock->name, object->name) != 0)) {
+    if (lock->address && resource->name &&
+        (!lock->name || strcmp(lock->name, resource->name) != 0)) {
         free(lock->name);
-        lock->name = mem_strdup(object->name);
+        lock->name = mem_strdup(resource->name);
     }
 }
 
@@ -98,16 +100,16 @@ static uint32_t index_of_holding(struct lock *lock, struct holding holding)
  * of that stretch. */
 static void forget_older_holdings(struct lock *lock)
 {
-    struct lock kept = {.holders.grain = lock->holders.grain};
+    struct lock kept = {.holders.resolution = lock->holders.resolution};
     struct indexes indexes = {0};
-    size_t first = lock->holders.charges.len;
+    size_t first = lock->holders.buckets.len;
     while (first && indexes.map.len < MAX_HOLDINGS / 2)
-        indexes_find(&indexes, lock->holders.charges.at[--first].what, 0);
+        indexes_find(&indexes, lock->holders.buckets.at[--first].what, 0);
     indexes_free(&indexes);
-    for (size_t i = first; i < lock->holders.charges.len; i++) {
-        const struct charge *charge = &lock->holders.charges.at[i];
-        ledger_add(&kept.holders, (struct range){charge->from * SLOT, charge->to * SLOT},
-                   index_of_holding(&kept, lock->holdings.at[charge->what]), charge->amount);
+    for (size_t i = first; i < lock->holders.buckets.len; i++) {
+        const struct bucket *bucket = &lock->holders.buckets.at[i];
+        time_series_add(&kept.holders, (struct range){bucket->from * SLOT, bucket->to * SLOT},
+                        index_of_holding(&kept, lock->holdings.at[bucket->what]), bucket->amount);
     }
     forget_holdings(lock);
     lock->holders = kept.holders;
@@ -123,5 +125,5 @@ void lock_add_holding(struct lock *lock, struct range span, struct holding holdi
     holding.key = hash_number(hash_text(holding.key, holding.target), holding.next_lock);
     if (lock->holdings.len == MAX_HOLDINGS)
         forget_older_holdings(lock);
-    ledger_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));
+    time_series_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));
 }

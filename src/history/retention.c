@@ -18,32 +18,33 @@ enum {
     MAX_HISTORY = 6 << 20,
 };
 
-void upkeep_free_thread(struct thread *thread)
+void retention_free_thread(struct thread *thread)
 {
     thread->process->threads--;
-    ledger_free(&thread->account.ledger);
-    ledger_free(&thread->profile);
+    time_series_free(&thread->account.series);
+    time_series_free(&thread->profile);
     free(thread);
 }
 
-static void pool_profile(struct model *model, const struct thread *thread)
+static void pool_profile(struct history *history, const struct thread *thread)
 {
-    double user = 0, hits = 0;
-    VEC_EACH (charge, thread->profile.charges)
-        hits += charge->amount;
-    VEC_EACH (charge, thread->account.ledger.charges)
-        user += charge->what == CHARGE_RUN      ? charge->amount
-                : charge->what == CHARGE_SYSTEM ? -charge->amount
-                                                : 0;
-    VEC_EACH (charge, thread->profile.charges)
-        ledger_add(&model->departed_profile, (struct range){charge->from * SLOT, charge->to * SLOT},
-                   charge->what, charge->amount * user / hits);
+    double user = 0, cpu_samples = 0;
+    VEC_EACH (bucket, thread->profile.buckets)
+        cpu_samples += bucket->amount;
+    VEC_EACH (bucket, thread->account.series.buckets)
+        user += bucket->what == TIME_RUN      ? bucket->amount
+                : bucket->what == TIME_SYSTEM ? -bucket->amount
+                                              : 0;
+    VEC_EACH (bucket, thread->profile.buckets)
+        time_series_add(&history->departed_profile,
+                        (struct range){bucket->from * SLOT, bucket->to * SLOT}, bucket->what,
+                        bucket->amount * user / cpu_samples);
 }
 
 static nanos life_of(const struct thread *thread)
 {
     bool lasting = thread->found || (thread->process->root && thread->tid == thread->process->pid);
-    return thread->account.booked - thread->first_seen + (lasting ? BRIEF_LIFE : 0);
+    return thread->account.committed - thread->first_seen + (lasting ? BRIEF_LIFE : 0);
 }
 
 static int compare_nanos(const void *a, const void *b)
@@ -51,20 +52,20 @@ static int compare_nanos(const void *a, const void *b)
     return ORDER(*(const nanos *)a, *(const nanos *)b);
 }
 
-static bool is_long_gone(const struct model *model, const struct thread *thread)
+static bool is_long_gone(const struct history *history, const struct thread *thread)
 {
-    return thread->account.closed && model->tick.now - thread->account.booked >= JUST_EXITED;
+    return thread->account.closed && history->tick.now - thread->account.committed >= JUST_EXITED;
 }
 
 /* The life below which a thread that is long gone loses its row. */
-static nanos shortest_kept(const struct model *model)
+static nanos shortest_kept(const struct history *history)
 {
-    if (model->exited <= MAX_EXITED)
+    if (history->exited <= MAX_EXITED)
         return BRIEF_LIFE;
     VEC(nanos) lives = {0};
-    VEC_RESERVE(lives, model->exited);
-    VEC_EACH (thread, model->threads)
-        if (is_long_gone(model, *thread))
+    VEC_RESERVE(lives, history->exited);
+    VEC_EACH (thread, history->threads)
+        if (is_long_gone(history, *thread))
             VEC_PUSH(lives, life_of(*thread));
     nanos shortest = BRIEF_LIFE;
     if (lives.len > MAX_EXITED) {
@@ -75,76 +76,77 @@ static nanos shortest_kept(const struct model *model)
     return shortest;
 }
 
-static void forget_exited(struct model *model)
+static void forget_exited(struct history *history)
 {
     /* When the whole target ends, its last figures are what the user wants to see. */
-    nanos shortest = model->live_processes.len ? shortest_kept(model) : BRIEF_LIFE;
+    nanos shortest = history->live_processes.len ? shortest_kept(history) : BRIEF_LIFE;
     size_t kept = 0;
-    VEC_EACH (entry, model->threads) {
+    VEC_EACH (entry, history->threads) {
         struct thread *thread = *entry;
         if (!thread->account.closed ||
-            life_of(thread) >= (is_long_gone(model, thread) ? shortest : BRIEF_LIFE)) {
-            model->threads.at[kept++] = thread;
+            life_of(thread) >= (is_long_gone(history, thread) ? shortest : BRIEF_LIFE)) {
+            history->threads.at[kept++] = thread;
             continue;
         }
-        account_pool(&model->departed, &thread->account, &model->waits, &model->scratch);
-        pool_profile(model, thread);
-        upkeep_free_thread(thread);
-        model->exited--;
+        account_pool(&history->departed, &thread->account, &history->waits, &history->scratch);
+        pool_profile(history, thread);
+        retention_free_thread(thread);
+        history->exited--;
     }
-    model->threads.len = kept;
+    history->threads.len = kept;
 
     kept = 0;
-    VEC_EACH (process, model->processes) {
+    VEC_EACH (process, history->processes) {
         if ((*process)->gone && !(*process)->root && !(*process)->threads)
             free(*process);
         else
-            model->processes.at[kept++] = *process;
+            history->processes.at[kept++] = *process;
     }
-    model->processes.len = kept;
+    history->processes.len = kept;
 }
 
 /* Returns the sum of what `visit` returns. */
-static size_t each_ledger(struct model *model,
-                          size_t (*visit)(const struct model *model, struct ledger *ledger))
+static size_t each_series(struct history *history, size_t (*visit)(const struct history *history,
+                                                                   struct time_series *series))
 {
-    size_t sum = visit(model, &model->totals) + visit(model, &model->departed.ledger) +
-                 visit(model, &model->departed_profile),
+    size_t sum = visit(history, &history->totals) + visit(history, &history->departed.series) +
+                 visit(history, &history->departed_profile),
            cursor = 0;
-    VEC_EACH (thread, model->threads)
-        sum += visit(model, &(*thread)->account.ledger) + visit(model, &(*thread)->profile);
-    for (struct lock *lock; (lock = map_next(&model->waits.locks.by_key, &cursor));)
-        sum += visit(model, &lock->crowd) + visit(model, &lock->holders);
+    VEC_EACH (thread, history->threads)
+        sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile);
+    for (struct lock *lock; (lock = map_next(&history->waits.locks.by_key, &cursor));)
+        sum += visit(history, &lock->waiter_histogram) + visit(history, &lock->holders);
     return sum;
 }
 
-static size_t size_of(const struct model *model, struct ledger *ledger)
+static size_t size_of(const struct history *history, struct time_series *series)
 {
-    return ledger->charges.len * sizeof *ledger->charges.at;
+    return series->buckets.len * sizeof *series->buckets.at;
 }
 
 /* A ledger tidies itself as it grows; this is for a new grain, and those that have stopped. */
-static size_t tidy(const struct model *model, struct ledger *ledger)
+static size_t tidy(const struct history *history, struct time_series *series)
 {
     enum { WORTH_TIDYING = 16 };
-    size_t len = ledger->charges.len;
-    bool regrained = ledger->grain != model->grain;
-    ledger->grain = model->grain;
+    size_t len = series->buckets.len;
+    bool coarsened = series->resolution != history->resolution;
+    series->resolution = history->resolution;
     if (len > WORTH_TIDYING &&
-        (regrained || ledger->charges.at[len - 1].to * SLOT < model->tick.now - WEIGH_INTERVAL))
-        ledger_tidy(ledger, model->tick.now);
-    return size_of(model, ledger);
+        (coarsened || series->buckets.at[len - 1].to * SLOT < history->tick.now - WEIGH_INTERVAL))
+        time_series_tidy(series, history->tick.now);
+    return size_of(history, series);
 }
 
-static void thin_history(struct model *model)
+static void thin_history(struct history *history)
 {
-    nanos now = model->weighed_at = model->tick.now;
-    bool tidying = now - model->tidied_at >= TIDY_INTERVAL;
-    model->tidied_at = tidying ? now : model->tidied_at;
-    size_t size = each_ledger(model, tidying ? tidy : size_of);
-    if (size > MAX_HISTORY && model->grain != GRAIN_KEEP && model->grain < GRAIN_COARSEST) {
-        model->grain++;
-        each_ledger(model, tidy);
+    nanos now = history->weighed_at = history->tick.now;
+    bool tidying = now - history->tidied_at >= TIDY_INTERVAL;
+    history->tidied_at = tidying ? now : history->tidied_at;
+    size_t size = each_series(history, tidying ? tidy : size_of);
+    if (size > MAX_HISTORY && history->resolution != RESOLUTION_KEEP &&
+        history->resolution < RESOLUTION_COARSEST) {
+        history->resolution++;
+        each_series(history, tidy);
     }
 }
 
@@ -161,25 +163,25 @@ static int compare_weights(const void *left, const void *right)
 
 static void weigh(const struct account *account, struct weight *weights)
 {
-    VEC_EACH (charge, account->ledger.charges)
-        if (charge->what >= CHARGE_WAIT)
-            weights[charge->what - CHARGE_WAIT].seconds += charge->amount;
+    VEC_EACH (bucket, account->series.buckets)
+        if (bucket->what >= TIME_WAIT)
+            weights[bucket->what - TIME_WAIT].seconds += bucket->amount;
     if (account->wait)
         weights[account->wait->id].seconds = INFINITY;
 }
 
 static void relabel(struct account *account, const uint32_t *ids, const struct waits *waits)
 {
-    VEC_EACH (charge, account->ledger.charges)
-        if (charge->what >= CHARGE_WAIT)
-            charge->what = CHARGE_WAIT + ids[charge->what - CHARGE_WAIT];
+    VEC_EACH (bucket, account->series.buckets)
+        if (bucket->what >= TIME_WAIT)
+            bucket->what = TIME_WAIT + ids[bucket->what - TIME_WAIT];
     if (account->recent)
         account->recent = waits->by_id.at[ids[account->recent->id]];
 }
 
-static void sweep_waits(struct model *model)
+static void sweep_waits(struct history *history)
 {
-    struct waits *waits = &model->waits;
+    struct waits *waits = &history->waits;
     uint32_t count = (uint32_t)waits->by_id.len;
     struct weight *weights = mem_zeroed(count, sizeof *weights);
     uint32_t *ids = mem_zeroed(count, sizeof *ids);
@@ -188,8 +190,8 @@ static void sweep_waits(struct model *model)
         weights[id] = (struct weight){wait && wait->general ? 0 : INFINITY, id};
         ids[id] = id;
     }
-    weigh(&model->departed, weights);
-    VEC_EACH (thread, model->threads)
+    weigh(&history->departed, weights);
+    VEC_EACH (thread, history->threads)
         weigh(&(*thread)->account, weights);
     qsort(weights, count, sizeof *weights, compare_weights);
 
@@ -204,23 +206,23 @@ static void sweep_waits(struct model *model)
         ids[weights[i].id] = wait->id;
     }
     free(is_dropped);
-    relabel(&model->departed, ids, waits);
-    VEC_EACH (thread, model->threads)
+    relabel(&history->departed, ids, waits);
+    VEC_EACH (thread, history->threads)
         relabel(&(*thread)->account, ids, waits);
     for (size_t i = 0; i < dropped; i++)
         waits_drop(waits, weights[i].id);
-    model->waits_kept = waits->by_evidence.len;
+    history->waits_kept = waits->by_evidence.len;
     free(weights);
     free(ids);
 }
 
-void upkeep_run(struct model *model, bool threads_ended)
+void retention_run(struct history *history, bool threads_ended)
 {
     if (threads_ended)
-        forget_exited(model);
-    if (model->tick.now - model->weighed_at >= WEIGH_INTERVAL)
-        thin_history(model);
-    if (model->waits.by_evidence.len > model->waits_kept + MAX_WAITS / 2 &&
-        model->waits.by_evidence.len > MAX_WAITS)
-        sweep_waits(model);
+        forget_exited(history);
+    if (history->tick.now - history->weighed_at >= WEIGH_INTERVAL)
+        thin_history(history);
+    if (history->waits.by_evidence.len > history->waits_kept + MAX_WAITS / 2 &&
+        history->waits.by_evidence.len > MAX_WAITS)
+        sweep_waits(history);
 }

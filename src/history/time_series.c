@@ -6,7 +6,7 @@ enum {
     SECOND_CELL = 10,
     RECENT_SLOTS = 6000, /* ten minutes */
     TIERS = 4,
-    MOST_PIECES = 3, /* that one addition makes */
+    MAX_PIECES = 3, /* that one addition makes */
     WORTH_TIDYING = 64,
 };
 
@@ -14,7 +14,7 @@ enum {
  * minutes, and at most so many cells hold all that is older. */
 static const struct shape {
     uint32_t single_slots, second_slots, recent_cell, old_cells;
-} shapes[GRAIN_COARSEST + 1] = {
+} shapes[RESOLUTION_COARSEST + 1] = {
     {320, RECENT_SLOTS, SECOND_CELL, 128},
     {160, 1200, 4 * SECOND_CELL, 64},
     {80, 700, 16 * SECOND_CELL, 32},
@@ -29,11 +29,12 @@ struct grid {
     } tiers[TIERS];
 };
 
-static struct grid grid_at(nanos time, enum grain grain)
+static struct grid grid_at(nanos time, enum resolution resolution)
 {
-    const struct shape *shape = &shapes[grain == GRAIN_KEEP ? GRAIN_FINE : grain];
+    const struct shape *shape =
+        &shapes[resolution == RESOLUTION_KEEP ? RESOLUTION_FINE : resolution];
     uint32_t now = (uint32_t)(time / SLOT), old_cell = shape->recent_cell;
-    while (grain != GRAIN_KEEP && now > RECENT_SLOTS &&
+    while (resolution != RESOLUTION_KEEP && now > RECENT_SLOTS &&
            (now - RECENT_SLOTS) / old_cell > shape->old_cells)
         old_cell *= 2;
     const uint32_t ages[] = {shape->single_slots, shape->second_slots, RECENT_SLOTS};
@@ -46,26 +47,26 @@ static struct grid grid_at(nanos time, enum grain grain)
 }
 
 /* The cell that holds `slot`, as a charge of nothing. */
-static struct charge cell_of(const struct grid *grid, uint32_t slot)
+static struct bucket cell_of(const struct grid *grid, uint32_t slot)
 {
     const struct tier *tier = grid->tiers;
     while (slot < tier->from)
         tier++;
     uint32_t from = slot / tier->width * tier->width;
-    return (struct charge){.from = from, .to = from + tier->width};
+    return (struct bucket){.from = from, .to = from + tier->width};
 }
 
-struct range grain_widen(enum grain grain, nanos now, struct range range)
+struct range resolution_widen(enum resolution resolution, nanos now, struct range range)
 {
     if (range.to <= range.from)
         return range;
-    struct grid grid = grid_at(now, grain);
+    struct grid grid = grid_at(now, resolution);
     nanos to = cell_of(&grid, (uint32_t)((range.to - 1) / SLOT)).to * SLOT;
     return (struct range){cell_of(&grid, (uint32_t)(range.from / SLOT)).from * SLOT,
                           to < now ? to : now};
 }
 
-static int compare_charges(const struct charge *a, const struct charge *b)
+static int compare_buckets(const struct bucket *a, const struct bucket *b)
 {
     if (a->to != b->to)
         return ORDER(a->to, b->to);
@@ -73,16 +74,16 @@ static int compare_charges(const struct charge *a, const struct charge *b)
 }
 
 /* How many charges go before this one. Most belong near the end, so the search starts there. */
-static size_t place_of(const struct ledger *ledger, const struct charge *charge)
+static size_t place_of(const struct time_series *series, const struct bucket *bucket)
 {
-    const struct charge *at = ledger->charges.at;
-    size_t high = ledger->charges.len, step = 1;
-    for (; high >= step && compare_charges(&at[high - step], charge) >= 0; step *= 2)
+    const struct bucket *at = series->buckets.at;
+    size_t high = series->buckets.len, step = 1;
+    for (; high >= step && compare_buckets(&at[high - step], bucket) >= 0; step *= 2)
         high -= step;
     size_t low = high >= step ? high - step + 1 : 0;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (compare_charges(&at[middle], charge) >= 0)
+        if (compare_buckets(&at[middle], bucket) >= 0)
             high = middle;
         else
             low = middle + 1;
@@ -90,32 +91,32 @@ static size_t place_of(const struct ledger *ledger, const struct charge *charge)
     return low;
 }
 
-static void insert(struct ledger *ledger, struct charge charge)
+static void insert(struct time_series *series, struct bucket bucket)
 {
-    struct charge *at = ledger->charges.at;
-    size_t place = place_of(ledger, &charge), after = ledger->charges.len - place;
-    if (after && compare_charges(&at[place], &charge) == 0) {
-        at[place].amount += charge.amount;
+    struct bucket *at = series->buckets.at;
+    size_t place = place_of(series, &bucket), after = series->buckets.len - place;
+    if (after && compare_buckets(&at[place], &bucket) == 0) {
+        at[place].amount += bucket.amount;
         return;
     }
-    ledger->overlaps |=
-        (place && at[place - 1].from > charge.from) || (after && at[place].from < charge.from);
-    at = VEC_RESERVE(ledger->charges, ledger->charges.len + 1);
+    series->overlaps |=
+        (place && at[place - 1].from > bucket.from) || (after && at[place].from < bucket.from);
+    at = VEC_RESERVE(series->buckets, series->buckets.len + 1);
     if (after)
         memmove(&at[place + 1], &at[place], after * sizeof *at);
-    at[place] = charge;
-    ledger->charges.len++;
+    at[place] = bucket;
+    series->buckets.len++;
 }
 
-static void spread(const struct grid *grid, const struct charge *charge, struct ledger *into)
+static void spread(const struct grid *grid, const struct bucket *bucket, struct time_series *into)
 {
-    double rate = charge->amount / (double)(charge->to - charge->from);
-    for (uint32_t from = charge->from; from < charge->to;) {
-        struct charge piece = cell_of(grid, from);
-        if (piece.from == from && piece.to < charge->to)
-            piece.to = cell_of(grid, charge->to).from;
-        uint32_t to = piece.to < charge->to ? piece.to : charge->to;
-        piece.what = charge->what;
+    double rate = bucket->amount / (double)(bucket->to - bucket->from);
+    for (uint32_t from = bucket->from; from < bucket->to;) {
+        struct bucket piece = cell_of(grid, from);
+        if (piece.from == from && piece.to < bucket->to)
+            piece.to = cell_of(grid, bucket->to).from;
+        uint32_t to = piece.to < bucket->to ? piece.to : bucket->to;
+        piece.what = bucket->what;
         piece.amount = (float)(rate * (to - from));
         insert(into, piece);
         from = to;
@@ -123,75 +124,75 @@ static void spread(const struct grid *grid, const struct charge *charge, struct 
 }
 
 /* Leaves room for `spare` more charges for each that is kept. */
-static void tidy(struct ledger *ledger, nanos now, double spare)
+static void tidy(struct time_series *series, nanos now, double spare)
 {
-    struct grid grid = grid_at(now, ledger->grain);
-    struct ledger fresh = {.grain = ledger->grain};
-    VEC_RESERVE(fresh.charges, ledger->charges.len);
-    VEC_EACH (charge, ledger->charges)
-        spread(&grid, charge, &fresh);
-    size_t len = fresh.charges.len, cap = len + (size_t)((double)len * spare) + MOST_PIECES;
-    ledger->charges.at = mem_resize(ledger->charges.at, cap, sizeof *ledger->charges.at);
-    memcpy(ledger->charges.at, fresh.charges.at, len * sizeof *ledger->charges.at);
-    ledger->charges.len = len;
-    ledger->charges.cap = cap;
-    ledger->overlaps = fresh.overlaps;
-    ledger_free(&fresh);
+    struct grid grid = grid_at(now, series->resolution);
+    struct time_series fresh = {.resolution = series->resolution};
+    VEC_RESERVE(fresh.buckets, series->buckets.len);
+    VEC_EACH (bucket, series->buckets)
+        spread(&grid, bucket, &fresh);
+    size_t len = fresh.buckets.len, cap = len + (size_t)((double)len * spare) + MAX_PIECES;
+    series->buckets.at = mem_resize(series->buckets.at, cap, sizeof *series->buckets.at);
+    memcpy(series->buckets.at, fresh.buckets.at, len * sizeof *series->buckets.at);
+    series->buckets.len = len;
+    series->buckets.cap = cap;
+    series->overlaps = fresh.overlaps;
+    time_series_free(&fresh);
 }
 
-void ledger_tidy(struct ledger *ledger, nanos now)
+void time_series_tidy(struct time_series *series, nanos now)
 {
-    tidy(ledger, now, 0);
+    tidy(series, now, 0);
 }
 
-void ledger_add(struct ledger *ledger, struct range span, uint32_t what, double amount)
+void time_series_add(struct time_series *series, struct range span, uint32_t what, double amount)
 {
     if (amount <= 0 || span.to <= span.from)
         return;
-    size_t len = ledger->charges.len;
-    if (len >= WORTH_TIDYING && len + MOST_PIECES > ledger->charges.cap)
-        tidy(ledger, (nanos)(ledger->charges.at[len - 1].to - 1) * SLOT, 0.25);
+    size_t len = series->buckets.len;
+    if (len >= WORTH_TIDYING && len + MAX_PIECES > series->buckets.cap)
+        tidy(series, (nanos)(series->buckets.at[len - 1].to - 1) * SLOT, 0.25);
     double rate = amount / (double)(span.to - span.from);
     /* The pieces are the end of one slot, whole slots, and the start of another. */
     for (nanos from = span.from; from < span.to;) {
         nanos to = from % SLOT ? slot_floor(from) + SLOT : slot_floor(span.to);
         if (to <= from || to > span.to)
             to = span.to;
-        insert(ledger, (struct charge){(uint32_t)(from / SLOT), (uint32_t)((to + SLOT - 1) / SLOT),
+        insert(series, (struct bucket){(uint32_t)(from / SLOT), (uint32_t)((to + SLOT - 1) / SLOT),
                                        what, (float)(rate * (double)(to - from))});
         from = to;
     }
 }
 
-void ledger_free(struct ledger *ledger)
+void time_series_free(struct time_series *series)
 {
-    VEC_FREE(ledger->charges);
+    VEC_FREE(series->buckets);
 }
 
-void ledger_sum(const struct ledger *ledger, struct range range, struct tally *tally)
+void time_series_sum(const struct time_series *series, struct range range, struct tally *tally)
 {
     if (range.to <= range.from)
         return;
     uint32_t from = (uint32_t)(range.from / SLOT), to = (uint32_t)((range.to + SLOT - 1) / SLOT);
     size_t low = 0;
-    for (size_t high = ledger->charges.len; low < high;) {
+    for (size_t high = series->buckets.len; low < high;) {
         size_t middle = (low + high) / 2;
-        if (ledger->charges.at[middle].to > from)
+        if (series->buckets.at[middle].to > from)
             high = middle;
         else
             low = middle + 1;
     }
-    for (size_t i = low; i < ledger->charges.len; i++) {
-        const struct charge *charge = &ledger->charges.at[i];
-        if (charge->from >= to) {
-            if (ledger->overlaps)
+    for (size_t i = low; i < series->buckets.len; i++) {
+        const struct bucket *bucket = &series->buckets.at[i];
+        if (bucket->from >= to) {
+            if (series->overlaps)
                 continue;
             break;
         }
         uint32_t shared =
-            (charge->to < to ? charge->to : to) - (charge->from > from ? charge->from : from);
-        tally_add(tally, charge->what,
-                  (double)charge->amount * shared / (charge->to - charge->from));
+            (bucket->to < to ? bucket->to : to) - (bucket->from > from ? bucket->from : from);
+        tally_add(tally, bucket->what,
+                  (double)bucket->amount * shared / (bucket->to - bucket->from));
     }
 }
 

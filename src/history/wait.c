@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-enum { MAX_NOTES = 100000 };
+enum { MAX_CLASSIFIED = 100000 };
 
 static struct wait *add(struct waits *waits, struct wait wait)
 {
@@ -55,65 +55,70 @@ void waits_free(struct waits *waits)
     VEC_FREE(waits->by_id);
     VEC_FREE(waits->free_ids);
     map_free(&waits->by_evidence);
-    map_free(&waits->by_note);
+    map_free(&waits->by_detail);
     strings_free(&waits->strings);
     locks_free(&waits->locks);
 }
 
 /* Classifying is the dear part, so it is done once for each note. */
-static const struct wait *find_general(struct waits *waits, const struct clues *clues)
+static const struct wait *find_general(struct waits *waits,
+                                       const struct wait_evidence *evidence_seen)
 {
-    const struct object *object = &clues->note.object;
-    uint64_t seen = hash_text(hash_text((uint8_t)clues->letter, clues->call), clues->wchan);
-    const struct condition *condition = &clues->condition;
+    const struct resource *resource = &evidence_seen->detail.resource;
+    uint64_t seen = hash_text(hash_text((uint8_t)evidence_seen->letter, evidence_seen->call),
+                              evidence_seen->wchan);
+    const struct condition *condition = &evidence_seen->condition;
     seen = hash_number(seen, condition->freezer * 4 + condition->dumping_core * 2 +
                                  condition->kernel_thread);
-    seen = hash_number(seen, clues->brief);
-    uint64_t noted = hash_number(hash_number(seen, object->kind * 8 + object->writing * 4 +
-                                                       object->timed * 2 + object->disguised),
-                                 clues->note.stack ? clues->note.stack->key : 0);
-    struct wait *wait = map_get(&waits->by_note, noted);
+    seen = hash_number(seen, evidence_seen->brief);
+    uint64_t detailed_key =
+        hash_number(hash_number(seen, resource->kind * 8 + resource->writing * 4 +
+                                          resource->timed * 2 + resource->needs_stack),
+                    evidence_seen->detail.stack ? evidence_seen->detail.stack->key : 0);
+    struct wait *wait = map_get(&waits->by_detail, detailed_key);
     if (wait)
         return wait;
 
-    const struct verdict *verdict = classify(clues);
+    const struct verdict *verdict = classify(evidence_seen);
     uint64_t evidence = hash_number(seen, (uintptr_t)verdict);
     wait = map_get(&waits->by_evidence, evidence);
     if (!wait) {
-        const char *call = strings_keep(&waits->strings, clues->call);
-        wait = add(waits, (struct wait){
-                              .evidence = evidence,
-                              .verdict = verdict,
-                              .letter = clues->letter,
-                              .condition = *condition,
-                              .brief = clues->brief,
-                              .call = call,
-                              .wchan = strings_keep(&waits->strings, clues->wchan),
-                              .syscall = call && *call != *FAULT_CALL ? call : NULL,
-                              .blank = clues->letter == 'S' && !call && !clues->wchan &&
-                                       verdict->state == STATE_UNKNOWN,
-                          });
+        const char *call = strings_keep(&waits->strings, evidence_seen->call);
+        wait =
+            add(waits, (struct wait){
+                           .evidence = evidence,
+                           .verdict = verdict,
+                           .letter = evidence_seen->letter,
+                           .condition = *condition,
+                           .brief = evidence_seen->brief,
+                           .call = call,
+                           .wchan = strings_keep(&waits->strings, evidence_seen->wchan),
+                           .syscall = call && *call != *FAULT_CALL ? call : NULL,
+                           .unreadable = evidence_seen->letter == 'S' && !call &&
+                                         !evidence_seen->wchan && verdict->state == STATE_UNKNOWN,
+                       });
     }
-    if (waits->by_note.len >= MAX_NOTES)
-        map_free(&waits->by_note);
-    map_put(&waits->by_note, noted, wait);
+    if (waits->by_detail.len >= MAX_CLASSIFIED)
+        map_free(&waits->by_detail);
+    map_put(&waits->by_detail, detailed_key, wait);
     return wait;
 }
 
-static const struct wait *find(struct waits *waits, const struct clues *clues, pid_t pid)
+static const struct wait *find(struct waits *waits, const struct wait_evidence *evidence_seen,
+                               pid_t pid)
 {
-    const struct wait *general = find_general(waits, clues);
+    const struct wait *general = find_general(waits, evidence_seen);
     const struct verdict *verdict = general->verdict;
-    const struct object *object = &clues->note.object;
-    const struct stack *stack = clues->note.stack;
+    const struct resource *resource = &evidence_seen->detail.resource;
+    const struct stack *stack = evidence_seen->detail.stack;
     bool on_lock = verdict->scattered ||
-                   (object->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO);
-    bool on_descriptor = object->kind >= OBJECT_FILE && verdict->state != STATE_STOPPED;
-    const char *target = on_descriptor ? object->name : NULL;
+                   (resource->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO);
+    bool on_descriptor = resource->kind >= RESOURCE_FILE && verdict->state != STATE_STOPPED;
+    const char *target = on_descriptor ? resource->name : NULL;
     if (!on_lock && !target && !stack)
         return general;
 
-    uint64_t lock = on_lock ? lock_key(pid, object->address, verdict) : 0;
+    uint64_t lock = on_lock ? lock_key(pid, resource->address, verdict) : 0;
     uint64_t evidence = hash_text(hash_number(general->evidence, lock), target);
     evidence = hash_number(evidence, stack ? stack->key : 0);
     struct wait *wait = map_get(&waits->by_evidence, evidence);
@@ -122,22 +127,22 @@ static const struct wait *find(struct waits *waits, const struct clues *clues, p
         detailed.evidence = evidence;
         detailed.general = general;
         detailed.target = target ? mem_strdup(target) : NULL;
-        detailed.peer = target ? object->peer : 0;
-        detailed.lock = on_lock ? locks_use(&waits->locks, pid, object->address, verdict) : NULL;
+        detailed.peer = target ? resource->peer : 0;
+        detailed.lock = on_lock ? locks_use(&waits->locks, pid, resource->address, verdict) : NULL;
         detailed.stack = stack;
         wait = add(waits, detailed);
     }
     if (on_lock)
-        lock_describe(wait->lock, verdict, object);
+        lock_describe(wait->lock, verdict, resource);
     return wait;
 }
 
 const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait)
 {
-    bool has_object = !wait->aggregate && (wait->lock || wait->target);
-    if (!has_object && !wait->aggregate)
+    bool has_resource = !wait->aggregate && (wait->lock || wait->target);
+    if (!has_resource && !wait->aggregate)
         return wait->general;
-    const struct stack *stack = has_object ? wait->stack : NULL;
+    const struct stack *stack = has_resource ? wait->stack : NULL;
     uint64_t evidence = hash_number(hash_number(wait->general->evidence, wait->aggregate_key),
                                     stack ? stack->key : 0);
     const struct wait *known = map_get(&waits->by_evidence, evidence);
@@ -162,16 +167,16 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
         name = numbered;
     }
     return find(waits,
-                &(struct clues){thread->letter, name, thread->wchan, thread->note,
-                                thread->condition, thread->brief},
+                &(struct wait_evidence){thread->letter, name, thread->wchan, thread->detail,
+                                        thread->condition, thread->brief},
                 thread->pid);
 }
 
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
-                                  const struct note *note)
+                                  const struct wait_detail *detail)
 {
-    return find(
-        waits,
-        &(struct clues){wait->letter, wait->call, wait->wchan, *note, wait->condition, wait->brief},
-        pid);
+    return find(waits,
+                &(struct wait_evidence){wait->letter, wait->call, wait->wchan, *detail,
+                                        wait->condition, wait->brief},
+                pid);
 }

@@ -21,7 +21,7 @@ enum {
 };
 
 struct answer {
-    enum object_kind kind;
+    enum resource_kind kind;
     pid_t peer;
     nanos expires;
     char name[DESCRIPTOR_NAME_SIZE];
@@ -103,7 +103,7 @@ static void describe_pipe(const struct job *job, const char *link, bool reading,
                           struct answer *answer)
 {
     pid_t peer = find_other_end(job->pid, link, reading ? S_IWUSR : S_IRUSR);
-    answer->kind = peer == job->pid ? OBJECT_OWN_PIPE : OBJECT_PIPE;
+    answer->kind = peer == job->pid ? RESOURCE_OWN_PIPE : RESOURCE_PIPE;
     answer->peer = peer;
     if (peer == job->pid)
         snprintf(answer->name, sizeof answer->name, "this process");
@@ -147,7 +147,7 @@ static const struct answer *ask(struct descriptors *descriptors, const struct jo
         return answer;
     }
     answer->kind = socket_describe(&descriptors->sockets, job, path, status->stx_ino, answer->name);
-    answer->expires = answer->kind == OBJECT_NONE ? 0 : clock_now() + SOCKET_LIFE;
+    answer->expires = answer->kind == RESOURCE_NONE ? 0 : clock_now() + SOCKET_LIFE;
     return answer;
 }
 
@@ -155,23 +155,23 @@ void descriptor_describe(struct descriptors *descriptors, struct job *job, int f
 {
     char path[64], link[PATH_MAX];
     struct statx status;
-    struct object *object = &job->note.object;
+    struct resource *resource = &job->detail.resource;
     if (!stat_descriptor(job, fd, path, &status) || !read_link(AT_FDCWD, path, link))
         return;
     const char *name = link;
     if (S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode)) {
         const struct answer *answer = ask(descriptors, job, path, link, &status);
-        *object = (struct object){answer->kind, .peer = answer->peer};
-        if (object->kind == OBJECT_PIPE && fd == STDIN_FILENO)
-            object->kind = OBJECT_STDIN;
+        *resource = (struct resource){answer->kind, .peer = answer->peer};
+        if (resource->kind == RESOURCE_PIPE && fd == STDIN_FILENO)
+            resource->kind = RESOURCE_STDIN;
         name = answer->name;
     } else if (text_listed("anon_inode:[eventfd] anon_inode:[timerfd] anon_inode:[signalfd] "
                            "anon_inode:inotify anon_inode:[fanotify] anon_inode:[pidfd]",
                            link)) {
-        object->kind = OBJECT_EVENT;
+        resource->kind = RESOURCE_EVENT;
         name = "";
     } else {
-        object->kind = is_terminal(&status) ? OBJECT_TERMINAL : OBJECT_FILE;
+        resource->kind = is_terminal(&status) ? RESOURCE_TERMINAL : RESOURCE_FILE;
     }
     job->name = *name ? mem_strdup(name) : NULL;
 }
@@ -222,5 +222,5 @@ void descriptor_add_lock_holder(struct job *job, int fd)
         return;
     free(job->name);
     job->name = name;
-    job->note.object.peer = alive ? pid : 0;
+    job->detail.resource.peer = alive ? pid : 0;
 }

@@ -19,8 +19,8 @@ static bool is_called(const char *comm, const char *name)
            (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0);
 }
 
-bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
-                 struct error *error)
+bool process_list_read(struct process_list *lookup, const char *name, candidate_list *found,
+                       struct error *error)
 {
     /* Not the command line: reading it hangs on any process whose memory map is locked. */
     enum { PID, NAME, USER, THREADS, STATE, TICKS, FLAGS };
@@ -56,13 +56,13 @@ bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
     return true;
 }
 
-void lookup_close(struct lookup *lookup)
+void process_list_close(struct process_list *lookup)
 {
     if (lookup->info)
         procps_pids_unref(&lookup->info);
 }
 
-void lookup_parents(candidate_list *found)
+void process_list_parents(candidate_list *found)
 {
     enum pids_item items[] = {PIDS_ID_PID, PIDS_ID_PPID};
     struct pids_info *info = NULL;
@@ -74,7 +74,7 @@ void lookup_parents(candidate_list *found)
     procps_pids_unref(&info);
 }
 
-bool lookup_id(pid_t id, pid_t *pid, struct error *error)
+bool process_of_thread(pid_t id, pid_t *pid, struct error *error)
 {
     char text[1024];
     ssize_t len = file_read(text, sizeof text, "/proc/%d/status", id);

@@ -135,8 +135,8 @@ static bool was_accepted(const struct socket_table *table, const struct connecti
            (port < table->first_ephemeral && connection->remote.port >= USUAL_FIRST_EPHEMERAL);
 }
 
-static enum object_kind describe_internet(struct map *tables, const struct job *job,
-                                          const char *protocol, uint64_t inode, char *name)
+static enum resource_kind describe_internet(struct map *tables, const struct job *job,
+                                            const char *protocol, uint64_t inode, char *name)
 {
     bool six = strstr(protocol, "v6"), udp = *protocol == 'U';
     uint64_t key = hash_number(namespace_of(job->pid, job->tid), six * 2 + udp);
@@ -155,20 +155,20 @@ static enum object_kind describe_internet(struct map *tables, const struct job *
         connection = find_in(table, inode);
     }
     if (!connection)
-        return OBJECT_NONE;
+        return RESOURCE_NONE;
     if (!connection->remote.port) {
         name_endpoint(&connection->local, six, true, name, DESCRIPTOR_NAME_SIZE);
-        return OBJECT_BOUND;
+        return RESOURCE_BOUND;
     }
     if (udp || !was_accepted(table, connection)) {
         name_endpoint(&connection->remote, six, true, name, DESCRIPTOR_NAME_SIZE);
-        return OBJECT_OUTBOUND;
+        return RESOURCE_OUTBOUND;
     }
     /* Without the client's port, which would make each connection a wait of its own. */
     char client[INET6_ADDRSTRLEN];
     name_endpoint(&connection->remote, six, false, client, sizeof client);
     snprintf(name, DESCRIPTOR_NAME_SIZE, "%s on port %u", client, connection->local.port);
-    return OBJECT_ACCEPTED;
+    return RESOURCE_ACCEPTED;
 }
 
 /* Asks the kernel for a Unix socket's name and peer. It knows those of our own namespace only. */
@@ -207,35 +207,35 @@ static bool ask_unix(int diag, uint32_t inode, char *name, uint32_t *peer)
 }
 
 /* An accepted socket has its listener's name; one that connected has that name for its peer. */
-static enum object_kind describe_unix(uint64_t inode, char *name)
+static enum resource_kind describe_unix(uint64_t inode, char *name)
 {
     int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (diag < 0)
-        return OBJECT_SOCKET;
-    enum object_kind kind = OBJECT_SOCKET;
+        return RESOURCE_SOCKET;
+    enum resource_kind kind = RESOURCE_SOCKET;
     uint32_t peer = 0;
     char peer_name[DESCRIPTOR_NAME_SIZE] = "";
     if (ask_unix(diag, (uint32_t)inode, name, &peer) && peer)
         ask_unix(diag, peer, peer_name, &(uint32_t){0});
     close(diag);
     if (*name && !*peer_name) {
-        kind = peer ? OBJECT_ACCEPTED : OBJECT_BOUND;
+        kind = peer ? RESOURCE_ACCEPTED : RESOURCE_BOUND;
     } else if (*peer_name && !*name) {
-        kind = OBJECT_OUTBOUND;
+        kind = RESOURCE_OUTBOUND;
         memcpy(name, peer_name, sizeof peer_name);
     }
     return kind;
 }
 
-enum object_kind socket_describe(struct map *tables, const struct job *job, const char *path,
-                                 uint64_t inode, char *name)
+enum resource_kind socket_describe(struct map *tables, const struct job *job, const char *path,
+                                   uint64_t inode, char *name)
 {
     char protocol[32] = "";
     if (getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) < 0)
-        return OBJECT_SOCKET;
+        return RESOURCE_SOCKET;
     if (text_listed("TCP TCPv6 UDP UDPv6", protocol))
         return describe_internet(tables, job, protocol, inode, name);
     if (text_listed("UNIX*", protocol))
         return describe_unix(inode, name);
-    return OBJECT_SOCKET;
+    return RESOURCE_SOCKET;
 }

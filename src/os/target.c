@@ -175,10 +175,10 @@ static void read_mappings(struct target *target)
     target_read_access(target);
 }
 
-static bool refresh_after(struct target *target, nanos least, int share)
+static bool refresh_after(struct target *target, nanos min, int share)
 {
     nanos age = clock_now() - target->mapped_at;
-    if (target->mapped_at && (age < least || age < target->mapping_cost * share))
+    if (target->mapped_at && (age < min || age < target->mapping_cost * share))
         return false;
     read_mappings(target);
     return true;

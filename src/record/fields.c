@@ -23,7 +23,7 @@ struct field {
     const char *key;
     size_t offset, size;
     enum type type;
-    int64_t least, most;
+    int64_t min, max;
     const char *const *names;
 };
 
@@ -32,30 +32,32 @@ static const char *const freezers[] = {"unknown", "thawed", "frozen"};
 static const char *const command_phases[] = {"none", "running", "ended"};
 static const char *const statuses[] = {"unread", "outside", "inside"};
 static const char *const abis[] = {"other", "x86_64", "i386", "aarch64"};
-static const char *const objects[OBJECT_KINDS] = {
-    [OBJECT_NONE] = "none",           [OBJECT_FUTEX] = "futex",
-    [OBJECT_LOCK_WORD] = "lock_word", [OBJECT_LOCK] = "lock",
-    [OBJECT_MUTEX] = "mutex",         [OBJECT_RWLOCK] = "rwlock",
-    [OBJECT_BARRIER] = "barrier",     [OBJECT_CONDVAR] = "condvar",
-    [OBJECT_SEMAPHORE] = "semaphore", [OBJECT_JOIN] = "join",
-    [OBJECT_PARK] = "park",           [OBJECT_FILE] = "file",
-    [OBJECT_TERMINAL] = "terminal",   [OBJECT_EVENT] = "event",
-    [OBJECT_PIPE] = "pipe",           [OBJECT_STDIN] = "stdin",
-    [OBJECT_OWN_PIPE] = "own_pipe",   [OBJECT_OUTBOUND] = "outbound",
-    [OBJECT_ACCEPTED] = "accepted",   [OBJECT_BOUND] = "bound",
-    [OBJECT_SOCKET] = "socket",       [OBJECT_MALLOC_LOCK] = "malloc_lock",
+static const char *const resources[RESOURCE_KINDS] = {
+    [RESOURCE_NONE] = "none",           [RESOURCE_FUTEX] = "futex",
+    [RESOURCE_LOCK_WORD] = "lock_word", [RESOURCE_LOCK] = "lock",
+    [RESOURCE_MUTEX] = "mutex",         [RESOURCE_RWLOCK] = "rwlock",
+    [RESOURCE_BARRIER] = "barrier",     [RESOURCE_CONDVAR] = "condvar",
+    [RESOURCE_SEMAPHORE] = "semaphore", [RESOURCE_JOIN] = "join",
+    [RESOURCE_PARK] = "park",           [RESOURCE_FILE] = "file",
+    [RESOURCE_TERMINAL] = "terminal",   [RESOURCE_EVENT] = "event",
+    [RESOURCE_PIPE] = "pipe",           [RESOURCE_STDIN] = "stdin",
+    [RESOURCE_OWN_PIPE] = "own_pipe",   [RESOURCE_OUTBOUND] = "outbound",
+    [RESOURCE_ACCEPTED] = "accepted",   [RESOURCE_BOUND] = "bound",
+    [RESOURCE_SOCKET] = "socket",       [RESOURCE_MALLOC_LOCK] = "malloc_lock",
 };
 
 #define AT(member) offsetof(OWNER, member), sizeof(((OWNER *)0)->member)
 #define ONE_OF(names) CHOICE, 0, ARRAY_LEN(names) - 1, names
-#define NOTE_FIELDS                                                                                \
-    {"object", AT(note.object.kind), ONE_OF(objects)}, {"timed", AT(note.object.timed), FLAG},     \
-        {"writing", AT(note.object.writing), FLAG},                                                \
-        {"disguised", AT(note.object.disguised), FLAG},                                            \
-        {"address", AT(note.object.address), NUMBER, INT64_MIN, INT64_MAX},                        \
-        {"peer", AT(note.object.peer), NUMBER, 0, MAX_ID}, {"target", AT(note.object.name), TEXT}, \
+#define DETAIL_FIELDS                                                                              \
+    {"object", AT(detail.resource.kind), ONE_OF(resources)},                                       \
+        {"timed", AT(detail.resource.timed), FLAG},                                                \
+        {"writing", AT(detail.resource.writing), FLAG},                                            \
+        {"disguised", AT(detail.resource.needs_stack), FLAG},                                      \
+        {"address", AT(detail.resource.address), NUMBER, INT64_MIN, INT64_MAX},                    \
+        {"peer", AT(detail.resource.peer), NUMBER, 0, MAX_ID},                                     \
+        {"target", AT(detail.resource.name), TEXT},                                                \
     {                                                                                              \
-        "stack", AT(note.stack), STACK                                                             \
+        "stack", AT(detail.stack), STACK                                                           \
     }
 
 #define OWNER struct sample
@@ -84,7 +86,7 @@ static const struct field process_fields[] = {
     {"name", AT(name), TEXT},
     {"run", AT(cpu), COUNTER, 0, LARGEST},
     {"cpus", AT(cpus), NUMBER, 0, MAX_CPUS},
-    {"gaps", AT(gaps), NUMBER, 0, MAX_ID},
+    {"gaps", AT(missing_sources), NUMBER, 0, MAX_ID},
     {"quota", AT(quota.cpus), REAL, 0, MAX_ID},
     {"periods", AT(quota.periods), COUNTER, 0, LARGEST},
     {"throttled", AT(quota.throttled), COUNTER, 0, LARGEST},
@@ -118,12 +120,12 @@ static const struct field thread_fields[] = {
     {"abi", AT(call.abi), ONE_OF(abis)},
     {"syscall", AT(call.number), NUMBER, 0, MAX_ID},
     {"subcall", AT(call.args[0]), NUMBER, 0, UINT32_MAX},
-    NOTE_FIELDS,
+    DETAIL_FIELDS,
 };
 #undef OWNER
 
-#define OWNER struct late_note
-static const struct field note_fields[] = {{"note", AT(tid), NUMBER, 1, MAX_ID}, NOTE_FIELDS};
+#define OWNER struct late_detail
+static const struct field detail_fields[] = {{"note", AT(tid), NUMBER, 1, MAX_ID}, DETAIL_FIELDS};
 #undef OWNER
 
 #define OWNER struct lock_reading
@@ -136,9 +138,9 @@ static const struct field lock_fields[] = {
 };
 #undef OWNER
 
-#define OWNER struct hit
-static const struct field hit_fields[] = {{"hit", AT(tid), NUMBER, 1, MAX_ID},
-                                          {"stack", AT(stack), STACK}};
+#define OWNER struct cpu_sample
+static const struct field cpu_sample_fields[] = {{"hit", AT(tid), NUMBER, 1, MAX_ID},
+                                                 {"stack", AT(stack), STACK}};
 #undef OWNER
 
 /* The key is the frame's number here. */
@@ -157,9 +159,9 @@ static const struct field frame_fields[] = {
 const struct kind sample_kind = {sample_fields, ARRAY_LEN(sample_fields)};
 const struct kind process_kind = {process_fields, ARRAY_LEN(process_fields)};
 const struct kind thread_kind = {thread_fields, ARRAY_LEN(thread_fields)};
-const struct kind note_kind = {note_fields, ARRAY_LEN(note_fields)};
+const struct kind detail_kind = {detail_fields, ARRAY_LEN(detail_fields)};
 const struct kind lock_kind = {lock_fields, ARRAY_LEN(lock_fields)};
-const struct kind hit_kind = {hit_fields, ARRAY_LEN(hit_fields)};
+const struct kind cpu_sample_kind = {cpu_sample_fields, ARRAY_LEN(cpu_sample_fields)};
 const struct kind frame_kind = {frame_fields, ARRAY_LEN(frame_fields)};
 
 #define FIELD_EACH(field, kind)                                                                    \
@@ -241,11 +243,11 @@ static bool decode_number(const struct field *field, const json_t *value, void *
         good &= !__builtin_add_overflow(number, get_number(field, member), &number);
     } else if (field->type == CHOICE) {
         good = json_is_string(value);
-        for (number = 0; good && number <= field->most &&
+        for (number = 0; good && number <= field->max &&
                          strcmp(field->names[number], json_string_value(value)) != 0;)
             number++;
     }
-    if (!good || number < field->least || number > field->most)
+    if (!good || number < field->min || number > field->max)
         return false;
     if (field->size == sizeof(int64_t))
         *(int64_t *)member = number;
@@ -268,7 +270,7 @@ static bool decode(const struct field *field, const struct coder *coder, const j
         return text && isalpha((unsigned char)*text) && !text[1];
     case REAL:
         *(double *)member = real;
-        return json_is_number(value) && real >= (double)field->least && real <= (double)field->most;
+        return json_is_number(value) && real >= (double)field->min && real <= (double)field->max;
     case TEXT:
         set_text(member, text);
         return text || json_is_null(value);

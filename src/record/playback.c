@@ -23,7 +23,7 @@ struct playback {
     struct sample state, sample;
     struct arena text; /* the sample's strings */
     struct lock_reading lock;
-    struct states processes, threads, notes;
+    struct states processes, threads, late_details;
     struct machine_sample machine; /* the last reading */
     VEC(pid_t) order;              /* of the live processes, as they first appeared */
     VEC(struct process_sample) gone;
@@ -53,7 +53,7 @@ void playback_free(struct playback *playback)
     arena_free(&playback->text);
     states_free(&playback->processes);
     states_free(&playback->threads);
-    states_free(&playback->notes);
+    states_free(&playback->late_details);
     stack_store_free(&playback->store);
     VEC_FREE(playback->order);
     VEC_FREE(playback->gone);
@@ -179,7 +179,7 @@ static bool take_thread(struct playback *playback, const json_t *line, struct er
     if (state->event != EVENT_GONE && (!state->letter || !state->pid))
         return FAIL(error, "thread %d changes, but its first line is missing", tid);
     add_thread(playback, *state);
-    states_forget(&playback->notes, tid);
+    states_forget(&playback->late_details, tid);
     if (state->event == EVENT_GONE)
         states_forget(&playback->threads, tid);
     else
@@ -188,19 +188,20 @@ static bool take_thread(struct playback *playback, const json_t *line, struct er
            FAIL(error, "it has more than %d threads at once", MAX_LIVE_THREADS);
 }
 
-static bool take_note(struct playback *playback, const json_t *line, struct error *error)
+static bool take_detail(struct playback *playback, const json_t *line, struct error *error)
 {
-    pid_t tid = id_in(line, &note_kind);
-    states_forget(&playback->notes, tid);
-    struct late_note *state = states_get(&playback->notes, &note_kind, tid, sizeof *state);
-    if (!fields_decode(&note_kind, &playback->coder, state, line, error))
+    pid_t tid = id_in(line, &detail_kind);
+    states_forget(&playback->late_details, tid);
+    struct late_detail *state =
+        states_get(&playback->late_details, &detail_kind, tid, sizeof *state);
+    if (!fields_decode(&detail_kind, &playback->coder, state, line, error))
         return false;
-    struct late_note note = *state;
-    fields_detach(&note_kind, &note, &playback->text);
-    VEC_PUSH(playback->sample.notes, note);
+    struct late_detail detail = *state;
+    fields_detach(&detail_kind, &detail, &playback->text);
+    VEC_PUSH(playback->sample.late_details, detail);
     /* It is kept only for a start in the middle, which may come while the thread still waits. */
     if (playback->origin >= 0 || !map_get(&playback->threads.by_id, (uint64_t)tid))
-        states_forget(&playback->notes, tid);
+        states_forget(&playback->late_details, tid);
     return true;
 }
 
@@ -211,13 +212,13 @@ static bool take_lock(struct playback *playback, const json_t *line, struct erro
     return good;
 }
 
-static bool take_hit(struct playback *playback, const json_t *line, struct error *error)
+static bool take_cpu_sample(struct playback *playback, const json_t *line, struct error *error)
 {
-    struct hit hit = {0};
-    if (!fields_decode(&hit_kind, &playback->coder, &hit, line, error))
+    struct cpu_sample cpu_sample = {0};
+    if (!fields_decode(&cpu_sample_kind, &playback->coder, &cpu_sample, line, error))
         return false;
-    VEC_PUSH(playback->sample.hits, hit);
-    return hit.stack || FAIL(error, "the hit has no stack");
+    VEC_PUSH(playback->sample.cpu_samples, cpu_sample);
+    return cpu_sample.stack || FAIL(error, "the hit has no stack");
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -229,14 +230,16 @@ static int compare_threads(const void *a, const void *b)
 static void start_here(struct playback *playback)
 {
     struct sample *sample = &playback->sample;
-    sample->threads.len = sample->notes.len = sample->locks.len = sample->hits.len = 0;
+    sample->threads.len = sample->late_details.len = sample->locks.len = sample->cpu_samples.len =
+        0;
     size_t cursor = 0;
     for (const struct thread_sample *state;
          (state = map_next(&playback->threads.by_id, &cursor));) {
-        const struct late_note *late = map_get(&playback->notes.by_id, (uint64_t)state->tid);
+        const struct late_detail *late =
+            map_get(&playback->late_details.by_id, (uint64_t)state->tid);
         struct thread_sample thread = *state;
         thread.event = EVENT_FOUND;
-        thread.note = late ? late->note : thread.note;
+        thread.detail = late ? late->detail : thread.detail;
         add_thread(playback, thread);
     }
     VEC_SORT(sample->threads, compare_threads);
@@ -299,7 +302,7 @@ static void clear_sample(struct playback *playback)
     VEC_EACH (process, playback->gone)
         states_forget_threads(&playback->threads, process->pid);
     sample->processes.len = sample->threads.len = playback->gone.len = 0;
-    sample->notes.len = sample->locks.len = sample->hits.len = 0;
+    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
     arena_free(&playback->text);
     playback->entries = playback->bytes = 0;
     playback->complete = false;
@@ -312,7 +315,7 @@ static enum line_result take_line(struct playback *playback, const json_t *line,
         const char *key;
         bool (*take)(struct playback *playback, const json_t *line, struct error *error);
     } takers[] = {{"thread", take_thread},   {"sample", take_sample},  {"process", take_process},
-                  {"hit", take_hit},         {"lock", take_lock},      {"note", take_note},
+                  {"hit", take_cpu_sample},  {"lock", take_lock},      {"note", take_detail},
                   {"new_frame", take_frame}, {"new_stack", take_stack}};
     if (!playback->has_header)
         return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;

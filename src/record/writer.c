@@ -165,15 +165,15 @@ bool writer_add(struct writer *writer, const struct sample *sample)
         put_process(writer, process,
                     process + 1 < sample->processes.at + sample->processes.len &&
                         process[1].pid == process->pid);
-    VEC_EACH (note, sample->notes) {
-        struct late_note state = {0};
-        put_entry(writer, &note_kind, &state, note);
-        fields_clear(&note_kind, &state);
+    VEC_EACH (detail, sample->late_details) {
+        struct late_detail state = {0};
+        put_entry(writer, &detail_kind, &state, detail);
+        fields_clear(&detail_kind, &state);
     }
     VEC_EACH (lock, sample->locks)
         put_entry(writer, &lock_kind, &writer->lock, lock);
-    VEC_EACH (hit, sample->hits)
-        put_entry(writer, &hit_kind, &(struct hit){0}, hit);
+    VEC_EACH (cpu_sample, sample->cpu_samples)
+        put_entry(writer, &cpu_sample_kind, &(struct cpu_sample){0}, cpu_sample);
     VEC_EACH (thread, sample->threads)
         put_thread(writer, thread);
     VEC_EACH (process, sample->processes)

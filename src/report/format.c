@@ -6,25 +6,25 @@
 /* A cell is idle only if next to nothing else happened in it. */
 #define BUSY_SHARE 0.1
 
-enum { BAR_WIDTH = 30, MAX_BARS = 9, MAX_LINE_BUCKETS = 6, MINUTE = 60, HOUR = 3600 };
+enum { BAR_WIDTH = 30, MAX_BARS = 9, MAX_LINE_BARS = 6, MINUTE = 60, HOUR = 3600 };
 enum { MAX_STRIP_MEMBERS = 64 }; /* a larger pool is drawn from this many, spread over it */
 
-style look_of_state(enum state state)
+style style_of_state(enum state state)
 {
-    static const style looks[STATES] = {
+    static const style styles[STATES] = {
         [STATE_RUNNING] = HUE_GREEN, [STATE_RUNNABLE] = HUE_AMBER, [STATE_FUTEX] = HUE_MAGENTA,
         [STATE_IO] = HUE_BLUE,       [STATE_KERNEL] = HUE_RED,     [STATE_SLEEP] = HUE_TEAL,
         [STATE_STOPPED] = BOLD,      [STATE_UNKNOWN] = PLAIN,
     };
-    return looks[state];
+    return styles[state];
 }
 
-style look_of_wait(const struct wait_row *wait)
+style style_of_wait(const struct wait_row *wait)
 {
-    return wait->verdict.idle == IDLE_YES ? DIM : look_of_state(wait->verdict.state);
+    return wait->verdict.idle == IDLE_YES ? DIM : style_of_state(wait->verdict.state);
 }
 
-const char *look_wait_label(const struct wait_row *wait, struct arena *arena)
+const char *format_wait_label(const struct wait_row *wait, struct arena *arena)
 {
     const char *target = wait->aggregate ? "(various)" : wait->target;
     return arena_printf(arena, "%s%s%s%s", wait->verdict.reason,
@@ -32,7 +32,7 @@ const char *look_wait_label(const struct wait_row *wait, struct arena *arena)
                         target ? target : "");
 }
 
-struct range look_cell(nanos end, nanos step, int cells, int cell)
+struct range format_cell(nanos end, nanos step, int cells, int cell)
 {
     nanos from = ((end - 1) / step - (cells - 1 - cell)) * step;
     return from < 0 ? (struct range){0}
@@ -53,11 +53,11 @@ static void put_activity(struct page *page, const struct activity *activity)
     else if (busy < BUSY_SHARE * (busy + idle))
         page_put(page, DIM, ".");
     else
-        page_put(page, look_of_state(top), (char[]){state_info[top].letter, '\0'});
+        page_put(page, style_of_state(top), (char[]){state_info[top].letter, '\0'});
 }
 
-void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
-                int cells)
+void format_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
+                  int cells)
 {
     const uint64_t *keys = row->member_keys ? row->member_keys : &row->key;
     size_t count = row->member_keys ? row->members : 1;
@@ -65,29 +65,30 @@ void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos
     for (int cell = 0; cell < cells; cell++) {
         struct activity activity = {0};
         for (size_t i = 0; i < count; i += stride)
-            model_activity(canvas->model, keys[i], look_cell(end, step, cells, cell), &activity);
+            history_activity(canvas->history, keys[i], format_cell(end, step, cells, cell),
+                             &activity);
         put_activity(canvas->page, &activity);
     }
 }
 
-style look_of_finding(const struct finding *finding)
+style style_of_finding(const struct finding *finding)
 {
     if (finding->kind <= FINDING_LOCK_ABANDONED)
         return HUE_RED | BOLD;
     return finding_is_warning(finding) ? HUE_AMBER | BOLD : BOLD;
 }
 
-const char *look_finding_mark(const struct finding *finding)
+const char *format_finding_mark(const struct finding *finding)
 {
     if (finding->kind >= FINDING_FUTEX_WAIT && finding->kind <= FINDING_TOO_SHORT)
         return "? ";
     return finding_is_warning(finding) ? "! " : "* ";
 }
 
-void look_finding(const struct canvas *canvas, const struct finding *finding)
+void format_finding(const struct canvas *canvas, const struct finding *finding)
 {
     struct page *page = canvas->page;
-    page_put(page, look_of_finding(finding), look_finding_mark(finding));
+    page_put(page, style_of_finding(finding), format_finding_mark(finding));
     page_wrap(page, BOLD, arena_printf(canvas->scratch, "%s.", finding->summary), INT_MAX);
     page_put(page, PLAIN, "  ");
     page_wrap(page, PLAIN, finding->evidence, INT_MAX);
@@ -95,13 +96,13 @@ void look_finding(const struct canvas *canvas, const struct finding *finding)
     page_wrap(page, PLAIN, finding->advice, INT_MAX);
 }
 
-struct bucket {
+struct bar {
     char label[48];
     double share;
 };
 
 /* Over the counts that have any time to speak of. Returns how many buckets there are. */
-static size_t fill_buckets(const double *shares, size_t count, struct bucket *buckets, size_t most)
+static size_t fill_bars(const double *shares, size_t count, struct bar *bars, size_t max)
 {
     const double shown = 0.005;
     size_t first = 0, filled = 0;
@@ -109,39 +110,38 @@ static size_t fill_buckets(const double *shares, size_t count, struct bucket *bu
         count--;
     while (first < count && shares[first] < shown / (double)count)
         first++;
-    size_t width = (count - first + most - 1) / most;
+    size_t width = (count - first + max - 1) / max;
     for (size_t low = first; low < count; low += width) {
         size_t high = (low + width < count ? low + width : count) - 1;
-        struct bucket *bucket = &buckets[filled++];
-        snprintf(bucket->label, sizeof bucket->label, low == high ? "%zu" : "%zu-%zu", low, high);
-        bucket->share = 0;
+        struct bar *bar = &bars[filled++];
+        snprintf(bar->label, sizeof bar->label, low == high ? "%zu" : "%zu-%zu", low, high);
+        bar->share = 0;
         for (size_t n = low; n <= high; n++)
-            bucket->share += shares[n];
+            bar->share += shares[n];
     }
     return filled;
 }
 
-void look_histogram(struct page *page, style look, const double *shares, size_t count)
+void format_histogram(struct page *page, style text_style, const double *shares, size_t count)
 {
-    struct bucket buckets[MAX_BARS];
-    for (size_t i = 0, filled = fill_buckets(shares, count, buckets, MAX_BARS); i < filled; i++) {
-        page_printf(page, PLAIN, "%7s %3.0f%% ", buckets[i].label, buckets[i].share * 100);
-        page_bar(page, look, buckets[i].share,
+    struct bar bars[MAX_BARS];
+    for (size_t i = 0, filled = fill_bars(shares, count, bars, MAX_BARS); i < filled; i++) {
+        page_printf(page, PLAIN, "%7s %3.0f%% ", bars[i].label, bars[i].share * 100);
+        page_bar(page, text_style, bars[i].share,
                  page_room(page) < BAR_WIDTH ? page_room(page) : BAR_WIDTH);
         page_newline(page);
     }
 }
 
-void look_histogram_line(struct page *page, const double *shares, size_t count)
+void format_histogram_line(struct page *page, const double *shares, size_t count)
 {
-    struct bucket buckets[MAX_LINE_BUCKETS];
-    for (size_t i = 0, filled = fill_buckets(shares, count, buckets, MAX_LINE_BUCKETS); i < filled;
-         i++)
-        page_offer(page, PLAIN, "  %s: %.0f%%", buckets[i].label, buckets[i].share * 100);
+    struct bar bars[MAX_LINE_BARS];
+    for (size_t i = 0, filled = fill_bars(shares, count, bars, MAX_LINE_BARS); i < filled; i++)
+        page_offer(page, PLAIN, "  %s: %.0f%%", bars[i].label, bars[i].share * 100);
     page_newline(page);
 }
 
-const char *look_time(nanos time, struct arena *arena)
+const char *format_time(nanos time, struct arena *arena)
 {
     long whole = (long)(time / SECOND);
     if (whole < MINUTE)

@@ -41,7 +41,7 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
     page_newline(page);
 }
 
-void header_parallelism(const struct canvas *canvas, bool history)
+void header_parallelism(const struct canvas *canvas, bool with_graph)
 {
     const struct summary *summary = canvas->summary;
     struct page *page = canvas->page;
@@ -52,10 +52,11 @@ void header_parallelism(const struct canvas *canvas, bool history)
     if (page_room(page) >= BAR_WIDTH && summary->cpus > 0) {
         page_bar(page, HUE_GREEN, running / summary->cpus, BAR_WIDTH);
         page_pad(page, PLAIN, page->column + 2);
-        int cells = history ? page_room(page) : 0;
+        int cells = with_graph ? page_room(page) : 0;
         for (int cell = 0; cell < cells; cell++) {
-            struct range range = look_cell(summary->range.to, GRAPH_STEP, cells, cell);
-            page_level(page, HUE_GREEN, model_parallelism(canvas->model, range) / summary->cpus);
+            struct range range = format_cell(summary->range.to, GRAPH_STEP, cells, cell);
+            page_level(page, HUE_GREEN,
+                       history_parallelism(canvas->history, range) / summary->cpus);
         }
     }
     page_newline(page);
@@ -83,7 +84,7 @@ void header_states(const struct canvas *canvas)
     }
     for (enum state state = 0; state < STATES; state++)
         if (parts[state])
-            page_offer(canvas->page, summary->states[state] < SHOWN ? DIM : look_of_state(state),
+            page_offer(canvas->page, summary->states[state] < SHOWN ? DIM : style_of_state(state),
                        "%s%.*s", state ? "  " : "", (int)strlen(parts[state]) - 2, parts[state]);
     if (idle >= SHOWN)
         page_offer(canvas->page, DIM, "  (%.*f idle)", idle < 9.95, idle);
@@ -119,7 +120,7 @@ static bool same_channel(const struct wait_row *a, const struct wait_row *b)
 
 void header_wait_channels(const struct canvas *canvas)
 {
-    struct stay channels[TOP_CHANNELS];
+    struct wait_time channels[TOP_CHANNELS];
     size_t count = 0;
     VEC_EACH (wait, canvas->summary->waits) {
         if (!(*wait)->wchan)
@@ -128,16 +129,16 @@ void header_wait_channels(const struct canvas *canvas)
         while (at < count && !same_channel(channels[at].wait, *wait))
             at++;
         if (at == count && count < TOP_CHANNELS)
-            channels[count++] = (struct stay){*wait, 0};
+            channels[count++] = (struct wait_time){*wait, 0};
         if (at < count)
-            channels[at].threads += (*wait)->threads;
+            channels[at].mean_threads += (*wait)->mean_threads;
     }
     page_put(canvas->page, PLAIN, count ? "Top wait channels:" : "No wait channels seen");
-    for (const struct stay *channel = channels; channel < channels + count; channel++) {
+    for (const struct wait_time *channel = channels; channel < channels + count; channel++) {
         bool idle = channel->wait->verdict.idle == IDLE_YES;
-        if (channel->threads >= SHOWN &&
-            !page_offer(canvas->page, look_of_wait(channel->wait), " %s %.1f%s ",
-                        channel->wait->wchan, channel->threads, idle ? " (idle)" : ""))
+        if (channel->mean_threads >= SHOWN &&
+            !page_offer(canvas->page, style_of_wait(channel->wait), " %s %.1f%s ",
+                        channel->wait->wchan, channel->mean_threads, idle ? " (idle)" : ""))
             break;
     }
     page_newline(canvas->page);
@@ -146,8 +147,8 @@ void header_wait_channels(const struct canvas *canvas)
 void header_concurrency(const struct canvas *canvas)
 {
     page_put(canvas->page, PLAIN, "Running at once");
-    look_histogram_line(canvas->page, canvas->summary->concurrency.at,
-                        canvas->summary->concurrency.len);
+    format_histogram_line(canvas->page, canvas->summary->concurrency.at,
+                          canvas->summary->concurrency.len);
 }
 
 void header_findings(const struct canvas *canvas, int lines)
@@ -158,7 +159,7 @@ void header_findings(const struct canvas *canvas, int lines)
     for (size_t i = 0; i < count && i < 2 && page->line_ends.len < end; i++) {
         const struct finding *finding = &canvas->summary->findings.at[i];
         int left = (int)(end - page->line_ends.len);
-        page_put(page, look_of_finding(finding), look_finding_mark(finding));
+        page_put(page, style_of_finding(finding), format_finding_mark(finding));
         page_wrap(page, i ? PLAIN : BOLD, finding->summary, left - (!i && count > 1 && left > 1));
     }
     while (page->line_ends.len < end)

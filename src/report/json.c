@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_FIGURE 0.0005
+#define MIN_FIGURE 0.0005
 
 enum { SCHEMA = 1, MAX_HOTSPOTS = 100 };
 
@@ -40,7 +40,7 @@ static json_t *thread_json(const struct thread_row *row)
                      "target", json_text(wait->target),
                      "idle", idle_json(wait->verdict.idle),
                      "states", states_json(row->shares, 1),
-                     "alive", json_figure(row->threads),
+                     "alive", json_figure(row->mean_threads),
                      "cpu_seconds", json_figure(row->cpu_seconds),
                      "system_seconds", json_figure(row->system_seconds),
                      "exited", row->exited);
@@ -76,7 +76,7 @@ static json_t *waits_json(const struct summary *summary)
                                               "syscall", json_text(wait->syscall),
                                               "target", json_text(wait->target),
                                               "idle", idle_json(wait->verdict.idle),
-                                              "threads", json_figure(wait->threads)));
+                                              "threads", json_figure(wait->mean_threads)));
         /* clang-format on */
     }
     return list;
@@ -95,22 +95,23 @@ static json_t *id_json(pid_t id)
     return id ? json_integer(id) : json_null();
 }
 
-static json_t *spots_json(const spot_list *spots, const char *figure)
+static json_t *code_sites_json(const code_site_list *code_sites, const char *figure)
 {
     static const struct frame none = {0};
     json_t *list = json_array();
-    for (size_t i = 0; i < spots->len && i < MAX_HOTSPOTS && spots->at[i].threads >= LEAST_FIGURE;
+    for (size_t i = 0;
+         i < code_sites->len && i < MAX_HOTSPOTS && code_sites->at[i].mean_threads >= MIN_FIGURE;
          i++) {
-        const struct spot *spot = &spots->at[i];
-        const struct frame *frame = spot->frame ? spot->frame : &none;
+        const struct code_site *code_site = &code_sites->at[i];
+        const struct frame *frame = code_site->frame ? code_site->frame : &none;
         /* clang-format off */
         json_array_append_new(list, json_pack("{so so so so so so}",
-                                              "function", json_text(spot->name),
+                                              "function", json_text(code_site->name),
                                               "file", json_text(frame->file ? basename(frame->file) : NULL),
                                               "line", id_json(frame->line),
                                               "path", json_text(frame->file),
                                               "module", json_text(frame->module),
-                                              figure, json_figure(spot->threads)));
+                                              figure, json_figure(code_site->mean_threads)));
         /* clang-format on */
     }
     return list;
@@ -136,7 +137,7 @@ static json_t *locks_json(const struct summary *summary)
     json_t *list = json_array();
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
-        if (lock->waiters < LEAST_FIGURE)
+        if (lock->waiters < MIN_FIGURE)
             continue;
         /* clang-format off */
         json_array_append_new(list, json_pack("{si so so ss so so si so so so so so so}",
@@ -146,13 +147,13 @@ static json_t *locks_json(const struct summary *summary)
             "kind", lock->kind,
             "owner", id_json(lock->held.tid),
             "waiters", json_figure(lock->waiters),
-            "peak_waiters", (int)lock->crowd.len - 1,
-            "contended", json_figure(1 - lock->crowd.at[0]),
+            "peak_waiters", (int)lock->waiter_histogram.len - 1,
+            "contended", json_figure(1 - lock->waiter_histogram.at[0]),
             "wait_seconds", json_figure(lock->wait_seconds),
             "longest_wait", json_figure(lock->longest > 0 ? lock->longest : NAN),
-            "histogram", figures_json(lock->crowd.at, lock->crowd.len),
+            "histogram", figures_json(lock->waiter_histogram.at, lock->waiter_histogram.len),
             "holders", holders_json(lock),
-            "sites", spots_json(&lock->sites, "waiters")));
+            "sites", code_sites_json(&lock->sites, "waiters")));
         /* clang-format on */
     }
     return list;
@@ -169,7 +170,7 @@ static json_t *findings_json(const struct summary *summary)
         json_array_append_new(list, json_pack("{ss sb so so so so so so}",
                                               "kind", finding_name(finding->kind),
                                               "warning", finding_is_warning(finding),
-                                              "threads", json_figure(finding->threads),
+                                              "threads", json_figure(finding->mean_threads),
                                               "tids", tids,
                                               "subject", json_text(finding->subject),
                                               "summary", json_text(finding->summary),
@@ -221,15 +222,15 @@ static json_t *command_json(const struct command_sample *command)
                      "signal", command->signal ? json_integer(command->signal) : json_null());
 }
 
-static json_t *phases_json(struct model *model, const struct summary *summary)
+static json_t *phases_json(struct history *history, const struct summary *summary)
 {
-    struct phases phases = phases_find(model, summary);
+    struct phases phases = phases_find(history, summary);
     json_t *list = json_array();
     VEC_EACH (phase, phases.list)
         /* clang-format off */
         json_array_append_new(list, json_pack("{so so so s{ss so so}}",
-            "from", json_figure(seconds_of(model_origin(model) + phase->range.from)),
-            "to", json_figure(seconds_of(model_origin(model) + phase->range.to)),
+            "from", json_figure(seconds_of(history_origin(history) + phase->range.from)),
+            "to", json_figure(seconds_of(history_origin(history) + phase->range.to)),
             "parallelism", json_figure(phase->parallelism),
             "finding", "kind", finding_name(phase->kind),
                        "subject", json_text(phase->subject),
@@ -239,7 +240,7 @@ static json_t *phases_json(struct model *model, const struct summary *summary)
     return list;
 }
 
-void report_json(FILE *file, struct model *model, const struct summary *summary,
+void report_json(FILE *file, struct history *history, const struct summary *summary,
                  const struct listing *listing, bool batch)
 {
     const struct {
@@ -258,13 +259,14 @@ void report_json(FILE *file, struct model *model, const struct summary *summary,
         {"cpu_limits", limits_json(summary)},
         {"parallelism", json_figure(summary->states[STATE_RUNNING])},
         {"states", states_json(summary->states, 1)},
-        {"short_lived", states_json(summary->short_lived.shares, summary->short_lived.threads)},
+        {"short_lived",
+         states_json(summary->short_lived.shares, summary->short_lived.mean_threads)},
         {"concurrency", figures_json(summary->concurrency.at, summary->concurrency.len)},
         {"findings", findings_json(summary)},
-        {"phases", batch ? json_null() : phases_json(model, summary)},
+        {"phases", batch ? json_null() : phases_json(history, summary)},
         {"waits", waits_json(summary)},
         {"locks", locks_json(summary)},
-        {"hotspots", spots_json(&summary->hotspots, "cpus")},
+        {"hotspots", code_sites_json(&summary->hotspots, "cpus")},
         {"threads", threads_json(summary, listing)},
         {"missing", missing_json(summary)},
     };

@@ -11,8 +11,8 @@ static double figure(const void *data, int which)
     const struct lock_row *lock = data;
     const double figures[] = {
         [WAITERS] = lock->waiters,
-        [PEAK] = (double)lock->crowd.len - 1,
-        [CONTENDED] = (1 - lock->crowd.at[0]) * 100,
+        [PEAK] = (double)lock->waiter_histogram.len - 1,
+        [CONTENDED] = (1 - lock->waiter_histogram.at[0]) * 100,
         [TOTAL] = lock->wait_seconds,
         [LONGEST] = lock->longest > 0 ? lock->longest : NAN,
     };
@@ -49,13 +49,13 @@ static const char *holder(const void *data, struct arena *scratch)
 
 static style lock_style(const void *lock, int unused)
 {
-    return look_of_state(STATE_FUTEX);
+    return style_of_state(STATE_FUTEX);
 }
 
 static style holder_style(const void *data, int unused)
 {
     const struct lock_row *lock = data;
-    return lock->holders.len ? look_of_state(lock->held.state) : DIM;
+    return lock->holders.len ? style_of_state(lock->held.state) : DIM;
 }
 
 static const struct column columns[] = {

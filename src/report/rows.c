@@ -6,7 +6,7 @@
 
 /* Less than this is the rounding of the counters. */
 #define NOTABLE_SHORT_LIVED 0.05
-#define LEAST_WAITERS 0.005 /* less rounds to 0.00 */
+#define MIN_WAITERS 0.005 /* less rounds to 0.00 */
 
 static bool has(const char *text, const char *filter)
 {
@@ -57,23 +57,23 @@ struct pool {
     VEC(const struct thread_row *) members;
 };
 
-static void merge_stays(const struct pool *pool, struct arena *arena, struct thread_row *sum)
+static void merge_wait_times(const struct pool *pool, struct arena *arena, struct thread_row *sum)
 {
-    size_t most = 0;
+    size_t max = 0;
     VEC_EACH (member, pool->members)
-        most += (*member)->stay_count;
-    sum->stays = arena_zeroed(arena, most * sizeof *sum->stays);
+        max += (*member)->wait_time_count;
+    sum->wait_times = arena_zeroed(arena, max * sizeof *sum->wait_times);
     struct map by_wait = {0};
     VEC_EACH (member, pool->members) {
-        for (size_t i = 0; i < (*member)->stay_count; i++) {
-            const struct stay *stay = &(*member)->stays[i];
-            struct stay *merged = map_get(&by_wait, stay->wait->key);
+        for (size_t i = 0; i < (*member)->wait_time_count; i++) {
+            const struct wait_time *wait_time = &(*member)->wait_times[i];
+            struct wait_time *merged = map_get(&by_wait, wait_time->wait->key);
             if (!merged) {
-                merged = &sum->stays[sum->stay_count++];
-                merged->wait = stay->wait;
-                map_put(&by_wait, stay->wait->key, merged);
+                merged = &sum->wait_times[sum->wait_time_count++];
+                merged->wait = wait_time->wait;
+                map_put(&by_wait, wait_time->wait->key, merged);
             }
-            merged->threads += stay->threads;
+            merged->mean_threads += wait_time->mean_threads;
         }
     }
     map_free(&by_wait);
@@ -99,17 +99,17 @@ static const struct thread_row *fold_pool(const struct pool *pool, struct arena 
         keys[sum->members++] = row->key;
         sum->pid = row->pid == sum->pid ? row->pid : 0;
         sum->left_early &= row->left_early;
-        sum->threads += row->threads;
-        sum->idle_share += row->idle_share * row->threads;
+        sum->mean_threads += row->mean_threads;
+        sum->idle_share += row->idle_share * row->mean_threads;
         sum->cpu_seconds += row->cpu_seconds;
         sum->system_seconds += row->system_seconds;
         for (enum state state = 0; state < STATES; state++)
-            sum->shares[state] += row->shares[state] * row->threads;
+            sum->shares[state] += row->shares[state] * row->mean_threads;
     }
-    sum->idle_share /= sum->threads;
+    sum->idle_share /= sum->mean_threads;
     for (enum state state = 0; state < STATES; state++)
-        sum->shares[state] /= sum->threads;
-    merge_stays(pool, arena, sum);
+        sum->shares[state] /= sum->mean_threads;
+    merge_wait_times(pool, arena, sum);
     thread_row_finish(sum, NULL);
     return sum;
 }
@@ -154,7 +154,7 @@ void rows_of_threads(const struct summary *summary, const struct selection *sele
     if (selection->fold)
         fold(rows, arena);
     const struct thread_row *rest = &summary->short_lived;
-    if (rest->threads >= NOTABLE_SHORT_LIVED && thread_wanted(rest, selection))
+    if (rest->mean_threads >= NOTABLE_SHORT_LIVED && thread_wanted(rest, selection))
         VEC_PUSH(*rows, rest);
 }
 
@@ -176,7 +176,7 @@ void rows_of_locks(const struct summary *summary, const struct selection *select
     rows->len = 0;
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
-        if (lock->waiters >= LEAST_WAITERS &&
+        if (lock->waiters >= MIN_WAITERS &&
             (!is_filtering(selection) || has(lock->label, selection->filter) ||
              has(lock->held.name, selection->filter)))
             VEC_PUSH(*rows, lock);

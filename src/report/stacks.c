@@ -11,56 +11,57 @@
 
 enum { BRIEF_FRAMES = 5, INDENT = 8 };
 
-bool trace_is_idle(const struct trace *trace)
+bool stack_time_is_idle(const struct stack_time *stack_time)
 {
-    return trace->wait && trace->wait->verdict.idle == IDLE_YES;
+    return stack_time->wait && stack_time->wait->verdict.idle == IDLE_YES;
 }
 
-const char *trace_label(const struct trace *trace, struct arena *arena)
+const char *stack_time_label(const struct stack_time *stack_time, struct arena *arena)
 {
-    return trace->wait        ? look_wait_label(trace->wait, arena)
-           : trace->in_kernel ? "running in the kernel"
-                              : "running";
+    return stack_time->wait        ? format_wait_label(stack_time->wait, arena)
+           : stack_time->in_kernel ? "running in the kernel"
+                                   : "running";
 }
 
-style trace_look(const struct trace *trace)
+style stack_time_style(const struct stack_time *stack_time)
 {
-    return trace->wait ? look_of_wait(trace->wait) : look_of_state(STATE_RUNNING);
+    return stack_time->wait ? style_of_wait(stack_time->wait) : style_of_state(STATE_RUNNING);
 }
 
-static uint64_t key_of(const struct trace *trace)
+static uint64_t key_of(const struct stack_time *stack_time)
 {
-    uint64_t key = hash_number(trace->stack ? trace->stack->key : 0, trace->in_kernel);
-    if (!trace->wait)
+    uint64_t key =
+        hash_number(stack_time->stack ? stack_time->stack->key : 0, stack_time->in_kernel);
+    if (!stack_time->wait)
         return key;
-    const struct verdict *verdict = &trace->wait->verdict;
+    const struct verdict *verdict = &stack_time->wait->verdict;
     key = hash_number(key, verdict->state * 4 + verdict->idle);
-    return hash_text(hash_text(key, verdict->reason), trace->wait->target);
+    return hash_text(hash_text(key, verdict->reason), stack_time->wait->target);
 }
 
 static int compare_merged(const void *left, const void *right)
 {
-    const struct trace *a = left, *b = right;
-    if (trace_is_idle(a) != trace_is_idle(b))
-        return ORDER(trace_is_idle(a), trace_is_idle(b));
-    int order = ORDER(round(b->threads / SHOWN), round(a->threads / SHOWN));
+    const struct stack_time *a = left, *b = right;
+    if (stack_time_is_idle(a) != stack_time_is_idle(b))
+        return ORDER(stack_time_is_idle(a), stack_time_is_idle(b));
+    int order = ORDER(round(b->mean_threads / SHOWN), round(a->mean_threads / SHOWN));
     return order ? order : ORDER(key_of(a), key_of(b));
 }
 
-merged_list stacks_merge(const struct summary *summary, trace_test *test, const void *subject)
+merged_list stacks_merge(const struct summary *summary, stack_time_test *test, const void *subject)
 {
     merged_list list = {0};
     struct indexes places = {0};
     ROW_EACH (row, summary) {
-        TRACE_EACH (trace, row) {
-            if (test && !test(subject, row, trace))
+        STACK_TIME_EACH (stack_time, row) {
+            if (test && !test(subject, row, stack_time))
                 continue;
-            size_t at = indexes_find(&places, key_of(trace), list.len);
+            size_t at = indexes_find(&places, key_of(stack_time), list.len);
             if (at >= list.len) {
-                VEC_PUSH(list, (struct merged){*trace, row, 1});
+                VEC_PUSH(list, (struct merged){*stack_time, row, 1});
                 continue;
             }
-            list.at[at].trace.threads += trace->threads;
+            list.at[at].stack_time.mean_threads += stack_time->mean_threads;
             list.at[at].members += list.at[at].first != row;
         }
     }
@@ -69,13 +70,13 @@ merged_list stacks_merge(const struct summary *summary, trace_test *test, const 
     return list;
 }
 
-static void put_frames(const struct canvas *canvas, const struct trace *trace, bool brief)
+static void put_frames(const struct canvas *canvas, const struct stack_time *stack_time, bool brief)
 {
-    const struct stack *stack = trace->stack;
+    const struct stack *stack = stack_time->stack;
     const struct frame *site = stack_site(stack);
     struct page *page = canvas->page;
     size_t at = 0, shown = 0;
-    while (brief && trace->wait && site && stack->frames[at] != site)
+    while (brief && stack_time->wait && site && stack->frames[at] != site)
         at++;
     for (; at < stack->depth && (!brief || shown < BRIEF_FRAMES); at++) {
         const struct frame *frame = stack->frames[at];
@@ -84,7 +85,7 @@ static void put_frames(const struct canvas *canvas, const struct trace *trace, b
             continue;
         shown++;
         page_pad(page, PLAIN, INDENT);
-        page_put(page, library || trace_is_idle(trace) ? DIM : PLAIN,
+        page_put(page, library || stack_time_is_idle(stack_time) ? DIM : PLAIN,
                  frame_label(frame, canvas->scratch));
         if (frame->inlined)
             page_offer(page, DIM, " inlined");
@@ -102,26 +103,26 @@ static void put_frames(const struct canvas *canvas, const struct trace *trace, b
     }
 }
 
-void stacks_put(const struct canvas *canvas, const merged_list *list, size_t most, bool brief)
+void stacks_put(const struct canvas *canvas, const merged_list *list, size_t max, bool brief)
 {
     struct page *page = canvas->page;
     size_t count = 0;
     VEC_EACH (merged, *list) {
-        const struct trace *trace = &merged->trace;
-        if (!trace->stack || trace->threads < SHOWN || count == most)
+        const struct stack_time *stack_time = &merged->stack_time;
+        if (!stack_time->stack || stack_time->mean_threads < SHOWN || count == max)
             continue;
         if (!count++) {
             page_newline(page);
             page_line(page, BOLD, "THREADS STACKS, innermost frame first");
         }
-        page_printf(page, PLAIN, "%7.2f ", trace->threads);
-        page_put(page, trace_look(trace), trace_label(trace, canvas->scratch));
+        page_printf(page, PLAIN, "%7.2f ", stack_time->mean_threads);
+        page_put(page, stack_time_style(stack_time), stack_time_label(stack_time, canvas->scratch));
         if (merged->members == 1)
             page_offer(page, PLAIN, ": %s", merged->first->name);
         else
             page_offer(page, PLAIN, ": %s and %zu more", merged->first->name, merged->members - 1);
         page_newline(page);
-        put_frames(canvas, trace, brief);
+        put_frames(canvas, stack_time, brief);
     }
 }
 
@@ -135,18 +136,19 @@ static void write_frame(FILE *file, const char *name)
     }
 }
 
-static void write_line(FILE *file, const struct trace *trace, struct arena *arena)
+static void write_line(FILE *file, const struct stack_time *stack_time, struct arena *arena)
 {
-    fputs(state_info[trace->wait ? trace->wait->verdict.state : STATE_RUNNING].name, file);
-    const struct stack *stack = trace->stack;
+    fputs(state_info[stack_time->wait ? stack_time->wait->verdict.state : STATE_RUNNING].name,
+          file);
+    const struct stack *stack = stack_time->stack;
     if (stack && stack->cut)
         write_frame(file, "[cut off]");
     for (size_t i = stack ? stack->depth : 0; i-- > 0;)
         write_frame(file, frame_name(stack->frames[i], arena));
     if (!stack)
-        write_frame(file, trace->in_kernel ? "[kernel]" : "[no stack]");
-    if (trace->wait)
-        write_frame(file, arena_printf(arena, "[%s]", look_wait_label(trace->wait, arena)));
+        write_frame(file, stack_time->in_kernel ? "[kernel]" : "[no stack]");
+    if (stack_time->wait)
+        write_frame(file, arena_printf(arena, "[%s]", format_wait_label(stack_time->wait, arena)));
 }
 
 void stacks_write_folded(FILE *file, const struct summary *summary)
@@ -154,25 +156,25 @@ void stacks_write_folded(FILE *file, const struct summary *summary)
     merged_list list = stacks_merge(summary, NULL, NULL);
     struct arena arena = {0};
     /* Stacks that differ only in line numbers read the same, and so are one line. */
-    VEC(struct spot) lines = {0};
+    VEC(struct code_site) lines = {0};
     struct indexes places = {0};
-    VEC_PUSH(lines,
-             (struct spot){NULL, "runnable;[waiting for a CPU]", summary->states[STATE_RUNNABLE]});
+    VEC_PUSH(lines, (struct code_site){NULL, "runnable;[waiting for a CPU]",
+                                       summary->states[STATE_RUNNABLE]});
     VEC_EACH (merged, list) {
         char *text = NULL;
         FILE *line = open_memstream(&text, &(size_t){0});
         if (!line)
             abort();
-        write_line(line, &merged->trace, &arena);
+        write_line(line, &merged->stack_time, &arena);
         fclose(line);
         size_t at = indexes_find(&places, hash_text(0, text), lines.len);
         if (at >= lines.len)
-            VEC_PUSH(lines, (struct spot){NULL, arena_strdup(&arena, text)});
-        lines.at[at].threads += merged->trace.threads;
+            VEC_PUSH(lines, (struct code_site){NULL, arena_strdup(&arena, text)});
+        lines.at[at].mean_threads += merged->stack_time.mean_threads;
         free(text);
     }
     VEC_EACH (line, lines) {
-        double weight = round(line->threads * summary->seconds * MICROSECONDS);
+        double weight = round(line->mean_threads * summary->seconds * MICROSECONDS);
         if (weight > 0)
             fprintf(file, "%s %.0f\n", line->name, weight);
     }

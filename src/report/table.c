@@ -94,8 +94,7 @@ static const char *format_number(const struct column *column, double value, char
     return isnan(value) ? "-" : text;
 }
 
-static int least_width(const struct column *column, const struct canvas *canvas,
-                       const row_list *rows)
+static int min_width(const struct column *column, const struct canvas *canvas, const row_list *rows)
 {
     int width = (int)strlen(column->heading);
     width = column->width > width ? column->width : width;
@@ -116,14 +115,15 @@ static int least_width(const struct column *column, const struct canvas *canvas,
     }
     if (column->number)
         content = (int)strlen(format_number(column, largest, text));
-    else if (content > column->most)
-        content = column->most;
+    else if (content > column->max)
+        content = column->max;
     return content > width ? content : width;
 }
 
-static bool is_needed(const struct column *column, const struct wishes *wishes)
+static bool is_needed(const struct column *column, const struct layout_options *layout_options)
 {
-    return column->priority == 0 || column == wishes->needed[0] || column == wishes->needed[1];
+    return column->priority == 0 || column == layout_options->needed[0] ||
+           column == layout_options->needed[1];
 }
 
 static int layout_width(const struct layout *layout)
@@ -134,11 +134,11 @@ static int layout_width(const struct layout *layout)
     return width;
 }
 
-static bool drop_one(struct layout *layout, const struct wishes *wishes)
+static bool drop_one(struct layout *layout, const struct layout_options *layout_options)
 {
     struct place *victim = NULL, *end = layout->places + layout->count;
     for (struct place *place = layout->places; place < end; place++)
-        if (!is_needed(place->column, wishes) &&
+        if (!is_needed(place->column, layout_options) &&
             (!victim || place->column->priority >= victim->column->priority))
             victim = place;
     if (!victim)
@@ -157,7 +157,7 @@ static void share_spare_room(struct layout *layout, int spare)
         grew = false;
         for (struct place *place = layout->places; place < layout->places + layout->count;
              place++) {
-            if (spare > 0 && !place->column->fit && place->width < place->column->most) {
+            if (spare > 0 && !place->column->fit && place->width < place->column->max) {
                 place->width++;
                 spare--;
                 grew = true;
@@ -167,24 +167,24 @@ static void share_spare_room(struct layout *layout, int spare)
 }
 
 void table_lay_out(const struct table *table, const struct canvas *canvas, const row_list *rows,
-                   const struct wishes *wishes, struct layout *layout)
+                   const struct layout_options *layout_options, struct layout *layout)
 {
-    bool chosen = wishes->chosen && wishes->chosen->len;
-    size_t count = chosen ? wishes->chosen->len : table->count;
-    int shift = wishes->shift;
+    bool chosen = layout_options->chosen && layout_options->chosen->len;
+    size_t count = chosen ? layout_options->chosen->len : table->count;
+    int shift = layout_options->shift;
     layout->count = 0;
     for (size_t i = 0; i < count && layout->count < MAX_COLUMNS; i++) {
-        const struct column *column = chosen ? wishes->chosen->at[i] : &table->columns[i];
-        if (!chosen && !is_needed(column, wishes) &&
-            (column->priority == OPTIONAL || column == wishes->unwanted))
+        const struct column *column = chosen ? layout_options->chosen->at[i] : &table->columns[i];
+        if (!chosen && !is_needed(column, layout_options) &&
+            (column->priority == OPTIONAL || column == layout_options->unwanted))
             continue;
-        if (!is_needed(column, wishes) && shift-- > 0)
+        if (!is_needed(column, layout_options) && shift-- > 0)
             continue;
         layout->places[layout->count++] =
-            (struct place){column, 0, least_width(column, canvas, rows)};
+            (struct place){column, 0, min_width(column, canvas, rows)};
     }
     int room = canvas->page->width;
-    while (!chosen && layout_width(layout) > room && drop_one(layout, wishes))
+    while (!chosen && layout_width(layout) > room && drop_one(layout, layout_options))
         continue;
     share_spare_room(layout, room - layout_width(layout));
     for (size_t i = 1; i < layout->count; i++)
@@ -211,16 +211,16 @@ void table_row(const struct layout *layout, const struct canvas *canvas, const v
     for (const struct place *place = layout->places; place < layout->places + layout->count;
          place++) {
         const struct column *column = place->column;
-        style look = column->style ? column->style(row, column->argument) : PLAIN;
+        style text_style = column->style ? column->style(row, column->argument) : PLAIN;
         char text[NUMBER_SIZE];
         page_pad(canvas->page, PLAIN, place->left);
         if (column->draw)
             column->draw(canvas, row, place->width);
         else if (column->number)
-            page_cell(canvas->page, look,
+            page_cell(canvas->page, text_style,
                       format_number(column, column->number(row, column->argument), text),
                       -place->width);
         else
-            page_cell(canvas->page, look, column->text(row, canvas->scratch), place->width);
+            page_cell(canvas->page, text_style, column->text(row, canvas->scratch), place->width);
     }
 }

@@ -20,25 +20,27 @@ enum {
 enum { GRAPH_MARGIN = 3 };
 
 /* Waits below this round to 0.00. */
-#define LEAST_WAIT 0.005
+#define MIN_WAIT 0.005
 
-struct wishes listing_wishes(const struct listing *listing, const struct summary *summary)
+struct layout_options listing_layout_options(const struct listing *listing,
+                                             const struct summary *summary)
 {
     const struct column *pid =
         summary->processes.len > 1 ? table_column(&thread_table, "pid") : NULL;
-    return (struct wishes){.chosen = &listing->columns, .needed = {listing->order.column, pid}};
+    return (struct layout_options){.chosen = &listing->columns,
+                                   .needed = {listing->order.column, pid}};
 }
 
 static void put_table(const struct canvas *canvas, const struct table *table, row_list *rows,
-                      const struct wishes *wishes, struct order order, size_t most)
+                      const struct layout_options *layout_options, struct order order, size_t max)
 {
     if (!rows->len)
         return;
     table_sort(rows, order, canvas->scratch);
-    size_t more = rows->len > most ? rows->len - most : 0;
+    size_t more = rows->len > max ? rows->len - max : 0;
     rows->len -= more;
     struct layout layout;
-    table_lay_out(table, canvas, rows, wishes, &layout);
+    table_lay_out(table, canvas, rows, layout_options, &layout);
     page_newline(canvas->page);
     table_heading(&layout, canvas->page, (struct order){0});
     page_newline(canvas->page);
@@ -76,26 +78,27 @@ static void put_waits(const struct canvas *canvas, const struct listing *listing
     rows_of_waits(canvas->summary, &listing->selection, &rows);
     size_t kept = 0;
     VEC_EACH (row, rows)
-        if (((const struct wait_row *)*row)->threads >= LEAST_WAIT)
+        if (((const struct wait_row *)*row)->mean_threads >= MIN_WAIT)
             rows.at[kept++] = *row;
     rows.len = kept;
-    struct wishes wishes = {.unwanted = table_column(&wait_table, "bar")};
-    put_table(canvas, &wait_table, &rows, &wishes, table_first_order(&wait_table), REPORT_WAITS);
+    struct layout_options layout_options = {.unwanted = table_column(&wait_table, "bar")};
+    put_table(canvas, &wait_table, &rows, &layout_options, table_first_order(&wait_table),
+              REPORT_WAITS);
     VEC_FREE(rows);
 }
 
-static void put_threads(const struct canvas *canvas, const struct listing *listing, size_t most)
+static void put_threads(const struct canvas *canvas, const struct listing *listing, size_t max)
 {
     struct selection selection = listing->selection;
     row_list rows = {0};
     rows_of_threads(canvas->summary, &selection, canvas->scratch, &rows);
-    if (rows.len > most) {
+    if (rows.len > max) {
         selection.fold = true;
         rows_of_threads(canvas->summary, &selection, canvas->scratch, &rows);
     }
-    struct wishes wishes = listing_wishes(listing, canvas->summary);
-    wishes.unwanted = table_column(&thread_table, "history");
-    put_table(canvas, &thread_table, &rows, &wishes, listing->order, most);
+    struct layout_options layout_options = listing_layout_options(listing, canvas->summary);
+    layout_options.unwanted = table_column(&thread_table, "history");
+    put_table(canvas, &thread_table, &rows, &layout_options, listing->order, max);
     VEC_FREE(rows);
 }
 
@@ -103,26 +106,28 @@ static void put_locks(const struct canvas *canvas, const struct listing *listing
 {
     row_list rows = {0};
     rows_of_locks(canvas->summary, &listing->selection, &rows);
-    put_table(canvas, &lock_table, &rows, &(struct wishes){0}, table_first_order(&lock_table),
-              REPORT_LOCKS);
+    put_table(canvas, &lock_table, &rows, &(struct layout_options){0},
+              table_first_order(&lock_table), REPORT_LOCKS);
     VEC_FREE(rows);
 }
 
 static void put_hotspots(const struct canvas *canvas)
 {
-    const spot_list *spots = &canvas->summary->hotspots;
-    for (size_t i = 0; i < spots->len && i < REPORT_HOTSPOTS && spots->at[i].threads >= LEAST_WAIT;
+    const code_site_list *code_sites = &canvas->summary->hotspots;
+    for (size_t i = 0;
+         i < code_sites->len && i < REPORT_HOTSPOTS && code_sites->at[i].mean_threads >= MIN_WAIT;
          i++) {
-        const struct spot *spot = &spots->at[i];
+        const struct code_site *code_site = &code_sites->at[i];
         if (!i) {
             page_newline(canvas->page);
             page_line(canvas->page, BOLD, "   CPUS HOT FUNCTIONS");
         }
-        page_printf(canvas->page, PLAIN, "%7.2f %s", spot->threads, spot->name);
-        if (spot->frame && spot->frame->function)
+        page_printf(canvas->page, PLAIN, "%7.2f %s", code_site->mean_threads, code_site->name);
+        if (code_site->frame && code_site->frame->function)
             page_offer(canvas->page, PLAIN, " (%s)",
-                       spot->frame->file ? basename(spot->frame->file) : spot->frame->module);
-        else if (spot->frame)
+                       code_site->frame->file ? basename(code_site->frame->file)
+                                              : code_site->frame->module);
+        else if (code_site->frame)
             page_offer(canvas->page, PLAIN, " (no symbols)");
         page_newline(canvas->page);
     }
@@ -132,7 +137,7 @@ static void put_findings(const struct canvas *canvas)
 {
     VEC_EACH (finding, canvas->summary->findings) {
         page_newline(canvas->page);
-        look_finding(canvas, finding);
+        format_finding(canvas, finding);
     }
     page_newline(canvas->page);
 }
@@ -141,24 +146,24 @@ static void put_phases(const struct canvas *canvas)
 {
     const struct summary *summary = canvas->summary;
     struct page *page = canvas->page;
-    struct phases phases = phases_find(canvas->model, summary);
+    struct phases phases = phases_find(canvas->history, summary);
     if (phases.list.len > 1) {
         nanos step = (summary->range.to / SLOT / (page->width - GRAPH_MARGIN) + 1) * SLOT;
         int cells = (int)((summary->range.to + step - 1) / step);
         double top = summary->cpus < 1 ? summary->cpus : 1;
         for (int cell = 0; cell < cells; cell++)
-            top = fmax(top, model_parallelism(canvas->model,
-                                              look_cell(summary->range.to, step, cells, cell)));
+            top = fmax(top, history_parallelism(canvas->history,
+                                                format_cell(summary->range.to, step, cells, cell)));
         page_line(page, BOLD, "Parallelism over time, from 0 to %.1f CPUs, %g s a column", top,
                   seconds_of(step));
         page_put(page, PLAIN, "|");
         for (int cell = 0; cell < cells; cell++)
-            page_level(
-                page, PLAIN,
-                model_parallelism(canvas->model, look_cell(summary->range.to, step, cells, cell)) /
-                    top);
+            page_level(page, PLAIN,
+                       history_parallelism(canvas->history,
+                                           format_cell(summary->range.to, step, cells, cell)) /
+                           top);
         page_line(page, PLAIN, "|");
-        nanos origin = model_origin(canvas->model);
+        nanos origin = history_origin(canvas->history);
         VEC_EACH (phase, phases.list) {
             const char *joint = !phase->subject ? ""
                                 : phase->kind == FINDING_SERIAL || phase->kind == FINDING_HEALTHY ||
@@ -196,7 +201,7 @@ static void put_batch(const struct canvas *canvas, const struct listing *listing
 {
     put_header(canvas);
     VEC_EACH (finding, canvas->summary->findings) {
-        page_put(canvas->page, PLAIN, look_finding_mark(finding));
+        page_put(canvas->page, PLAIN, format_finding_mark(finding));
         page_wrap(canvas->page, PLAIN, finding->summary, INT_MAX);
     }
     header_wait_channels(canvas);
@@ -205,27 +210,27 @@ static void put_batch(const struct canvas *canvas, const struct listing *listing
     page_newline(canvas->page);
 }
 
-static void print(FILE *file, struct model *model, const struct summary *summary,
+static void print(FILE *file, struct history *history, const struct summary *summary,
                   const struct listing *listing,
                   void (*put)(const struct canvas *, const struct listing *))
 {
     struct page page = {0};
     struct arena scratch = {0};
     page_reset(&page, listing->width, listing->ascii);
-    put(&(struct canvas){&page, model, summary, &scratch}, listing);
+    put(&(struct canvas){&page, history, summary, &scratch}, listing);
     page_write(&page, file);
     page_free(&page);
     arena_free(&scratch);
 }
 
-void report_text(FILE *file, struct model *model, const struct summary *summary,
+void report_text(FILE *file, struct history *history, const struct summary *summary,
                  const struct listing *listing)
 {
-    print(file, model, summary, listing, put_report);
+    print(file, history, summary, listing, put_report);
 }
 
-void report_batch(FILE *file, struct model *model, const struct summary *summary,
+void report_batch(FILE *file, struct history *history, const struct summary *summary,
                   const struct listing *listing)
 {
-    print(file, model, summary, listing, put_batch);
+    print(file, history, summary, listing, put_batch);
 }

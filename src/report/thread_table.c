@@ -65,7 +65,7 @@ static const char *state(const void *data, struct arena *scratch)
 static const char *waiting_on(const void *data, struct arena *scratch)
 {
     const struct wait_row *wait = thread_row_wait(data);
-    return wait ? look_wait_label(wait, scratch) : "";
+    return wait ? format_wait_label(wait, scratch) : "";
 }
 
 static const char *wchan(const void *data, struct arena *scratch)
@@ -80,9 +80,9 @@ static const char *syscall_name(const void *data, struct arena *scratch)
     return wait && wait->syscall ? wait->syscall : "";
 }
 
-static void history(const struct canvas *canvas, const void *row, int width)
+static void draw_history(const struct canvas *canvas, const void *row, int width)
 {
-    look_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, width);
+    format_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, width);
 }
 
 static style row_style(const void *data, int unused)
@@ -94,18 +94,18 @@ static style row_style(const void *data, int unused)
 static style state_style(const void *data, int unused)
 {
     const struct thread_row *row = data;
-    return row_style(row, 0) == DIM ? DIM : look_of_state(row->state);
+    return row_style(row, 0) == DIM ? DIM : style_of_state(row->state);
 }
 
 static style share_style(const void *row, int which)
 {
-    return share(row, which) < 0.5 || row_style(row, 0) == DIM ? DIM : look_of_state(which);
+    return share(row, which) < 0.5 || row_style(row, 0) == DIM ? DIM : style_of_state(which);
 }
 
 static style wait_style(const void *row, int unused)
 {
     const struct wait_row *wait = thread_row_wait(row);
-    return wait && row_style(row, 0) != DIM ? look_of_wait(wait) : DIM;
+    return wait && row_style(row, 0) != DIM ? style_of_wait(wait) : DIM;
 }
 
 static double state_rank(const void *row)
@@ -113,7 +113,7 @@ static double state_rank(const void *row)
     return thread_row_rank(row);
 }
 
-static double history_rank(const void *data)
+static double idle_rank(const void *data)
 {
     return rint(((const struct thread_row *)data)->idle_share * 100);
 }
@@ -153,7 +153,7 @@ static const struct column columns[] = {
     {"waited", "WAITED", "seconds that it has been seen blocked without running", 12, .fit = true,
      .decimals = 1, .number = waited, .style = row_style},
     {"history", "HISTORY", "its state in each half second; sorts by time not idle", 6, 8, 30,
-     .draw = history, .rank = history_rank},
+     .draw = draw_history, .rank = idle_rank},
     {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .liked = 20,
      .text = waiting_on, .style = wait_style},
     {"wchan", "WCHAN", "the kernel function in which it waits", 7, 20, 26, .text = wchan,

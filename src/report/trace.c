@@ -13,7 +13,7 @@ struct track {
 
 struct tracer {
     FILE *file;
-    struct model *model;
+    struct history *history;
     struct map tracks; /* by the thread's key */
     bool has_events;
     nanos counted;
@@ -28,7 +28,7 @@ static void put_event(struct tracer *tracer, json_t *event)
 
 static json_int_t micros(const struct tracer *tracer, nanos time)
 {
-    return (model_origin(tracer->model) + time) / NANOS_PER_MICRO;
+    return (history_origin(tracer->history) + time) / NANOS_PER_MICRO;
 }
 
 static void close_slice(struct tracer *tracer, struct track *track)
@@ -93,35 +93,35 @@ static void take_stretch(void *context, const struct stretch *stretch)
     }
 }
 
-struct tracer *tracer_new(FILE *file, struct model *model)
+struct tracer *tracer_new(FILE *file, struct history *history)
 {
     struct tracer *tracer = NEW(struct tracer);
-    *tracer = (struct tracer){file, model};
+    *tracer = (struct tracer){file, history};
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", file);
-    model_observe(model, take_stretch, tracer);
+    history_observe(history, take_stretch, tracer);
     return tracer;
 }
 
 static void put_counter(struct tracer *tracer, nanos to)
 {
-    double cpus = model_parallelism(tracer->model, (struct range){tracer->counted, to});
+    double cpus = history_parallelism(tracer->history, (struct range){tracer->counted, to});
     put_event(tracer,
               json_pack("{ss ss si sI s{so}}", "ph", "C", "name", "parallelism", "pid",
-                        model_first_pid(tracer->model), "ts", micros(tracer, tracer->counted),
+                        history_first_pid(tracer->history), "ts", micros(tracer, tracer->counted),
                         "args", "cpus", json_figure(cpus)));
     tracer->counted = to;
 }
 
 void tracer_step(struct tracer *tracer)
 {
-    nanos to = slot_floor(model_now(tracer->model));
+    nanos to = slot_floor(history_now(tracer->history));
     if (to > tracer->counted)
         put_counter(tracer, to);
 }
 
 void tracer_free(struct tracer *tracer)
 {
-    model_end_observing(tracer->model);
+    history_end_observing(tracer->history);
     fputs("\n]}\n", tracer->file);
     map_free(&tracer->tracks);
     free(tracer);

@@ -5,7 +5,7 @@
 
 static double threads(const void *data, int unused)
 {
-    return ((const struct wait_row *)data)->threads;
+    return ((const struct wait_row *)data)->mean_threads;
 }
 
 static double members(const void *data, int unused)
@@ -32,7 +32,7 @@ static const char *syscall_name(const void *data, struct arena *scratch)
 
 static const char *label(const void *wait, struct arena *scratch)
 {
-    return look_wait_label(wait, scratch);
+    return format_wait_label(wait, scratch);
 }
 
 /* Against the largest wait of its own sort, or a parked pool would flatten all the others. */
@@ -43,18 +43,18 @@ static void bar(const struct canvas *canvas, const void *data, int width)
     double largest = 1;
     VEC_EACH (other, canvas->summary->waits)
         if (((*other)->verdict.idle == IDLE_YES) == idle)
-            largest = fmax(largest, (*other)->threads);
-    page_bar(canvas->page, look_of_wait(wait), wait->threads / largest, width);
+            largest = fmax(largest, (*other)->mean_threads);
+    page_bar(canvas->page, style_of_wait(wait), wait->mean_threads / largest, width);
 }
 
 static style row_style(const void *wait, int unused)
 {
-    return look_of_wait(wait) == DIM ? DIM : PLAIN;
+    return style_of_wait(wait) == DIM ? DIM : PLAIN;
 }
 
 static style state_style(const void *wait, int unused)
 {
-    return look_of_wait(wait);
+    return style_of_wait(wait);
 }
 
 static double importance(const void *wait)

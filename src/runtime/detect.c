@@ -50,16 +50,16 @@ static unsigned from_loaded_notes(struct target *target)
     static const struct {
         char bytes[8];
         enum runtime runtime;
-    } notes[] = {{"\1\0\0\0GNU", RUNTIME_GLIBC}, {"\4\0\0\0Go\0", RUNTIME_GO}};
+    } late_details[] = {{"\1\0\0\0GNU", RUNTIME_GLIBC}, {"\4\0\0\0Go\0", RUNTIME_GO}};
     char page[FIRST_PAGE];
     uint64_t start = target->mappings.at[0].start;
     size_t len = target_is_resident(target, start, sizeof page)
                      ? target_read(target, start, page, sizeof page)
                      : 0;
     unsigned runtime = 0;
-    ARRAY_EACH (note, notes)
-        if (len && memmem(page, len, note->bytes, sizeof note->bytes))
-            runtime |= note->runtime;
+    ARRAY_EACH (detail, late_details)
+        if (len && memmem(page, len, detail->bytes, sizeof detail->bytes))
+            runtime |= detail->runtime;
     return runtime;
 }
 

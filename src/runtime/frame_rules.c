@@ -26,11 +26,11 @@ enum {
  * waits in the state that it gives. */
 static const struct rule {
     struct verdict verdict;
-    const char *frame;       /* a pattern for fnmatch(3), with its extensions */
-    const char *caller;      /* if set, a pattern for the next frame */
-    enum object_kind object; /* if set, the futex must be of this kind */
-    bool innermost;          /* `frame` must be the one that made the system call */
-    bool overrules;          /* even a layout that leaves no doubt */
+    const char *frame;           /* a pattern for fnmatch(3), with its extensions */
+    const char *caller;          /* if set, a pattern for the next frame */
+    enum resource_kind resource; /* if set, the futex must be of this kind */
+    bool innermost;              /* `frame` must be the one that made the system call */
+    bool overrules;              /* even a layout that leaves no doubt */
 } rules[] = {
     /* clang-format off */
     /* HotSpot. Object.wait() ends by entering the monitor again, so that goes first. */
@@ -60,46 +60,46 @@ static const struct rule {
 
     /* OpenMP's functions are mostly nameless. A wait under the program's own code is for the rest of
      * the team; one under the runtime alone is either the end of a region or the rest between two. */
-    {LOCK("OpenMP critical"), "lib?(g)omp*", .object = OBJECT_LOCK_WORD},
+    {LOCK("OpenMP critical"), "lib?(g)omp*", .resource = RESOURCE_LOCK_WORD},
     {LOCK("OpenMP critical"), "*!@(GOMP_critical*|gomp_mutex_lock*|omp_set_*lock*|__kmpc_critical*)"},
     {BARRIER("OpenMP barrier"), "lib?(g)omp*", "!(|lib@(gomp|omp|c.|c-|pthread)*)"},
     {UNSURE("OpenMP team"), "lib?(g)omp*"},
 
     /* The C library's own locks have no owner to check. */
     {LOCK("malloc lock"), "*!@(?(__libc_)@(malloc|free|calloc|realloc|memalign)|_int_@(malloc|free|realloc)|arena_get*)",
-     .object = OBJECT_LOCK_WORD},
+     .resource = RESOURCE_LOCK_WORD},
     {LOCK("stdio lock"), "*!@(_IO_*|?(__)?(v)?(f)printf*|?(f)puts|?(f)putc|putchar|fwrite|fread|fflush|fgets|?(f)getc|flockfile)",
-     .object = OBJECT_LOCK_WORD},
-    {LOCK("mutex"), "*!*pthread_mutex_*lock*", .object = OBJECT_LOCK_WORD},
-    {LOCK("lock"), "*!*__lll_lock_wait*", .object = OBJECT_LOCK_WORD},
+     .resource = RESOURCE_LOCK_WORD},
+    {LOCK("mutex"), "*!*pthread_mutex_*lock*", .resource = RESOURCE_LOCK_WORD},
+    {LOCK("lock"), "*!*__lll_lock_wait*", .resource = RESOURCE_LOCK_WORD},
     {LOCK("rwlock"), "*!*pthread_rwlock_*lock*"},
     {BARRIER("barrier"), "*!*pthread_barrier_wait"},
-    {LOCK("once"), "*!?(__)pthread_once*", .object = OBJECT_FUTEX, .innermost = true},
+    {LOCK("once"), "*!?(__)pthread_once*", .resource = RESOURCE_FUTEX, .innermost = true},
     /* Without symbols, glibc's slow path has no name, and pthread_once calls it or jumps to it. The
      * other functions that are jumped to have a known layout, or call a helper to wait. */
     {LOCK("once"), "lib@(c.so.6|pthread*)!", "@(*!pthread_once|!(|libc.so.6!*|libpthread*))",
-     .object = OBJECT_FUTEX, .innermost = true},
-    {LOCK("static initializer"), "*!__cxa_guard_acquire", .object = OBJECT_FUTEX},
-    {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_FUTEX},
-    {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_FUTEX},
-    {IDLE("join"), "*!*pthread_*join*", .object = OBJECT_FUTEX},
+     .resource = RESOURCE_FUTEX, .innermost = true},
+    {LOCK("static initializer"), "*!__cxa_guard_acquire", .resource = RESOURCE_FUTEX},
+    {IDLE("condvar"), "*!*pthread_cond_*wait*", .resource = RESOURCE_FUTEX},
+    {IDLE("semaphore"), "*!*sem_*wait*", .resource = RESOURCE_FUTEX},
+    {IDLE("join"), "*!*pthread_*join*", .resource = RESOURCE_FUTEX},
     /* Once the waiter has left, these two can be taken for each other. */
-    {IDLE("condvar"), "*!*pthread_cond_*wait*", .object = OBJECT_SEMAPHORE},
-    {IDLE("semaphore"), "*!*sem_*wait*", .object = OBJECT_CONDVAR, .overrules = true},
+    {IDLE("condvar"), "*!*pthread_cond_*wait*", .resource = RESOURCE_SEMAPHORE},
+    {IDLE("semaphore"), "*!*sem_*wait*", .resource = RESOURCE_CONDVAR, .overrules = true},
     {UNSURE("future"), "*!*::_M_futex_wait_until*"},
     /* clang-format on */
 };
 
-static const struct verdict by_object[OBJECT_KINDS] = {
-    [OBJECT_LOCK] = LOCK("lock"),
-    [OBJECT_MUTEX] = LOCK("mutex"),
-    [OBJECT_RWLOCK] = LOCK("rwlock"),
-    [OBJECT_BARRIER] = BARRIER("barrier"),
-    [OBJECT_CONDVAR] = IDLE("condvar"),
-    [OBJECT_JOIN] = IDLE("join"),
-    [OBJECT_SEMAPHORE] = IDLE("semaphore"),
-    [OBJECT_PARK] = IDLE("park"),
-    [OBJECT_MALLOC_LOCK] = LOCK("malloc lock"),
+static const struct verdict by_resource[RESOURCE_KINDS] = {
+    [RESOURCE_LOCK] = LOCK("lock"),
+    [RESOURCE_MUTEX] = LOCK("mutex"),
+    [RESOURCE_RWLOCK] = LOCK("rwlock"),
+    [RESOURCE_BARRIER] = BARRIER("barrier"),
+    [RESOURCE_CONDVAR] = IDLE("condvar"),
+    [RESOURCE_JOIN] = IDLE("join"),
+    [RESOURCE_SEMAPHORE] = IDLE("semaphore"),
+    [RESOURCE_PARK] = IDLE("park"),
+    [RESOURCE_MALLOC_LOCK] = LOCK("malloc lock"),
 };
 
 /* The frame that made the system call, past inlined code and i386's entry point in the vDSO. */
@@ -112,20 +112,21 @@ static size_t innermost_function(const struct stack *stack)
     return at;
 }
 
-static const struct verdict *by_frames(const struct note *note, enum state state, bool plain)
+static const struct verdict *by_frames(const struct wait_detail *detail, enum state state,
+                                       bool plain)
 {
     char texts[DEEPEST_SIGN + 1][FRAME_TEXT_SIZE];
-    size_t depth = note->stack->depth < DEEPEST_SIGN ? note->stack->depth : DEEPEST_SIGN;
+    size_t depth = detail->stack->depth < DEEPEST_SIGN ? detail->stack->depth : DEEPEST_SIGN;
     for (size_t i = 0; i < depth; i++) {
-        const struct frame *frame = note->stack->frames[i];
+        const struct frame *frame = detail->stack->frames[i];
         snprintf(texts[i], FRAME_TEXT_SIZE, "%s!%s", frame->module,
                  frame->function ? frame->function : "");
     }
     texts[depth][0] = '\0';
-    size_t innermost = innermost_function(note->stack);
+    size_t innermost = innermost_function(detail->stack);
     ARRAY_EACH (rule, rules) {
         if (rule->verdict.state != state || (plain && !rule->overrules) ||
-            (rule->object && rule->object != note->object.kind))
+            (rule->resource && rule->resource != detail->resource.kind))
             continue;
         for (size_t i = 0; i < depth; i++)
             if ((!rule->innermost || i == innermost) &&
@@ -141,22 +142,25 @@ static bool leaves_c_library(const struct stack *stack)
     return stack->frames[stack->depth - 1]->module != stack->frames[0]->module || !stack->cut;
 }
 
-const struct verdict *classify_closely(const struct clues *clues, const struct verdict *otherwise)
+const struct verdict *classify_closely(const struct wait_evidence *evidence_seen,
+                                       const struct verdict *otherwise)
 {
-    const struct note *note = &clues->note;
-    enum object_kind kind = note->object.kind;
+    const struct wait_detail *detail = &evidence_seen->detail;
+    enum resource_kind kind = detail->resource.kind;
     if (otherwise->state != STATE_FUTEX) {
         const struct verdict *verdict =
-            note->stack ? by_frames(note, otherwise->state, false) : NULL;
+            detail->stack ? by_frames(detail, otherwise->state, false) : NULL;
         return verdict ? verdict : otherwise;
     }
     /* These layouts leave no doubt, whoever called. */
-    bool plain = kind == OBJECT_MUTEX || kind == OBJECT_JOIN || kind == OBJECT_MALLOC_LOCK ||
-                 (kind == OBJECT_CONDVAR && !note->object.disguised && !note->object.timed);
+    bool plain =
+        kind == RESOURCE_MUTEX || kind == RESOURCE_JOIN || kind == RESOURCE_MALLOC_LOCK ||
+        (kind == RESOURCE_CONDVAR && !detail->resource.needs_stack && !detail->resource.timed);
     const struct verdict *verdict =
-        note->stack && kind ? by_frames(note, STATE_FUTEX, plain) : NULL;
+        detail->stack && kind ? by_frames(detail, STATE_FUTEX, plain) : NULL;
     if (verdict)
         return verdict;
-    bool unsure = note->object.disguised && (!note->stack || !leaves_c_library(note->stack));
-    return by_object[kind].reason && !unsure ? &by_object[kind] : otherwise;
+    bool unsure =
+        detail->resource.needs_stack && (!detail->stack || !leaves_c_library(detail->stack));
+    return by_resource[kind].reason && !unsure ? &by_resource[kind] : otherwise;
 }

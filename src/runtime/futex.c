@@ -46,9 +46,9 @@ struct wait {
     struct futex_verdict *verdict;
 };
 
-static bool is(const struct wait *wait, enum object_kind kind)
+static bool is(const struct wait *wait, enum resource_kind kind)
 {
-    wait->verdict->object.kind = kind;
+    wait->verdict->resource.kind = kind;
     return true;
 }
 
@@ -72,15 +72,15 @@ static bool glibc_mutex(const struct wait *wait)
         return false;
     if (kind & GLIBC_ROBUST)
         return wait->value & FUTEX_WAITERS && is_tid(wait->value & FUTEX_TID_MASK) &&
-               is(wait, OBJECT_MUTEX) && owned_by(wait, word[0] & FUTEX_TID_MASK);
+               is(wait, RESOURCE_MUTEX) && owned_by(wait, word[0] & FUTEX_TID_MASK);
     if (kind & GLIBC_PRIORITY_PROTECT)
         return (wait->value & GLIBC_BELOW_CEILING) == CONTENDED && word[0] == wait->value &&
-               is_tid(owner) && users && is(wait, OBJECT_MUTEX) && owned_by(wait, owner);
+               is_tid(owner) && users && is(wait, RESOURCE_MUTEX) && owned_by(wait, owner);
     /* The list that ends the structure is used by robust mutexes alone. */
     bool tail_clear = wait->narrow || !(word[6] | word[7] | word[8] | word[9]);
     return wait->value == CONTENDED && word[0] >= 1 && word[0] <= CONTENDED && is_tid(owner) &&
            users && (count == 0 || (kind & GLIBC_TYPE) == GLIBC_RECURSIVE) && tail_clear &&
-           is(wait, OBJECT_MUTEX) && owned_by(wait, owner);
+           is(wait, RESOURCE_MUTEX) && owned_by(wait, owner);
 }
 
 /* readers, writers, phase futex, writers' futex, two of padding; later the flags and the writer. */
@@ -93,8 +93,8 @@ static bool glibc_rwlock_at(const struct wait *wait, int futex_index)
         (lock[1] && flags != GLIBC_PREFER_WRITER) || lock[2] > 3 || lock[3] > 3 || lock[4] ||
         lock[5])
         return false;
-    wait->verdict->object.address = address;
-    return is(wait, OBJECT_RWLOCK) && owned_by(wait, lock[wait->narrow ? 7 : 6]);
+    wait->verdict->resource.address = address;
+    return is(wait, RESOURCE_RWLOCK) && owned_by(wait, lock[wait->narrow ? 7 : 6]);
 }
 
 static bool glibc_rwlock(const struct wait *wait)
@@ -108,13 +108,13 @@ static bool glibc_barrier(const struct wait *wait)
 {
     const uint32_t *word = wait->word;
     uint32_t in = word[-1], round = word[0], count = word[1], out = word[3];
-    if (wait->command != FUTEX_WAIT || wait->verdict->object.timed || count < 2 ||
+    if (wait->command != FUTEX_WAIT || wait->verdict->resource.timed || count < 2 ||
         count >= MAX_COUNT || wait->value % count || round % count || round < wait->value || !in ||
         in - round > 2 * count || out > in || in - out > 3 * count ||
         word[2] & ~(uint32_t)SHARED_FLAG)
         return false;
-    wait->verdict->object.address -= sizeof *word;
-    return is(wait, OBJECT_BARRIER);
+    wait->verdict->resource.address -= sizeof *word;
+    return is(wait, RESOURCE_BARRIER);
 }
 
 /* The kernel wakes a joiner, always by a shared futex in the joined thread's descriptor. Once that
@@ -129,8 +129,8 @@ static bool glibc_join(const struct wait *wait)
         !(wait->value <= GLIBC_JOINABLE && glibc_find_tid_before(memory, wait->address, &tid)))
         return false;
     if (wait->word[0] == wait->value && is_tid((uint32_t)tid))
-        wait->verdict->object.peer = tid;
-    return is(wait, OBJECT_JOIN);
+        wait->verdict->resource.peer = tid;
+    return is(wait, RESOURCE_JOIN);
 }
 
 /* A condition variable counts its waiters just before its two futexes; a semaphore, just after. */
@@ -142,14 +142,14 @@ static bool glibc_condvar_or_semaphore(const struct wait *wait, bool from_glibc)
     if (from_glibc && wait->value == 0 && !wait->narrow && wait->address % 8 == 0 &&
         (word[1] || (word[2] == SHARED_FLAG && !counted)) && word[1] < MAX_COUNT &&
         !(word[2] & ~(uint32_t)SHARED_FLAG))
-        return is(wait, OBJECT_SEMAPHORE);
+        return is(wait, RESOURCE_SEMAPHORE);
     if (from_glibc && wait->narrow && wait->value == 1 && word[3] && word[3] < MAX_COUNT)
-        return is(wait, OBJECT_SEMAPHORE);
+        return is(wait, RESOURCE_SEMAPHORE);
     /* Before 2.33 an untimed wait is a plain one, and from 2.41 the value is a counter. */
     bool fits = from_glibc ? wait->value == 0 || counted
                            : wait->command == FUTEX_WAIT && wait->value == 0 && counted &&
                                  !(references & (GLIBC_WAITER / 2));
-    return fits && is(wait, OBJECT_CONDVAR);
+    return fits && is(wait, RESOURCE_CONDVAR);
 }
 
 /* malloc and free jump to helpers that have no name without debug symbols, so a stack cannot tell.
@@ -157,14 +157,14 @@ static bool glibc_condvar_or_semaphore(const struct wait *wait, bool from_glibc)
 static bool glibc_malloc_lock(const struct wait *wait)
 {
     return wait->command == FUTEX_WAIT && wait->value == CONTENDED && !wait->verdict->shared &&
-           glibc_is_arena(&wait->look->memory, wait->address) && is(wait, OBJECT_MALLOC_LOCK);
+           glibc_is_arena(&wait->look->memory, wait->address) && is(wait, RESOURCE_MALLOC_LOCK);
 }
 
 static bool glibc(const struct wait *wait)
 {
     /* Rust waits with a bitset too, but never by the realtime clock. */
     bool from_glibc =
-        wait->command == FUTEX_WAIT_BITSET && (wait->realtime || wait->verdict->object.timed);
+        wait->command == FUTEX_WAIT_BITSET && (wait->realtime || wait->verdict->resource.timed);
     return glibc_join(wait) || ((from_glibc || wait->command == FUTEX_WAIT) && glibc_mutex(wait)) ||
            (from_glibc && glibc_rwlock(wait)) || glibc_malloc_lock(wait) || glibc_barrier(wait) ||
            glibc_condvar_or_semaphore(wait, from_glibc);
@@ -180,15 +180,17 @@ static bool musl(const struct wait *wait)
         /* A joined thread's state stands in its descriptor, two words after its id. */
         if (is_tid(word[-2]) &&
             musl_is_tid_field(&wait->look->memory, wait->address - 2 * sizeof *word)) {
-            wait->verdict->object.peer = (pid_t)word[-2];
-            return is(wait, OBJECT_JOIN);
+            wait->verdict->resource.peer = (pid_t)word[-2];
+            return is(wait, RESOURCE_JOIN);
         }
-        return wait->address - wait->look->call.sp < MUSL_WAITER_REACH && is(wait, OBJECT_CONDVAR);
+        return wait->address - wait->look->call.sp < MUSL_WAITER_REACH &&
+               is(wait, RESOURCE_CONDVAR);
     }
     if (wait->value == FUTEX_WAITERS || (wait->value == ALL_ONES && word[2] == SHARED_FLAG))
-        return is(wait, OBJECT_SEMAPHORE);
+        return is(wait, RESOURCE_SEMAPHORE);
     if (wait->value == ALL_ONES) /* a shared semaphore looks the same */
-        return !wait->verdict->shared && word[1] && word[1] < MAX_COUNT && is(wait, OBJECT_RWLOCK);
+        return !wait->verdict->shared && word[1] && word[1] < MAX_COUNT &&
+               is(wait, RESOURCE_RWLOCK);
     /* A thread that exits marks the mutexes that it holds, and they stay locked. */
     bool owned = type & MUSL_OWNED_TYPES;
     bool died = owned && wait->value == (FUTEX_WAITERS | FUTEX_OWNER_DIED);
@@ -196,11 +198,11 @@ static bool musl(const struct wait *wait)
         return false;
     if (type & ~(uint32_t)MUSL_TYPE_BITS || word[1] >= MAX_COUNT ||
         (owned ? word[2] : holder != MUSL_BUSY))
-        return is(wait, OBJECT_LOCK);
-    wait->verdict->object.address -= sizeof *word;
+        return is(wait, RESOURCE_LOCK);
+    wait->verdict->resource.address -= sizeof *word;
     wait->verdict->owner_died = died && word[0] == wait->value && !(type & MUSL_ROBUST);
     /* Its own locks count their waiters where this keeps an id, so only a full match has one. */
-    return is(wait, OBJECT_MUTEX) &&
+    return is(wait, RESOURCE_MUTEX) &&
            (!owned || !word[1] || owned_by(wait, word[0] & FUTEX_TID_MASK));
 }
 
@@ -209,13 +211,13 @@ static bool rust(const struct wait *wait)
     if (wait->command != FUTEX_WAIT_BITSET || wait->realtime || wait->verdict->shared)
         return false;
     if (wait->value == ALL_ONES)
-        return is(wait, OBJECT_PARK);
-    if (wait->verdict->object.timed) /* none of its locks has a timeout */
-        return is(wait, OBJECT_CONDVAR);
+        return is(wait, RESOURCE_PARK);
+    if (wait->verdict->resource.timed) /* none of its locks has a timeout */
+        return is(wait, RESOURCE_CONDVAR);
     if (wait->value == RUST_READERS_WAITING)
-        return is(wait, OBJECT_RWLOCK);
+        return is(wait, RESOURCE_RWLOCK);
     /* A Condvar's value counts notifications, so it is never 2 for two waits. */
-    return wait->value == CONTENDED && wait->look->repeated && is(wait, OBJECT_LOCK);
+    return wait->value == CONTENDED && wait->look->repeated && is(wait, RESOURCE_LOCK);
 }
 
 static uint32_t command_of(const struct call *call)
@@ -244,7 +246,7 @@ struct futex_verdict futex_decode(const struct futex_look *look)
     const struct call *call = &look->call;
     uint32_t operation = (uint32_t)call->args[1];
     struct futex_verdict verdict = {
-        {OBJECT_FUTEX, .timed = call->args[3] != 0, .address = call->args[0]},
+        {RESOURCE_FUTEX, .timed = call->args[3] != 0, .address = call->args[0]},
         .shared = !(operation & FUTEX_PRIVATE_FLAG)};
     struct wait wait = {look,
                         look->words + FUTEX_BEFORE,
@@ -254,24 +256,24 @@ struct futex_verdict futex_decode(const struct futex_look *look)
                         operation & FUTEX_CLOCK_REALTIME,
                         call->abi == ABI_I386,
                         &verdict};
-    enum object_kind *kind = &verdict.object.kind;
+    enum resource_kind *kind = &verdict.resource.kind;
     if (is_pi(wait.command)) {
-        *kind = OBJECT_MUTEX;
+        *kind = RESOURCE_MUTEX;
         owned_by(&wait, wait.word[0] & FUTEX_TID_MASK);
         if (look->runtime & RUNTIME_MUSL)
-            verdict.object.address -= sizeof *wait.word;
+            verdict.resource.address -= sizeof *wait.word;
     } else if (wait.command == FUTEX_WAIT_REQUEUE_PI) {
-        *kind = OBJECT_CONDVAR;
+        *kind = RESOURCE_CONDVAR;
     } else if (look->runtime & RUNTIME_GO && wait.command == FUTEX_WAIT && wait.value == 0) {
-        *kind = OBJECT_PARK;
+        *kind = RESOURCE_PARK;
     } else if (!(look->runtime & RUNTIME_GLIBC && glibc(&wait)) &&
                !(look->runtime & RUNTIME_MUSL && musl(&wait)) && !rust(&wait) &&
                (wait.value == CONTENDED ||
                 (wait.value == ALL_ONES && wait.command == FUTEX_WAIT))) {
-        *kind = OBJECT_LOCK_WORD;
+        *kind = RESOURCE_LOCK_WORD;
     }
-    verdict.object.disguised =
-        *kind == OBJECT_CONDVAR &&
-        (look->runtime & RUNTIME_JVM || (look->runtime & RUNTIME_PYTHON && verdict.object.timed));
+    verdict.resource.needs_stack =
+        *kind == RESOURCE_CONDVAR &&
+        (look->runtime & RUNTIME_JVM || (look->runtime & RUNTIME_PYTHON && verdict.resource.timed));
     return verdict;
 }

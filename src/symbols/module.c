@@ -32,18 +32,18 @@ void modules_guard_thread(void)
               NULL);
 }
 
-static void add_gaps(struct module *module, unsigned gaps)
+static void add_gaps(struct module *module, unsigned missing_sources)
 {
-    module->gaps |= gaps;
-    module->target->gaps |= gaps;
+    module->missing_sources |= missing_sources;
+    module->target->missing_sources |= missing_sources;
 }
 
 void module_note_outcome(struct module *module, const struct opened_file *file)
 {
     if (file->status == FILE_STALLED)
-        add_gaps(module, GAP_FILES);
+        add_gaps(module, MISSING_FILES);
     else if (file->status == FILE_NOT_COPIED || file->without_dwarf)
-        add_gaps(module, GAP_DEBUG_INFO);
+        add_gaps(module, MISSING_DEBUG_INFO);
 }
 
 static uint64_t room_below(const struct modules *modules, uint64_t limit)
@@ -62,7 +62,7 @@ uint64_t module_copy_limit(const struct module *module)
 bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit)
 {
     if (bytes > room_below(module->set, limit)) {
-        add_gaps(module, GAP_DEBUG_INFO);
+        add_gaps(module, MISSING_DEBUG_INFO);
         return false;
     }
     module->memory += bytes;
@@ -189,7 +189,7 @@ struct module *module_of(struct modules *modules, struct target *target, struct 
     if (!module)
         return NULL;
     module->target = target;
-    target->gaps |= module->gaps;
+    target->missing_sources |= module->missing_sources;
     return module->handle ? module : NULL;
 }
 
@@ -200,9 +200,9 @@ void modules_retry_stalled(struct modules *modules, target_list *targets)
         return;
     modules->recoveries = recoveries;
     VEC_EACH (target, *targets) {
-        (*target)->gaps &= ~(unsigned)GAP_FILES;
+        (*target)->missing_sources &= ~(unsigned)MISSING_FILES;
         VEC_EACH (mapping, (*target)->mappings) {
-            if (!mapping->module || mapping->module->gaps & GAP_FILES) {
+            if (!mapping->module || mapping->module->missing_sources & MISSING_FILES) {
                 mapping->module = NULL;
                 mapping->module_tried = false;
             }
@@ -212,7 +212,7 @@ void modules_retry_stalled(struct modules *modules, target_list *targets)
     for (size_t i = 0; i < modules->by_file.cap; i++) {
         const struct map_slot *slot = &modules->by_file.slots[i];
         struct module *module = slot->value;
-        if (module && module->gaps & GAP_FILES)
+        if (module && module->missing_sources & MISSING_FILES)
             free_module(module);
         else if (module)
             map_put(&kept, slot->key, module);

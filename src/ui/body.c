@@ -50,12 +50,12 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
 }
 
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
-                row_list *rows, const struct wishes *wishes, struct order order,
+                row_list *rows, const struct layout_options *layout_options, struct order order,
                 const struct view *opens, bool pin)
 {
     struct layout *layout = ARENA_NEW(canvas->scratch, struct layout);
     table_sort(rows, order, canvas->scratch);
-    table_lay_out(table, canvas, rows, wishes, layout);
+    table_lay_out(table, canvas, rows, layout_options, layout);
     table_heading(layout, &body->text, pin ? order : (struct order){0});
     page_newline(&body->text);
     if (pin) {

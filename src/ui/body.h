@@ -46,7 +46,7 @@ void body_link_line(struct body *body, size_t line, uint64_t key, const struct v
 /* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, all down to
  * the heading stays in place. */
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
-                row_list *rows, const struct wishes *wishes, struct order order,
+                row_list *rows, const struct layout_options *layout_options, struct order order,
                 const struct view *opens, bool pin);
 
 /* Finds the selection again in a new body, with `height` lines to show it in. */

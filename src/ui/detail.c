@@ -51,21 +51,21 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
     for (enum state state = 0; state < STATES; state++) {
         if (row->shares[state] < SHOWN_SHARE)
             continue;
-        page_cell(page, look_of_state(state), state_info[state].name, LABEL_WIDTH);
+        page_cell(page, style_of_state(state), state_info[state].name, LABEL_WIDTH);
         page_printf(page, PLAIN, "%5.1f%% ", row->shares[state] * 100);
-        page_bar(page, look_of_state(state), row->shares[state], BAR_WIDTH);
+        page_bar(page, style_of_state(state), row->shares[state], BAR_WIDTH);
         if (state == STATE_RUNNING)
             page_offer(page, PLAIN, "  %.2f s, %.2f in the kernel", row->cpu_seconds,
                        row->system_seconds);
         page_newline(page);
     }
     page_cell(page, PLAIN, "history", LABEL_WIDTH);
-    look_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, page_room(page));
+    format_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, page_room(page));
     page_newline(page);
     if (row->wait_now) {
         page_cell(page, PLAIN, "now", LABEL_WIDTH);
-        page_put(page, look_of_wait(row->wait_now),
-                 look_wait_label(row->wait_now, canvas->scratch));
+        page_put(page, style_of_wait(row->wait_now),
+                 format_wait_label(row->wait_now, canvas->scratch));
         if (row->waited >= seconds_of(SLOT))
             page_offer(page, PLAIN, ", for %s%.1f s", row->waited_longer ? "over " : "",
                        row->waited);
@@ -73,19 +73,19 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
     }
 }
 
-static void put_stays(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
+static void put_wait_times(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
 {
     struct page *page = canvas->page;
-    for (size_t i = 0; i < row->stay_count; i++) {
-        const struct wait_row *wait = row->stays[i].wait;
-        double share = row->stays[i].threads / row->threads;
+    for (size_t i = 0; i < row->wait_time_count; i++) {
+        const struct wait_row *wait = row->wait_times[i].wait;
+        double share = row->wait_times[i].mean_threads / row->mean_threads;
         if (share < SHOWN_SHARE)
             break;
         if (i == 0)
             ui_section(page, "Waits");
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
-        page_line(page, look_of_wait(wait), "%s", look_wait_label(wait, canvas->scratch));
-        body_link(&ui->body, wait->key, &wait_detail, wait);
+        page_line(page, style_of_wait(wait), "%s", format_wait_label(wait, canvas->scratch));
+        body_link(&ui->body, wait->key, &wait_detail_view, wait);
         page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
                   wait->syscall ? wait->syscall : "-");
     }
@@ -112,7 +112,7 @@ static int compare_keys(const void *a, const void *b)
 }
 
 static bool is_of_thread(const void *subject, const struct thread_row *row,
-                         const struct trace *trace)
+                         const struct stack_time *stack_time)
 {
     const struct thread_row *wanted = subject;
     return wanted->member_keys ? bsearch(&row->key, wanted->member_keys, wanted->members,
@@ -120,12 +120,13 @@ static bool is_of_thread(const void *subject, const struct thread_row *row,
                                : row == wanted;
 }
 
-static bool is_in_wait(const void *wait, const struct thread_row *row, const struct trace *trace)
+static bool is_in_wait(const void *wait, const struct thread_row *row,
+                       const struct stack_time *stack_time)
 {
-    return trace->wait == wait;
+    return stack_time->wait == wait;
 }
 
-static void put_stacks(const struct canvas *canvas, trace_test *test, const void *subject)
+static void put_stacks(const struct canvas *canvas, stack_time_test *test, const void *subject)
 {
     merged_list stacks = stacks_merge(canvas->summary, test, subject);
     stacks_put(canvas, &stacks, LISTED_STACKS, false);
@@ -145,7 +146,7 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
         page_wrap(canvas->page, DIM, "Threads and processes that came and went too fast for a row.",
                   INT_MAX);
     put_shares(canvas, row);
-    put_stays(ui, canvas, row);
+    put_wait_times(ui, canvas, row);
     if (row->member_keys) {
         ui->rows.len = 0;
         for (size_t i = 0; i < row->members; i++)
@@ -157,7 +158,7 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
     put_kernel_stack(ui, canvas->page, row);
 }
 
-const struct view thread_detail = {"Thread", &thread_table, build_thread};
+const struct view thread_detail_view = {"Thread", &thread_table, build_thread};
 
 static void build_wait(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -172,24 +173,24 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread was in this wait during this window.");
         return;
     }
-    page_wrap(page, look_of_wait(wait) | BOLD, look_wait_label(wait, canvas->scratch), 2);
+    page_wrap(page, style_of_wait(wait) | BOLD, format_wait_label(wait, canvas->scratch), 2);
     body_pin(&ui->body);
-    page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->threads,
+    page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->mean_threads,
               wait->members, state_info[wait->verdict.state].name, meanings[wait->verdict.idle]);
     page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
               wait->syscall ? wait->syscall : "-");
 
     if (wait->lock) {
         page_line(page, PLAIN, "The lock, its holders and the wait chain");
-        body_link(&ui->body, wait->lock->key, &lock_detail, wait->lock);
+        body_link(&ui->body, wait->lock->key, &lock_detail_view, wait->lock);
     }
 
     ui->rows.len = 0;
     const struct thread_row *example = NULL;
     VEC_EACH (row, ui->summary->threads) {
         example = !example && row->wait_now == wait ? row : example;
-        for (size_t i = 0; i < row->stay_count; i++)
-            if (row->stays[i].wait == wait)
+        for (size_t i = 0; i < row->wait_time_count; i++)
+            if (row->wait_times[i].wait == wait)
                 VEC_PUSH(ui->rows, row);
     }
     page_newline(page);
@@ -199,4 +200,4 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         put_kernel_stack(ui, page, example);
 }
 
-const struct view wait_detail = {"Wait", &thread_table, build_wait};
+const struct view wait_detail_view = {"Wait", &thread_table, build_wait};

@@ -8,17 +8,17 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     const struct summary *summary = ui->summary;
     struct page *page = canvas->page;
     VEC_EACH (finding, summary->findings) {
-        page_printf(page, look_of_finding(finding), "%s", finding_name(finding->kind));
+        page_printf(page, style_of_finding(finding), "%s", finding_name(finding->kind));
         page_newline(page);
         if (finding->lock || finding->wait)
             body_link(&ui->body, finding->lock ? finding->lock : finding->wait,
-                      finding->lock ? &lock_detail : &wait_detail, finding);
-        look_finding(canvas, finding);
+                      finding->lock ? &lock_detail_view : &wait_detail_view, finding);
+        format_finding(canvas, finding);
         page_newline(page);
     }
     page_line(page, BOLD, "Share of the time with so many threads running");
-    look_histogram(page, look_of_state(STATE_RUNNING), summary->concurrency.at,
-                   summary->concurrency.len);
+    format_histogram(page, style_of_state(STATE_RUNNING), summary->concurrency.at,
+                     summary->concurrency.len);
     header_machine(canvas);
     header_missing(canvas);
 }

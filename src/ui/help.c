@@ -6,10 +6,10 @@
 
 enum { STATE_INDENT = 14 };
 
-static void put_meaning(struct page *page, style look, char letter, const char *name,
+static void put_meaning(struct page *page, style text_style, char letter, const char *name,
                         const char *meaning)
 {
-    page_printf(page, look, "  %c %s", letter, name);
+    page_printf(page, text_style, "  %c %s", letter, name);
     page_pad(page, PLAIN, STATE_INDENT);
     page_wrap(page, PLAIN, meaning, INT_MAX);
 }
@@ -19,7 +19,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     struct page *page = canvas->page;
     page_line(page, BOLD, "States: each thread's time is split among them");
     for (enum state state = 0; state < STATES; state++)
-        put_meaning(page, look_of_state(state), state_info[state].letter, state_info[state].name,
+        put_meaning(page, style_of_state(state), state_info[state].letter, state_info[state].name,
                     state_info[state].meaning);
     put_meaning(page, DIM, '.', "idle", "any of those waits, when it is for work to arrive");
     page_wrap(page, PLAIN,

@@ -20,10 +20,10 @@ void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct sc
 {
     struct listing listing = ui->options.listing;
     listing.order = screen->order;
-    struct wishes wishes = listing_wishes(&listing, ui->summary);
-    wishes.shift = screen->shift;
-    body_table(&ui->body, canvas, &thread_table, &ui->rows, &wishes, screen->order, &thread_detail,
-               screen->view == &threads_view);
+    struct layout_options layout_options = listing_layout_options(&listing, ui->summary);
+    layout_options.shift = screen->shift;
+    body_table(&ui->body, canvas, &thread_table, &ui->rows, &layout_options, screen->order,
+               &thread_detail_view, screen->view == &threads_view);
 }
 
 static void build_threads(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -40,7 +40,7 @@ static void describe_wait(const struct canvas *canvas, const struct wait_row *wa
         page_printf(canvas->page, PLAIN, "wchan %s  ", wait->wchan);
     if (wait->syscall)
         page_printf(canvas->page, PLAIN, "syscall %s  ", wait->syscall);
-    page_put(canvas->page, look_of_wait(wait), look_wait_label(wait, canvas->scratch));
+    page_put(canvas->page, style_of_wait(wait), format_wait_label(wait, canvas->scratch));
 }
 
 static void foot_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
@@ -63,17 +63,18 @@ const struct view threads_view = {"Threads", &thread_table, build_threads, foot_
 static void build_waits(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     rows_of_waits(ui->summary, &ui->options.listing.selection, &ui->rows);
-    struct wishes wishes = {.needed = {screen->order.column}, .shift = screen->shift};
-    body_table(&ui->body, canvas, &wait_table, &ui->rows, &wishes, screen->order, &wait_detail,
-               true);
+    struct layout_options layout_options = {.needed = {screen->order.column},
+                                            .shift = screen->shift};
+    body_table(&ui->body, canvas, &wait_table, &ui->rows, &layout_options, screen->order,
+               &wait_detail_view, true);
     ui_explain_empty(ui, "No thread was seen waiting.");
 }
 
 static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected)
-        page_put(canvas->page, look_of_wait(selected->row),
-                 look_wait_label(selected->row, canvas->scratch));
+        page_put(canvas->page, style_of_wait(selected->row),
+                 format_wait_label(selected->row, canvas->scratch));
     page_newline(canvas->page);
 }
 

@@ -11,10 +11,12 @@ enum { MAX_CHAIN = 16, LISTED_HOLDERS = 8, LISTED_STACKS = 6 };
 static void build_locks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     rows_of_locks(ui->summary, &ui->options.listing.selection, &ui->rows);
-    struct wishes wishes = {.needed = {screen->order.column}, .shift = screen->shift};
-    body_table(&ui->body, canvas, &lock_table, &ui->rows, &wishes, screen->order, &lock_detail,
-               true);
-    bool hidden = ui->summary->gaps & (GAP_SYSCALL_OWNER | GAP_SYSCALL_PTRACE | GAP_SYSCALL_ABSENT);
+    struct layout_options layout_options = {.needed = {screen->order.column},
+                                            .shift = screen->shift};
+    body_table(&ui->body, canvas, &lock_table, &ui->rows, &layout_options, screen->order,
+               &lock_detail_view, true);
+    bool hidden = ui->summary->missing_sources &
+                  (MISSING_SYSCALL_OWNER | MISSING_SYSCALL_PTRACE | MISSING_SYSCALL_ABSENT);
     ui_explain_empty(ui, hidden ? "Locks cannot be seen without the syscall file."
                                 : "No thread was seen waiting for a lock.");
 }
@@ -63,7 +65,7 @@ static void put_chain(struct ui *ui, struct page *page, const struct lock_row *l
             return;
         }
         page_put(page, PLAIN, "  ");
-        page_wrap(page, look_of_state(lock->held.state),
+        page_wrap(page, style_of_state(lock->held.state),
                   arena_printf(&ui->scratch, "held by %s, which %s%s", lock->held.name,
                                lock->held.doing, lock->held.waits_for ? "," : ""),
                   INT_MAX);
@@ -78,16 +80,16 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
             ui_section(page, "Held by, and what the holder mostly does");
         page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100, holder->name,
                     holder->tid);
-        page_line(page, look_of_state(holder->state), "%s", holder->doing);
+        page_line(page, style_of_state(holder->state), "%s", holder->doing);
         if (holder->thread)
-            body_link(&ui->body, holder->thread, &thread_detail, holder);
+            body_link(&ui->body, holder->thread, &thread_detail_view, holder);
     }
 }
 
 static bool waits_for_lock(const void *lock, const struct thread_row *row,
-                           const struct trace *trace)
+                           const struct stack_time *stack_time)
 {
-    return trace->wait && trace->wait->lock == lock;
+    return stack_time->wait && stack_time->wait->lock == lock;
 }
 
 static void build_lock(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -98,24 +100,25 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread waited for this lock during this window.");
         return;
     }
-    page_put(page, look_of_state(STATE_FUTEX) | BOLD, lock->label);
+    page_put(page, style_of_state(STATE_FUTEX) | BOLD, lock->label);
     if (lock->address)
         page_offer(page, PLAIN, "  at 0x%" PRIx64, lock->address);
     page_newline(page);
     body_pin(&ui->body);
     page_printf(page, PLAIN, "%.2f waiting, %zu at most; contended %.0f%%; %.1f s in all",
-                lock->waiters, lock->crowd.len - 1, (1 - lock->crowd.at[0]) * 100,
-                lock->wait_seconds);
+                lock->waiters, lock->waiter_histogram.len - 1,
+                (1 - lock->waiter_histogram.at[0]) * 100, lock->wait_seconds);
     if (lock->longest > 0)
         page_offer(page, PLAIN, ", longest %.2f s", lock->longest);
     page_newline(page);
     put_chain(ui, page, lock);
     put_holders(ui, page, lock);
     ui_section(page, "Share of the time with so many waiting");
-    look_histogram(page, look_of_state(STATE_FUTEX), lock->crowd.at, lock->crowd.len);
+    format_histogram(page, style_of_state(STATE_FUTEX), lock->waiter_histogram.at,
+                     lock->waiter_histogram.len);
     merged_list stacks = stacks_merge(ui->summary, waits_for_lock, lock);
     stacks_put(canvas, &stacks, LISTED_STACKS, false);
     VEC_FREE(stacks);
 }
 
-const struct view lock_detail = {"Lock", .build = build_lock};
+const struct view lock_detail_view = {"Lock", .build = build_lock};

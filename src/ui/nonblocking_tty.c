@@ -8,66 +8,66 @@
 
 enum { CHUNK = 8192 };
 
-bool outflow_open(struct outflow *outflow)
+bool nonblocking_tty_open(struct nonblocking_tty *nonblocking_tty)
 {
     int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    *outflow =
-        (struct outflow){fd < 0 ? NULL : fdopen(fd, "w"), memfd_create("frame", MFD_CLOEXEC)};
-    return outflow->file && outflow->frame >= 0;
+    *nonblocking_tty = (struct nonblocking_tty){fd < 0 ? NULL : fdopen(fd, "w"),
+                                                memfd_create("frame", MFD_CLOEXEC)};
+    return nonblocking_tty->file && nonblocking_tty->frame >= 0;
 }
 
-void outflow_close(struct outflow *outflow)
+void nonblocking_tty_close(struct nonblocking_tty *nonblocking_tty)
 {
-    if (outflow->file)
-        fclose(outflow->file);
-    if (outflow->frame >= 0)
-        close(outflow->frame);
+    if (nonblocking_tty->file)
+        fclose(nonblocking_tty->file);
+    if (nonblocking_tty->frame >= 0)
+        close(nonblocking_tty->frame);
 }
 
-static void send_frame(struct outflow *outflow)
+static void send_frame(struct nonblocking_tty *nonblocking_tty)
 {
-    if (outflow->sent == outflow->size)
+    if (nonblocking_tty->sent == nonblocking_tty->size)
         return;
     /* The flag is shared with the user's shell, so it is set for no longer than this. */
     int flags = fcntl(STDOUT_FILENO, F_GETFL);
     fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
-    while (outflow->sent < outflow->size) {
+    while (nonblocking_tty->sent < nonblocking_tty->size) {
         char chunk[CHUNK];
-        off_t left = outflow->size - outflow->sent;
-        ssize_t len =
-            pread(outflow->frame, chunk, left < CHUNK ? (size_t)left : CHUNK, outflow->sent);
+        off_t left = nonblocking_tty->size - nonblocking_tty->sent;
+        ssize_t len = pread(nonblocking_tty->frame, chunk, left < CHUNK ? (size_t)left : CHUNK,
+                            nonblocking_tty->sent);
         len = len > 0 ? write(STDOUT_FILENO, chunk, (size_t)len) : -1;
         if (len <= 0)
             break;
-        outflow->sent += len;
+        nonblocking_tty->sent += len;
     }
     fcntl(STDOUT_FILENO, F_SETFL, flags);
 }
 
-void outflow_catch(struct outflow *outflow, int (*draw)(void))
+void nonblocking_tty_catch(struct nonblocking_tty *nonblocking_tty, int (*draw)(void))
 {
-    lseek(outflow->frame, 0, SEEK_SET);
-    dup3(outflow->frame, fileno(outflow->file), O_CLOEXEC);
+    lseek(nonblocking_tty->frame, 0, SEEK_SET);
+    dup3(nonblocking_tty->frame, fileno(nonblocking_tty->file), O_CLOEXEC);
     draw();
-    dup3(STDOUT_FILENO, fileno(outflow->file), O_CLOEXEC);
-    outflow->sent = 0;
-    outflow->size = lseek(outflow->frame, 0, SEEK_CUR);
-    send_frame(outflow);
+    dup3(STDOUT_FILENO, fileno(nonblocking_tty->file), O_CLOEXEC);
+    nonblocking_tty->sent = 0;
+    nonblocking_tty->size = lseek(nonblocking_tty->frame, 0, SEEK_CUR);
+    send_frame(nonblocking_tty);
 }
 
-bool outflow_send(struct outflow *outflow)
+bool nonblocking_tty_send(struct nonblocking_tty *nonblocking_tty)
 {
-    send_frame(outflow);
-    return outflow->sent == outflow->size &&
+    send_frame(nonblocking_tty);
+    return nonblocking_tty->sent == nonblocking_tty->size &&
            poll(&(struct pollfd){STDOUT_FILENO, POLLOUT}, 1, 0) != 0;
 }
 
-void outflow_clear(struct outflow *outflow)
+void nonblocking_tty_clear(struct nonblocking_tty *nonblocking_tty)
 {
     /* Only the pair undoes a Ctrl-S. */
     tcflow(STDOUT_FILENO, TCOOFF);
     tcflow(STDOUT_FILENO, TCOON);
-    if (!outflow_send(outflow))
+    if (!nonblocking_tty_send(nonblocking_tty))
         tcflush(STDOUT_FILENO, TCOFLUSH);
-    outflow->sent = outflow->size;
+    nonblocking_tty->sent = nonblocking_tty->size;
 }

@@ -5,19 +5,19 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct outflow {
+struct nonblocking_tty {
     FILE *file; /* for ncurses: standard output, except while a frame is being caught */
     int frame;  /* a file in memory */
     off_t sent, size;
 };
 
 /* False, with errno set, if it cannot be opened. Close it either way. */
-bool outflow_open(struct outflow *outflow);
-void outflow_close(struct outflow *outflow);
+bool nonblocking_tty_open(struct nonblocking_tty *nonblocking_tty);
+void nonblocking_tty_close(struct nonblocking_tty *nonblocking_tty);
 
 /* Keeps what `draw` writes to `file`, and begins to send it. All else must have been sent. */
-void outflow_catch(struct outflow *outflow, int (*draw)(void));
+void nonblocking_tty_catch(struct nonblocking_tty *nonblocking_tty, int (*draw)(void));
 /* Sends what the terminal will take. Returns whether that was all, and it has room for more. */
-bool outflow_send(struct outflow *outflow);
+bool nonblocking_tty_send(struct nonblocking_tty *nonblocking_tty);
 /* Gives up what is not sent, and makes room for a few last codes. */
-void outflow_clear(struct outflow *outflow);
+void nonblocking_tty_clear(struct nonblocking_tty *nonblocking_tty);

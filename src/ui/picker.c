@@ -49,8 +49,8 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     page_newline(canvas->page);
     /* Where the chosen column ties, the most threads go first. */
     table_sort(&ui->rows, (struct order){table_column(&table, "threads")}, &ui->scratch);
-    body_table(&ui->body, canvas, &table, &ui->rows, &(struct wishes){0}, screen->order, NULL,
-               true);
+    body_table(&ui->body, canvas, &table, &ui->rows, &(struct layout_options){0}, screen->order,
+               NULL, true);
     if (!ui->rows.len)
         page_line(canvas->page, DIM,
                   *ui->filter ? "Nothing matches the filter. Esc clears it." : "No processes.");

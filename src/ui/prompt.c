@@ -25,9 +25,9 @@ enum answer prompt_input(struct prompt *prompt, int key)
     return key == '\n' ? ANSWER_GIVEN : key == INPUT_ESCAPE ? ANSWER_CANCELLED : ANSWER_PENDING;
 }
 
-void prompt_draw(const struct prompt *prompt, struct page *page, const char *question)
+void prompt_draw(const struct prompt *prompt, struct page *page, const char *lookup)
 {
-    page_printf(page, BOLD, "%s: ", question);
+    page_printf(page, BOLD, "%s: ", lookup);
     page_put(page, PLAIN, prompt->text);
     page_put(page, REVERSE, " ");
     page_offer(page, DIM, "   Enter Done  Esc Clear");

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Smaller branches are left out: this share of the time that is not idle, or of one thread. */
-#define LEAST_SHARE 0.005
+#define MIN_SHARE 0.005
 
 enum { MAX_PATH = MAX_STACK_DEPTH + 2, LINES_PER_RUN = 4, LISTED_STACKS = 20 };
 enum { SHOW_ALL, SHOW_RUNNING, SHOW_HELD_UP, MODES };
@@ -16,47 +16,50 @@ struct node {
     uint64_t key; /* of the path to it */
     const char *name;
     double threads, busy; /* `busy` is the part that is not idle */
-    style look;           /* of its largest stack */
+    style text_style;     /* of its largest stack */
     struct node *children, *sibling;
 };
 
-static bool matches(const struct trace *trace, const struct thread_row *row, const char *filter)
+static bool matches(const struct stack_time *stack_time, const struct thread_row *row,
+                    const char *filter)
 {
-    for (size_t i = 0; trace->stack && i < trace->stack->depth; i++) {
-        const struct frame *frame = trace->stack->frames[i];
+    for (size_t i = 0; stack_time->stack && i < stack_time->stack->depth; i++) {
+        const struct frame *frame = stack_time->stack->frames[i];
         if (strcasestr(frame->function ? frame->function : frame->module, filter))
             return true;
     }
     return strcasestr(row->name, filter) ||
-           (trace->wait && strcasestr(trace->wait->verdict.reason, filter));
+           (stack_time->wait && strcasestr(stack_time->wait->verdict.reason, filter));
 }
 
-static bool is_shown(const void *subject, const struct thread_row *row, const struct trace *trace)
+static bool is_shown(const void *subject, const struct thread_row *row,
+                     const struct stack_time *stack_time)
 {
     const struct ui *ui = subject;
-    if ((*ui->filter && !matches(trace, row, ui->filter)) ||
-        (ui->options.listing.selection.hide_idle && trace_is_idle(trace)))
+    if ((*ui->filter && !matches(stack_time, row, ui->filter)) ||
+        (ui->options.listing.selection.hide_idle && stack_time_is_idle(stack_time)))
         return false;
-    return ui->stack_mode == SHOW_RUNNING   ? !trace->wait
-           : ui->stack_mode == SHOW_HELD_UP ? trace->wait && trace->wait->verdict.idle == IDLE_NO
-                                            : true;
+    return ui->stack_mode == SHOW_RUNNING ? !stack_time->wait
+           : ui->stack_mode == SHOW_HELD_UP
+               ? stack_time->wait && stack_time->wait->verdict.idle == IDLE_NO
+               : true;
 }
 
 /* The names from the root of the tree on. Library frames at either end would be on every path. */
-static size_t path_of(const struct ui *ui, const struct trace *trace, struct arena *arena,
+static size_t path_of(const struct ui *ui, const struct stack_time *stack_time, struct arena *arena,
                       const char **path)
 {
-    const struct stack *stack = trace->stack;
+    const struct stack *stack = stack_time->stack;
     const struct frame *site = stack ? stack_site(stack) : NULL;
     size_t count = 0, first = 0, end = stack ? stack->depth : 0;
-    while (site && trace->wait && stack->frames[first] != site)
+    while (site && stack_time->wait && stack->frames[first] != site)
         first++;
     while (site && !stack->cut && stack_is_runtime(stack->frames[end - 1]))
         end--;
-    path[count++] = arena_printf(arena, "[%s]", trace_label(trace, arena));
+    path[count++] = arena_printf(arena, "[%s]", stack_time_label(stack_time, arena));
     for (size_t i = first; i < end; i++)
         path[count++] = frame_name(stack->frames[i], arena);
-    if (stack ? stack->cut : !trace->in_kernel)
+    if (stack ? stack->cut : !stack_time->in_kernel)
         path[count++] = stack ? "[cut off]" : "[no stack]";
     for (size_t i = 0; ui->top_down && i < count / 2; i++) {
         const char *name = path[i];
@@ -66,21 +69,22 @@ static size_t path_of(const struct ui *ui, const struct trace *trace, struct are
     return count;
 }
 
-static void add_path(struct ui *ui, struct map *nodes, struct node *node, const struct trace *trace)
+static void add_path(struct ui *ui, struct map *nodes, struct node *node,
+                     const struct stack_time *stack_time)
 {
     const char *path[MAX_PATH];
-    size_t count = path_of(ui, trace, &ui->scratch, path);
+    size_t count = path_of(ui, stack_time, &ui->scratch, path);
     for (size_t i = 0;; i++) {
-        node->threads += trace->threads;
-        node->busy += trace_is_idle(trace) ? 0 : trace->threads;
+        node->threads += stack_time->mean_threads;
+        node->busy += stack_time_is_idle(stack_time) ? 0 : stack_time->mean_threads;
         if (i == count)
             return;
         uint64_t key = hash_text(node->key, path[i]);
         struct node *child = map_get(nodes, key);
         if (!child) {
             child = ARENA_NEW(&ui->scratch, struct node);
-            *child =
-                (struct node){key, path[i], .look = trace_look(trace), .sibling = node->children};
+            *child = (struct node){key, path[i], .text_style = stack_time_style(stack_time),
+                                   .sibling = node->children};
             node->children = child;
             map_put(nodes, key, child);
         }
@@ -99,26 +103,26 @@ static int compare_branches(const void *left, const void *right)
 {
     const struct node *a = ((const struct branch *)left)->node,
                       *b = ((const struct branch *)right)->node;
-    int order = ORDER(round(a->busy / LEAST_SHARE), round(b->busy / LEAST_SHARE));
-    order = order ? order : ORDER(round(a->threads / LEAST_SHARE), round(b->threads / LEAST_SHARE));
+    int order = ORDER(round(a->busy / MIN_SHARE), round(b->busy / MIN_SHARE));
+    order = order ? order : ORDER(round(a->threads / MIN_SHARE), round(b->threads / MIN_SHARE));
     return order ? order : strcmp(b->name, a->name);
 }
 
-static void push_children(branch_list *todo, const struct node *node, int depth, double least)
+static void push_children(branch_list *todo, const struct node *node, int depth, double min)
 {
     size_t first = todo->len;
     for (const struct node *child = node->children; child; child = child->sibling)
-        if (child->threads >= least)
+        if (child->threads >= min)
             VEC_PUSH(*todo, (struct branch){child, depth});
     if (todo->len > first)
         qsort(todo->at + first, todo->len - first, sizeof *todo->at, compare_branches);
 }
 
 /* The child that has all of a node's time, as far as shows; or NULL. */
-static const struct node *sole_child(const struct node *node, double least)
+static const struct node *sole_child(const struct node *node, double min)
 {
     for (const struct node *child = node->children; child; child = child->sibling)
-        if (child->threads >= least && child->threads >= node->threads - 2 * least)
+        if (child->threads >= min && child->threads >= node->threads - 2 * min)
             return child;
     return NULL;
 }
@@ -126,15 +130,15 @@ static const struct node *sole_child(const struct node *node, double least)
 static void put_tree(struct ui *ui, struct page *page, const struct node *root)
 {
     const char *arrow = ui->top_down ? (page->ascii ? ">" : "→") : (page->ascii ? "<" : "←");
-    double least = fmin(fmax(root->busy, 1) * LEAST_SHARE, 0.5);
+    double min = fmin(fmax(root->busy, 1) * MIN_SHARE, 0.5);
     branch_list todo = {0};
-    push_children(&todo, root, 0, least);
+    push_children(&todo, root, 0, min);
     while (todo.len) {
         struct branch branch = todo.at[--todo.len];
         const struct node *node = branch.node;
         const char *text =
             branch.depth ? arena_printf(&ui->scratch, "%s %s", arrow, node->name) : node->name;
-        for (const struct node *next; (next = sole_child(node, least));) {
+        for (const struct node *next; (next = sole_child(node, min));) {
             node = next;
             text = arena_printf(&ui->scratch, "%s %s %s", text, arrow, node->name);
         }
@@ -142,9 +146,9 @@ static void put_tree(struct ui *ui, struct page *page, const struct node *root)
         page_pad(page, PLAIN,
                  page->column + (branch.depth < page->width / 4 ? branch.depth : page->width / 4));
         size_t line = page->line_ends.len;
-        page_wrap(page, node->look, text, LINES_PER_RUN);
-        body_link_line(&ui->body, line, branch.node->key, &stack_detail, NULL);
-        push_children(&todo, node, branch.depth + 1, least);
+        page_wrap(page, node->text_style, text, LINES_PER_RUN);
+        body_link_line(&ui->body, line, branch.node->key, &stack_detail_view, NULL);
+        push_children(&todo, node, branch.depth + 1, min);
     }
     VEC_FREE(todo);
 }
@@ -159,9 +163,9 @@ static void build_stacks(struct ui *ui, const struct canvas *canvas, const struc
     struct map nodes = {0};
     struct node root = {0};
     VEC_EACH (merged, list)
-        add_path(ui, &nodes, &root, &merged->trace);
+        add_path(ui, &nodes, &root, &merged->stack_time);
     put_tree(ui, canvas->page, &root);
-    if (root.threads < LEAST_SHARE)
+    if (root.threads < MIN_SHARE)
         page_line(canvas->page, DIM, "None in this window.");
     map_free(&nodes);
     VEC_FREE(list);
@@ -187,7 +191,7 @@ static void build_detail(struct ui *ui, const struct canvas *canvas, const struc
     VEC_EACH (merged, list) {
         const char *path[MAX_PATH];
         uint64_t key = 0;
-        size_t count = path_of(ui, &merged->trace, &ui->scratch, path);
+        size_t count = path_of(ui, &merged->stack_time, &ui->scratch, path);
         for (size_t i = 0; i < count && key != screen->subject; i++)
             key = hash_text(key, path[i]);
         if (key == screen->subject)
@@ -200,4 +204,4 @@ static void build_detail(struct ui *ui, const struct canvas *canvas, const struc
     VEC_FREE(list);
 }
 
-const struct view stack_detail = {"Stack", .build = build_detail};
+const struct view stack_detail_view = {"Stack", .build = build_detail};

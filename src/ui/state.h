@@ -34,8 +34,8 @@ struct view {
 
 extern const struct view threads_view, waits_view, locks_view, stacks_view, timeline_view,
     findings_view;
-extern const struct view thread_detail, wait_detail, lock_detail, stack_detail, help_view,
-    sort_menu, picker_view;
+extern const struct view thread_detail_view, wait_detail_view, lock_detail_view, stack_detail_view,
+    help_view, sort_menu, picker_view;
 
 enum { TABS = 6, MAX_DEPTH = 16 };
 extern const struct view *const tab_views[TABS];
@@ -54,7 +54,7 @@ struct timeline {
 };
 
 struct ui {
-    struct model *model;
+    struct history *history;
     struct ui_options options;
     struct summary *summary;
     nanos refreshed_at;

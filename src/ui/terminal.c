@@ -22,7 +22,7 @@ enum {
 struct terminal {
     SCREEN *screen;
     struct keyboard keyboard;
-    struct outflow outflow;
+    struct nonblocking_tty nonblocking_tty;
     attr_t hues[HUES], dim;
     VEC(uint64_t) lines; /* a hash of each that ncurses holds; none if all are to be drawn */
 };
@@ -109,13 +109,13 @@ struct terminal *terminal_open(bool color, bool contested, struct error *error)
     tcgetattr(STDOUT_FILENO, &modes);
     struct terminal *terminal = NEW(struct terminal);
     *terminal = (struct terminal){.keyboard = keyboard, .dim = A_DIM};
-    if (!outflow_open(&terminal->outflow)) {
+    if (!nonblocking_tty_open(&terminal->nonblocking_tty)) {
         error_format(error, "cannot set up the screen: %s; try -b", strerror(errno));
         terminal_close(terminal);
         return NULL;
     }
     for (size_t i = 0; i < ARRAY_LEN(names) && !terminal->screen; i++)
-        terminal->screen = newterm(names[i], terminal->outflow.file, keyboard.file);
+        terminal->screen = newterm(names[i], terminal->nonblocking_tty.file, keyboard.file);
     if (!terminal->screen) {
         error_format(error, "this host has no terminfo entry for TERM or for xterm; try -b");
         terminal_close(terminal);
@@ -148,7 +148,7 @@ void terminal_close(struct terminal *terminal)
         ARRAY_EACH (number, crash_signals)
             signal(*number, SIG_DFL);
     }
-    outflow_close(&terminal->outflow);
+    nonblocking_tty_close(&terminal->nonblocking_tty);
     keyboard_close(&terminal->keyboard);
     VEC_FREE(terminal->lines);
     free(terminal);
@@ -236,15 +236,15 @@ void terminal_size(const struct terminal *terminal, int *width, int *height)
     getmaxyx(stdscr, *height, *width);
 }
 
-static attr_t attributes_of(const struct terminal *terminal, style look)
+static attr_t attributes_of(const struct terminal *terminal, style text_style)
 {
-    return (look & DIM ? terminal->dim : terminal->hues[look & HUE_MASK]) |
-           (look & BOLD ? A_BOLD : 0) | (look & REVERSE ? A_REVERSE : 0);
+    return (text_style & DIM ? terminal->dim : terminal->hues[text_style & HUE_MASK]) |
+           (text_style & BOLD ? A_BOLD : 0) | (text_style & REVERSE ? A_REVERSE : 0);
 }
 
 bool terminal_ready(struct terminal *terminal)
 {
-    return outflow_send(&terminal->outflow);
+    return nonblocking_tty_send(&terminal->nonblocking_tty);
 }
 
 /* Most lines stay as they were, and ncurses takes far longer than a hash to find that out. */
@@ -286,13 +286,13 @@ bool terminal_show(struct terminal *terminal, const struct page *page)
     if (isendwin())
         doupdate();
     else
-        outflow_catch(&terminal->outflow, doupdate);
-    return terminal->outflow.sent == terminal->outflow.size;
+        nonblocking_tty_catch(&terminal->nonblocking_tty, doupdate);
+    return terminal->nonblocking_tty.sent == terminal->nonblocking_tty.size;
 }
 
 void terminal_suspend(struct terminal *terminal)
 {
-    outflow_clear(&terminal->outflow);
+    nonblocking_tty_clear(&terminal->nonblocking_tty);
     endwin();
 }
 

@@ -23,7 +23,7 @@ static nanos step_at(size_t zoom)
 static void frame_time(struct ui *ui, int width)
 {
     struct timeline *timeline = &ui->timeline;
-    nanos now = model_now(ui->model);
+    nanos now = history_now(ui->history);
     timeline->cells = width > LABEL_WIDTH + 1 ? width - LABEL_WIDTH : 1;
     if (!timeline->zoomed) {
         timeline->zoom = 0;
@@ -47,7 +47,7 @@ static void frame_time(struct ui *ui, int width)
 
 static struct range cell_range(const struct timeline *timeline, int cell)
 {
-    return look_cell(timeline->end, step_at(timeline->zoom), timeline->cells, cell);
+    return format_cell(timeline->end, step_at(timeline->zoom), timeline->cells, cell);
 }
 
 static bool has_cursor(const struct ui *ui, int cell)
@@ -61,7 +61,7 @@ static void put_graph(struct ui *ui, struct page *page)
     const struct timeline *timeline = &ui->timeline;
     double top = 1;
     for (int cell = 0; cell < timeline->cells; cell++)
-        top = fmax(top, model_parallelism(ui->model, cell_range(timeline, cell)));
+        top = fmax(top, history_parallelism(ui->history, cell_range(timeline, cell)));
     top = ceil(top - 0.1);
     for (int line = GRAPH_LINES; line-- > 0;) {
         page_cell(page, PLAIN,
@@ -72,7 +72,7 @@ static void put_graph(struct ui *ui, struct page *page)
                   -LABEL_WIDTH);
         for (int cell = 0; cell < timeline->cells; cell++)
             page_level(page, HUE_GREEN | (has_cursor(ui, cell) ? REVERSE : 0),
-                       model_parallelism(ui->model, cell_range(timeline, cell)) / top *
+                       history_parallelism(ui->history, cell_range(timeline, cell)) / top *
                                GRAPH_LINES -
                            line);
         page_newline(page);
@@ -90,8 +90,8 @@ static void put_axis(struct ui *ui, struct page *page)
         cursor++;
     for (int cell = 0; cell < timeline->cells; cell++) {
         nanos from = cell_range(timeline, cell).from;
-        const char *label = arena_printf(&ui->scratch, "|%s",
-                                         look_time(from + model_origin(ui->model), &ui->scratch));
+        const char *label = arena_printf(
+            &ui->scratch, "|%s", format_time(from + history_origin(ui->history), &ui->scratch));
         bool covers_cursor =
             cursor < timeline->cells && cursor >= cell && cursor < cell + (int)strlen(label);
         if (cell != cursor && (from / step % TICK_CELLS || covers_cursor))
@@ -108,7 +108,7 @@ static void put_axis(struct ui *ui, struct page *page)
 static void put_blur(const struct ui *ui, struct page *page)
 {
     nanos first = cell_range(&ui->timeline, 0).from;
-    struct range cell = model_widen(ui->model, (struct range){first, first + 1});
+    struct range cell = history_widen(ui->history, (struct range){first, first + 1});
     if (cell.to - cell.from <= step_at(ui->timeline.zoom))
         return;
     page_pad(page, PLAIN, LABEL_WIDTH);
@@ -121,7 +121,7 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
     const struct thread_row *row = item->row;
     page_cell(canvas->page, thread_row_is_idle(row) ? DIM : PLAIN, row->name, LABEL_WIDTH - 1);
     page_pad(canvas->page, PLAIN, LABEL_WIDTH);
-    look_strip(canvas, row, timeline->end, step_at(timeline->zoom), timeline->cells);
+    format_strip(canvas, row, timeline->end, step_at(timeline->zoom), timeline->cells);
 }
 
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -135,7 +135,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
 
     summary_free(timeline->summary);
     timeline->summary =
-        summary_new(ui->model, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
+        summary_new(ui->history, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
     rows_of_threads(timeline->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
     /* In the order of their birth, which time does not change; but the idle go last. */
     for (int idle = 0; idle < 2; idle++) {
@@ -143,7 +143,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
             const struct thread_row *row = *entry;
             if (thread_row_is_idle(row) == idle)
                 body_add(&ui->body,
-                         (struct item){row->key, &thread_detail, row, timeline, draw_row});
+                         (struct item){row->key, &thread_detail_view, row, timeline, draw_row});
         }
     }
     ui_explain_empty(ui, "No threads.");
@@ -162,7 +162,7 @@ static bool timeline_input(struct ui *ui, int key)
         timeline->scrolled &= ui->moment == NEVER;
     } else if (key == INPUT_LEFT || key == INPUT_RIGHT) {
         timeline->end += key == INPUT_LEFT ? -part : part;
-        timeline->scrolled = timeline->end < model_now(ui->model) || ui->moment != NEVER;
+        timeline->scrolled = timeline->end < history_now(ui->history) || ui->moment != NEVER;
     } else {
         return false;
     }
@@ -175,7 +175,7 @@ const struct view timeline_view = {"Timeline", .build = build, .input = timeline
 
 void timeline_step(struct ui *ui, int key)
 {
-    nanos now = model_now(ui->model);
+    nanos now = history_now(ui->history);
     nanos step = tab_views[ui->tab] == &timeline_view ? step_at(ui->timeline.zoom) : CURSOR_STEP;
     nanos from = ui->summary->range.to;
     /* A cursor means a moment, which a long window would blur. */
@@ -183,8 +183,8 @@ void timeline_step(struct ui *ui, int key)
         ui->window = 0;
     nanos to = key == ',' ? (from - 1) / step * step : (from / step + 1) * step;
     if (to > 0 && to < now)
-        to = key == ',' ? model_widen(ui->model, (struct range){to, now}).from
-                        : model_widen(ui->model, (struct range){0, to}).to;
+        to = key == ',' ? history_widen(ui->history, (struct range){to, now}).from
+                        : history_widen(ui->history, (struct range){0, to}).to;
     ui->moment = to >= now ? NEVER : to > 0 ? to : from;
     if (ui->moment == NEVER && !ui->window_chosen)
         ui->window = ui_first_window(ui);

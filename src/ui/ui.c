@@ -32,10 +32,10 @@ nanos ui_first_window(const struct ui *ui)
     return ui->options.whole ? NEVER : FIRST_WINDOW;
 }
 
-struct ui *ui_new(struct model *model, const struct ui_options *options)
+struct ui *ui_new(struct history *history, const struct ui_options *options)
 {
     struct ui *ui = NEW(struct ui);
-    ui->model = model;
+    ui->history = history;
     ui->options = *options;
     ui->options.listing.selection.filter = ui->filter;
     ui->window = ui_first_window(ui);
@@ -77,12 +77,12 @@ void ui_open(struct ui *ui, const struct view *view, uint64_t subject)
 
 void ui_summarize(struct ui *ui)
 {
-    nanos end = ui->moment == NEVER ? model_now(ui->model) : ui->moment;
+    nanos end = ui->moment == NEVER ? history_now(ui->history) : ui->moment;
     nanos shortest = ui->options.interval;
     if (ui->moment != NEVER && ui->cursor_step > shortest)
         shortest = ui->cursor_step;
-    struct range range = model_window(end, ui->window ? ui->window : shortest);
-    ui->summary = summary_new(ui->model, model_widen(ui->model, range), ui->summary);
+    struct range range = history_window(end, ui->window ? ui->window : shortest);
+    ui->summary = summary_new(ui->history, history_widen(ui->history, range), ui->summary);
     if (ui->moment != NEVER)
         ui->moment = ui->summary->range.to;
     ui->composed = false;
@@ -90,7 +90,7 @@ void ui_summarize(struct ui *ui)
 
 bool ui_refresh(struct ui *ui, bool now)
 {
-    nanos time = model_now(ui->model), interval = ui->options.interval;
+    nanos time = history_now(ui->history), interval = ui->options.interval;
     bool due =
         time / interval > ui->refreshed_at / interval || (ui->refreshed_at < SLOT && time >= SLOT);
     if (ui->moment != NEVER || !(due || now))
@@ -125,7 +125,7 @@ static const char *status_of(struct ui *ui)
                : ui->ended          ? "ENDED"
                                     : NULL;
     return arena_printf(&ui->scratch, "%s %s", ui->options.whole ? "AT" : "PAUSED at",
-                        look_time(ui->moment + model_origin(ui->model), &ui->scratch));
+                        format_time(ui->moment + history_origin(ui->history), &ui->scratch));
 }
 
 static void draw_tabs(struct ui *ui)
@@ -175,7 +175,7 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     ui->buttons.len = 0;
     page_reset(&ui->page, width, ui->options.listing.ascii);
     body_reset(&ui->body, width, ui->options.listing.ascii);
-    struct canvas canvas = {&ui->body.text, ui->model, ui->summary, &ui->scratch};
+    struct canvas canvas = {&ui->body.text, ui->history, ui->summary, &ui->scratch};
     view->build(ui, &canvas, screen);
 
     canvas.page = &ui->page;

@@ -28,7 +28,8 @@ static void try_call(const char *text, const uint8_t *data, size_t size)
     memcpy(look.words, data + size - len, len);
     struct futex_verdict verdict = futex_decode(&look);
     assert(verdict.owner >= 0);
-    assert(classify(&(struct clues){'S', call_name(&look.call), NULL, {verdict.object}})->reason);
+    assert(classify(&(struct wait_evidence){'S', call_name(&look.call), NULL, {verdict.resource}})
+               ->reason);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -47,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_t *value = json_text(text);
     assert(value);
     json_decref(value);
-    assert(classify(&(struct clues){'D', NULL, parse_wchan(text)})->reason);
+    assert(classify(&(struct wait_evidence){'D', NULL, parse_wchan(text)})->reason);
     free(text);
     return 0;
 }

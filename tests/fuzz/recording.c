@@ -17,19 +17,19 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
-static void show(FILE *sink, struct model *model)
+static void show(FILE *sink, struct history *history)
 {
     struct listing listing = {80, .order = table_first_order(&thread_table)};
-    struct summary *summary = summary_new(model, (struct range){0, model_now(model)}, NULL);
+    struct summary *summary = summary_new(history, (struct range){0, history_now(history)}, NULL);
     VEC_EACH (row, summary->threads)
         ARRAY_EACH (share, row->shares)
             assert(*share >= 0 && *share <= 1 + 1e-9);
-    report_text(sink, model, summary, &listing);
-    report_json(sink, model, summary, &listing, true);
+    report_text(sink, history, summary, &listing);
+    report_json(sink, history, summary, &listing, true);
     stacks_write_folded(sink, summary);
     summary_free(summary);
 
-    struct ui *ui = ui_new(model, &(struct ui_options){listing, SECOND, .whole = true});
+    struct ui *ui = ui_new(history, &(struct ui_options){listing, SECOND, .whole = true});
     for (const char *key = "\n2\n3\n4\n5,6"; *key; key++) {
         ui_compose(ui, 80, 24);
         ui_input(ui, (struct input){*key});
@@ -41,8 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     FILE *sink = fopen("/dev/null", "we");
     struct playback *playback = playback_new(size % 2 ? 0 : SLOT);
-    struct model *model = model_new(size % 3);
-    struct tracer *tracer = tracer_new(sink, model);
+    struct history *history = history_new(size % 3);
+    struct tracer *tracer = tracer_new(sink, history);
     bool fed = false;
     const char *end = (const char *)data + size;
     for (const char *line = (const char *)data, *next; line < end; line = next + 1) {
@@ -54,15 +54,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (result == LINE_BAD)
             break;
         if (result == LINE_SAMPLE) {
-            model_feed(model, playback_sample(playback));
+            history_feed(history, playback_sample(playback));
             tracer_step(tracer);
             fed = true;
         }
     }
     tracer_free(tracer);
     if (fed)
-        show(sink, model);
-    model_free(model);
+        show(sink, history);
+    history_free(history);
     playback_free(playback);
     fclose(sink);
     return 0;

@@ -3,7 +3,7 @@
 void play_begin(struct play *play, int cpus)
 {
     *play = (struct play){
-        .model = model_new(false),
+        .history = history_new(false),
         .sample = {.machine = {cpus, -1, -1, -1}},
         .process = {.pid = PLAY_PID, .event = EVENT_FOUND, .name = "play", .cpus = cpus},
     };
@@ -11,7 +11,7 @@ void play_begin(struct play *play, int cpus)
 
 void play_end(struct play *play)
 {
-    model_free(play->model);
+    history_free(play->history);
     sample_free(&play->sample);
 }
 
@@ -46,7 +46,7 @@ struct thread_sample *play_block(struct play *play, int thread, char letter, int
     struct thread_sample *sample = change(play, thread);
     sample->letter = letter;
     sample->wchan = wchan;
-    sample->note = (struct note){0};
+    sample->detail = (struct wait_detail){0};
     sample->call = (struct call){call < 0 ? CALL_UNREAD : CALL_INSIDE, ABI_X86_64, call};
     return sample;
 }
@@ -73,8 +73,8 @@ static void feed(struct play *play, nanos elapsed, nanos period)
         thread->tid = thread->event == EVENT_GONE ? 0 : thread->tid;
         thread->event = EVENT_CHANGED;
     }
-    model_feed(play->model, sample);
-    sample->notes.len = sample->locks.len = sample->hits.len = 0;
+    history_feed(play->history, sample);
+    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
 }
 
 void play_sample(struct play *play, nanos elapsed)
@@ -89,5 +89,5 @@ void play_gap(struct play *play, nanos elapsed)
 
 struct summary *play_summary(struct play *play)
 {
-    return summary_new(play->model, (struct range){0, model_now(play->model)}, NULL);
+    return summary_new(play->history, (struct range){0, history_now(play->history)}, NULL);
 }

@@ -60,7 +60,7 @@ TEST(a_reused_id_is_a_new_thread)
     assert_int_equal(summary->threads.len, 2);
     assert_near(summary->threads.at[0].shares[STATE_FUTEX], 1, 1e-6);
     assert_near(summary->threads.at[1].shares[STATE_SLEEP], 1, 1e-6);
-    assert_near(summary->threads.at[1].threads, 0.5, 0.01);
+    assert_near(summary->threads.at[1].mean_threads, 0.5, 0.01);
     summary_free(summary);
     play_end(&play);
 }
@@ -77,7 +77,7 @@ TEST(a_resting_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
                 ->counters.switches++;
         play_sample(&play, i ? STEP : 0);
     }
-    struct summary *summary = summary_new(play.model, (struct range){SECOND, 2 * SECOND}, NULL);
+    struct summary *summary = summary_new(play.history, (struct range){SECOND, 2 * SECOND}, NULL);
     for (int thread = 2; thread < 6; thread++) {
         const struct thread_row *resting = &summary->threads.at[thread],
                                 *busy = &summary->threads.at[thread % 2];
@@ -86,8 +86,8 @@ TEST(a_resting_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
         assert_near(resting->idle_share, busy->idle_share, 1e-6);
         assert_int_equal(thread_row_rank(resting), thread_row_rank(busy));
         assert_ptr_equal(thread_row_wait(resting), thread_row_wait(busy));
-        assert_near(resting->traces->threads, busy->traces->threads, 1e-6);
-        assert_near(resting->wait_now->threads, 3, 1e-6);
+        assert_near(resting->stack_times->mean_threads, busy->stack_times->mean_threads, 1e-6);
+        assert_near(resting->wait_now->mean_threads, 3, 1e-6);
         assert_int_equal(resting->wait_now->members, 3);
         assert_near(resting->waited, 2, 1e-6);
     }
@@ -102,7 +102,7 @@ static void do_anything(struct play *play, uint64_t *seed, int thread)
 {
     static const int calls[] = {-1, X86_READ, X86_NANOSLEEP, X86_FSYNC, X86_FUTEX, 9999};
     static const char *const wchans[] = {NULL, "pipe_read", "vm_mmap_pgoff", "do_wait", "odd"};
-    nanos most = unit_random(seed, 10) ? STEP : 10 * SECOND;
+    nanos max = unit_random(seed, 10) ? STEP : 10 * SECOND;
     switch (unit_random(seed, 12)) {
     case 0:
         play_exit(play, thread);
@@ -114,7 +114,7 @@ static void do_anything(struct play *play, uint64_t *seed, int thread)
         play_run(play, thread, 0, 0)->tickless = unit_random(seed, 2);
         break;
     default:
-        play_run(play, thread, (nanos)unit_random(seed, most), (nanos)unit_random(seed, most));
+        play_run(play, thread, (nanos)unit_random(seed, max), (nanos)unit_random(seed, max));
     }
     if (unit_random(seed, 3))
         play_block(play, thread, "SSSDTZ"[unit_random(seed, 6)],
@@ -131,15 +131,15 @@ static void check_shares(const struct summary *summary)
         for (enum state state = 0; state < STATES; state++) {
             assert_near(row->shares[state], 0.5, 0.5 + 1e-9);
             sum += row->shares[state];
-            states[state] += row->shares[state] * row->threads;
+            states[state] += row->shares[state] * row->mean_threads;
         }
         assert_near(sum, 1, 1e-6);
-        assert_near(row->threads, 0.5, 0.5);
+        assert_near(row->mean_threads, 0.5, 0.5);
     }
     const struct thread_row *rest = &summary->short_lived;
     for (enum state state = 0; state < STATES; state++)
-        assert_near(states[state] + rest->shares[state] * rest->threads, summary->states[state],
-                    1e-3);
+        assert_near(states[state] + rest->shares[state] * rest->mean_threads,
+                    summary->states[state], 1e-3);
 }
 
 TEST(any_samples_give_shares_that_sum_to_one)
@@ -152,13 +152,14 @@ TEST(any_samples_give_shares_that_sum_to_one)
             for (int thread = 0; thread < 6; thread++)
                 if (!unit_random(&seed, 1 + thread))
                     do_anything(&play, &seed, thread);
-            nanos most = unit_random(&seed, 30) ? 2 * STEP : 400 * SECOND;
-            play_sample(&play, i ? (nanos)unit_random(&seed, most) : 0);
+            nanos max = unit_random(&seed, 30) ? 2 * STEP : 400 * SECOND;
+            play_sample(&play, i ? (nanos)unit_random(&seed, max) : 0);
             if (i % 20 != 19)
                 continue;
-            nanos now = model_now(play.model);
-            struct summary *summary = summary_new(
-                play.model, model_window(now, 1 + (nanos)unit_random(&seed, 2 * now + 1)), NULL);
+            nanos now = history_now(play.history);
+            struct summary *summary =
+                summary_new(play.history,
+                            history_window(now, 1 + (nanos)unit_random(&seed, 2 * now + 1)), NULL);
             check_shares(summary);
             summary_free(summary);
         }
@@ -168,16 +169,16 @@ TEST(any_samples_give_shares_that_sum_to_one)
 
 TEST(a_ledger_stays_small_and_keeps_its_totals)
 {
-    struct ledger ledger = {0};
+    struct time_series series = {0};
     struct tally tally = {0};
     const nanos day = 86400 * SECOND, step = 370 * MILLISECOND;
     nanos now = 0;
     for (uint32_t i = 0; now < day; now += step, i++)
-        ledger_add(&ledger, (struct range){now, now + step}, i % 3, seconds_of(step));
-    assert_in_range(ledger.charges.len, 1, 6000);
-    ledger_sum(&ledger, (struct range){0, now}, &tally);
+        time_series_add(&series, (struct range){now, now + step}, i % 3, seconds_of(step));
+    assert_in_range(series.buckets.len, 1, 6000);
+    time_series_sum(&series, (struct range){0, now}, &tally);
     for (uint32_t what = 0; what < 3; what++)
         assert_near(tally_get(&tally, what), seconds_of(now) / 3, 1);
     tally_free(&tally);
-    ledger_free(&ledger);
+    time_series_free(&series);
 }

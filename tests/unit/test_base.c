@@ -81,13 +81,13 @@ TEST(samples_fall_on_every_phase_of_their_own_period)
     enum { SAMPLES = 10000, PHASES = 10 };
     struct pacer pacer;
     pacer_init(&pacer, 20, 0.05, 7);
-    int hits[PHASES] = {0};
+    int cpu_samples[PHASES] = {0};
     for (int i = 0; i < SAMPLES; i++) {
-        hits[pacer.due % pacer.asked * PHASES / pacer.asked]++;
+        cpu_samples[pacer.due % pacer.asked * PHASES / pacer.asked]++;
         pacer_advance(&pacer, pacer.due, 0);
     }
-    ARRAY_EACH (hit, hits)
-        assert_near(*hit, (double)SAMPLES / PHASES, 100);
+    ARRAY_EACH (cpu_sample, cpu_samples)
+        assert_near(*cpu_sample, (double)SAMPLES / PHASES, 100);
     assert_near(SAMPLES / seconds_of(pacer.due), 20, 0.2);
 }
 

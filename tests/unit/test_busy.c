@@ -5,7 +5,7 @@
 #define STEP (50 * MILLISECOND)
 #define WATCH (600 * SECOND)
 
-enum { MOST_THREADS = 4 };
+enum { MAX_THREADS = 4 };
 
 struct turns {
     nanos open; /* for how long events were open in all */
@@ -32,27 +32,27 @@ static void observe(struct busy_threads *busy, struct usage *usage, struct scene
 static struct turns watch(struct scene scene)
 {
     struct busy_threads busy = {0};
-    struct usage usage[MOST_THREADS] = {0};
+    struct usage usage[MAX_THREADS] = {0};
     struct batch batch = {0};
-    struct lane lane = {.batch = &batch};
+    struct budgeted_worker budgeted = {.batch = &batch};
     struct turns turns = {0};
     nanos since = 0;
     bool open = false;
     uint64_t seed = 1;
     for (nanos slot = scene.interval; slot < WATCH; slot += scene.interval) {
-        nanos now = lane.now = slot + (nanos)unit_random(&seed, (uint64_t)scene.interval);
-        lane.room = now >= lane.finished_at;
+        nanos now = budgeted.now = slot + (nanos)unit_random(&seed, (uint64_t)scene.interval);
+        budgeted.room = now >= budgeted.finished_at;
         observe(&busy, usage, scene, now);
-        busy_ask(&busy, &lane);
+        busy_ask(&busy, &budgeted);
         if (batch.drain && !open && batch.jobs.len) {
-            since = lane.finished_at = now + scene.opening;
+            since = budgeted.finished_at = now + scene.opening;
             open = true;
         } else if (batch.drain && open && !batch.jobs.len) {
             turns.open += now - since;
             turns.first = turns.first.to ? turns.first : (struct range){since, now};
             open = false;
         }
-        lane_clear(&lane);
+        budgeted_worker_clear(&budgeted);
     }
     turns.open += open ? WATCH - since : 0;
     VEC_FREE(batch.jobs);
@@ -100,7 +100,7 @@ TEST(threads_that_compete_for_few_cpus_are_all_busy_and_the_busiest_comes_first)
         busy_observe(&busy, &usage[tid], &thread, &(struct job){.pid = 1, .tid = tid}, SECOND);
     }
     struct batch batch = {0};
-    busy_ask(&busy, &(struct lane){.batch = &batch, .room = 1, .now = SECOND});
+    busy_ask(&busy, &(struct budgeted_worker){.batch = &batch, .room = 1, .now = SECOND});
     assert_int_equal(batch.jobs.len, THREADS - 1);
     assert_int_equal(batch.jobs.at[0].tid, BUSIEST);
     VEC_EACH (job, batch.jobs)

@@ -67,7 +67,7 @@ TEST(an_unknown_call_still_prints)
 TEST(waits_are_classified_by_call_or_by_channel)
 {
     static const struct {
-        struct clues clues;
+        struct wait_evidence evidence_seen;
         enum state state;
         const char *reason;
     } cases[] = {
@@ -80,11 +80,13 @@ TEST(waits_are_classified_by_call_or_by_channel)
          "uninterruptible wait"},
         {{'S', "futex", NULL, .condition.freezer = FREEZER_FROZEN}, STATE_STOPPED, "frozen"},
         {{'D', "read", "unix_stream_read_generic"}, STATE_KERNEL, "socket lock"},
-        {{'D', "read", NULL, .note.object.kind = OBJECT_SOCKET}, STATE_KERNEL, "socket lock"},
+        {{'D', "read", NULL, .detail.resource.kind = RESOURCE_SOCKET}, STATE_KERNEL, "socket lock"},
         {{'I', NULL, "worker_thread", .condition.kernel_thread = true}, STATE_SLEEP, "kernel work"},
         {{'I', "futex", "do_exit"}, STATE_UNKNOWN, "uninterruptible wait"},
         {{'I', "futex", "do_exit", .condition.dumping_core = true}, STATE_STOPPED, "core dump"},
-        {{LETTER_BRIEF, "pread64", NULL, .note.object.kind = OBJECT_FILE}, STATE_IO, "disk read"},
+        {{LETTER_BRIEF, "pread64", NULL, .detail.resource.kind = RESOURCE_FILE},
+         STATE_IO,
+         "disk read"},
         {{LETTER_BRIEF, NULL, NULL}, STATE_UNKNOWN, "too brief to sample"},
         {{'D', "mprotect", NULL}, STATE_KERNEL, "mmap_lock"},
         {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, "mmap_lock"},
@@ -103,7 +105,7 @@ TEST(waits_are_classified_by_call_or_by_channel)
         {{'S', NULL, NULL}, STATE_UNKNOWN, "unknown"},
     };
     ARRAY_EACH (each, cases) {
-        assert_string_equal(classify(&each->clues)->reason, each->reason);
-        assert_int_equal(classify(&each->clues)->state, each->state);
+        assert_string_equal(classify(&each->evidence_seen)->reason, each->reason);
+        assert_int_equal(classify(&each->evidence_seen)->state, each->state);
     }
 }

@@ -9,8 +9,8 @@ enum { LOCK_A = 0x1000, LOCK_B = 0x2000 };
 
 static void wait_for_mutex(struct play *play, int thread, uint64_t address)
 {
-    play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->note.object =
-        (struct object){OBJECT_MUTEX, .address = address};
+    play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->detail.resource =
+        (struct resource){RESOURCE_MUTEX, .address = address};
 }
 
 static void read_owner(struct play *play, uint64_t address, int thread)
@@ -115,11 +115,11 @@ static bool is_a_fight(const char *sleeper)
     struct play play;
     play_begin(&play, 4);
     wait_for_mutex(&play, 2, LOCK_A);
-    play.threads[2].note.stack = stack_keep(&store, frames, 2, false);
+    play.threads[2].detail.stack = stack_keep(&store, frames, 2, false);
     for (int i = 0; i < 40; i++) {
         for (int thread = 0; thread < 2; thread++)
-            VEC_PUSH(play.sample.hits,
-                     (struct hit){play_run(&play, thread, STEP, 0)->tid, locking});
+            VEC_PUSH(play.sample.cpu_samples,
+                     (struct cpu_sample){play_run(&play, thread, STEP, 0)->tid, locking});
         play_sample(&play, i ? STEP : 0);
     }
     struct summary *summary = play_summary(&play);
@@ -179,9 +179,9 @@ TEST(a_finding_near_its_threshold_does_not_flicker)
             play_block(&play, 0, syncing ? 'D' : 'S', syncing ? X86_FSYNC : X86_NANOSLEEP, NULL);
             play_sample(&play, second || i ? 20 * MILLISECOND : 0);
         }
-        struct range range = {second * SECOND, model_now(play.model)};
-        struct summary *alone = summary_new(play.model, range, NULL);
-        summary = summary_new(play.model, range, summary);
+        struct range range = {second * SECOND, history_now(play.history)};
+        struct summary *alone = summary_new(play.history, range, NULL);
+        summary = summary_new(play.history, range, summary);
         assert_int_equal(summary->findings.at->kind, FINDING_DISK_IO);
         assert_int_equal(alone->findings.at->kind, second % 2 ? FINDING_IDLE : FINDING_DISK_IO);
         summary_free(alone);
@@ -194,7 +194,7 @@ TEST(a_futex_that_cannot_be_looked_at_is_never_idle)
 {
     struct play play;
     play_begin(&play, 4);
-    play.process.gaps = GAP_SYSCALL_PTRACE;
+    play.process.missing_sources = MISSING_SYSCALL_PTRACE;
     play_block(&play, 0, 'S', -1, "futex_wait_queue");
     play_sample(&play, 0);
     play_sample(&play, SECOND);
@@ -210,13 +210,13 @@ TEST(endless_distinct_waits_are_bounded_and_keep_their_total)
     for (int i = 0; i < 30000; i++) {
         snprintf(path, sizeof path, "/data/%d", i);
         play_run(&play, 0, 1000, 0);
-        play_block(&play, 0, 'D', X86_FSYNC, NULL)->note.object =
-            (struct object){OBJECT_FILE, .name = path};
+        play_block(&play, 0, 'D', X86_FSYNC, NULL)->detail.resource =
+            (struct resource){RESOURCE_FILE, .name = path};
         play_sample(&play, i ? STEP : 0);
     }
     struct summary *summary = play_summary(&play);
     assert_near(summary->states[STATE_IO], 1, 1e-3);
-    assert_near(summary->findings.at->threads, 1, 0.25);
+    assert_near(summary->findings.at->mean_threads, 1, 0.25);
     assert_in_range(summary->waits.len, 1, 8001);
     summary_free(summary);
     play_end(&play);
@@ -226,22 +226,22 @@ TEST(frames_overrule_a_layout_where_a_server_is_known)
 {
     static const struct {
         const char *call, *module, *inner, *outer;
-        enum object_kind object;
+        enum resource_kind resource;
         enum idle idle;
     } examples[] = {
-        {"futex", "redis-server", "pthread_mutex_lock", "IOThreadMain", OBJECT_MUTEX, IDLE_YES},
-        {"futex", "other", "pthread_mutex_lock", "IOThreadMain", OBJECT_MUTEX, IDLE_NO},
-        {"futex", "postgres", "PGSemaphoreLock", "LWLockAcquire", OBJECT_SEMAPHORE, IDLE_NO},
-        {"epoll_wait", "postgres", "WaitLatch", "ProcSleep", OBJECT_NONE, IDLE_NO},
-        {"epoll_wait", "postgres", "WaitEventSetWait", "secure_read", OBJECT_NONE, IDLE_YES},
+        {"futex", "redis-server", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX, IDLE_YES},
+        {"futex", "other", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX, IDLE_NO},
+        {"futex", "postgres", "PGSemaphoreLock", "LWLockAcquire", RESOURCE_SEMAPHORE, IDLE_NO},
+        {"epoll_wait", "postgres", "WaitLatch", "ProcSleep", RESOURCE_NONE, IDLE_NO},
+        {"epoll_wait", "postgres", "WaitEventSetWait", "secure_read", RESOURCE_NONE, IDLE_YES},
     };
     struct stack_store store = {0};
     ARRAY_EACH (example, examples) {
         const struct frame *frames[] = {
             stack_keep_frame(&store, (struct frame){0, example->inner, example->module}),
             stack_keep_frame(&store, (struct frame){0, example->outer, example->module})};
-        struct note note = {{example->object}, stack_keep(&store, frames, 2, false)};
-        assert_int_equal(classify(&(struct clues){'S', example->call, NULL, note})->idle,
+        struct wait_detail detail = {{example->resource}, stack_keep(&store, frames, 2, false)};
+        assert_int_equal(classify(&(struct wait_evidence){'S', example->call, NULL, detail})->idle,
                          example->idle);
     }
     stack_store_free(&store);

@@ -70,9 +70,9 @@ TEST(once_is_told_from_other_futexes_with_or_without_debug_symbols)
     };
     struct stack_store store = {0};
     ARRAY_EACH (example, examples) {
-        struct note note = {{OBJECT_FUTEX}, stack_of(&store, example->frames)};
-        struct clues clues = {'S', "futex", "futex_wait_queue", note};
-        assert_string_equal(classify(&clues)->reason, example->reason);
+        struct wait_detail detail = {{RESOURCE_FUTEX}, stack_of(&store, example->frames)};
+        struct wait_evidence evidence_seen = {'S', "futex", "futex_wait_queue", detail};
+        assert_string_equal(classify(&evidence_seen)->reason, example->reason);
     }
     stack_store_free(&store);
 }

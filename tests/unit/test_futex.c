@@ -15,7 +15,7 @@ struct example {
     unsigned runtime;
     uint32_t operation, value;
     uint32_t before[FUTEX_BEFORE], words[FUTEX_WORDS - FUTEX_BEFORE];
-    enum object_kind kind;
+    enum resource_kind kind;
     pid_t owner;
 };
 
@@ -85,36 +85,36 @@ TEST(futexes_are_told_apart_by_arguments_and_layout)
 {
     /* clang-format off */
     static const struct example examples[] = {
-        {"mutex", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 0, OWNER, 1}, OBJECT_MUTEX, OWNER},
-        {"timed mutex", RUNTIME_GLIBC, 0x189, 2, {0}, {2, 0, OWNER, 1}, OBJECT_MUTEX, OWNER},
-        {"robust", RUNTIME_GLIBC, 0, 0x80000000 | OWNER, {0}, {0x80000000 | OWNER, 1, OWNER, 1, 144}, OBJECT_MUTEX, OWNER},
-        {"priority ceiling", RUNTIME_GLIBC, 0x80, 0x80002, {0}, {0x80002, 1, OWNER, 1, 64}, OBJECT_MUTEX, OWNER},
-        {"PI", RUNTIME_GLIBC, 0x86, 77, {0}, {0x80000000 | OWNER}, OBJECT_MUTEX, OWNER},
-        {"a bare 2", RUNTIME_GLIBC, 0x80, 2, {0}, {2}, OBJECT_LOCK_WORD},
-        {"stdio", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 1, 0x5a3ff6c0, 0x7f42}, OBJECT_LOCK_WORD},
-        {"barrier", RUNTIME_GLIBC, 0x80, 2, {0, 0, 0, 3}, {2, 2, 0, 2}, OBJECT_BARRIER},
-        {"condvar", RUNTIME_GLIBC, 0x189, 0, {0, 0, 0, 8}, {0}, OBJECT_CONDVAR},
-        {"condvar of 2.41", RUNTIME_GLIBC, 0x189, 2, {0, 0, 0, 16}, {2}, OBJECT_CONDVAR},
-        {"semaphore", RUNTIME_GLIBC, 0x189, 0, {0}, {0, 3}, OBJECT_SEMAPHORE},
-        {"rwlock", RUNTIME_GLIBC, 0x189, 3, {0, 0, 11, 0}, {3, 1, 0, 0, OWNER}, OBJECT_RWLOCK, OWNER},
-        {"a latch that counts a thread id", RUNTIME_GLIBC, 0, 3, {0}, {3}, OBJECT_FUTEX},
-        {"a shared word that holds a thread id", RUNTIME_GLIBC, 0x109, OWNER, {0}, {OWNER}, OBJECT_FUTEX},
-        {"a shared rwlock's first writer", RUNTIME_GLIBC, 0x109, 2, {0, 0, 10, 0}, {2, 1, 0, 0, 0, 1}, OBJECT_RWLOCK},
-        {"a lock after a small number", RUNTIME_MUSL, 0x80, 2, {0, 0, 3, 0}, {2}, OBJECT_LOCK_WORD},
-        {"a shared condvar of 2.41", RUNTIME_GLIBC, 0x109, 40, {2, 0, 8, 17}, {41}, OBJECT_CONDVAR},
-        {"a shared 2 by the realtime clock", RUNTIME_GLIBC, 0x109, 2, {0}, {2}, OBJECT_LOCK_WORD},
-        {"a shared 2", RUNTIME_GLIBC, 0, 2, {0}, {2}, OBJECT_LOCK_WORD},
-        {"Rust, seen once", RUNTIME_GLIBC, 0x89, 2, {0}, {2}, OBJECT_LOCK_WORD},
-        {"Rust's park", RUNTIME_GLIBC, 0x89, 0xffffffff, {0}, {0xffffffff}, OBJECT_PARK},
-        {"musl's mutex", RUNTIME_MUSL, 0x80, 0x80000010, {0}, {0x80000010, 1}, OBJECT_MUTEX},
-        {"musl's semaphore", RUNTIME_MUSL, 0x80, 0x80000000, {0}, {0x80000000, 1}, OBJECT_SEMAPHORE},
-        {"Go", RUNTIME_GO, 0x80, 0, {0}, {0}, OBJECT_PARK},
+        {"mutex", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 0, OWNER, 1}, RESOURCE_MUTEX, OWNER},
+        {"timed mutex", RUNTIME_GLIBC, 0x189, 2, {0}, {2, 0, OWNER, 1}, RESOURCE_MUTEX, OWNER},
+        {"robust", RUNTIME_GLIBC, 0, 0x80000000 | OWNER, {0}, {0x80000000 | OWNER, 1, OWNER, 1, 144}, RESOURCE_MUTEX, OWNER},
+        {"priority ceiling", RUNTIME_GLIBC, 0x80, 0x80002, {0}, {0x80002, 1, OWNER, 1, 64}, RESOURCE_MUTEX, OWNER},
+        {"PI", RUNTIME_GLIBC, 0x86, 77, {0}, {0x80000000 | OWNER}, RESOURCE_MUTEX, OWNER},
+        {"a bare 2", RUNTIME_GLIBC, 0x80, 2, {0}, {2}, RESOURCE_LOCK_WORD},
+        {"stdio", RUNTIME_GLIBC, 0x80, 2, {0}, {2, 1, 0x5a3ff6c0, 0x7f42}, RESOURCE_LOCK_WORD},
+        {"barrier", RUNTIME_GLIBC, 0x80, 2, {0, 0, 0, 3}, {2, 2, 0, 2}, RESOURCE_BARRIER},
+        {"condvar", RUNTIME_GLIBC, 0x189, 0, {0, 0, 0, 8}, {0}, RESOURCE_CONDVAR},
+        {"condvar of 2.41", RUNTIME_GLIBC, 0x189, 2, {0, 0, 0, 16}, {2}, RESOURCE_CONDVAR},
+        {"semaphore", RUNTIME_GLIBC, 0x189, 0, {0}, {0, 3}, RESOURCE_SEMAPHORE},
+        {"rwlock", RUNTIME_GLIBC, 0x189, 3, {0, 0, 11, 0}, {3, 1, 0, 0, OWNER}, RESOURCE_RWLOCK, OWNER},
+        {"a latch that counts a thread id", RUNTIME_GLIBC, 0, 3, {0}, {3}, RESOURCE_FUTEX},
+        {"a shared word that holds a thread id", RUNTIME_GLIBC, 0x109, OWNER, {0}, {OWNER}, RESOURCE_FUTEX},
+        {"a shared rwlock's first writer", RUNTIME_GLIBC, 0x109, 2, {0, 0, 10, 0}, {2, 1, 0, 0, 0, 1}, RESOURCE_RWLOCK},
+        {"a lock after a small number", RUNTIME_MUSL, 0x80, 2, {0, 0, 3, 0}, {2}, RESOURCE_LOCK_WORD},
+        {"a shared condvar of 2.41", RUNTIME_GLIBC, 0x109, 40, {2, 0, 8, 17}, {41}, RESOURCE_CONDVAR},
+        {"a shared 2 by the realtime clock", RUNTIME_GLIBC, 0x109, 2, {0}, {2}, RESOURCE_LOCK_WORD},
+        {"a shared 2", RUNTIME_GLIBC, 0, 2, {0}, {2}, RESOURCE_LOCK_WORD},
+        {"Rust, seen once", RUNTIME_GLIBC, 0x89, 2, {0}, {2}, RESOURCE_LOCK_WORD},
+        {"Rust's park", RUNTIME_GLIBC, 0x89, 0xffffffff, {0}, {0xffffffff}, RESOURCE_PARK},
+        {"musl's mutex", RUNTIME_MUSL, 0x80, 0x80000010, {0}, {0x80000010, 1}, RESOURCE_MUTEX},
+        {"musl's semaphore", RUNTIME_MUSL, 0x80, 0x80000000, {0}, {0x80000000, 1}, RESOURCE_SEMAPHORE},
+        {"Go", RUNTIME_GO, 0x80, 0, {0}, {0}, RESOURCE_PARK},
     };
     /* clang-format on */
     ARRAY_EACH (example, examples) {
         struct futex_verdict verdict = decode(example, false);
-        if (verdict.object.kind != example->kind || verdict.owner != example->owner)
-            fail_msg("%s is kind %d, owned by %d", example->what, verdict.object.kind,
+        if (verdict.resource.kind != example->kind || verdict.owner != example->owner)
+            fail_msg("%s is kind %d, owned by %d", example->what, verdict.resource.kind,
                      verdict.owner);
     }
 }
@@ -122,7 +122,7 @@ TEST(futexes_are_told_apart_by_arguments_and_layout)
 TEST(a_rust_futex_that_is_waited_on_twice_with_2_is_a_lock)
 {
     const struct example mutex = {"", RUNTIME_GLIBC, 0x89, 2, {0}, {2}};
-    assert_int_equal(decode(&mutex, true).object.kind, OBJECT_LOCK);
+    assert_int_equal(decode(&mutex, true).resource.kind, RESOURCE_LOCK);
 }
 
 TEST(random_memory_names_no_owner)
@@ -166,10 +166,10 @@ static uint32_t put_descriptor(struct fake_memory *memory, const struct descript
     return value;
 }
 
-static struct object object_in(struct fake_memory *memory, unsigned runtime, uint32_t operation,
-                               uint32_t value)
+static struct resource object_in(struct fake_memory *memory, unsigned runtime, uint32_t operation,
+                                 uint32_t value)
 {
-    return decode_in(memory, &(struct example){"", runtime, operation, value}, false).object;
+    return decode_in(memory, &(struct example){"", runtime, operation, value}, false).resource;
 }
 
 TEST(a_glibc_join_names_the_thread_whose_descriptor_holds_the_futex)
@@ -181,9 +181,9 @@ TEST(a_glibc_join_names_the_thread_whose_descriptor_holds_the_futex)
         ARRAY_EACH (tid, tids) {
             uint32_t value = put_descriptor(&memory, layout, *tid);
             ARRAY_EACH (operation, operations) {
-                struct object object = object_in(&memory, RUNTIME_GLIBC, *operation, value);
-                assert_int_equal(object.kind, OBJECT_JOIN);
-                assert_int_equal(object.peer, *tid);
+                struct resource resource = object_in(&memory, RUNTIME_GLIBC, *operation, value);
+                assert_int_equal(resource.kind, RESOURCE_JOIN);
+                assert_int_equal(resource.peer, *tid);
             }
         }
     }
@@ -197,9 +197,9 @@ TEST(a_join_that_has_ended_names_no_thread)
         uint32_t value = put_descriptor(&memory, layout, OWNER);
         ARRAY_EACH (later, later_values) {
             put_word(&memory, 0, *later);
-            struct object object = object_in(&memory, RUNTIME_GLIBC, 0x109, value);
-            assert_int_equal(object.kind, OBJECT_JOIN);
-            assert_int_equal(object.peer, 0);
+            struct resource resource = object_in(&memory, RUNTIME_GLIBC, 0x109, value);
+            assert_int_equal(resource.kind, RESOURCE_JOIN);
+            assert_int_equal(resource.peer, 0);
         }
     }
 }
@@ -209,7 +209,7 @@ TEST(a_futex_just_past_a_thread_descriptor_is_no_join)
 {
     struct fake_memory memory;
     put_descriptor(&memory, &(struct descriptor){8, 0x2d0, 0x2e0, -32, 0x900}, OWNER);
-    assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x109, 2).kind, OBJECT_LOCK_WORD);
+    assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x109, 2).kind, RESOURCE_LOCK_WORD);
 }
 
 TEST(a_musl_join_names_the_thread_whose_descriptor_holds_the_futex)
@@ -220,9 +220,9 @@ TEST(a_musl_join_names_the_thread_whose_descriptor_holds_the_futex)
         put_pointer(&memory, start, start);
         put_word(&memory, tid, OWNER);
         put_word(&memory, 0, 2);
-        struct object object = object_in(&memory, RUNTIME_MUSL, 0x80, 2);
-        assert_int_equal(object.kind, OBJECT_JOIN);
-        assert_int_equal(object.peer, OWNER);
+        struct resource resource = object_in(&memory, RUNTIME_MUSL, 0x80, 2);
+        assert_int_equal(resource.kind, RESOURCE_JOIN);
+        assert_int_equal(resource.peer, OWNER);
     }
 }
 
@@ -243,7 +243,7 @@ TEST(a_malloc_arena_is_known_by_its_bins)
             }
             put_word(&memory, 0, 2);
             assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x80, 2).kind,
-                             start ? OBJECT_LOCK_WORD : OBJECT_MALLOC_LOCK);
+                             start ? RESOURCE_LOCK_WORD : RESOURCE_MALLOC_LOCK);
         }
     }
 }

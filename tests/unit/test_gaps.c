@@ -7,8 +7,8 @@ enum { PARKED, MOVER, WORKER, LOCK = 0x1000 };
 
 static void wait_for_lock(struct play *play, int thread)
 {
-    play_block(play, thread, 'S', X86_FUTEX, NULL)->note.object =
-        (struct object){OBJECT_MUTEX, .address = LOCK};
+    play_block(play, thread, 'S', X86_FUTEX, NULL)->detail.resource =
+        (struct resource){RESOURCE_MUTEX, .address = LOCK};
 }
 
 /* For 2 s, two threads wait for a lock and one works. In a gap of 6 s, one of the waiters runs. */
@@ -19,7 +19,7 @@ static void play_with_gap(struct play *play, const struct stack *stack)
     wait_for_lock(play, MOVER);
     for (int sample = 0; sample <= 40; sample++) {
         play_run(play, WORKER, sample ? PLAY_PERIOD : 0, 0);
-        VEC_PUSH(play->sample.hits, (struct hit){PLAY_PID + WORKER, stack});
+        VEC_PUSH(play->sample.cpu_samples, (struct cpu_sample){PLAY_PID + WORKER, stack});
         play_sample(play, sample ? PLAY_PERIOD : 0);
     }
     play_run(play, WORKER, 6 * SECOND, 0);
@@ -54,14 +54,15 @@ TEST(figures_agree_with_each_other_across_a_gap)
 
     const struct lock_row *lock = summary->locks.at[0];
     assert_near(lock->waiters, (8 + 2) / 8.0, 1e-3);
-    assert_near(mean_of(lock->crowd.at, lock->crowd.len), lock->waiters, 1e-3);
+    assert_near(mean_of(lock->waiter_histogram.at, lock->waiter_histogram.len), lock->waiters,
+                1e-3);
     assert_near(lock->longest, 8, 1e-3);
 
     assert_string_equal(summary->hotspots.at[0].name, "[not sampled]");
-    assert_near(summary->hotspots.at[1].threads, 2 / 8.0, 1e-3);
+    assert_near(summary->hotspots.at[1].mean_threads, 2 / 8.0, 1e-3);
     summary_free(summary);
 
-    summary = summary_new(play.model, (struct range){0, 2 * SECOND}, NULL);
+    summary = summary_new(play.history, (struct range){0, 2 * SECOND}, NULL);
     assert_int_equal(summary->missing.len, 0);
     assert_near(summary->locks.at[0]->waiters, 2, 1e-3);
     summary_free(summary);
@@ -105,14 +106,14 @@ TEST(a_trace_shows_a_gap_for_the_threads_that_ran_in_it)
     struct play play;
     double unknown = 0;
     play_begin(&play, 4);
-    model_observe(play.model, add_unknown_time, &unknown);
+    history_observe(play.history, add_unknown_time, &unknown);
     wait_for_lock(&play, PARKED);
     wait_for_lock(&play, MOVER);
     play_sample(&play, 0);
     play_sample(&play, SECOND);
     play_run(&play, MOVER, MILLISECOND, 0);
     play_gap(&play, 4 * SECOND);
-    model_end_observing(play.model);
+    history_end_observing(play.history);
     assert_near(unknown, 4, 1e-6);
     play_end(&play);
 }

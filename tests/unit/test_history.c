@@ -7,12 +7,12 @@
 
 #define STEP (200 * MILLISECOND)
 
-static size_t history_bytes(const struct model *model)
+static size_t history_bytes(const struct history *history)
 {
-    size_t charges = 0;
-    VEC_EACH (thread, model->threads)
-        charges += (*thread)->account.ledger.charges.cap;
-    return charges * sizeof(struct charge);
+    size_t buckets = 0;
+    VEC_EACH (thread, history->threads)
+        buckets += (*thread)->account.series.buckets.cap;
+    return buckets * sizeof(struct bucket);
 }
 
 /* Every thread runs for `share` of the time, and waits for a timer or for storage. */
@@ -30,7 +30,8 @@ static void play_all(struct play *play, nanos until, nanos step, double share)
 
 static struct summary *summary_at(struct play *play, nanos time)
 {
-    return summary_new(play->model, model_widen(play->model, model_window(time, SECOND)), NULL);
+    return summary_new(play->history, history_widen(play->history, history_window(time, SECOND)),
+                       NULL);
 }
 
 TEST(the_history_of_many_threads_is_bounded_and_stays_true)
@@ -43,7 +44,7 @@ TEST(the_history_of_many_threads_is_bounded_and_stays_true)
     play_all(&play, 101 * SECOND, STEP, 0.01);
     play_all(&play, 103 * SECOND, STEP, 0.2);
     play_all(&play, 400 * SECOND, STEP, 0.01);
-    assert_in_range(history_bytes(play.model), 1, 8 << 20);
+    assert_in_range(history_bytes(play.history), 1, 8 << 20);
 
     /* The burst is in a wider cell by now, whole, and in no other. */
     struct summary *burst = summary_at(&play, 102 * SECOND),
@@ -51,13 +52,13 @@ TEST(the_history_of_many_threads_is_bounded_and_stays_true)
     assert_in_range(burst->seconds, 2, 32);
     assert_near(burst->states[STATE_RUNNING] / PLAY_THREADS, 0.01 + 0.19 * 2 / burst->seconds,
                 1e-4);
-    assert_near(burst->short_lived.threads, 0, 1e-3);
+    assert_near(burst->short_lived.mean_threads, 0, 1e-3);
     assert_near(calm->states[STATE_RUNNING] / PLAY_THREADS, 0.01, 1e-4);
     summary_free(burst);
     summary_free(calm);
 
     play_all(&play, 86400 * SECOND, 200 * SECOND, 0.01);
-    assert_in_range(history_bytes(play.model), 1, 8 << 20);
+    assert_in_range(history_bytes(play.history), 1, 8 << 20);
     struct summary *all = play_summary(&play);
     assert_near(all->threads.at->cpu_seconds, 0.01 * all->seconds + 0.19 * 2, 0.05);
     assert_near(all->states[STATE_IO] / PLAY_THREADS, 0.25 * 0.989, 0.002);
@@ -76,8 +77,9 @@ TEST(the_screen_steps_through_wide_cells_and_says_how_wide_they_are)
     play_begin(&play, 64);
     play_sample(&play, 0);
     play_all(&play, 400 * SECOND, STEP, 0.01);
-    struct ui *ui = ui_new(
-        play.model, &(struct ui_options){{.order = table_first_order(&thread_table)}, SECOND / 2});
+    struct ui *ui =
+        ui_new(play.history,
+               &(struct ui_options){{.order = table_first_order(&thread_table)}, SECOND / 2});
     nanos shown = NEVER;
     while (shown > 100 * SECOND) {
         ui_compose(ui, 80, 24);
@@ -117,25 +119,27 @@ TEST(any_range_of_whole_cells_sums_exactly_at_any_grain)
 {
     enum { SLOTS = 40000 };
     static double truth[SLOTS];
-    for (enum grain grain = GRAIN_KEEP; grain <= GRAIN_COARSEST; grain++) {
-        uint64_t seed = (uint64_t)grain + 1;
-        struct ledger ledger = {.grain = grain};
+    for (enum resolution resolution = RESOLUTION_KEEP; resolution <= RESOLUTION_COARSEST;
+         resolution++) {
+        uint64_t seed = (uint64_t)resolution + 1;
+        struct time_series series = {.resolution = resolution};
         for (nanos slot = 0; slot < SLOTS; slot++) {
             truth[slot] = (double)unit_random(&seed, 100);
-            ledger_add(&ledger, (struct range){slot * SLOT, (slot + 1) * SLOT}, 0, truth[slot]);
+            time_series_add(&series, (struct range){slot * SLOT, (slot + 1) * SLOT}, 0,
+                            truth[slot]);
             if (slot % 97)
                 continue;
             nanos now = (slot + 1) * SLOT, age = (nanos)unit_random(&seed, 1 + slot % 7000) * SLOT;
-            struct range range = grain_widen(grain, now, model_window(now - age, SLOT));
+            struct range range = resolution_widen(resolution, now, history_window(now - age, SLOT));
             double expected = 0;
             for (nanos at = range.from / SLOT; at < range.to / SLOT; at++)
                 expected += truth[at];
             struct tally tally = {0};
-            ledger_sum(&ledger, range, &tally);
+            time_series_sum(&series, range, &tally);
             assert_near(tally_get(&tally, 0), expected, 0.01);
             tally_free(&tally);
         }
-        ledger_free(&ledger);
+        time_series_free(&series);
     }
 }
 

@@ -17,29 +17,29 @@ static const enum finding_kind findings[SPREADS] = {
 static void wait_on(struct play *play, int thread, enum spread spread, uint64_t number, char *name)
 {
     sprintf(name, "object-%d", (int)number);
-    const struct object objects[SPREADS] = {
-        [OVER_MUTEXES] = {OBJECT_MUTEX, .address = 64 * (number + 1)},
-        [OVER_BARRIERS] = {OBJECT_BARRIER, .address = 64 * (number + 1)},
-        [OVER_FILES] = {OBJECT_FILE, .name = name},
-        [OVER_PIPES] = {OBJECT_PIPE, .peer = (pid_t)(1000 + number), .name = name},
+    const struct resource resources[SPREADS] = {
+        [OVER_MUTEXES] = {RESOURCE_MUTEX, .address = 64 * (number + 1)},
+        [OVER_BARRIERS] = {RESOURCE_BARRIER, .address = 64 * (number + 1)},
+        [OVER_FILES] = {RESOURCE_FILE, .name = name},
+        [OVER_PIPES] = {RESOURCE_PIPE, .peer = (pid_t)(1000 + number), .name = name},
     };
     const int calls[SPREADS] = {X86_FUTEX, X86_FUTEX, X86_FSYNC, X86_READ};
     play_run(play, thread, PLAY_PERIOD / 1000, 0);
-    play_block(play, thread, spread == OVER_FILES ? 'D' : 'S', calls[spread], NULL)->note.object =
-        objects[spread];
+    play_block(play, thread, spread == OVER_FILES ? 'D' : 'S', calls[spread], NULL)
+        ->detail.resource = resources[spread];
 }
 
-static void wait_in(struct play *play, int thread, int call, struct object object)
+static void wait_in(struct play *play, int thread, int call, struct resource resource)
 {
     play_run(play, thread, PLAY_PERIOD / 1000, 0);
-    play_block(play, thread, 'S', call, NULL)->note.object = object;
+    play_block(play, thread, 'S', call, NULL)->detail.resource = resource;
 }
 
 static void assert_waits_add_up(const struct summary *summary)
 {
     double sums[STATES] = {0};
     VEC_EACH (wait, summary->waits)
-        sums[(*wait)->verdict.state] += (*wait)->threads;
+        sums[(*wait)->verdict.state] += (*wait)->mean_threads;
     for (enum state state = STATE_FUTEX; state < STATES; state++)
         assert_near(sums[state], summary->states[state], 0.002);
 }
@@ -57,13 +57,13 @@ TEST(a_steady_workloads_first_finding_does_not_depend_on_the_length_of_the_watch
         play_begin(&play, 4);
         for (uint64_t sample = 0, check = 100; sample <= 25600; sample++) {
             if (sample % 10 == 9)
-                wait_in(&play, 0, X86_FUTEX, (struct object){OBJECT_CONDVAR});
+                wait_in(&play, 0, X86_FUTEX, (struct resource){RESOURCE_CONDVAR});
             else
                 wait_on(&play, 0, spread, sample / turn, name);
             if (sample % 2)
-                wait_in(&play, 1, X86_READ, (struct object){OBJECT_OUTBOUND, .name = "db"});
+                wait_in(&play, 1, X86_READ, (struct resource){RESOURCE_OUTBOUND, .name = "db"});
             else
-                wait_in(&play, 1, X86_NANOSLEEP, (struct object){0});
+                wait_in(&play, 1, X86_NANOSLEEP, (struct resource){0});
             play_sample(&play, sample ? PLAY_PERIOD : 0);
             if (sample < check)
                 continue;
@@ -90,16 +90,16 @@ TEST(waits_keep_their_call_site_when_their_objects_are_given_up)
     play_begin(&play, 4);
     for (uint64_t sample = 0; sample < 20000; sample++) {
         wait_on(&play, 0, OVER_MUTEXES, sample, name);
-        play.threads[0].note.stack = stack_keep(&store, &frame, 1, false);
+        play.threads[0].detail.stack = stack_keep(&store, &frame, 1, false);
         play_sample(&play, PLAY_PERIOD);
     }
     struct summary *summary = play_summary(&play);
     assert_int_equal(summary->waits.len, 1);
     assert_true(summary->waits.at[0]->aggregate);
-    assert_near(summary->findings.at->threads, 1, 0.01);
-    TRACE_EACH (trace, summary->threads.at)
-        if (trace->wait)
-            assert_ptr_equal(stack_site(trace->stack), frame);
+    assert_near(summary->findings.at->mean_threads, 1, 0.01);
+    STACK_TIME_EACH (stack_time, summary->threads.at)
+        if (stack_time->wait)
+            assert_ptr_equal(stack_site(stack_time->stack), frame);
     summary_free(summary);
     play_end(&play);
     stack_store_free(&store);
@@ -135,9 +135,9 @@ static struct summary *watch_brief_reads(struct play *play, int caught, int swit
         play_run(play, 0, PLAY_PERIOD / 5, 0)->counters.switches += (uint64_t)switches;
         play->threads[0].brief = false;
         if (sample % 20 < 5) {
-            play_block(play, 0, 'S', X86_FUTEX, NULL)->note.object.kind = OBJECT_CONDVAR;
+            play_block(play, 0, 'S', X86_FUTEX, NULL)->detail.resource.kind = RESOURCE_CONDVAR;
         } else if (sample % 20 < 5 + caught) {
-            play_block(play, 0, LETTER_BRIEF, X86_READ, NULL)->note.object.kind = OBJECT_FILE;
+            play_block(play, 0, LETTER_BRIEF, X86_READ, NULL)->detail.resource.kind = RESOURCE_FILE;
             play->threads[0].brief = true;
         }
         play_sample(play, sample ? PLAY_PERIOD : 0);

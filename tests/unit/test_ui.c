@@ -15,8 +15,8 @@ static void play_a_while(struct play *play, uint64_t *seed, const struct stack *
         if (!unit_random(seed, 12))
             play_exit(play, thread);
         else if (thread % 3)
-            play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->note = (struct note){
-                {thread % 2 ? OBJECT_MUTEX : OBJECT_CONDVAR, .address = 0x1000}, stack};
+            play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->detail = (struct wait_detail){
+                {thread % 2 ? RESOURCE_MUTEX : RESOURCE_CONDVAR, .address = 0x1000}, stack};
         VEC_PUSH(play->sample.locks,
                  (struct lock_reading){PLAY_PID, 0x1000, play->sample.time, PLAY_PID + 1});
         play_sample(play, 50 * MILLISECOND);
@@ -53,7 +53,7 @@ TEST(any_keys_at_any_size_give_a_page_of_that_size)
         play_run(&play, 0, 0, 0);
         play_sample(&play, 0);
         struct ui *ui = ui_new(
-            play.model,
+            play.history,
             &(struct ui_options){{.ascii = round % 2, .order = table_first_order(&thread_table)},
                                  500 * MILLISECOND});
         for (int i = 0; i < 300; i++) {

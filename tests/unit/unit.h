@@ -33,7 +33,7 @@ enum { PLAY_PID = 100, PLAY_THREADS = 256 };
 #define PLAY_PERIOD (50 * MILLISECOND)
 
 struct play {
-    struct model *model;
+    struct history *history;
     struct sample sample;
     struct process_sample process;
     struct thread_sample threads[PLAY_THREADS]; /* thread n has the id PLAY_PID + n */

@@ -6,11 +6,11 @@
 #include "threadtop/evidence/sample.h"
 #include "threadtop/evidence/state.h"
 
-struct clues {
+struct wait_evidence {
     char letter;
     const char *call;  /* a name from call_name(), FAULT_CALL, or NULL */
     const char *wchan; /* or NULL */
-    struct note note;
+    struct wait_detail detail;
     struct condition condition;
     bool brief; /* as in the sample; it does not change the verdict */
 };
@@ -27,6 +27,7 @@ struct verdict {
     enum { NOT_SCATTERED, SCATTERED_IN_PROCESS, SCATTERED_IN_FAMILY } scattered;
 };
 
-const struct verdict *classify(const struct clues *clues);
+const struct verdict *classify(const struct wait_evidence *evidence_seen);
 /* By the stack and a futex's layout; `otherwise` is all that is known without them. */
-const struct verdict *classify_closely(const struct clues *clues, const struct verdict *otherwise);
+const struct verdict *classify_closely(const struct wait_evidence *evidence_seen,
+                                       const struct verdict *otherwise);

@@ -39,8 +39,8 @@ enum finding_kind {
 
 struct finding {
     enum finding_kind kind;
-    uint64_t key;   /* equal for the same finding in two summaries */
-    double threads; /* that it holds up, or is about */
+    uint64_t key;        /* equal for the same finding in two summaries */
+    double mean_threads; /* that it holds up, or is about */
     VEC(pid_t) tids;
     const char *summary, *evidence, *advice;
     const char *subject; /* in a word or two: a lock, file, peer or function; may be NULL */

@@ -16,5 +16,5 @@ struct phases {
 };
 
 /* `whole` is the summary of all that is to be divided. */
-struct phases phases_find(struct model *model, const struct summary *whole);
+struct phases phases_find(struct history *history, const struct summary *whole);
 void phases_free(struct phases *phases);

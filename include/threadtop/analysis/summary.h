@@ -6,7 +6,7 @@
 #include "threadtop/base/map.h"
 #include "threadtop/history/history.h"
 
-/* Figures called `threads` are mean numbers of threads over the range. */
+/* `mean_threads` is thread-seconds divided by the length of the range. */
 
 struct lock_row;
 
@@ -15,7 +15,7 @@ struct wait_row {
     struct verdict verdict;
     const char *wchan, *syscall, *target; /* each may be NULL */
     size_t place;                         /* in the summary's list */
-    double threads;
+    double mean_threads;
     size_t members; /* distinct threads seen in it */
     pid_t peer;     /* the process that it waits for, or 0 */
     struct lock_row *lock;
@@ -30,21 +30,21 @@ struct wait_row {
     uint64_t aggregate_key;       /* of the aggregate that it would be part of */
     struct wait_row *merged_into; /* that aggregate, if it is */
     uint64_t last_member;         /* the key of the last thread that was added ... */
-    size_t last_stay;             /* ... and the index among that thread's stays */
+    size_t last_wait_time;        /* ... and the index among that thread's stays */
 };
 
 /* One thread's time in one wait. */
-struct stay {
+struct wait_time {
     const struct wait_row *wait;
-    double threads;
+    double mean_threads;
 };
 
 /* One thread's time with one stack. */
-struct trace {
+struct stack_time {
     const struct stack *stack;   /* NULL if not known; it belongs to the source of the samples */
     const struct wait_row *wait; /* NULL for time on a CPU */
     bool in_kernel;              /* on a CPU, where no stack is taken */
-    double threads;
+    double mean_threads;
 };
 
 struct thread_row {
@@ -58,16 +58,16 @@ struct thread_row {
     int cpu;
     struct affinity affinity;
 
-    double threads;        /* for one thread, the share of the range that it was alive */
+    double mean_threads;   /* for one thread, the share of the range that it was alive */
     double shares[STATES]; /* of its own time; they sum to 1 */
     double idle_share;     /* spent waiting for work */
     double cpu_seconds, system_seconds;
-    enum state state;   /* where most of its time went */
-    struct stay *stays; /* largest first */
-    size_t stay_count;
+    enum state state;             /* where most of its time went */
+    struct wait_time *wait_times; /* largest first */
+    size_t wait_time_count;
     const struct wait_row *main_wait; /* see thread_row_wait() */
-    struct trace *traces;             /* all of its time but the runnable; none for a pool */
-    size_t trace_count;
+    struct stack_time *stack_times;   /* all of its time but the runnable; none for a pool */
+    size_t stack_time_count;
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
     double waited;                   /* seconds that it has been there without running */
@@ -80,12 +80,12 @@ struct row_state {
 };
 
 /* Time on a CPU in one function, or waiting at one place in the source. */
-struct spot {
+struct code_site {
     const struct frame *frame; /* NULL for the kernel, and for time that was not sampled */
     const char *name;
-    double threads;
+    double mean_threads;
 };
-typedef VEC(struct spot) spot_list;
+typedef VEC(struct code_site) code_site_list;
 
 /* A lock's time with one holder, or with its holders in one state. */
 struct holder_row {
@@ -112,10 +112,11 @@ struct lock_row {
 
     double waiters;      /* mean */
     double wait_seconds; /* over all threads */
-    VEC(double) crowd;   /* [n] is the share of the time with n waiters; the last is the peak */
-    double longest;      /* seconds; 0 if no wait lasted from one sample to the next */
+    VEC(double)
+    waiter_histogram; /* [n] is the share of the time with n waiters; the last is the peak */
+    double longest;   /* seconds; 0 if no wait lasted from one sample to the next */
     VEC(const struct thread_row *) threads; /* that waited */
-    spot_list sites;                        /* where they waited, largest first */
+    code_site_list sites;                   /* where they waited, largest first */
 
     VEC(struct holder_row) holders; /* the one to name comes first */
     struct holder_row held;         /* all of them as one; `doing` is NULL if none is known */
@@ -162,17 +163,17 @@ struct summary {
     VEC(struct row_state) row_states; /* theirs, for the summary that reuses their memory */
     VEC(struct wait_row *) waits;     /* most important first */
     VEC(struct lock_row *) locks;     /* likewise */
-    spot_list hotspots;               /* likewise */
+    code_site_list hotspots;          /* likewise */
     VEC(struct finding) findings;     /* likewise; never empty once any time has passed */
     VEC(double) concurrency;          /* [n] is the share of the time with n threads running */
-    unsigned gaps;                    /* enum gap */
+    unsigned missing_sources;         /* enum missing_source */
     VEC(struct missing) missing;
     struct arena arena;
 };
 
 /* `before` is the summary that this one replaces, or NULL. It keeps near ties from flickering, and
  * is freed. */
-struct summary *summary_new(struct model *model, struct range range, struct summary *before);
+struct summary *summary_new(struct history *history, struct range range, struct summary *before);
 void summary_free(struct summary *summary);
 
 const struct thread_row *summary_thread(const struct summary *summary, uint64_t key);
@@ -192,16 +193,16 @@ static inline const struct thread_row *summary_next_row(const struct summary *su
     return next < summary->threads.len ? &summary->threads.at[next] : &summary->short_lived;
 }
 
-#define TRACE_EACH(trace, row)                                                                     \
-    for (const struct trace *trace = (row)->traces;                                                \
-         trace && trace < (row)->traces + (row)->trace_count; trace++)
+#define STACK_TIME_EACH(stack_time, row)                                                           \
+    for (const struct stack_time *stack_time = (row)->stack_times;                                 \
+         stack_time && stack_time < (row)->stack_times + (row)->stack_time_count; stack_time++)
 #define ROW_EACH(row, summary)                                                                     \
     for (const struct thread_row *row = NULL; (row = summary_next_row(summary, row));)
 
 /* Works out a row's state and puts its stays in order, once its shares and stays are in. */
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
 /* The second half of that alone, after a change to the stays. */
-void thread_row_order_stays(struct thread_row *row);
+void thread_row_order_wait_times(struct thread_row *row);
 /* The wait that best describes the thread, or NULL if it hardly waits. */
 const struct wait_row *thread_row_wait(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */

@@ -8,4 +8,4 @@
 bool number_decimal(const char *text, const char *unit, double *value);
 /* A time: in seconds, with units of d, h, m, s and ms as in 1m30s, or as M:SS or H:MM:SS. */
 bool number_seconds(const char *text, double *seconds);
-bool number_whole(const char *text, long least, long most, long *value);
+bool number_whole(const char *text, long min, long max, long *value);

@@ -42,29 +42,29 @@ struct page {
 void page_reset(struct page *page, int width, bool ascii);
 void page_free(struct page *page);
 
-void page_put(struct page *page, style look, const char *text);
-void page_printf(struct page *page, style look, const char *format, ...) PRINTF_LIKE(3, 4);
+void page_put(struct page *page, style text_style, const char *text);
+void page_printf(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Fills exactly `width` columns and marks a cut. A negative width aligns to the right. */
-void page_cell(struct page *page, style look, const char *text, int width);
+void page_cell(struct page *page, style text_style, const char *text, int width);
 /* Puts the text only if all of it fits on the line; returns whether it did. */
-bool page_offer(struct page *page, style look, const char *format, ...) PRINTF_LIKE(3, 4);
-void page_pad(struct page *page, style look, int column);
+bool page_offer(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
+void page_pad(struct page *page, style text_style, int column);
 void page_newline(struct page *page);
 /* Puts the text and ends the line. */
-void page_line(struct page *page, style look, const char *format, ...) PRINTF_LIKE(3, 4);
+void page_line(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Breaks the text at spaces, goes on under its start, and ends the last of at most `lines` lines.
  */
-void page_wrap(struct page *page, style look, const char *text, int lines);
+void page_wrap(struct page *page, style text_style, const char *text, int lines);
 
 /* A bar of `width` columns, filled to `share`. */
-void page_bar(struct page *page, style look, double share, int width);
+void page_bar(struct page *page, style text_style, double share, int width);
 /* One column of a graph, filled from the bottom to `share`. */
-void page_level(struct page *page, style look, double share);
+void page_level(struct page *page, style text_style, double share);
 
 /* Copies a finished line of another page, without ending the line. */
 void page_copy(struct page *page, const struct page *from, size_t line);
 /* Gives the unfinished line, padded to the right edge, one style. */
-void page_highlight(struct page *page, style look);
+void page_highlight(struct page *page, style text_style);
 
 static inline size_t page_line_start(const struct page *page, size_t line)
 {

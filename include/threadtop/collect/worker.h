@@ -23,17 +23,17 @@ struct job {
     bool may_read;  /* its memory; a denied attempt would be logged by the kernel */
     struct call call;
     uint64_t switches; /* the thread's, when `call` was read */
-    bool on_object;    /* the call's first argument says what it waits on */
+    bool on_resource;  /* the call's first argument says what it waits on */
     bool repeated;     /* the thread has come back to this same wait */
 
     /* Results. */
-    struct note note;
+    struct wait_detail detail;
     char *name; /* in place of note.object.name; the asker frees it */
     pid_t owner;
     bool owner_gone;
-    bool provisional;      /* a later look may get further */
-    unsigned gaps;         /* enum gap */
-    unsigned queued_reads; /* of the process's memory, that had to wait */
+    bool provisional;         /* a later look may get further */
+    unsigned missing_sources; /* enum missing_source */
+    unsigned queued_reads;    /* of the process's memory, that had to wait */
 };
 
 struct batch {
@@ -41,25 +41,25 @@ struct batch {
     VEC(struct job) jobs;
     bool drain; /* the JOB_PROFILE jobs are the whole list of threads to sample; collect the hits */
 
-    VEC(struct hit) hits;
+    VEC(struct cpu_sample) cpu_samples;
     nanos took;    /* by the clock */
     nanos cpu;     /* that the batch took */
     nanos loading; /* the part of that spent on opening files */
 };
 
 /* What a worker does. Its context is touched by no other thread. */
-struct trade {
+struct worker_ops {
     const char *name;
     void *(*begin)(void);
     void (*run)(void *context, struct batch *batch);
     void (*end)(void *context);
 };
 
-extern const struct trade object_trade, code_trade;
+extern const struct worker_ops resource_worker_ops, code_worker_ops;
 
 struct worker;
 
-struct worker *worker_new(const struct trade *trade);
+struct worker *worker_new(const struct worker_ops *ops);
 /* A worker that is busy is left to clear up after itself, if it ever finishes. */
 void worker_free(struct worker *worker);
 

@@ -63,23 +63,23 @@ struct thread_sample {
     struct counters counters;
     nanos system; /* the part of `run` spent in the kernel, in whole clock ticks */
     nanos unsure; /* if above 0, the change came at any time this far back, not just now */
-    struct note note;
+    struct wait_detail detail;
 };
 
 /* Evidence that could not be read. */
-enum gap {
-    GAP_SYSCALL_OWNER = 1 << 0,  /* another user's process, or one that is not dumpable */
-    GAP_SYSCALL_PTRACE = 1 << 1, /* Yama or another security module */
-    GAP_SYSCALL_ABSENT = 1 << 2,
-    GAP_WCHAN = 1 << 3,
-    GAP_PERF = 1 << 4,
-    GAP_GOROUTINES = 1 << 5,
-    GAP_STALLED = 1 << 6, /* a look at a lock or descriptor has not come back */
-    GAP_SYMBOLS = 1 << 7, /* nor has one at a stack */
-    GAP_SCHEDSTAT = 1 << 8,
-    GAP_DEBUG_INFO = 1 << 9,  /* a file's debug information is past the size limit */
-    GAP_FILES = 1 << 10,      /* its executable or a library is on a mount that does not answer */
-    GAP_PERF_RINGS = 1 << 11, /* the limit on locked memory leaves no room for a perf ring */
+enum missing_source {
+    MISSING_SYSCALL_OWNER = 1 << 0,  /* another user's process, or one that is not dumpable */
+    MISSING_SYSCALL_PTRACE = 1 << 1, /* Yama or another security module */
+    MISSING_SYSCALL_ABSENT = 1 << 2,
+    MISSING_WCHAN = 1 << 3,
+    MISSING_PERF = 1 << 4,
+    MISSING_GOROUTINES = 1 << 5,
+    MISSING_STALLED = 1 << 6, /* a look at a lock or descriptor has not come back */
+    MISSING_SYMBOLS = 1 << 7, /* nor has one at a stack */
+    MISSING_SCHEDSTAT = 1 << 8,
+    MISSING_DEBUG_INFO = 1 << 9, /* a file's debug information is past the size limit */
+    MISSING_FILES = 1 << 10, /* its executable or a library is on a mount that does not answer */
+    MISSING_PERF_RINGS = 1 << 11, /* the limit on locked memory leaves no room for a perf ring */
 };
 
 /* The tightest CPU quota over a process's cgroup and its ancestors. */
@@ -98,7 +98,7 @@ struct process_sample {
     nanos cpu; /* of all its threads, exited ones too; with --children also of reaped children that
                   were never seen */
     int cpus;  /* in the union of the affinities of all the threads under watch */
-    unsigned gaps; /* enum gap */
+    unsigned missing_sources; /* enum missing_source */
     struct quota quota;
     pid_t dumper;   /* the thread that is dumping core, or 0 */
     int signal;     /* that made it do so; 0 if not known */
@@ -131,9 +131,9 @@ struct sample {
     struct command_sample command;
     VEC(struct process_sample) processes;
     VEC(struct thread_sample) threads;
-    VEC(struct late_note) notes;
+    VEC(struct late_detail) late_details;
     VEC(struct lock_reading) locks;
-    VEC(struct hit) hits;
+    VEC(struct cpu_sample) cpu_samples;
 };
 
 /* Frees the lists, and nothing that they point to. */
@@ -141,7 +141,7 @@ static inline void sample_free(struct sample *sample)
 {
     VEC_FREE(sample->processes);
     VEC_FREE(sample->threads);
-    VEC_FREE(sample->notes);
+    VEC_FREE(sample->late_details);
     VEC_FREE(sample->locks);
-    VEC_FREE(sample->hits);
+    VEC_FREE(sample->cpu_samples);
 }

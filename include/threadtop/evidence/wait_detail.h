@@ -7,55 +7,55 @@
 
 #include <sys/types.h>
 
-enum object_kind {
-    OBJECT_NONE, /* not looked at yet, or gone */
+enum resource_kind {
+    RESOURCE_NONE, /* not looked at yet, or gone */
 
-    OBJECT_FUTEX,       /* of no known layout */
-    OBJECT_LOCK_WORD,   /* the same, but waited on as most locks are; so are some other things */
-    OBJECT_LOCK,        /* a lock with no more known about it */
-    OBJECT_MALLOC_LOCK, /* of a glibc arena */
-    OBJECT_MUTEX,
-    OBJECT_RWLOCK,
-    OBJECT_BARRIER,
-    OBJECT_CONDVAR,
-    OBJECT_SEMAPHORE,
-    OBJECT_JOIN,
-    OBJECT_PARK, /* a runtime's own way to put a thread to rest */
+    RESOURCE_FUTEX,       /* of no known layout */
+    RESOURCE_LOCK_WORD,   /* the same, but waited on as most locks are; so are some other things */
+    RESOURCE_LOCK,        /* a lock with no more known about it */
+    RESOURCE_MALLOC_LOCK, /* of a glibc arena */
+    RESOURCE_MUTEX,
+    RESOURCE_RWLOCK,
+    RESOURCE_BARRIER,
+    RESOURCE_CONDVAR,
+    RESOURCE_SEMAPHORE,
+    RESOURCE_JOIN,
+    RESOURCE_PARK, /* a runtime's own way to put a thread to rest */
 
-    OBJECT_FILE,
-    OBJECT_TERMINAL,
-    OBJECT_EVENT,    /* eventfd, timerfd, signalfd, inotify */
-    OBJECT_PIPE,     /* with another process, or none that can be seen, at the other end */
-    OBJECT_STDIN,    /* the same, as standard input */
-    OBJECT_OWN_PIPE, /* with only this process at the other end */
-    OBJECT_OUTBOUND, /* a connection that the process made */
-    OBJECT_ACCEPTED,
-    OBJECT_BOUND,  /* a datagram socket that anyone may send to */
-    OBJECT_SOCKET, /* any other */
-    OBJECT_KINDS,
+    RESOURCE_FILE,
+    RESOURCE_TERMINAL,
+    RESOURCE_EVENT,    /* eventfd, timerfd, signalfd, inotify */
+    RESOURCE_PIPE,     /* with another process, or none that can be seen, at the other end */
+    RESOURCE_STDIN,    /* the same, as standard input */
+    RESOURCE_OWN_PIPE, /* with only this process at the other end */
+    RESOURCE_OUTBOUND, /* a connection that the process made */
+    RESOURCE_ACCEPTED,
+    RESOURCE_BOUND,  /* a datagram socket that anyone may send to */
+    RESOURCE_SOCKET, /* any other */
+    RESOURCE_KINDS,
 };
 
 /* What a thread is waiting on. */
-struct object {
-    enum object_kind kind;
+struct resource {
+    enum resource_kind kind;
     bool timed;       /* the wait has a timeout */
     bool writing;     /* it is a poll for room to write, and for no input */
-    bool disguised;   /* this runtime builds its locks from such objects: only a stack can tell */
+    bool needs_stack; /* this runtime builds its locks from such objects: only a stack can tell */
     uint64_t address; /* of what a futex belongs to */
     pid_t peer; /* the thread being joined; the process that holds the other end or the lock */
     const char *name; /* a symbol, path or address; may be NULL */
 };
 
-struct note {
-    struct object object;
+struct wait_detail {
+    struct resource resource;
     const struct stack *stack; /* may be NULL */
 };
 
 /* A look-up that came back after its sample, about a wait that the thread was in at the previous
  * sample. It replaces that wait's note. */
-struct late_note {
+struct late_detail {
     pid_t tid;
-    struct note note;
+    struct wait_detail detail;
 };
 
 /* Who held a lock that had waiters. */
@@ -68,7 +68,7 @@ struct lock_reading {
 };
 
 /* A thread was caught running in user space. */
-struct hit {
+struct cpu_sample {
     pid_t tid;
     const struct stack *stack;
 };

@@ -14,26 +14,26 @@ struct tick {
     bool after_gap; /* samples are missing between the two, as when threadtop itself was stopped */
 };
 
-/* What an account's ledger holds, in seconds. Wait number n has its weight under CHARGE_WAIT + n.
+/* What an account's ledger holds, in seconds. Wait number n has its weight under TIME_WAIT + n.
  */
 enum {
-    CHARGE_RUN,
-    CHARGE_SYSTEM,
-    CHARGE_QUEUED,
-    CHARGE_BLOCKED,
-    CHARGE_GAP_RUN,      /* the part of CHARGE_RUN that fell in a gap in the samples */
-    CHARGE_GAP_BLOCKED,  /* not part of CHARGE_BLOCKED: no wait has a share in it */
-    CHARGE_MAY_BE_BRIEF, /* the part of CHARGE_BLOCKED that waits too brief to sample could make up
-                          */
-    CHARGE_WAIT,
+    TIME_RUN,
+    TIME_SYSTEM,
+    TIME_QUEUED,
+    TIME_BLOCKED,
+    TIME_GAP_RUN,      /* the part of TIME_RUN that fell in a gap in the samples */
+    TIME_GAP_BLOCKED,  /* not part of TIME_BLOCKED: no wait has a share in it */
+    TIME_MAY_BE_BRIEF, /* the part of TIME_BLOCKED that waits too brief to sample could make up
+                        */
+    TIME_WAIT,
 };
 
-/* Nothing is booked until the thread runs again. Meanwhile it has been in `wait` from `booked`
+/* Nothing is booked until the thread runs again. Meanwhile it has been in `wait` from `committed`
  * until `ready_at`, and runnable since. So a parked thread costs nothing, and a starved one, whose
  * counter jumps when its wait ends, is counted once. */
 struct account {
-    struct ledger ledger;
-    nanos booked;
+    struct time_series series;
+    nanos committed;
     nanos ready_at;          /* NEVER while it is blocked */
     const struct wait *wait; /* NULL if it was in state R when last booked */
     bool tickless, closed;
@@ -50,9 +50,9 @@ struct account {
 /* `wait` is NULL for a thread in state R. */
 void account_open(struct account *account, const struct thread_sample *sample,
                   const struct wait *wait, struct tick tick);
-/* `blanks_pass` says that a blank wait is bad luck rather than all that can be known. */
+/* `unreadable_by_chance` says that a blank wait is bad luck rather than all that can be known. */
 void account_update(struct account *account, const struct thread_sample *sample,
-                    const struct wait *wait, struct tick tick, bool blanks_pass);
+                    const struct wait *wait, struct tick tick, bool unreadable_by_chance);
 /* Whether the sample's counters differ from the last ones. */
 bool account_has_run(const struct account *account, const struct thread_sample *sample);
 /* A better name for the wait that it is in, from the start of that wait. */

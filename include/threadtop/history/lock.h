@@ -36,8 +36,8 @@ struct lock {
     nanos owner_since,
         read_at; /* when the first and the last of the like readings were asked for */
 
-    struct ledger crowd;   /* seconds, by the number of waiters */
-    struct ledger holders; /* seconds, by index in `holdings` */
+    struct time_series waiter_histogram; /* seconds, by the number of waiters */
+    struct time_series holders;          /* seconds, by index in `holdings` */
     VEC(struct holding) holdings;
     struct arena holding_text;
     VEC(struct long_wait) longest; /* each is later and shorter than the one before */
@@ -57,7 +57,8 @@ void locks_release(struct locks *locks, struct lock *lock);
 void locks_free(struct locks *locks);
 
 /* Takes what a waiter's note says of the lock. */
-void lock_describe(struct lock *lock, const struct verdict *verdict, const struct object *object);
+void lock_describe(struct lock *lock, const struct verdict *verdict,
+                   const struct resource *resource);
 void lock_add_waiter(struct locks *locks, struct lock *lock);
 void lock_add_long_wait(struct lock *lock, struct long_wait wait);
 void lock_add_holding(struct lock *lock, struct range span, struct holding holding);

@@ -11,7 +11,7 @@ struct watched_process {
     bool root;      /* there from the first sample; never forgotten */
     size_t threads; /* that point here */
     nanos cpu;
-    unsigned gaps;
+    unsigned missing_sources;
     struct quota quota;
     struct core_dump {
         pid_t tid;  /* that writes it; 0 if none was seen */
@@ -30,7 +30,7 @@ struct thread {
     int cpu;
     struct affinity affinity;
     struct account account;
-    struct ledger profile; /* hits, by index in the model's `stacks` */
+    struct time_series profile; /* hits, by index in the model's `stacks` */
 
     bool on_cpu;       /* in state R, and counted under `cpu` in the model's `cpu_users` */
     bool starved;      /* in state R, and lately more often waiting for a CPU than on one */
@@ -59,11 +59,11 @@ struct incident {
 };
 
 /* What the target may use and what can be read of it, from one moment on. */
-struct setting {
+struct cpu_limits {
     nanos from;
     int machine_cpus, affinity_cpus;
     double quota_cpus; /* 0 for none */
-    unsigned gaps;
+    unsigned missing_sources;
 };
 
 /* What the model's own ledger holds. */
@@ -82,11 +82,11 @@ enum {
     TOTAL_CONCURRENCY, /* plus n: seconds in which n CPUs had a thread in state R */
 };
 
-struct model {
+struct history {
     struct tick tick;
     bool started;
-    enum grain grain; /* of all its ledgers */
-    char *cut_short;  /* why the recording has no end; or NULL */
+    enum resolution resolution; /* of all its ledgers */
+    char *cut_short;            /* why the recording has no end; or NULL */
     nanos origin;
     struct command_sample command;
     void (*observer)(void *context, const struct stretch *stretch);
@@ -101,9 +101,9 @@ struct model {
     struct map live_threads;      /* by id */
     struct map live_processes;
     uint64_t serials;
-    size_t exited;                  /* in `threads` */
-    struct account departed;        /* exited threads that have no row of their own */
-    struct ledger departed_profile; /* theirs, in seconds */
+    size_t exited;                       /* in `threads` */
+    struct account departed;             /* exited threads that have no row of their own */
+    struct time_series departed_profile; /* theirs, in seconds */
 
     VEC(size_t) cpu_users; /* threads in state R, by CPU */
     size_t cpus_in_use;
@@ -113,31 +113,33 @@ struct model {
     size_t waits_kept; /* at the last sweep */
 
     struct waits waits;
-    struct ledger totals;
-    VEC(struct setting) settings;
+    struct time_series totals;
+    VEC(struct cpu_limits) limit_changes;
     struct tally scratch;
 };
 
 /* Adds a tally that account_sum() has filled. */
-void model_add_activity(const struct model *model, const struct tally *tally, struct activity *sum);
+void history_add_activity(const struct history *history, const struct tally *tally,
+                          struct activity *sum);
 
 /* upkeep.c keeps the model's memory bounded. */
-void upkeep_run(struct model *model, bool threads_ended);
-void upkeep_free_thread(struct thread *thread);
+void retention_run(struct history *history, bool threads_ended);
+void retention_free_thread(struct thread *thread);
 
 /* contention.c. Call contention_follow() after any change to a thread's wait. */
-void contention_follow(struct model *model, struct thread *thread);
-void contention_read(struct model *model, const struct lock_reading *reading);
+void contention_follow(struct history *history, struct thread *thread);
+void contention_read(struct history *history, const struct lock_reading *reading);
 /* Charges the interval that the sample ends, as things stood at its start. */
-void contention_charge(struct model *model, const struct sample *sample);
+void contention_add_interval(struct history *history, const struct sample *sample);
 /* Looks for deadlocks and abandoned locks, as things stand at its end. */
-void contention_diagnose(struct model *model);
+void contention_diagnose(struct history *history);
 
 /* history.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
-void history_report(struct model *model, struct thread *thread, const struct thread_sample *next);
+void stretches_report(struct history *history, struct thread *thread,
+                      const struct thread_sample *next);
 
 /* concurrency.c. `run_there` is what the threads in state R on `own_cpu` have gained. */
-void concurrency_place(struct model *model, struct thread *thread, bool on_cpu, int cpu);
-void concurrency_charge(struct model *model, int own_cpu, nanos run_there);
+void concurrency_place(struct history *history, struct thread *thread, bool on_cpu, int cpu);
+void concurrency_add_interval(struct history *history, int own_cpu, nanos run_there);
 /* In place of that after a gap, in which the target has used `cpu`. */
-void concurrency_charge_gap(struct model *model, nanos cpu);
+void concurrency_add_interval_gap(struct history *history, nanos cpu);

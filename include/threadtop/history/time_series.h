@@ -16,34 +16,34 @@ struct range {
     nanos from, to;
 };
 
-struct charge {
+struct bucket {
     uint32_t from, to; /* slots; the amount is spread evenly over them */
     uint32_t what;     /* the owner's own small number */
     float amount;
 };
 
 /* How wide the cells are at each age. A later one has about half as many as the one before. */
-enum grain {
-    GRAIN_KEEP = -1, /* all of the past stays in cells of 1 s, and memory grows */
-    GRAIN_FINE,
-    GRAIN_COARSEST = 3,
+enum resolution {
+    RESOLUTION_KEEP = -1, /* all of the past stays in cells of 1 s, and memory grows */
+    RESOLUTION_FINE,
+    RESOLUTION_COARSEST = 3,
 };
 
 /* All zeros is an empty ledger. */
-struct ledger {
-    VEC(struct charge) charges; /* in order of `to` */
-    enum grain grain;           /* may be made coarser at any time */
+struct time_series {
+    VEC(struct bucket) buckets; /* in order of `to` */
+    enum resolution resolution; /* may be made coarser at any time */
     bool overlaps;              /* the charges are not also in order of `from` */
 };
 
 /* Widens `range` to the cells that a ledger has by `now`: a part of one is only an average. */
-struct range grain_widen(enum grain grain, nanos now, struct range range);
+struct range resolution_widen(enum resolution resolution, nanos now, struct range range);
 
 /* Spreads `amount` over `span`, which may begin and end anywhere. */
-void ledger_add(struct ledger *ledger, struct range span, uint32_t what, double amount);
+void time_series_add(struct time_series *series, struct range span, uint32_t what, double amount);
 /* Merges the charges that have aged by `now`. Growth does this too. */
-void ledger_tidy(struct ledger *ledger, nanos now);
-void ledger_free(struct ledger *ledger);
+void time_series_tidy(struct time_series *series, nanos now);
+void time_series_free(struct time_series *series);
 
 /* Sums by `what`. It can be cleared and filled again without allocating. */
 struct tally {
@@ -51,7 +51,7 @@ struct tally {
     VEC(uint32_t) used; /* each `what` whose sum is not 0 */
 };
 
-void ledger_sum(const struct ledger *ledger, struct range range, struct tally *tally);
+void time_series_sum(const struct time_series *series, struct range range, struct tally *tally);
 void tally_add(struct tally *tally, uint32_t what, double amount);
 double tally_get(const struct tally *tally, uint32_t what);
 void tally_clear(struct tally *tally);

@@ -12,9 +12,9 @@ struct wait {
     const struct verdict *verdict;
     char letter;
     struct condition condition;
-    const char *call;            /* as in struct clues */
+    const char *call;            /* as in struct wait_evidence */
     const char *wchan, *syscall; /* each may be NULL */
-    bool blank;                  /* nothing but the state letter could be read */
+    bool unreadable;             /* nothing but the state letter could be read */
     bool brief;                  /* it ended while it was being read */
     bool in_gap;                 /* it is WAIT_GAP */
 
@@ -38,7 +38,7 @@ enum {
 
 struct waits {
     struct map by_evidence;
-    struct map by_note;       /* the general wait that a note leads to */
+    struct map by_detail;     /* the general wait that a note leads to */
     VEC(struct wait *) by_id; /* NULL for a number that is free */
     VEC(uint32_t) free_ids;
     struct strings strings;
@@ -51,7 +51,7 @@ void waits_free(struct waits *waits);
 const struct wait *waits_intern(struct waits *waits, const struct thread_sample *thread);
 /* The same wait with another note. */
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
-                                  const struct note *note);
+                                  const struct wait_detail *detail);
 /* What to count a wait that has a general one as, once it is dropped: first it loses its object,
  * and then its stack. */
 const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait);

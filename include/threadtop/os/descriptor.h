@@ -18,6 +18,6 @@ void descriptors_free(struct descriptors *descriptors);
 enum { DESCRIPTOR_NAME_SIZE = 192 };
 
 /* The kind of a socket, with its name in `name`. `path` is its link under /proc. */
-enum object_kind socket_describe(struct map *tables, const struct job *job, const char *path,
-                                 uint64_t inode, char *name);
+enum resource_kind socket_describe(struct map *tables, const struct job *job, const char *path,
+                                   uint64_t inode, char *name);
 void socket_tables_free(struct map *tables);

@@ -16,18 +16,18 @@ struct candidate {
 typedef VEC(struct candidate) candidate_list;
 
 /* What one listing leaves for the next; all zeros at first. */
-struct lookup {
+struct process_list {
     struct pids_info *info;
     nanos listed_at;
 };
 
 /* Replaces `found` with the live processes, but for this one and the kernel's own.
  * With `name`, only those that are called so. */
-bool lookup_list(struct lookup *lookup, const char *name, candidate_list *found,
-                 struct error *error);
-void lookup_close(struct lookup *lookup);
+bool process_list_read(struct process_list *lookup, const char *name, candidate_list *found,
+                       struct error *error);
+void process_list_close(struct process_list *lookup);
 
 /* Appends every process with its id and parent alone, which is much faster. */
-void lookup_parents(candidate_list *found);
+void process_list_parents(candidate_list *found);
 /* The process that has a thread with this id. */
-bool lookup_id(pid_t id, pid_t *pid, struct error *error);
+bool process_of_thread(pid_t id, pid_t *pid, struct error *error);

@@ -35,7 +35,7 @@ struct target {
 
     struct credentials credentials; /* read after the mappings, so never older than they are */
     bool has_credentials, in_our_root;
-    unsigned gaps; /* enum gap, from the files of its modules */
+    unsigned missing_sources; /* enum missing_source, from the files of its modules */
 
     unsigned runtime;            /* enum runtime; 0 until worked out */
     bool runtime_stalled;        /* it was worked out without the executable */

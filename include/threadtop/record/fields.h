@@ -25,8 +25,8 @@ struct kind {
     size_t count;
 };
 
-extern const struct kind sample_kind, process_kind, thread_kind, note_kind, lock_kind, hit_kind,
-    frame_kind;
+extern const struct kind sample_kind, process_kind, thread_kind, detail_kind, lock_kind,
+    cpu_sample_kind, frame_kind;
 
 /* Stacks are written once, and then by number. */
 struct coder {

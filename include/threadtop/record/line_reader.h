@@ -4,11 +4,11 @@
 
 #include "threadtop/base/error.h"
 
-struct inflow;
+struct line_reader;
 
 /* Takes over the descriptor. */
-struct inflow *inflow_new(int fd);
-void inflow_free(struct inflow *inflow);
+struct line_reader *line_reader_new(int fd);
+void line_reader_free(struct line_reader *line_reader);
 
 enum flow {
     FLOW_LINE,
@@ -18,7 +18,7 @@ enum flow {
 };
 
 /* A line that is longer than `longest` comes back cut, but still longer. */
-enum flow inflow_next(struct inflow *inflow, size_t longest, const char **line, size_t *len,
-                      struct error *error);
+enum flow line_reader_next(struct line_reader *line_reader, size_t longest, const char **line,
+                           size_t *len, struct error *error);
 /* The share of a regular file that has been read; NAN for a pipe. */
-double inflow_progress(const struct inflow *inflow);
+double line_reader_progress(const struct line_reader *line_reader);

@@ -4,29 +4,29 @@
 #include "threadtop/analysis/summary.h"
 #include "threadtop/report/table.h"
 
-style look_of_state(enum state state);
+style style_of_state(enum state state);
 /* Dim if the wait is for work. */
-style look_of_wait(const struct wait_row *wait);
+style style_of_wait(const struct wait_row *wait);
 
 /* "mutex pool_lock", "fsync /srv/db/wal", "epoll (idle)". */
-const char *look_wait_label(const struct wait_row *wait, struct arena *arena);
+const char *format_wait_label(const struct wait_row *wait, struct arena *arena);
 
 /* One letter a cell for the thread's state in each of `cells` stretches of `step`, the last of
  * which holds `end`. Idle is a dot, and time outside the thread's life is blank. */
-void look_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
-                int cells);
+void format_strip(const struct canvas *canvas, const struct thread_row *row, nanos end, nanos step,
+                  int cells);
 /* The stretch that a cell of such a strip covers; empty before the watch began. */
-struct range look_cell(nanos end, nanos step, int cells, int cell);
+struct range format_cell(nanos end, nanos step, int cells, int cell);
 
-style look_of_finding(const struct finding *finding);
+style style_of_finding(const struct finding *finding);
 /* The mark that opens a finding's line, so that a warning does not depend on colour. */
-const char *look_finding_mark(const struct finding *finding);
+const char *format_finding_mark(const struct finding *finding);
 /* Its summary, evidence and advice in full. */
-void look_finding(const struct canvas *canvas, const struct finding *finding);
+void format_finding(const struct canvas *canvas, const struct finding *finding);
 
 /* `shares[n]` is the share of the time with n of something: as a bar a line, or on one line. */
-void look_histogram(struct page *page, style look, const double *shares, size_t count);
-void look_histogram_line(struct page *page, const double *shares, size_t count);
+void format_histogram(struct page *page, style text_style, const double *shares, size_t count);
+void format_histogram_line(struct page *page, const double *shares, size_t count);
 
 /* "4.5 s", "2:05" or "1:02:05". */
-const char *look_time(nanos time, struct arena *arena);
+const char *format_time(nanos time, struct arena *arena);

@@ -6,8 +6,8 @@
 /* Who is watched, for how long and at what cost. `period` is "last 5 s" or the like; `status`, if
  * not NULL, is shown prominently. */
 void header_title(const struct canvas *canvas, const char *period, const char *status);
-/* With `history`, the rest of the line is a graph of the recent past. */
-void header_parallelism(const struct canvas *canvas, bool history);
+/* With `with_graph`, the rest of the line is a graph of the recent past. */
+void header_parallelism(const struct canvas *canvas, bool with_graph);
 void header_states(const struct canvas *canvas);
 /* The CPUs that the target may use, and what else is using them. */
 void header_machine(const struct canvas *canvas);

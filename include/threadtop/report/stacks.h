@@ -6,27 +6,27 @@
 
 /* Time with one stack and in one wait. */
 struct merged {
-    struct trace trace;
+    struct stack_time stack_time;
     const struct thread_row *first; /* of its threads */
     size_t members;
 };
 typedef VEC(struct merged) merged_list;
 
-typedef bool trace_test(const void *subject, const struct thread_row *row,
-                        const struct trace *trace);
+typedef bool stack_time_test(const void *subject, const struct thread_row *row,
+                             const struct stack_time *stack_time);
 
 /* The traces that pass the test, or all with NULL. Idle waits go last; else the largest go first.
  * The caller frees the list. */
-merged_list stacks_merge(const struct summary *summary, trace_test *test, const void *subject);
+merged_list stacks_merge(const struct summary *summary, stack_time_test *test, const void *subject);
 
-bool trace_is_idle(const struct trace *trace);
+bool stack_time_is_idle(const struct stack_time *stack_time);
 /* "running", or its wait. */
-const char *trace_label(const struct trace *trace, struct arena *arena);
-style trace_look(const struct trace *trace);
+const char *stack_time_label(const struct stack_time *stack_time, struct arena *arena);
+style stack_time_style(const struct stack_time *stack_time);
 
-/* The first `most` that have a stack. `brief` leaves out libraries' frames, source and outer
+/* The first `max` that have a stack. `brief` leaves out libraries' frames, source and outer
  * frames. */
-void stacks_put(const struct canvas *canvas, const merged_list *list, size_t most, bool brief);
+void stacks_put(const struct canvas *canvas, const merged_list *list, size_t max, bool brief);
 
 /* A line for each stack, with its microseconds, as flame graph tools read them. */
 void stacks_write_folded(FILE *file, const struct summary *summary);

@@ -3,13 +3,13 @@
 
 #include "threadtop/base/page.h"
 
-struct model;
+struct history;
 struct summary;
 
 /* What a cell is drawn on and from. */
 struct canvas {
     struct page *page;
-    struct model *model;
+    struct history *history;
     const struct summary *summary;
     struct arena *scratch; /* for text that is needed only until the page is done */
 };
@@ -19,10 +19,10 @@ enum { OPTIONAL = 99 }; /* the priority of a column that shows only when asked f
 /* A column has `number`, `text` or `draw`. */
 struct column {
     const char *name, *heading, *help;
-    int priority;    /* where room is short, the highest number goes first; 0 always stays */
-    int width, most; /* spare room widens it to `most` */
-    bool fit;        /* as wide as its content, up to `most` */
-    int liked;       /* it is widened to this before any other */
+    int priority;   /* where room is short, the highest number goes first; 0 always stays */
+    int width, max; /* spare room widens it to `max` */
+    bool fit;       /* as wide as its content, up to `max` */
+    int liked;      /* it is widened to this before any other */
     int decimals;
     bool ascending; /* numbers sort from the largest unless this is set */
     int argument;   /* lets columns share a function */
@@ -68,7 +68,7 @@ bool column_descends(const struct column *column);
 /* Rows that tie keep their order. */
 void table_sort(row_list *rows, struct order order, struct arena *scratch);
 
-struct wishes {
+struct layout_options {
     const column_list *chosen;      /* exactly these columns, if there are any */
     const struct column *needed[2]; /* never dropped; may be NULL */
     const struct column *unwanted;
@@ -76,7 +76,7 @@ struct wishes {
 };
 
 void table_lay_out(const struct table *table, const struct canvas *canvas, const row_list *rows,
-                   const struct wishes *wishes, struct layout *layout);
+                   const struct layout_options *layout_options, struct layout *layout);
 /* Neither ends the line. */
 void table_heading(const struct layout *layout, struct page *page, struct order order);
 void table_row(const struct layout *layout, const struct canvas *canvas, const void *row);

@@ -8,7 +8,7 @@
 struct tracer;
 
 /* Begins the file, and has the model report to it. */
-struct tracer *tracer_new(FILE *file, struct model *model);
+struct tracer *tracer_new(FILE *file, struct history *history);
 /* Call it after each sample. */
 void tracer_step(struct tracer *tracer);
 /* Ends the file. */

@@ -27,8 +27,8 @@ struct module {
     char *path; /* in the target's root */
     struct modules *set;
     struct target *target; /* of the last module_of(); further files are opened with its rights */
-    unsigned gaps;         /* enum gap */
-    uint64_t memory;       /* its part of the set's */
+    unsigned missing_sources; /* enum missing_source */
+    uint64_t memory;          /* its part of the set's */
 
     struct elf_image image;
     Dwfl *session; /* for symbols and .eh_frame only: asked for DWARF, it would open files */
@@ -65,7 +65,8 @@ struct module *module_of(struct modules *modules, struct target *target, struct 
 void modules_retry_stalled(struct modules *modules, target_list *targets);
 void modules_free(struct modules *modules);
 
-/* Counts memory, unless the set would pass `limit`: then it sets GAP_DEBUG_INFO and returns false.
+/* Counts memory, unless the set would pass `limit`: then it sets MISSING_DEBUG_INFO and returns
+ * false.
  */
 bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit);
 /* Reserves what a file's copy and symbols take. A file that is refused must not be used. */

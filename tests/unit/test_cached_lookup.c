@@ -6,39 +6,41 @@
 
 static const struct stack whole = {.key = 1}, cut = {.key = 2, .cut = true};
 
-static struct question *answered_question(struct map *questions)
+static struct cached_lookup *answered_lookup(struct map *lookups)
 {
-    struct job job = {JOB_STACK, .pid = 7, .tid = 7, .note.stack = &whole};
-    struct question *question = question_use(questions, &job);
-    question_answer(question, &job, 0, &(unsigned){0});
-    return question;
+    struct job job = {JOB_STACK, .pid = 7, .tid = 7, .detail.stack = &whole};
+    struct cached_lookup *lookup = cached_lookup_use(lookups, &job);
+    cached_lookup_answer(lookup, &job, 0, &(unsigned){0});
+    return lookup;
 }
 
 TEST(the_first_part_of_a_stack_does_not_replace_a_whole_one)
 {
-    struct map questions = {0};
-    struct question *question = answered_question(&questions);
-    question_answer(question, &(struct job){JOB_STACK, .note.stack = &cut, .provisional = true},
-                    SECOND, &(unsigned){0});
-    assert_ptr_equal(question->answer.stack, &whole);
-    question_answer(question, &(struct job){JOB_STACK, .note.stack = &cut}, SECOND, &(unsigned){0});
-    assert_ptr_equal(question->answer.stack, &cut);
-    questions_expire(&questions, NEVER);
-    map_free(&questions);
+    struct map lookups = {0};
+    struct cached_lookup *lookup = answered_lookup(&lookups);
+    cached_lookup_answer(lookup,
+                         &(struct job){JOB_STACK, .detail.stack = &cut, .provisional = true},
+                         SECOND, &(unsigned){0});
+    assert_ptr_equal(lookup->answer.stack, &whole);
+    cached_lookup_answer(lookup, &(struct job){JOB_STACK, .detail.stack = &cut}, SECOND,
+                         &(unsigned){0});
+    assert_ptr_equal(lookup->answer.stack, &cut);
+    cached_lookups_expire(&lookups, NEVER);
+    map_free(&lookups);
 }
 
 TEST(a_stack_that_cannot_be_checked_is_given_up_in_time)
 {
-    struct map questions = {0};
-    struct question *question = answered_question(&questions);
-    unsigned version = question->version;
-    question_put_off(question, 10 * SECOND);
-    assert_ptr_equal(question->answer.stack, &whole);
-    question_put_off(question, 30 * SECOND);
-    assert_null(question->answer.stack);
-    assert_int_not_equal(question->version, version);
-    questions_expire(&questions, NEVER);
-    map_free(&questions);
+    struct map lookups = {0};
+    struct cached_lookup *lookup = answered_lookup(&lookups);
+    unsigned version = lookup->version;
+    cached_lookup_put_off(lookup, 10 * SECOND);
+    assert_ptr_equal(lookup->answer.stack, &whole);
+    cached_lookup_put_off(lookup, 30 * SECOND);
+    assert_null(lookup->answer.stack);
+    assert_int_not_equal(lookup->version, version);
+    cached_lookups_expire(&lookups, NEVER);
+    map_free(&lookups);
 }
 
 #define SAMPLE_INTERVAL (50 * MILLISECOND)
@@ -67,33 +69,33 @@ static struct job look(const struct workload *workload, uint64_t *seed)
     if ((int)unit_random(seed, 100) < workload->missed_percent)
         return job;
     if (workload->kind == JOB_STACK)
-        job.note.stack = rare ? &rare_caller : &common_caller;
+        job.detail.stack = rare ? &rare_caller : &common_caller;
     else
-        job.note.object.kind = rare ? OBJECT_OUTBOUND : OBJECT_FILE;
+        job.detail.resource.kind = rare ? RESOURCE_OUTBOUND : RESOURCE_FILE;
     return job;
 }
 
 static struct estimate simulate(struct workload workload, uint64_t *seed)
 {
-    struct map questions = {0};
+    struct map lookups = {0};
     int looks = 0, answered = 0, rare = 0;
     for (nanos now = 0; now < workload.duration; now += SAMPLE_INTERVAL) {
         for (int thread = 1; thread <= workload.threads; thread++) {
             struct job wait = {workload.kind, .pid = 1, .tid = thread, .call.sp = (uint64_t)thread};
-            struct question *question = question_use(&questions, &wait);
-            if (now >= question->due) {
+            struct cached_lookup *lookup = cached_lookup_use(&lookups, &wait);
+            if (now >= lookup->due) {
                 struct job job = look(&workload, seed);
-                question_answer(question, &job, now, &workload.spare_looks);
+                cached_lookup_answer(lookup, &job, now, &workload.spare_looks);
                 looks++;
             }
-            const struct note *answer = &question->answer;
-            answered += answer->stack || answer->object.kind;
-            rare += answer->stack == &rare_caller || answer->object.kind == OBJECT_OUTBOUND;
-            question_release(question, now);
+            const struct wait_detail *answer = &lookup->answer;
+            answered += answer->stack || answer->resource.kind;
+            rare += answer->stack == &rare_caller || answer->resource.kind == RESOURCE_OUTBOUND;
+            cached_lookup_release(lookup, now);
         }
     }
-    questions_expire(&questions, NEVER);
-    map_free(&questions);
+    cached_lookups_expire(&lookups, NEVER);
+    map_free(&lookups);
     return (struct estimate){.rare_share = (double)rare / answered, .looks = looks};
 }
 
