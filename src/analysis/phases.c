@@ -2,7 +2,7 @@
  * are those that minimise the squared error within phases plus a price for each cut. */
 #include "threadtop/analysis/phases.h"
 
-#include "threadtop/history/store.h"
+#include "threadtop/analysis/activity.h"
 
 #include <math.h>
 
@@ -28,8 +28,11 @@ static int compare_doubles(const void *a, const void *b)
     return ORDER(*(const double *)a, *(const double *)b);
 }
 
-static void fill_series(struct history *history, struct range whole, struct series *series)
+static void fill_series(const struct history *history, const struct summary *summary,
+                        struct series *series)
 {
+    struct activity_reader reader = {.history = history, .summary = summary};
+    struct range whole = summary->range;
     series->step = ((whole.to - whole.from) / SLOT / MAX_CELLS + 1) * SLOT;
     series->count = (size_t)((whole.to - whole.from) / series->step);
     double jumps[MAX_CELLS], last[STATES] = {0};
@@ -37,17 +40,12 @@ static void fill_series(struct history *history, struct range whole, struct seri
         nanos from = whole.from + (nanos)cell * series->step;
         struct range range = {from, from + series->step};
         struct activity activity = {0};
-        account_sum(&history->departed, &history->waits, range, &history->scratch);
-        history_add_activity(history, &history->scratch, &activity);
-        VEC_EACH (thread, history->threads) {
-            account_sum(&(*thread)->account, &history->waits, range, &history->scratch);
-            history_add_activity(history, &history->scratch, &activity);
-        }
+        activity_add_all(&reader, range, &activity);
         activity.busy[STATE_RUNNING] = history_parallelism(history, range) * range_seconds(range);
         jumps[cell] = 0;
         series->squares[cell + 1] = series->squares[cell];
         for (enum state state = 0; state < STATES; state++) {
-            /* The root makes one thread more matter less among forty than among two. */
+            /* The square root makes one thread more matter less among forty than among two. */
             double value = sqrt(activity.busy[state] / range_seconds(range) + 0.25);
             series->sums[cell + 1][state] = series->sums[cell][state] + value;
             series->squares[cell + 1] += value * value;
@@ -55,6 +53,7 @@ static void fill_series(struct history *history, struct range whole, struct seri
             last[state] = value;
         }
     }
+    tally_free(&reader.scratch);
     /* A quantile, so that the changes of phase themselves do not count as noise. */
     qsort(jumps, series->count, sizeof *jumps, compare_doubles);
     series->noise = series->count ? jumps[series->count * 2 / 3] : 0;
@@ -91,18 +90,17 @@ static size_t cut(const struct series *series, double price, size_t *starts)
     return count;
 }
 
-static struct phase describe(struct phases *phases, const struct summary *summary)
+static struct phase phase_of(const struct summary *summary)
 {
-    const struct finding *top = summary->findings.at;
-    return (struct phase){summary->range, summary->states[STATE_RUNNING], top->kind,
-                          arena_strdup(&phases->arena, top->subject),
-                          arena_strdup(&phases->arena, top->summary)};
+    return (struct phase){.range = summary->range,
+                          .parallelism = summary->states[STATE_RUNNING],
+                          .kind = summary->findings.at->kind};
 }
 
-static struct phase study(struct phases *phases, struct history *history, struct range range)
+static struct phase study(const struct history *history, struct range range)
 {
     struct summary *summary = summary_new(history, range, NULL);
-    struct phase phase = describe(phases, summary);
+    struct phase phase = phase_of(summary);
     summary_free(summary);
     return phase;
 }
@@ -115,20 +113,21 @@ static bool are_alike(const struct phase *a, const struct phase *b)
             difference < DIFFERENT_SHARE * fmax(a->parallelism, b->parallelism));
 }
 
-/* Of the model's own cells, within which nothing is known about when. */
+/* The nearest boundary between the history's cells: within one, the order of events is not known.
+ */
 static nanos nearest_edge(const struct history *history, nanos time)
 {
     struct range cell = history_widen(history, (struct range){time, time + 1});
     return time - cell.from <= cell.to - time ? cell.from : cell.to;
 }
 
-struct phases phases_find(struct history *history, const struct summary *whole)
+struct phases phases_find(const struct history *history, const struct summary *whole)
 {
     struct phases phases = {0};
     if (!whole->findings.len)
         return phases;
     struct series *series = NEW(struct series);
-    fill_series(history, whole->range, series);
+    fill_series(history, whole, series);
     size_t starts[MAX_CELLS + 1], count = 0;
     double price = fmax(MIN_PRICE, NOISE_PRICE * series->noise * log((double)series->count + 1));
     while ((count = cut(series, price, starts)) > MAX_PHASES)
@@ -142,15 +141,16 @@ struct phases phases_find(struct history *history, const struct summary *whole)
     for (size_t i = 0; i < count && count > 1; i++) {
         if (ranges[i].to <= ranges[i].from)
             continue;
-        struct phase phase = study(&phases, history, ranges[i]);
-        while (phases.list.len && are_alike(&phases.list.at[phases.list.len - 1], &phase))
-            phase =
-                study(&phases, history,
-                      (struct range){phases.list.at[--phases.list.len].range.from, phase.range.to});
+        struct phase phase = study(history, ranges[i]);
+        while (phases.list.len && are_alike(&phases.list.at[phases.list.len - 1], &phase)) {
+            phases.list.len--;
+            nanos from = phases.list.at[phases.list.len].range.from;
+            phase = study(history, (struct range){from, phase.range.to});
+        }
         VEC_PUSH(phases.list, phase);
     }
     if (!phases.list.len)
-        VEC_PUSH(phases.list, describe(&phases, whole));
+        VEC_PUSH(phases.list, phase_of(whole));
     free(series);
     return phases;
 }
@@ -158,5 +158,4 @@ struct phases phases_find(struct history *history, const struct summary *whole)
 void phases_free(struct phases *phases)
 {
     VEC_FREE(phases->list);
-    arena_free(&phases->arena);
 }

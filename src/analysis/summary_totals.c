@@ -1,54 +1,43 @@
-/* The part of a summary that is about the whole target, and the machine that it is on. */
-#include "threadtop/analysis/builder.h"
+/* The part of a summary that is about whole processes, the whole target, and the machine. */
+#include "builder.h"
 
 #include <math.h>
 
-/* The machine is read about every two seconds. */
+/* The machine and the cgroups are read about every two seconds. */
 #define SLOW_READING (3 * SECOND)
 /* A lower rate for less than this share of the time leaves the mean rate as it was. */
 #define NOTABLY_SLOWED 0.1
 #define COUNTER_LAG 0.05 /* CPUs by which late counts can overstate the parallelism */
+/* A run with fewer samples, and shorter than this, is mostly its own start and end. */
+#define FEWEST_SAMPLES 6
+#define SHORTEST_RUN 0.5
 
 static double ratio(double part, double whole)
 {
     return whole > 0 ? part / whole : NAN;
 }
 
-static void add_totals(struct history *history, struct summary *summary)
+/* The range, extended backwards until it is sure to hold a slow reading. */
+static struct range range_for_slow_readings(struct range range)
 {
-    struct tally *tally = &history->scratch;
-    tally_clear(tally);
-    time_series_sum(&history->totals, summary->range, tally);
-    summary->sample_hz = ratio(tally_get(tally, TOTAL_SAMPLES), summary->seconds);
-    summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
-    summary->gap_seconds = tally_get(tally, TOTAL_GAP);
-    summary->slowed = tally_get(tally, TOTAL_SLOWED) > NOTABLY_SLOWED * summary->seconds;
-
-    if (summary->range.to - summary->range.from < SLOW_READING) {
-        tally_clear(tally);
-        time_series_sum(&history->totals, history_window(summary->range.to, SLOW_READING), tally);
-    }
-    double covered = tally_get(tally, TOTAL_MACHINE_TIME);
-    summary->machine_busy = ratio(tally_get(tally, TOTAL_MACHINE_BUSY), covered);
-    summary->machine_steal = ratio(tally_get(tally, TOTAL_MACHINE_STEAL), covered);
-    summary->load = ratio(tally_get(tally, TOTAL_MACHINE_LOAD), covered);
-    summary->throttled =
-        ratio(tally_get(tally, TOTAL_QUOTA_THROTTLED), tally_get(tally, TOTAL_QUOTA_PERIODS));
+    return range.to - range.from < SLOW_READING ? history_window(range.to, SLOW_READING) : range;
 }
 
-/* The limits that were in force for longest, and the gaps as they were at the end. */
-static struct cpu_limits limits_in_range(const struct history *history,
-                                         const struct summary *summary)
+/* The limits that were in force for longest, with the missing sources as they were at the end. Sets
+ * `widest` to the most CPUs that the affinity ever allowed. */
+static struct cpu_limits limits_in_range(const limit_changes *changes, struct range range,
+                                         int *widest)
 {
-    struct range range = summary->range;
+    if (changes->len == 1) {
+        *widest = changes->at->affinity_cpus;
+        return *changes->at;
+    }
     struct cpu_limits chosen = {0};
     struct map lengths = {0};
     nanos longest = -1;
     unsigned missing_sources = 0;
-    int widest = 0;
-    const struct cpu_limits *first = history->limit_changes.at,
-                            *end = first + history->limit_changes.len;
-    VEC_EACH (limits, history->limit_changes) {
+    const struct cpu_limits *first = changes->at, *end = first + changes->len;
+    VEC_EACH (limits, *changes) {
         if (limits != first && limits->from > range.to)
             break;
         missing_sources = limits->missing_sources;
@@ -65,19 +54,73 @@ static struct cpu_limits limits_in_range(const struct history *history,
             longest = *length;
             chosen = *limits;
         }
-        widest = limits->affinity_cpus > widest ? limits->affinity_cpus : widest;
+        *widest = limits->affinity_cpus > *widest ? limits->affinity_cpus : *widest;
     }
     map_free_all(&lengths);
     chosen.missing_sources = missing_sources;
-    /* As when threads that had a CPU each have left one behind. */
-    if (summary->states[STATE_RUNNING] > chosen.affinity_cpus + COUNTER_LAG)
-        chosen.affinity_cpus = widest;
     return chosen;
+}
+
+void builder_add_processes(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    struct range slow_range = range_for_slow_readings(summary->range);
+    VEC_RESERVE(summary->processes, builder->history->processes.len);
+    VEC_EACH (entry, builder->history->processes) {
+        const struct watched_process *process = *entry;
+        struct cpu_limits limits = limits_in_range(&process->limits, summary->range, &(int){0});
+        struct process_row *row = &summary->processes.at[summary->processes.len++];
+        *row = (struct process_row){
+            .pid = process->pid,
+            .name = arena_strdup(&summary->arena, process->name),
+            .exited = process->gone,
+            .root = process->root,
+            .quota_cpus = limits.quota_cpus,
+            .periods = time_series_total(&process->throttling, slow_range, PERIODS_ALL),
+            .throttled_periods =
+                time_series_total(&process->throttling, slow_range, PERIODS_THROTTLED),
+            .missing_sources = limits.missing_sources,
+            .dump = process->dump};
+        map_put(&builder->process_rows, (uintptr_t)process, row);
+    }
+}
+
+static void add_sampling(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    struct tally *tally = &builder->scratch;
+    time_series_sum(&builder->history->totals, summary->range, tally);
+    double samples = tally_get(tally, TOTAL_SAMPLES);
+    summary->sample_hz = ratio(samples, summary->seconds);
+    summary->own_cpu = ratio(tally_get(tally, TOTAL_OWN_CPU), summary->seconds);
+    summary->gap_seconds = tally_get(tally, TOTAL_GAP);
+    summary->slowed = tally_get(tally, TOTAL_SLOWED) > NOTABLY_SLOWED * summary->seconds;
+    bool ended = summary->ended || summary->command.phase == COMMAND_ENDED;
+    summary->too_short = ended && !summary->range.from && summary->seconds < SHORTEST_RUN &&
+                         samples < FEWEST_SAMPLES;
+}
+
+static void add_machine(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    struct tally *tally = &builder->scratch;
+    time_series_sum(&builder->history->totals, range_for_slow_readings(summary->range), tally);
+    double covered = tally_get(tally, TOTAL_MACHINE_TIME);
+    summary->machine_busy = ratio(tally_get(tally, TOTAL_MACHINE_BUSY), covered);
+    summary->machine_steal = ratio(tally_get(tally, TOTAL_MACHINE_STEAL), covered);
+    summary->load = ratio(tally_get(tally, TOTAL_MACHINE_LOAD), covered);
+    summary->throttled =
+        ratio(tally_get(tally, TOTAL_QUOTA_THROTTLED), tally_get(tally, TOTAL_QUOTA_PERIODS));
 }
 
 static void add_limits(const struct history *history, struct summary *summary)
 {
-    struct cpu_limits limits = limits_in_range(history, summary);
+    int widest = 0;
+    struct cpu_limits limits = limits_in_range(&history->limits, summary->range, &widest);
+    /* The limit that lasted longest can be below the mean use, as when pinned threads have exited.
+     */
+    if (summary->states[STATE_RUNNING] > limits.affinity_cpus + COUNTER_LAG)
+        limits.affinity_cpus = widest;
     summary->missing_sources = limits.missing_sources;
     summary->machine_cpus = limits.machine_cpus;
     summary->affinity_cpus = limits.affinity_cpus ? limits.affinity_cpus : limits.machine_cpus;
@@ -88,8 +131,7 @@ static void add_limits(const struct history *history, struct summary *summary)
 
 void builder_add_totals(struct builder *builder)
 {
-    add_totals(builder->history, builder->summary);
+    add_sampling(builder);
+    add_machine(builder);
     add_limits(builder->history, builder->summary);
-    builder_add_missing(builder);
-    builder_add_concurrency(builder);
 }

@@ -1,11 +1,11 @@
 /* The part of a summary that lists the waits. */
-#include "threadtop/analysis/builder.h"
+#include "builder.h"
 
 #include <math.h>
 
 /* Waits below this round to nothing in every output. */
 #define MIN_WAIT 0.0005
-/* Waits below this show as 0.00 in tables. Like ones on different objects share a row. */
+/* Waits below this show as 0.00 in tables. Like ones on different resources share a row. */
 #define SMALL_WAIT 0.005
 /* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
 #define NOTABLE_WAIT 0.05
@@ -14,34 +14,30 @@ static struct wait_row *add_row(struct builder *builder, struct wait_row content
 {
     struct wait_row *row = ARENA_NEW(&builder->summary->arena, struct wait_row);
     *row = content;
-    map_put(&builder->wait_rows, row->key, row);
+    map_put(&builder->summary->waits_by_key, row->key, row);
     VEC_PUSH(builder->summary->waits, row);
     return row;
 }
 
 struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait)
 {
-    struct wait_row *row = map_get(&builder->wait_rows, wait->key);
+    struct wait_row *row = map_get(&builder->summary->waits_by_key, wait->key);
     if (row)
         return row;
     struct arena *arena = &builder->summary->arena;
-    const char *target = arena_strdup(arena, wait->target);
     return add_row(builder, (struct wait_row){
                                 .key = wait->key,
                                 .aggregate_key = wait->aggregate_key,
-                                .verdict = *wait->verdict,
+                                .kind = wait->kind,
                                 .wchan = arena_strdup(arena, wait->wchan),
                                 .syscall = arena_strdup(arena, wait->syscall),
-                                .target = wait->aggregate ? NULL : target,
-                                .example = wait->aggregate ? target : NULL,
+                                .resource = resource_copy(&wait->resource, arena),
                                 .aggregate = wait->aggregate,
-                                .peer = wait->peer,
-                                .in_gap = wait->in_gap,
                                 .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
                             });
 }
 
-void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double threads)
+void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double mean_threads)
 {
     if (wait->last_member != row->key) {
         wait->last_member = row->key;
@@ -49,27 +45,27 @@ void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, dou
         wait->members++;
         row->wait_times[wait->last_wait_time] = (struct wait_time){wait, 0};
     }
-    wait->mean_threads += threads;
-    row->wait_times[wait->last_wait_time].mean_threads += threads;
+    wait->mean_threads += mean_threads;
+    row->wait_times[wait->last_wait_time].mean_threads += mean_threads;
 }
 
 static bool is_small(const struct wait_row *wait)
 {
     if (wait->lock)
         return wait->lock->waiters < SMALL_WAIT;
-    return wait->target && wait->mean_threads < SMALL_WAIT;
+    return !wait->aggregate && resource_has_label(&wait->resource) &&
+           wait->mean_threads < SMALL_WAIT;
 }
 
 static struct wait_row *add_aggregate(struct builder *builder, const struct wait_row *example)
 {
     return add_row(builder, (struct wait_row){.key = example->aggregate_key,
                                               .aggregate_key = example->aggregate_key,
-                                              .verdict = example->verdict,
+                                              .kind = example->kind,
                                               .wchan = example->wchan,
                                               .syscall = example->syscall,
-                                              .example = example->lock ? NULL : example->target,
-                                              .aggregate = true,
-                                              .peer = example->peer});
+                                              .resource = example->resource,
+                                              .aggregate = true});
 }
 
 /* Sets `merged_into` of each small wait that has others like it. Returns whether there are any. */
@@ -82,12 +78,14 @@ static bool choose_aggregates(struct builder *builder)
         struct wait_row *wait = summary->waits.at[i];
         if (!is_small(wait))
             continue;
-        struct wait_row *aggregate = map_get(&builder->wait_rows, wait->aggregate_key);
+        struct wait_row *aggregate = map_get(&builder->summary->waits_by_key, wait->aggregate_key);
         struct wait_row *first = map_get(&first_small, wait->aggregate_key);
-        if (!aggregate && first)
-            aggregate = first->merged_into = add_aggregate(builder, first);
-        else if (!aggregate)
+        if (!aggregate && first) {
+            aggregate = add_aggregate(builder, first);
+            first->merged_into = aggregate;
+        } else if (!aggregate) {
             map_put(&first_small, wait->aggregate_key, wait);
+        }
         wait->merged_into = aggregate;
         any |= aggregate != NULL;
     }
@@ -95,7 +93,7 @@ static bool choose_aggregates(struct builder *builder)
     return any;
 }
 
-/* Adds the thread's stays again, each to its own row or to the aggregate that replaces it. */
+/* Adds the thread's wait times again, each to its own row or to the aggregate that replaces it. */
 static void move_to_aggregates(const struct builder *builder, struct thread_row *row)
 {
     size_t count = row->wait_time_count;
@@ -105,7 +103,8 @@ static void move_to_aggregates(const struct builder *builder, struct thread_row 
     if (!affected)
         return;
     for (size_t i = 0; i < count; i++) {
-        struct wait_row *wait = map_get(&builder->wait_rows, row->wait_times[i].wait->key);
+        struct wait_row *wait =
+            map_get(&builder->summary->waits_by_key, row->wait_times[i].wait->key);
         wait->mean_threads -= row->wait_times[i].mean_threads;
         wait->members--;
         wait->last_member = 0;
@@ -113,7 +112,7 @@ static void move_to_aggregates(const struct builder *builder, struct thread_row 
     row->wait_time_count = 0;
     for (size_t i = 0; i < count; i++) {
         struct wait_time wait_time = row->wait_times[i];
-        struct wait_row *wait = map_get(&builder->wait_rows, wait_time.wait->key);
+        struct wait_row *wait = map_get(&builder->summary->waits_by_key, wait_time.wait->key);
         thread_row_add_wait_time(row, wait->merged_into ? wait->merged_into : wait,
                                  wait_time.mean_threads);
     }
@@ -124,11 +123,21 @@ static void move_to_aggregates(const struct builder *builder, struct thread_row 
     thread_row_order_wait_times(row);
 }
 
+void builder_merge_small_waits(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    if (!choose_aggregates(builder))
+        return;
+    VEC_EACH (row, summary->threads)
+        move_to_aggregates(builder, row);
+    move_to_aggregates(builder, &summary->short_lived);
+}
+
 static int importance(const struct wait_row *wait)
 {
-    if (wait->verdict.idle == IDLE_YES)
+    if (wait_row_is_idle(wait))
         return 0;
-    return wait->verdict.idle == IDLE_NO && wait->mean_threads >= NOTABLE_WAIT ? 2 : 1;
+    return wait->idleness == IDLENESS_HELD_UP && wait->mean_threads >= NOTABLE_WAIT ? 2 : 1;
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -142,14 +151,9 @@ static int compare_waits(const void *left, const void *right)
     return order ? order : ORDER(a->key, b->key);
 }
 
-void builder_finish_waits(struct builder *builder)
+void builder_order_waits(struct builder *builder)
 {
     struct summary *summary = builder->summary;
-    if (choose_aggregates(builder)) {
-        VEC_EACH (row, summary->threads)
-            move_to_aggregates(builder, row);
-        move_to_aggregates(builder, &summary->short_lived);
-    }
     size_t kept = 0;
     VEC_EACH (wait, summary->waits)
         if ((*wait)->mean_threads >= MIN_WAIT)

@@ -1,15 +1,11 @@
 /* What a thread's figures say about it. */
 #include "threadtop/analysis/summary.h"
 
-#include <string.h>
-
 /* A new state must lead by this share before a row changes, or rows near a tie would jump. */
 #define STATE_LEAD 0.1
 /* A busy thread's wait is named from this share on. */
 #define NOTABLE_WAIT 0.1
 #define IDLE_SHARE 0.99
-
-enum { MAX_REASONS = 32 }; /* of one thread's waits; the smallest past these are not compared */
 
 static int compare_wait_times(const void *left, const void *right)
 {
@@ -18,32 +14,27 @@ static int compare_wait_times(const void *left, const void *right)
                                               : ORDER(a->wait->key, b->wait->key);
 }
 
-static bool same_reason(const struct verdict *a, const struct verdict *b)
-{
-    return a->state == b->state && a->idle == b->idle && strcmp(a->reason, b->reason) == 0;
-}
-
-/* Reasons are compared by their sums, so that many small waits for mutexes outweigh one for a
+/* Kinds are compared by their sums, so that many small waits for mutexes outweigh one for a
  * condition variable. The winner's largest wait stands for it. */
 static const struct wait_row *find_main_wait(const struct thread_row *row)
 {
-    struct wait_time sums[MAX_REASONS];
+    struct wait_time sums[WAIT_KINDS];
     size_t count = 0;
     for (const struct wait_time *wait_time = row->wait_times;
          wait_time < row->wait_times + row->wait_time_count; wait_time++) {
         size_t at = 0;
-        while (at < count && !same_reason(&sums[at].wait->verdict, &wait_time->wait->verdict))
+        while (at < count && sums[at].wait->kind != wait_time->wait->kind)
             at++;
         if (at < count)
             sums[at].mean_threads += wait_time->mean_threads;
-        else if (count < MAX_REASONS)
+        else
             sums[count++] = *wait_time;
     }
     const struct wait_time *largest = sums, *in_state = NULL;
     for (const struct wait_time *sum = sums; sum < sums + count; sum++) {
         if (sum->mean_threads > largest->mean_threads)
             largest = sum;
-        if (sum->wait->verdict.state == row->state &&
+        if (sum->wait->kind->state == row->state &&
             (!in_state || sum->mean_threads > in_state->mean_threads))
             in_state = sum;
     }
@@ -71,11 +62,6 @@ void thread_row_finish(struct thread_row *row, const struct row_state *before)
     thread_row_order_wait_times(row);
 }
 
-const struct wait_row *thread_row_wait(const struct thread_row *row)
-{
-    return row->main_wait;
-}
-
 bool thread_row_is_idle(const struct thread_row *row)
 {
     return row->idle_share >= IDLE_SHARE;
@@ -83,15 +69,31 @@ bool thread_row_is_idle(const struct thread_row *row)
 
 int thread_row_rank(const struct thread_row *row)
 {
-    enum { BUSY, HELD_UP, CANNOT_TELL, SOMETIMES_BUSY, IDLE, EXITED } group = BUSY;
-    const struct wait_row *wait = thread_row_wait(row);
+    enum { BUSY = 0, HELD_UP = 1, CANNOT_TELL = 2, SOMETIMES_BUSY = 3, IDLE = 4, EXITED = 5 };
+    static const int by_idleness[] = {[IDLENESS_HELD_UP] = HELD_UP,
+                                      [IDLENESS_UNCLEAR] = CANNOT_TELL,
+                                      [IDLENESS_IDLE] = SOMETIMES_BUSY};
+    int group = BUSY;
     if (row->left_early)
         group = EXITED;
     else if (thread_row_is_idle(row))
         group = IDLE;
-    else if (row->state > STATE_RUNNABLE && wait)
-        group = wait->verdict.idle == IDLE_NO        ? HELD_UP
-                : wait->verdict.idle == IDLE_UNKNOWN ? CANNOT_TELL
-                                                     : SOMETIMES_BUSY;
-    return (int)group * STATES + (int)row->state;
+    else if (state_is_blocked(row->state) && row->main_wait)
+        group = by_idleness[row->main_wait->idleness];
+    return group * STATES + state_info[row->state].sort_rank;
+}
+
+static int compare_key(const void *key, const void *row)
+{
+    return ORDER(*(const uint64_t *)key, ((const struct thread_row *)row)->key);
+}
+
+const struct thread_row *summary_thread(const struct summary *summary, uint64_t key)
+{
+    if (key == summary->short_lived.key)
+        return &summary->short_lived;
+    if (!summary->threads.len)
+        return NULL;
+    return bsearch(&key, summary->threads.at, summary->threads.len, sizeof *summary->threads.at,
+                   compare_key);
 }

@@ -35,8 +35,8 @@ static const struct sample *next(struct source *source, bool last, struct error 
     sample->slowed = pacer_slowed(&live->pacer);
     inspector_annotate(live->inspector, sample);
     /* An owner that had run unnoticed would seem to be still waiting, and so in a deadlock. */
-    VEC_EACH (lock, sample->locks)
-        collector_attend(live->collector, lock->pid, lock->owner);
+    VEC_EACH (relation, sample->relations)
+        collector_attend(live->collector, task_thread(relation->related.task));
     nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));

@@ -1,5 +1,6 @@
 #include "pick.h"
 #include "streams.h"
+#include "threadtop/analysis/classify.h"
 #include "threadtop/base/text.h"
 #include "threadtop/collect/orphans.h"
 #include "threadtop/os/process_list.h"
@@ -53,7 +54,8 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     const struct options *options = watch->options;
     enum outcome outcome = OUTCOME_QUIT;
     watch->source = source;
-    watch->history = history_new(options->mode == MODE_SCREEN && source->progress);
+    watch->history =
+        history_new(options->mode == MODE_SCREEN && source->progress, classifier_new(NULL));
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
     else

@@ -1,5 +1,7 @@
 #include "pick.h"
 
+#include "threadtop/analysis/classify.h"
+
 #include "watch.h"
 
 /* CPU use takes two listings, so the second comes soon. */
@@ -13,7 +15,7 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
     if (!events_open_terminal(events, !options->no_color, false, error))
         return false;
     if (!picker->ui) {
-        picker->history = history_new(false);
+        picker->history = history_new(false, classifier_new(NULL));
         picker->ui =
             ui_new(picker->history, &(struct ui_options){options->listing, options->interval,
                                                          .candidates = &picker->candidates});

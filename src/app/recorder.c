@@ -1,13 +1,15 @@
 #include "recorder.h"
 
+#include "options.h"
 #include "streams.h"
-#include "threadtop/record/fields.h"
+#include "threadtop/record/format.h"
 #include "threadtop/record/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -45,13 +47,24 @@ static void write_to_sink(void *sink, const void *data, size_t len)
     sink_write(sink, data, len);
 }
 
+static void begin_writing(struct recorder *recorder)
+{
+    struct utsname system = {0};
+    uname(&system);
+    struct recording_origin origin = {.host = system.nodename,
+                                      .kernel = system.release,
+                                      .machine = system.machine,
+                                      .version = VERSION};
+    recorder->writer = writer_new(write_to_sink, recorder->sink,
+                                  recorder->created ? FILE_FLUSH : PIPE_FLUSH, &origin);
+}
+
 void recorder_add(struct recorder *recorder, const struct sample *sample)
 {
     if (!recorder->sink || recorder->failure)
         return;
     if (!recorder->writer)
-        recorder->writer =
-            writer_new(write_to_sink, recorder->sink, recorder->created ? FILE_FLUSH : PIPE_FLUSH);
+        begin_writing(recorder);
     if (sink_backlog(recorder->sink) > MAX_BACKLOG)
         recorder->failure = ENOBUFS;
     else if (!writer_add(recorder->writer, sample))

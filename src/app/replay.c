@@ -1,6 +1,6 @@
 /* Samples from a recording. */
 #include "source.h"
-#include "threadtop/record/fields.h"
+#include "threadtop/record/format.h"
 #include "threadtop/record/line_reader.h"
 #include "threadtop/record/playback.h"
 

@@ -37,6 +37,7 @@ static void trace(struct watch *watch)
     tracer_step(watch->tracer);
     if (watch->options->replay || sink_backlog(watch->output->sink) <= MAX_BACKLOG)
         return;
+    history_end_observing(watch->history);
     tracer_free(watch->tracer);
     watch->tracer = NULL;
     watch->trace_lost = true;

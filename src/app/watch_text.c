@@ -51,9 +51,12 @@ static void run_trace(struct watch *watch)
     if (watch->failed)
         return;
     watch->tracer = tracer_new(output_begin(watch->output), watch->history);
+    history_observe(watch->history, tracer_add_stretch, watch->tracer);
     watch_to_end(watch);
-    if (watch->tracer)
+    if (watch->tracer) {
+        history_end_observing(watch->history);
         tracer_free(watch->tracer);
+    }
     watch->tracer = NULL;
     fflush(watch->output->file);
 }

@@ -107,12 +107,13 @@ static void take_name(struct cached_lookup *lookup, struct job *job)
 {
     free(lookup->name);
     lookup->answer.resource.name = lookup->name = job->name;
+    lookup->answer.resource.on_heap = job->detail.resource.on_heap;
     job->name = NULL;
 }
 
 static bool may_be_lock(enum resource_kind kind)
 {
-    return kind >= RESOURCE_FUTEX && kind <= RESOURCE_BARRIER;
+    return resource_kind_is(kind, RESOURCE_MAY_BE_LOCK);
 }
 
 /* Returns whether the answer has changed. */
@@ -120,16 +121,23 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
 {
     struct resource *old = &lookup->answer.resource, *fresh = &job->detail.resource;
     bool is_futex = job->kind == JOB_FUTEX;
-    if (fresh->kind == old->kind && fresh->peer == old->peer && fresh->address == old->address &&
-        fresh->needs_stack == old->needs_stack && fresh->writing == old->writing &&
+    if (fresh->kind == old->kind && fresh->peer.task.id == old->peer.task.id &&
+        fresh->peer.gone == old->peer.gone && fresh->port == old->port &&
+        resource_id_hash(fresh->id) == resource_id_hash(old->id) &&
+        fresh->address == old->address && fresh->needs_stack == old->needs_stack &&
+        fresh->writing == old->writing &&
         (is_futex || hash_text(0, job->name) == hash_text(0, lookup->name)))
         return false;
     bool moved = fresh->address != old->address;
+    bool on_heap = old->on_heap;
     *old = *fresh;
+    old->on_heap = on_heap;
+    memcpy(lookup->peer_name, job->peer_name, sizeof lookup->peer_name);
+    old->peer.name = *lookup->peer_name ? lookup->peer_name : NULL;
     old->name = lookup->name;
     if (!is_futex || moved || !may_be_lock(fresh->kind))
         take_name(lookup, job);
-    lookup->wants_name = may_be_lock(fresh->kind) && !lookup->name;
+    lookup->wants_name = may_be_lock(fresh->kind) && !lookup->name && !old->on_heap;
     return true;
 }
 
@@ -138,8 +146,8 @@ static bool is_vague(const struct cached_lookup *lookup, const struct job *job)
 {
     const struct wait_detail *old = &lookup->answer, *fresh = &job->detail;
     if (job->kind == JOB_FUTEX)
-        return fresh->resource.kind <= RESOURCE_LOCK_WORD &&
-               old->resource.kind > RESOURCE_LOCK_WORD;
+        return resource_kind_is(fresh->resource.kind, RESOURCE_UNIDENTIFIED) &&
+               !resource_kind_is(old->resource.kind, RESOURCE_UNIDENTIFIED);
     if (job->kind != JOB_STACK)
         return fresh->resource.kind == RESOURCE_NONE;
     return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
@@ -211,6 +219,5 @@ void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)
 
 bool cached_lookup_has_owner(const struct cached_lookup *lookup)
 {
-    enum resource_kind kind = lookup->answer.resource.kind;
-    return kind == RESOURCE_MUTEX || kind == RESOURCE_RWLOCK;
+    return resource_kind_is(lookup->answer.resource.kind, RESOURCE_HAS_OWNER);
 }

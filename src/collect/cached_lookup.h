@@ -18,9 +18,10 @@ enum { MAX_SPARE_LOOKS = 256 };
 struct cached_lookup {
     struct job job; /* as it is to be asked next */
     struct wait_detail answer;
-    char *name;        /* behind answer.object.name */
-    unsigned version;  /* goes up when the answer changes */
-    nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
+    char *name;                /* behind answer.object.name */
+    char peer_name[NAME_SIZE]; /* behind answer.resource.peer.name */
+    unsigned version;          /* goes up when the answer changes */
+    nanos answered_at;         /* the sample after which it was last asked; -1 if never answered */
     nanos due;
     nanos backoff;               /* how long the next answer will be reused */
     unsigned looks;              /* answers so far */

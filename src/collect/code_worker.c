@@ -80,7 +80,7 @@ static void name_variable(struct context *context, struct target *target, struct
     target_refresh(target);
     struct mapping *mapping = target_mapping_before(target, address);
     if (!mapping) {
-        job->name = target->mappings.len ? mem_strdup("heap") : NULL;
+        job->detail.resource.on_heap = target->mappings.len > 0;
         return;
     }
     struct module *module = NULL;
@@ -89,7 +89,7 @@ static void name_variable(struct context *context, struct target *target, struct
             module = module_of(&context->unwinder.modules, target, code);
 
     struct arena arena = {0};
-    const char *name = "heap";
+    const char *name = NULL;
     uint64_t in_file = module ? address - mapping->base + module->low : 0;
     if (module && in_file < module->high) {
         const struct symbol *symbol = module_symbol(module, in_file);
@@ -103,7 +103,8 @@ static void name_variable(struct context *context, struct target *target, struct
                             anonymous ? "[shared memory]" : basename(mapping->path),
                             address - mapping->base);
     }
-    job->name = mem_strdup(name);
+    job->name = name ? mem_strdup(name) : NULL;
+    job->detail.resource.on_heap = !name;
     arena_free(&arena);
 }
 

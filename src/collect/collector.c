@@ -125,11 +125,10 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
                        FAIL(error, "process %d has exited and is a zombie", pid));
 }
 
-void collector_attend(struct collector *collector, pid_t pid, pid_t tid)
+void collector_attend(struct collector *collector, pid_t tid)
 {
-    struct process *process = map_get(&collector->by_pid, (uint64_t)pid);
-    if (process)
-        process_attend(process, tid);
+    VEC_EACH (process, collector->processes)
+        process_attend(*process, tid);
 }
 
 void collector_set_own_child(struct collector *collector, pid_t pid)

@@ -129,9 +129,14 @@ static void take_results(struct inspector *inspector, struct budgeted_worker *bu
         cached_lookup_answer(lookup, job, budgeted->batch->asked, &inspector->spare_looks);
         list_lock(inspector, lookup);
         if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
-            VEC_PUSH(sample->locks,
-                     (struct lock_reading){job->pid, lookup->answer.resource.address,
-                                           budgeted->batch->asked, job->owner, job->owner_gone});
+            VEC_PUSH(
+                sample->relations,
+                (struct relation){.resource = resource_identity(&lookup->answer.resource, job->pid),
+                                  .related = {.task = task_of_thread(0, job->owner),
+                                              .role = ROLE_HOLDS,
+                                              .certain = true,
+                                              .gone = job->owner_gone},
+                                  .asked = budgeted->batch->asked});
     }
     VEC_EACH (cpu_sample, budgeted->batch->cpu_samples)
         VEC_PUSH(sample->cpu_samples, *cpu_sample);
@@ -320,9 +325,11 @@ static bool ask_about(struct inspector *inspector, const struct waiter *waiter)
 static bool is_plainly_idle(const struct waiter *waiter)
 {
     const struct cached_lookup *lookup = waiter->lookups[RESOURCES];
-    return !lookup ||
-           (lookup->answer.resource.kind >= RESOURCE_CONDVAR &&
-            lookup->answer.resource.kind <= RESOURCE_PARK && !lookup->answer.resource.needs_stack);
+    if (!lookup)
+        return true;
+    const struct resource *resource = &lookup->answer.resource;
+    return resource_kind_is(resource->kind, RESOURCE_IN_MEMORY) &&
+           !resource_kind_is(resource->kind, RESOURCE_MAY_BE_LOCK) && !resource->needs_stack;
 }
 
 static void ask_about_pending(struct inspector *inspector)
@@ -345,7 +352,7 @@ static void ask_about_pending(struct inspector *inspector)
 void inspector_annotate(struct inspector *inspector, struct sample *sample)
 {
     inspector->now = sample->time;
-    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
+    sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
     if (inspector->now - inspector->expired_at >= LOOKUP_LIFE) {
         cached_lookups_expire(&inspector->lookups, inspector->expired_at);
         inspector->expired_at = inspector->now;

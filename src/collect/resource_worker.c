@@ -75,10 +75,13 @@ static void look_at_futex(struct target *target, struct job *job)
     } while (verdict.resource.kind == RESOURCE_LOCK_WORD && ++attempts < FUTEX_ATTEMPTS);
 
     struct resource *resource = &verdict.resource;
-    if (resource->kind == RESOURCE_JOIN && resource->peer) {
-        resource->peer = target_thread(target, resource->peer);
-        if (!resource->peer)
-            resource->kind = RESOURCE_FUTEX;
+    if (resource->kind == RESOURCE_JOIN && verdict.joined) {
+        pid_t joined = target_thread(target, verdict.joined);
+        resource->peer = (struct related_task){
+            .task = task_of_thread(target->pid, joined), .role = ROLE_EXITS, .certain = true};
+        if (!joined)
+            *resource = (struct resource){
+                .kind = RESOURCE_FUTEX, .timed = resource->timed, .address = resource->address};
     }
     job->owner_gone = verdict.owner_died;
     if (verdict.owner)

@@ -189,3 +189,11 @@ const char *frame_label(const struct frame *frame, struct arena *arena)
         return arena_printf(arena, "%s (%s)", name, basename(frame->file));
     return arena_printf(arena, "%s (%s:%d)", name, basename(frame->file), frame->line);
 }
+
+bool stack_has_function(const struct stack *stack, const char *function)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (stack->frames[i]->function && strcmp(stack->frames[i]->function, function) == 0)
+            return true;
+    return false;
+}

@@ -32,9 +32,9 @@ static nanos max_nanos(nanos a, nanos b)
     return a > b ? a : b;
 }
 
-static void add_time(struct account *account, struct range span, uint32_t what, nanos time)
+static void add_time(struct account *account, struct range span, uint32_t key, nanos time)
 {
-    time_series_add(&account->series, span, what, seconds_of(time));
+    time_series_add(&account->series, span, key, seconds_of(time));
 }
 
 static void add_wait_time(struct account *account, struct range span, const struct wait *wait)
@@ -45,7 +45,7 @@ static void add_wait_time(struct account *account, struct range span, const stru
 
 static bool names_a_wait(const struct wait *wait)
 {
-    return wait && !wait->unreadable && wait->verdict->state != STATE_STOPPED;
+    return wait && !wait->unreadable && wait->kind->state != STATE_STOPPED;
 }
 
 /* The likeliest wait for blocked time in an interval whose sample did not name one. */
@@ -60,7 +60,7 @@ static uint32_t guess_wait(const struct account *account, const struct wait *nex
     /* In state R at both ends, it is most likely in a wait for a CPU that has not been counted yet.
      */
     bool stayed_ready = !next && account->streak > 0;
-    return share <= PLAUSIBLE_DELAY || stayed_ready ? WAIT_DELAY : WAIT_BRIEF;
+    return share <= PLAUSIBLE_DELAY || stayed_ready ? WAIT_ID_CPU_TAKEN : WAIT_ID_TOO_BRIEF;
 }
 
 /* Takes what the counters have gained, up to `span`. An exec by another thread can put that
@@ -171,7 +171,7 @@ void account_update(struct account *account, const struct thread_sample *sample,
     bool ran = account_has_run(account, sample);
     if (!ran && !wait) {
         account->ready_at = min_nanos(account->ready_at, tick.now);
-    } else if (!ran && was && wait->verdict->state == was->verdict->state) {
+    } else if (!ran && was && wait->kind->state == was->kind->state) {
         account_rename(account, wait); /* a better reading of the same wait */
         account->ready_at = NEVER;
     } else if (!ran && was && was->unreadable) {
@@ -227,20 +227,20 @@ static double missed_time(const struct account *account, const struct tally *tal
                : 0;
 }
 
-static bool is_brief(const struct waits *waits, uint32_t what)
+static bool is_brief(const struct waits *waits, uint32_t key)
 {
-    return waits->by_id.at[what - TIME_WAIT]->brief;
+    return waits->by_id.at[key - TIME_WAIT]->brief;
 }
 
 static struct weight_values value_weights(const struct account *account, const struct waits *waits,
                                           const struct tally *tally)
 {
     double weights = 0, brief = 0;
-    VEC_EACH (what, tally->used) {
-        if (*what < TIME_WAIT)
+    VEC_EACH (key, tally->used) {
+        if (*key < TIME_WAIT)
             continue;
-        weights += tally->sums.at[*what];
-        brief += is_brief(waits, *what) ? tally->sums.at[*what] : 0;
+        weights += tally->sums.at[*key];
+        brief += is_brief(waits, *key) ? tally->sums.at[*key] : 0;
     }
     /* If none was caught as it ended, nothing says that the missed waits differ from the others. */
     double missed = brief > 0 ? missed_time(account, tally, weights) : 0;
@@ -249,11 +249,11 @@ static struct weight_values value_weights(const struct account *account, const s
                                   .brief = usual + (brief > 0 ? missed / brief : 0)};
 }
 
-static double value_of(const struct weight_values *values, const struct waits *waits, uint32_t what)
+static double value_of(const struct weight_values *values, const struct waits *waits, uint32_t key)
 {
-    if (what < TIME_WAIT)
+    if (key < TIME_WAIT)
         return 1;
-    return is_brief(waits, what) ? values->brief : values->usual;
+    return is_brief(waits, key) ? values->brief : values->usual;
 }
 
 void account_pool(struct account *pool, const struct account *account, const struct waits *waits,
@@ -261,24 +261,23 @@ void account_pool(struct account *pool, const struct account *account, const str
 {
     tally_clear(scratch);
     VEC_EACH (old, account->series.buckets)
-        tally_add(scratch, old->what, old->amount);
+        tally_add(scratch, old->key, old->amount);
     struct weight_values values = value_weights(account, waits, scratch);
     VEC_EACH (old, account->series.buckets)
-        if (old->what != TIME_MAY_BE_BRIEF)
+        if (old->key != TIME_MAY_BE_BRIEF)
             time_series_add(&pool->series, (struct range){old->from * SLOT, old->to * SLOT},
-                            old->what, old->amount * value_of(&values, waits, old->what));
+                            old->key, old->amount * value_of(&values, waits, old->key));
     pool->closed = true;
 }
 
 static double overlap(struct range range, nanos from, nanos to)
 {
-    return seconds_of(max_nanos(min_nanos(range.to, to) - max_nanos(range.from, from), 0));
+    return fmax(range_overlap(range, (struct range){from, to}), 0);
 }
 
 void account_sum(const struct account *account, const struct waits *waits, struct range range,
                  struct tally *tally)
 {
-    tally_clear(tally);
     time_series_sum(&account->series, range, tally);
     if (!account->closed) {
         tally_add(tally, account->tickless ? TIME_RUN : TIME_QUEUED,
@@ -290,7 +289,7 @@ void account_sum(const struct account *account, const struct waits *waits, struc
         }
     }
     struct weight_values values = value_weights(account, waits, tally);
-    VEC_EACH (what, tally->used)
-        tally->sums.at[*what] *= value_of(&values, waits, *what);
-    tally_add(tally, TIME_WAIT + WAIT_GAP, tally_get(tally, TIME_GAP_BLOCKED));
+    VEC_EACH (key, tally->used)
+        tally->sums.at[*key] *= value_of(&values, waits, *key);
+    tally_add(tally, TIME_WAIT + WAIT_ID_GAP, tally_get(tally, TIME_GAP_BLOCKED));
 }

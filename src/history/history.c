@@ -1,4 +1,5 @@
-#include "threadtop/history/store.h"
+/* Takes samples into the history. */
+#include "feed.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -8,16 +9,14 @@
 enum { GAP_PERIODS = 3 };
 #define SHORTEST_GAP (500 * MILLISECOND)
 
-enum { MAX_LIMIT_CHANGES = 256 };
-
-struct history *history_new(bool keep)
+struct history *history_new(bool keep, struct classifier classifier)
 {
     struct history *history = NEW(struct history);
     history->departed.closed = true;
     history->resolution = keep ? RESOLUTION_KEEP : RESOLUTION_FINE;
     history->totals.resolution = history->departed.series.resolution =
         history->departed_profile.resolution = history->resolution;
-    waits_init(&history->waits);
+    waits_init(&history->waits, classifier);
     return history;
 }
 
@@ -28,7 +27,7 @@ void history_free(struct history *history)
     VEC_EACH (thread, history->threads)
         retention_free_thread(*thread);
     VEC_EACH (process, history->processes)
-        free(*process);
+        retention_free_process(*process);
     VEC_EACH (incident, history->incidents)
         VEC_FREE(incident->links);
     VEC_FREE(history->incidents);
@@ -38,13 +37,12 @@ void history_free(struct history *history)
     time_series_free(&history->departed_profile);
     VEC_FREE(history->threads);
     VEC_FREE(history->processes);
-    VEC_FREE(history->limit_changes);
+    VEC_FREE(history->limits);
     map_free(&history->live_threads);
     map_free(&history->live_processes);
     time_series_free(&history->departed.series);
     time_series_free(&history->totals);
     waits_free(&history->waits);
-    tally_free(&history->scratch);
     free(history->cut_short);
     free(history);
 }
@@ -81,6 +79,7 @@ static nanos feed_process(struct history *history, const struct process_sample *
         process = NEW(struct watched_process);
         *process = (struct watched_process){.pid = sample->pid,
                                             .root = !history->started,
+                                            .throttling.resolution = history->resolution,
                                             .cpu = sample->event == EVENT_BORN ? 0 : sample->cpu};
         VEC_PUSH(history->processes, process);
         map_put(&history->live_processes, (uint64_t)sample->pid, process);
@@ -88,12 +87,7 @@ static nanos feed_process(struct history *history, const struct process_sample *
     snprintf(process->name, sizeof process->name, "%s", sample->name);
     nanos gained = sample->cpu > process->cpu ? sample->cpu - process->cpu : 0;
     add_total(history, TOTAL_CPU, seconds_of(gained));
-    const struct quota *before = &process->quota, *now = &sample->quota;
-    if (before->cpus == now->cpus && now->periods > before->periods &&
-        now->throttled >= before->throttled) {
-        add_total(history, TOTAL_QUOTA_PERIODS, (double)(now->periods - before->periods));
-        add_total(history, TOTAL_QUOTA_THROTTLED, (double)(now->throttled - before->throttled));
-    }
+    limits_add_process(history, process, sample);
     process->cpu = sample->cpu;
     process->missing_sources = sample->missing_sources;
     if (sample->dumper) {
@@ -107,41 +101,20 @@ static nanos feed_process(struct history *history, const struct process_sample *
     return gained;
 }
 
-/* Of several processes, the freest sets the quota. */
-static void feed_limits(struct history *history, const struct sample *sample)
+static void follow_wait(struct history *history, struct thread *thread)
 {
-    struct cpu_limits now = {.from = history->tick.now, .machine_cpus = history->machine.cpus};
-    bool unlimited = false;
-    VEC_EACH (process, sample->processes) {
-        if (process->event == EVENT_GONE)
-            continue;
-        now.missing_sources |= process->missing_sources;
-        unlimited |= process->quota.cpus == 0;
-        if (process->cpus > now.affinity_cpus)
-            now.affinity_cpus = process->cpus;
-        if (process->quota.cpus > now.quota_cpus)
-            now.quota_cpus = process->quota.cpus;
-    }
-    if (unlimited)
-        now.quota_cpus = 0;
-
-    struct cpu_limits *at = history->limit_changes.at;
-    size_t len = history->limit_changes.len;
-    if (len && at[len - 1].machine_cpus == now.machine_cpus &&
-        at[len - 1].missing_sources == now.missing_sources &&
-        at[len - 1].affinity_cpus == now.affinity_cpus && at[len - 1].quota_cpus == now.quota_cpus)
-        return;
-    if (len == MAX_LIMIT_CHANGES)
-        memmove(at, at + 1, --history->limit_changes.len * sizeof *at);
-    VEC_PUSH(history->limit_changes, now);
+    incidents_recheck(history, thread);
+    contention_follow(history, thread);
 }
 
 static void take_detail(struct history *history, struct thread *thread,
                         const struct wait_detail *detail)
 {
-    thread->timed = detail->resource.timed;
-    thread->joining = detail->resource.kind == RESOURCE_JOIN ? detail->resource.peer : 0;
-    contention_follow(history, thread);
+    const struct resource *resource = &detail->resource;
+    thread->timed = resource->timed;
+    thread->awaited = resource_identity(resource, thread->process->pid);
+    thread->joining = resource->peer.role == ROLE_EXITS ? task_thread(resource->peer.task) : 0;
+    follow_wait(history, thread);
 }
 
 static void feed_late_detail(struct history *history, const struct late_detail *late)
@@ -171,7 +144,7 @@ static void end_thread(struct history *history, struct thread *thread)
 {
     stretches_report(history, thread, NULL);
     account_close(&thread->account, history->tick);
-    contention_follow(history, thread);
+    follow_wait(history, thread);
     concurrency_place(history, thread, false, thread->cpu);
     map_remove(&history->live_threads, (uint64_t)thread->tid);
     history->exited++;
@@ -246,7 +219,8 @@ void history_feed(struct history *history, const struct sample *sample)
     nanos now = has_figures && sample->time > previous ? sample->time : previous;
     bool after_gap = history->started && now - previous > GAP_PERIODS * sample->period &&
                      now - previous > SHORTEST_GAP;
-    history->tick = (struct tick){previous, now, sample->period, after_gap};
+    history->tick = (struct tick){
+        .previous = previous, .now = now, .period = sample->period, .after_gap = after_gap};
     history->wall = sample->wall;
     history->origin = sample->origin;
     history->command = sample->command;
@@ -261,8 +235,8 @@ void history_feed(struct history *history, const struct sample *sample)
 
     VEC_EACH (detail, sample->late_details)
         feed_late_detail(history, detail);
-    VEC_EACH (reading, sample->locks)
-        contention_read(history, reading);
+    VEC_EACH (relation, sample->relations)
+        contention_add_relation(history, relation);
     VEC_EACH (cpu_sample, sample->cpu_samples)
         feed_cpu_sample(history, cpu_sample);
     contention_add_interval(history, sample);
@@ -274,23 +248,21 @@ void history_feed(struct history *history, const struct sample *sample)
         cpu = gained < NEVER - cpu ? cpu + gained : NEVER;
     }
     if (has_figures)
-        feed_limits(history, sample);
+        limits_add_target(history, sample);
     nanos run_beside = 0;
     VEC_EACH (thread, sample->threads) {
         nanos gained = feed_thread(history, thread);
-        run_beside +=
-            thread->cpu == sample->cpu && thread->letter == 'R' && run_beside < now - previous
-                ? gained
-                : 0;
+        if (thread->cpu == sample->cpu && thread->letter == 'R' && run_beside < now - previous)
+            run_beside += gained;
     }
     if (after_gap)
-        concurrency_add_interval_gap(history, cpu);
+        concurrency_add_gap(history, cpu);
     else
         concurrency_add_interval(history, sample->cpu, run_beside);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
             end_process(history, process->pid);
-    contention_diagnose(history);
+    incidents_detect(history);
     retention_run(history, history->exited > exited);
     history->started = true;
 }

@@ -4,22 +4,24 @@
 
 enum { MAX_HOLDINGS = 1024, MAX_LONG_WAITS = 32 };
 
-uint64_t lock_key(pid_t pid, uint64_t address, const struct verdict *verdict)
+uint64_t lock_key(pid_t pid, const struct resource *resource, const struct wait_kind *kind)
 {
-    bool shared = verdict && verdict->scattered == SCATTERED_IN_FAMILY;
-    uint64_t process = hash_number(0, shared ? 0 : (uint64_t)pid);
-    return verdict && verdict->scattered ? hash_text(process, verdict->reason)
-                                         : hash_number(process, address);
+    if (wait_kind_has_no_address(kind))
+        return hash_number(kind->flags & KIND_ONE_LOCK_FOR_ALL ? 0 : (uint64_t)pid, kind->id);
+    return resource_id_hash(resource_identity(resource, pid));
 }
 
-struct lock *locks_use(struct locks *locks, pid_t pid, uint64_t address,
-                       const struct verdict *verdict)
+struct lock *locks_use(struct locks *locks, pid_t pid, const struct resource *resource,
+                       const struct wait_kind *kind)
 {
-    uint64_t key = lock_key(pid, address, verdict);
+    uint64_t key = lock_key(pid, resource, kind);
     struct lock *lock = map_get(&locks->by_key, key);
     if (!lock) {
         lock = NEW(struct lock);
-        *lock = (struct lock){key, pid, verdict->scattered ? 0 : address, verdict};
+        *lock = (struct lock){.key = key,
+                              .pid = pid,
+                              .address = wait_kind_has_no_address(kind) ? 0 : resource->address,
+                              .kind = kind};
         map_put(&locks->by_key, key, lock);
     }
     lock->users++;
@@ -54,13 +56,14 @@ void locks_free(struct locks *locks)
     VEC_FREE(locks->contended);
 }
 
-void lock_describe(struct lock *lock, const struct verdict *verdict,
-                   const struct resource *resource)
+void lock_describe(struct lock *lock, const struct wait_kind *kind, const struct resource *resource)
 {
-    if (strcmp(verdict->reason, "lock") != 0) /* which says the least */
-        lock->verdict = verdict;
-    if (lock->address && resource->name &&
-        (!lock->name || strcmp(lock->name, resource->name) != 0)) {
+    if (kind->id != WAIT_LOCK) /* which is less exact than any other kind */
+        lock->kind = kind;
+    if (!lock->address)
+        return;
+    lock->on_heap |= resource->on_heap;
+    if (resource->name && (!lock->name || strcmp(lock->name, resource->name) != 0)) {
         free(lock->name);
         lock->name = mem_strdup(resource->name);
     }
@@ -78,7 +81,8 @@ void lock_add_long_wait(struct lock *lock, struct long_wait wait)
 {
     while (lock->longest.len && lock->longest.at[lock->longest.len - 1].lasted <= wait.lasted)
         lock->longest.len--;
-    lock->longest.len -= lock->longest.len == MAX_LONG_WAITS;
+    if (lock->longest.len == MAX_LONG_WAITS)
+        lock->longest.len--;
     VEC_PUSH(lock->longest, wait);
 }
 
@@ -90,7 +94,7 @@ static uint32_t index_of_holding(struct lock *lock, struct holding holding)
         index++;
     if (index == lock->holdings.len) {
         holding.name = arena_strdup(&lock->holding_text, holding.name);
-        holding.target = arena_strdup(&lock->holding_text, holding.target);
+        holding.resource = resource_copy(&holding.resource, &lock->holding_text);
         VEC_PUSH(lock->holdings, holding);
     }
     return index;
@@ -104,12 +108,12 @@ static void forget_older_holdings(struct lock *lock)
     struct indexes indexes = {0};
     size_t first = lock->holders.buckets.len;
     while (first && indexes.map.len < MAX_HOLDINGS / 2)
-        indexes_find(&indexes, lock->holders.buckets.at[--first].what, 0);
+        indexes_find(&indexes, lock->holders.buckets.at[--first].key, 0);
     indexes_free(&indexes);
     for (size_t i = first; i < lock->holders.buckets.len; i++) {
         const struct bucket *bucket = &lock->holders.buckets.at[i];
         time_series_add(&kept.holders, (struct range){bucket->from * SLOT, bucket->to * SLOT},
-                        index_of_holding(&kept, lock->holdings.at[bucket->what]), bucket->amount);
+                        index_of_holding(&kept, lock->holdings.at[bucket->key]), bucket->amount);
     }
     forget_holdings(lock);
     lock->holders = kept.holders;
@@ -120,9 +124,10 @@ static void forget_older_holdings(struct lock *lock)
 void lock_add_holding(struct lock *lock, struct range span, struct holding holding)
 {
     holding.key = hash_number(hash_number(holding.thread, (uint64_t)holding.tid), holding.gone);
-    holding.key =
-        hash_text(hash_number(holding.key, holding.verdict.state), holding.verdict.reason);
-    holding.key = hash_number(hash_text(holding.key, holding.target), holding.next_lock);
+    holding.key = hash_number(hash_number(holding.key, holding.state),
+                              holding.kind ? holding.kind->id : WAIT_NONE);
+    holding.key = hash_number(hash_number(holding.key, resource_label_hash(&holding.resource)),
+                              holding.next_lock);
     if (lock->holdings.len == MAX_HOLDINGS)
         forget_older_holdings(lock);
     time_series_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));

@@ -1,6 +1,6 @@
 /* Gives up the least important details, so that a watch of days takes no more memory than a short
  * one. Totals stay as they are. */
-#include "threadtop/history/store.h"
+#include "feed.h"
 
 #include <math.h>
 
@@ -8,13 +8,13 @@
 #define BRIEF_LIFE (100 * MILLISECOND)
 /* A large process takes several samples to end, and its last figures should have every thread. */
 #define JUST_EXITED (5 * SECOND)
-#define WEIGH_INTERVAL (5 * SECOND)
-#define TIDY_INTERVAL (60 * SECOND)
+#define MEASURE_INTERVAL (5 * SECOND)
+#define COMPACT_INTERVAL (60 * SECOND)
 
 enum {
     MAX_EXITED = 1000, /* past this, the shortest-lived half lose their rows */
-    MAX_WAITS = 8000,  /* past this, the lightest half lose their objects, or else their stacks */
-    /* Past this many bytes of charges, the past is kept in wider cells. Forty busy threads fit. */
+    MAX_WAITS = 8000,  /* past this, the lightest half lose their resources, or else their stacks */
+    /* Past this many bytes of buckets, the past is kept in wider cells. Forty busy threads fit. */
     MAX_HISTORY = 6 << 20,
 };
 
@@ -26,18 +26,25 @@ void retention_free_thread(struct thread *thread)
     free(thread);
 }
 
+void retention_free_process(struct watched_process *process)
+{
+    VEC_FREE(process->limits);
+    time_series_free(&process->throttling);
+    free(process);
+}
+
 static void pool_profile(struct history *history, const struct thread *thread)
 {
     double user = 0, cpu_samples = 0;
     VEC_EACH (bucket, thread->profile.buckets)
         cpu_samples += bucket->amount;
     VEC_EACH (bucket, thread->account.series.buckets)
-        user += bucket->what == TIME_RUN      ? bucket->amount
-                : bucket->what == TIME_SYSTEM ? -bucket->amount
-                                              : 0;
+        user += bucket->key == TIME_RUN      ? bucket->amount
+                : bucket->key == TIME_SYSTEM ? -bucket->amount
+                                             : 0;
     VEC_EACH (bucket, thread->profile.buckets)
         time_series_add(&history->departed_profile,
-                        (struct range){bucket->from * SLOT, bucket->to * SLOT}, bucket->what,
+                        (struct range){bucket->from * SLOT, bucket->to * SLOT}, bucket->key,
                         bucket->amount * user / cpu_samples);
 }
 
@@ -81,6 +88,7 @@ static void forget_exited(struct history *history)
     /* When the whole target ends, its last figures are what the user wants to see. */
     nanos shortest = history->live_processes.len ? shortest_kept(history) : BRIEF_LIFE;
     size_t kept = 0;
+    struct tally scratch = {0};
     VEC_EACH (entry, history->threads) {
         struct thread *thread = *entry;
         if (!thread->account.closed ||
@@ -88,17 +96,18 @@ static void forget_exited(struct history *history)
             history->threads.at[kept++] = thread;
             continue;
         }
-        account_pool(&history->departed, &thread->account, &history->waits, &history->scratch);
+        account_pool(&history->departed, &thread->account, &history->waits, &scratch);
         pool_profile(history, thread);
         retention_free_thread(thread);
         history->exited--;
     }
     history->threads.len = kept;
+    tally_free(&scratch);
 
     kept = 0;
     VEC_EACH (process, history->processes) {
         if ((*process)->gone && !(*process)->root && !(*process)->threads)
-            free(*process);
+            retention_free_process(*process);
         else
             history->processes.at[kept++] = *process;
     }
@@ -114,6 +123,8 @@ static size_t each_series(struct history *history, size_t (*visit)(const struct 
            cursor = 0;
     VEC_EACH (thread, history->threads)
         sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile);
+    VEC_EACH (process, history->processes)
+        sum += visit(history, &(*process)->throttling);
     for (struct lock *lock; (lock = map_next(&history->waits.locks.by_key, &cursor));)
         sum += visit(history, &lock->waiter_histogram) + visit(history, &lock->holders);
     return sum;
@@ -124,29 +135,30 @@ static size_t size_of(const struct history *history, struct time_series *series)
     return series->buckets.len * sizeof *series->buckets.at;
 }
 
-/* A ledger tidies itself as it grows; this is for a new grain, and those that have stopped. */
-static size_t tidy(const struct history *history, struct time_series *series)
+/* A time series compacts itself as it grows; this is for a new resolution, and those that have
+ * stopped. */
+static size_t compact(const struct history *history, struct time_series *series)
 {
-    enum { WORTH_TIDYING = 16 };
+    enum { WORTH_COMPACTING = 16 };
     size_t len = series->buckets.len;
     bool coarsened = series->resolution != history->resolution;
     series->resolution = history->resolution;
-    if (len > WORTH_TIDYING &&
-        (coarsened || series->buckets.at[len - 1].to * SLOT < history->tick.now - WEIGH_INTERVAL))
-        time_series_tidy(series, history->tick.now);
+    if (len > WORTH_COMPACTING &&
+        (coarsened || series->buckets.at[len - 1].to * SLOT < history->tick.now - MEASURE_INTERVAL))
+        time_series_compact(series, history->tick.now);
     return size_of(history, series);
 }
 
 static void thin_history(struct history *history)
 {
-    nanos now = history->weighed_at = history->tick.now;
-    bool tidying = now - history->tidied_at >= TIDY_INTERVAL;
-    history->tidied_at = tidying ? now : history->tidied_at;
-    size_t size = each_series(history, tidying ? tidy : size_of);
+    nanos now = history->measured_at = history->tick.now;
+    bool compacting = now - history->compacted_at >= COMPACT_INTERVAL;
+    history->compacted_at = compacting ? now : history->compacted_at;
+    size_t size = each_series(history, compacting ? compact : size_of);
     if (size > MAX_HISTORY && history->resolution != RESOLUTION_KEEP &&
         history->resolution < RESOLUTION_COARSEST) {
         history->resolution++;
-        each_series(history, tidy);
+        each_series(history, compact);
     }
 }
 
@@ -164,8 +176,8 @@ static int compare_weights(const void *left, const void *right)
 static void weigh(const struct account *account, struct weight *weights)
 {
     VEC_EACH (bucket, account->series.buckets)
-        if (bucket->what >= TIME_WAIT)
-            weights[bucket->what - TIME_WAIT].seconds += bucket->amount;
+        if (bucket->key >= TIME_WAIT)
+            weights[bucket->key - TIME_WAIT].seconds += bucket->amount;
     if (account->wait)
         weights[account->wait->id].seconds = INFINITY;
 }
@@ -173,8 +185,8 @@ static void weigh(const struct account *account, struct weight *weights)
 static void relabel(struct account *account, const uint32_t *ids, const struct waits *waits)
 {
     VEC_EACH (bucket, account->series.buckets)
-        if (bucket->what >= TIME_WAIT)
-            bucket->what = TIME_WAIT + ids[bucket->what - TIME_WAIT];
+        if (bucket->key >= TIME_WAIT)
+            bucket->key = TIME_WAIT + ids[bucket->key - TIME_WAIT];
     if (account->recent)
         account->recent = waits->by_id.at[ids[account->recent->id]];
 }
@@ -220,7 +232,7 @@ void retention_run(struct history *history, bool threads_ended)
 {
     if (threads_ended)
         forget_exited(history);
-    if (history->tick.now - history->weighed_at >= WEIGH_INTERVAL)
+    if (history->tick.now - history->measured_at >= MEASURE_INTERVAL)
         thin_history(history);
     if (history->waits.by_evidence.len > history->waits_kept + MAX_WAITS / 2 &&
         history->waits.by_evidence.len > MAX_WAITS)

@@ -7,7 +7,7 @@ enum {
     RECENT_SLOTS = 6000, /* ten minutes */
     TIERS = 4,
     MAX_PIECES = 3, /* that one addition makes */
-    WORTH_TIDYING = 64,
+    WORTH_COMPACTING = 64,
 };
 
 /* Single slots go back this far, and then cells of a second. Cells of a fixed width make up the ten
@@ -46,7 +46,7 @@ static struct grid grid_at(nanos time, enum resolution resolution)
     return grid;
 }
 
-/* The cell that holds `slot`, as a charge of nothing. */
+/* The cell that holds `slot`, as a bucket of nothing. */
 static struct bucket cell_of(const struct grid *grid, uint32_t slot)
 {
     const struct tier *tier = grid->tiers;
@@ -70,10 +70,10 @@ static int compare_buckets(const struct bucket *a, const struct bucket *b)
 {
     if (a->to != b->to)
         return ORDER(a->to, b->to);
-    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->what, b->what);
+    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->key, b->key);
 }
 
-/* How many charges go before this one. Most belong near the end, so the search starts there. */
+/* How many buckets go before this one. Most belong near the end, so the search starts there. */
 static size_t place_of(const struct time_series *series, const struct bucket *bucket)
 {
     const struct bucket *at = series->buckets.at;
@@ -116,15 +116,15 @@ static void spread(const struct grid *grid, const struct bucket *bucket, struct 
         if (piece.from == from && piece.to < bucket->to)
             piece.to = cell_of(grid, bucket->to).from;
         uint32_t to = piece.to < bucket->to ? piece.to : bucket->to;
-        piece.what = bucket->what;
+        piece.key = bucket->key;
         piece.amount = (float)(rate * (to - from));
         insert(into, piece);
         from = to;
     }
 }
 
-/* Leaves room for `spare` more charges for each that is kept. */
-static void tidy(struct time_series *series, nanos now, double spare)
+/* Leaves room for `spare` more buckets for each that is kept. */
+static void compact(struct time_series *series, nanos now, double spare)
 {
     struct grid grid = grid_at(now, series->resolution);
     struct time_series fresh = {.resolution = series->resolution};
@@ -140,18 +140,18 @@ static void tidy(struct time_series *series, nanos now, double spare)
     time_series_free(&fresh);
 }
 
-void time_series_tidy(struct time_series *series, nanos now)
+void time_series_compact(struct time_series *series, nanos now)
 {
-    tidy(series, now, 0);
+    compact(series, now, 0);
 }
 
-void time_series_add(struct time_series *series, struct range span, uint32_t what, double amount)
+void time_series_add(struct time_series *series, struct range span, uint32_t key, double amount)
 {
     if (amount <= 0 || span.to <= span.from)
         return;
     size_t len = series->buckets.len;
-    if (len >= WORTH_TIDYING && len + MAX_PIECES > series->buckets.cap)
-        tidy(series, (nanos)(series->buckets.at[len - 1].to - 1) * SLOT, 0.25);
+    if (len >= WORTH_COMPACTING && len + MAX_PIECES > series->buckets.cap)
+        compact(series, (nanos)(series->buckets.at[len - 1].to - 1) * SLOT, 0.25);
     double rate = amount / (double)(span.to - span.from);
     /* The pieces are the end of one slot, whole slots, and the start of another. */
     for (nanos from = span.from; from < span.to;) {
@@ -159,7 +159,7 @@ void time_series_add(struct time_series *series, struct range span, uint32_t wha
         if (to <= from || to > span.to)
             to = span.to;
         insert(series, (struct bucket){(uint32_t)(from / SLOT), (uint32_t)((to + SLOT - 1) / SLOT),
-                                       what, (float)(rate * (double)(to - from))});
+                                       key, (float)(rate * (double)(to - from))});
         from = to;
     }
 }
@@ -169,10 +169,12 @@ void time_series_free(struct time_series *series)
     VEC_FREE(series->buckets);
 }
 
-void time_series_sum(const struct time_series *series, struct range range, struct tally *tally)
+/* Sums the buckets in `range` into `tally`. Without one, returns the sum of those with `key`. */
+static double sum(const struct time_series *series, struct range range, struct tally *tally,
+                  uint32_t key)
 {
     if (range.to <= range.from)
-        return;
+        return 0;
     uint32_t from = (uint32_t)(range.from / SLOT), to = (uint32_t)((range.to + SLOT - 1) / SLOT);
     size_t low = 0;
     for (size_t high = series->buckets.len; low < high;) {
@@ -182,6 +184,7 @@ void time_series_sum(const struct time_series *series, struct range range, struc
         else
             low = middle + 1;
     }
+    double total = 0;
     for (size_t i = low; i < series->buckets.len; i++) {
         const struct bucket *bucket = &series->buckets.at[i];
         if (bucket->from >= to) {
@@ -191,31 +194,46 @@ void time_series_sum(const struct time_series *series, struct range range, struc
         }
         uint32_t shared =
             (bucket->to < to ? bucket->to : to) - (bucket->from > from ? bucket->from : from);
-        tally_add(tally, bucket->what,
-                  (double)bucket->amount * shared / (bucket->to - bucket->from));
+        double amount = (double)bucket->amount * shared / (bucket->to - bucket->from);
+        if (tally)
+            tally_add(tally, bucket->key, amount);
+        else if (bucket->key == key)
+            total += amount;
     }
+    return total;
 }
 
-void tally_add(struct tally *tally, uint32_t what, double amount)
+void time_series_sum(const struct time_series *series, struct range range, struct tally *tally)
+{
+    tally_clear(tally);
+    sum(series, range, tally, 0);
+}
+
+double time_series_total(const struct time_series *series, struct range range, uint32_t key)
+{
+    return sum(series, range, NULL, key);
+}
+
+void tally_add(struct tally *tally, uint32_t key, double amount)
 {
     if (amount <= 0)
         return;
-    while (tally->sums.len <= what)
+    while (tally->sums.len <= key)
         VEC_PUSH(tally->sums, 0);
-    if (tally->sums.at[what] == 0)
-        VEC_PUSH(tally->used, what);
-    tally->sums.at[what] += amount;
+    if (tally->sums.at[key] == 0)
+        VEC_PUSH(tally->used, key);
+    tally->sums.at[key] += amount;
 }
 
-double tally_get(const struct tally *tally, uint32_t what)
+double tally_get(const struct tally *tally, uint32_t key)
 {
-    return what < tally->sums.len ? tally->sums.at[what] : 0;
+    return key < tally->sums.len ? tally->sums.at[key] : 0;
 }
 
 void tally_clear(struct tally *tally)
 {
-    VEC_EACH (what, tally->used)
-        tally->sums.at[*what] = 0;
+    VEC_EACH (key, tally->used)
+        tally->sums.at[*key] = 0;
     tally->used.len = 0;
 }
 

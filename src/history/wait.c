@@ -1,38 +1,47 @@
 #include "threadtop/history/wait.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 enum { MAX_CLASSIFIED = 100000 };
 
+static const char *copy_text(const char *text)
+{
+    return text ? mem_strdup(text) : NULL;
+}
+
 static struct wait *add(struct waits *waits, struct wait wait)
 {
-    const struct verdict *verdict = wait.verdict;
-    uint64_t kind = hash_text(hash_number(verdict->state, verdict->idle), verdict->reason);
-    kind = hash_text(hash_text(kind, wait.wchan), wait.syscall);
-    wait.aggregate_key = hash_number(kind, wait.peer != 0);
+    uint64_t base = hash_text(hash_text(wait.kind->id, wait.wchan), wait.syscall);
+    uint64_t label = resource_label_hash(&wait.resource);
+    wait.aggregate_key = hash_number(base, resource_peer_process(&wait.resource) != 0);
     wait.key = wait.aggregate
                    ? wait.aggregate_key
-                   : hash_number(hash_text(kind, wait.target), wait.lock ? wait.lock->key : 0);
+                   : hash_number(hash_number(base, label), wait.lock ? wait.lock->key : 0);
+    wait.resource.name = copy_text(wait.resource.name);
+    wait.resource.peer.name = copy_text(wait.resource.peer.name);
     if (!waits->free_ids.len) {
         VEC_PUSH(waits->free_ids, (uint32_t)waits->by_id.len);
         VEC_PUSH(waits->by_id, NULL);
     }
     wait.id = waits->free_ids.at[--waits->free_ids.len];
-    struct wait *kept = waits->by_id.at[wait.id] = NEW(struct wait);
+    struct wait *kept = NEW(struct wait);
     *kept = wait;
+    waits->by_id.at[wait.id] = kept;
     map_put(&waits->by_evidence, wait.evidence, kept);
     return kept;
 }
 
-void waits_init(struct waits *waits)
+void waits_init(struct waits *waits, struct classifier classifier)
 {
-    static const struct verdict brief = {STATE_UNKNOWN, "too brief to sample", IDLE_UNKNOWN};
-    static const struct verdict delay = {STATE_RUNNABLE, "CPU taken away", IDLE_NO};
-    static const struct verdict gap = {STATE_UNKNOWN, "gap in the samples", IDLE_UNKNOWN};
-    *waits = (struct waits){0};
-    add(waits, (struct wait){.evidence = WAIT_BRIEF, .verdict = &brief});
-    add(waits, (struct wait){.evidence = WAIT_DELAY, .verdict = &delay});
-    add(waits, (struct wait){.evidence = WAIT_GAP, .verdict = &gap, .in_gap = true});
+    static const enum wait_kind_id unsampled[] = {
+        [WAIT_ID_TOO_BRIEF] = WAIT_TOO_BRIEF,
+        [WAIT_ID_CPU_TAKEN] = WAIT_CPU_TAKEN,
+        [WAIT_ID_GAP] = WAIT_GAP,
+    };
+    *waits = (struct waits){.classifier = classifier};
+    for (size_t id = 0; id < ARRAY_LEN(unsampled); id++)
+        add(waits, (struct wait){.evidence = id, .kind = &wait_kinds[unsampled[id]]});
 }
 
 void waits_drop(struct waits *waits, uint32_t id)
@@ -41,7 +50,8 @@ void waits_drop(struct waits *waits, uint32_t id)
     map_remove(&waits->by_evidence, wait->evidence);
     if (wait->lock)
         locks_release(&waits->locks, wait->lock);
-    free(wait->target);
+    free((char *)wait->resource.name);
+    free((char *)wait->resource.peer.name);
     free(wait);
     waits->by_id.at[id] = NULL;
     VEC_PUSH(waits->free_ids, id);
@@ -60,86 +70,100 @@ void waits_free(struct waits *waits)
     locks_free(&waits->locks);
 }
 
-/* Classifying is the dear part, so it is done once for each note. */
-static const struct wait *find_general(struct waits *waits,
-                                       const struct wait_evidence *evidence_seen)
+static uint64_t hash_without_detail(const struct wait_evidence *evidence, bool brief)
 {
-    const struct resource *resource = &evidence_seen->detail.resource;
-    uint64_t seen = hash_text(hash_text((uint8_t)evidence_seen->letter, evidence_seen->call),
-                              evidence_seen->wchan);
-    const struct condition *condition = &evidence_seen->condition;
-    seen = hash_number(seen, condition->freezer * 4 + condition->dumping_core * 2 +
-                                 condition->kernel_thread);
-    seen = hash_number(seen, evidence_seen->brief);
-    uint64_t detailed_key =
-        hash_number(hash_number(seen, resource->kind * 8 + resource->writing * 4 +
-                                          resource->timed * 2 + resource->needs_stack),
-                    evidence_seen->detail.stack ? evidence_seen->detail.stack->key : 0);
-    struct wait *wait = map_get(&waits->by_detail, detailed_key);
+    const struct condition *condition = &evidence->condition;
+    uint64_t flags = (uint64_t)condition->freezer << 3 | (uint64_t)condition->dumping_core << 2 |
+                     (uint64_t)condition->kernel_thread << 1 | brief;
+    uint64_t hash = hash_text((uint8_t)evidence->letter, evidence->call);
+    return hash_number(hash_text(hash, evidence->wchan), flags);
+}
+
+/* Folds in all of a detail that a classifier may depend on. */
+static uint64_t hash_detail(uint64_t hash, const struct wait_detail *detail)
+{
+    const struct resource *resource = &detail->resource;
+    uint64_t flags = (uint64_t)resource->kind << 3 | (uint64_t)resource->writing << 2 |
+                     (uint64_t)resource->timed << 1 | resource->needs_stack;
+    return hash_number(hash_number(hash, flags), detail->stack ? detail->stack->key : 0);
+}
+
+static struct wait *add_general(struct waits *waits, const struct wait_evidence *evidence,
+                                struct wait wait)
+{
+    wait.letter = evidence->letter;
+    wait.condition = evidence->condition;
+    wait.call = strings_keep(&waits->strings, evidence->call);
+    wait.wchan = strings_keep(&waits->strings, evidence->wchan);
+    wait.syscall = wait.call && *wait.call != *FAULT_CALL ? wait.call : NULL;
+    wait.unreadable =
+        wait.letter == 'S' && !wait.call && !wait.wchan && wait.kind->state == STATE_UNKNOWN;
+    return add(waits, wait);
+}
+
+/* Classifying is slow, so its result is cached. */
+static const struct wait *find_general(struct waits *waits, const struct wait_evidence *evidence,
+                                       bool brief)
+{
+    uint64_t plain = hash_without_detail(evidence, brief);
+    uint64_t detailed = hash_detail(plain, &evidence->detail);
+    struct wait *wait = map_get(&waits->by_detail, detailed);
     if (wait)
         return wait;
 
-    const struct verdict *verdict = classify(evidence_seen);
-    uint64_t evidence = hash_number(seen, (uintptr_t)verdict);
-    wait = map_get(&waits->by_evidence, evidence);
-    if (!wait) {
-        const char *call = strings_keep(&waits->strings, evidence_seen->call);
-        wait =
-            add(waits, (struct wait){
-                           .evidence = evidence,
-                           .verdict = verdict,
-                           .letter = evidence_seen->letter,
-                           .condition = *condition,
-                           .brief = evidence_seen->brief,
-                           .call = call,
-                           .wchan = strings_keep(&waits->strings, evidence_seen->wchan),
-                           .syscall = call && *call != *FAULT_CALL ? call : NULL,
-                           .unreadable = evidence_seen->letter == 'S' && !call &&
-                                         !evidence_seen->wchan && verdict->state == STATE_UNKNOWN,
-                       });
-    }
+    const struct wait_kind *kind = waits->classifier.classify(evidence, waits->classifier.context);
+    uint64_t hash = hash_number(plain, kind->id);
+    wait = map_get(&waits->by_evidence, hash);
+    if (!wait)
+        wait = add_general(waits, evidence,
+                           (struct wait){.evidence = hash, .kind = kind, .brief = brief});
     if (waits->by_detail.len >= MAX_CLASSIFIED)
         map_free(&waits->by_detail);
-    map_put(&waits->by_detail, detailed_key, wait);
+    map_put(&waits->by_detail, detailed, wait);
     return wait;
 }
 
-static const struct wait *find(struct waits *waits, const struct wait_evidence *evidence_seen,
-                               pid_t pid)
+static bool is_on_lock(const struct wait_kind *kind, const struct resource *resource)
 {
-    const struct wait *general = find_general(waits, evidence_seen);
-    const struct verdict *verdict = general->verdict;
-    const struct resource *resource = &evidence_seen->detail.resource;
-    const struct stack *stack = evidence_seen->detail.stack;
-    bool on_lock = verdict->scattered ||
-                   (resource->kind && verdict->state == STATE_FUTEX && verdict->idle == IDLE_NO);
-    bool on_descriptor = resource->kind >= RESOURCE_FILE && verdict->state != STATE_STOPPED;
-    const char *target = on_descriptor ? resource->name : NULL;
-    if (!on_lock && !target && !stack)
+    if (wait_kind_has_no_address(kind))
+        return true;
+    return resource->kind != RESOURCE_NONE && kind->state == STATE_FUTEX &&
+           (kind->cause == CAUSE_LOCK || kind->cause == CAUSE_BARRIER);
+}
+
+static const struct wait *find(struct waits *waits, const struct wait_evidence *evidence,
+                               bool brief, pid_t pid)
+{
+    const struct wait *general = find_general(waits, evidence, brief);
+    const struct wait_kind *kind = general->kind;
+    const struct resource *resource = &evidence->detail.resource;
+    const struct stack *stack = evidence->detail.stack;
+    uint64_t lock = is_on_lock(kind, resource) ? lock_key(pid, resource, kind) : 0;
+    uint64_t label = kind->state == STATE_STOPPED ? 0 : resource_label_hash(resource);
+    if (!lock && !label && !stack)
         return general;
 
-    uint64_t lock = on_lock ? lock_key(pid, resource->address, verdict) : 0;
-    uint64_t evidence = hash_text(hash_number(general->evidence, lock), target);
-    evidence = hash_number(evidence, stack ? stack->key : 0);
-    struct wait *wait = map_get(&waits->by_evidence, evidence);
+    uint64_t hash = hash_number(hash_number(general->evidence, lock), label);
+    hash = hash_number(hash, stack ? stack->key : 0);
+    struct wait *wait = map_get(&waits->by_evidence, hash);
     if (!wait) {
         struct wait detailed = *general;
-        detailed.evidence = evidence;
+        detailed.evidence = hash;
         detailed.general = general;
-        detailed.target = target ? mem_strdup(target) : NULL;
-        detailed.peer = target ? resource->peer : 0;
-        detailed.lock = on_lock ? locks_use(&waits->locks, pid, resource->address, verdict) : NULL;
+        detailed.resource = label ? *resource : (struct resource){0};
+        detailed.lock = lock ? locks_use(&waits->locks, pid, resource, kind) : NULL;
         detailed.stack = stack;
         wait = add(waits, detailed);
     }
-    if (on_lock)
-        lock_describe(wait->lock, verdict, resource);
+    if (lock)
+        lock_describe(wait->lock, kind, resource);
     return wait;
 }
 
 const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait)
 {
-    bool has_resource = !wait->aggregate && (wait->lock || wait->target);
+    assert(wait->general);
+    bool has_resource = !wait->aggregate && (wait->lock || resource_has_label(&wait->resource));
     if (!has_resource && !wait->aggregate)
         return wait->general;
     const struct stack *stack = has_resource ? wait->stack : NULL;
@@ -151,7 +175,6 @@ const struct wait *waits_coarsen(struct waits *waits, const struct wait *wait)
     struct wait aggregate = *wait;
     aggregate.evidence = evidence;
     aggregate.general = stack ? wait->general : NULL;
-    aggregate.target = wait->target ? mem_strdup(wait->target) : NULL;
     aggregate.lock = NULL;
     aggregate.stack = stack;
     aggregate.aggregate = true;
@@ -166,17 +189,21 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
         snprintf(numbered, sizeof numbered, "syscall_%d", thread->call.number);
         name = numbered;
     }
-    return find(waits,
-                &(struct wait_evidence){thread->letter, name, thread->wchan, thread->detail,
-                                        thread->condition, thread->brief},
-                thread->pid);
+    struct wait_evidence evidence = {.letter = thread->letter,
+                                     .call = name,
+                                     .wchan = thread->wchan,
+                                     .detail = thread->detail,
+                                     .condition = thread->condition};
+    return find(waits, &evidence, thread->brief, thread->pid);
 }
 
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
                                   const struct wait_detail *detail)
 {
-    return find(waits,
-                &(struct wait_evidence){wait->letter, wait->call, wait->wchan, *detail,
-                                        wait->condition, wait->brief},
-                pid);
+    struct wait_evidence evidence = {.letter = wait->letter,
+                                     .call = wait->call,
+                                     .wchan = wait->wchan,
+                                     .detail = *detail,
+                                     .condition = wait->condition};
+    return find(waits, &evidence, wait->brief, pid);
 }

@@ -22,7 +22,9 @@ enum {
 
 struct answer {
     enum resource_kind kind;
-    pid_t peer;
+    struct related_task peer;
+    char peer_name[NAME_SIZE];
+    int port;
     nanos expires;
     char name[DESCRIPTOR_NAME_SIZE];
 };
@@ -40,12 +42,10 @@ static bool read_link(int dir, const char *path, char *link)
     return len > 0;
 }
 
-static void name_process(pid_t pid, char *text, size_t size)
+static void name_process(pid_t pid, char name[NAME_SIZE])
 {
-    char name[NAME_SIZE];
-    ssize_t len = file_read(name, sizeof name, "/proc/%d/comm", pid);
-    snprintf(text, size, "%.*s (pid %d)", len > 1 ? (int)len - 1 : 7, len > 1 ? name : "process",
-             pid);
+    ssize_t len = file_read(name, NAME_SIZE, "/proc/%d/comm", pid);
+    name[len > 0 ? len - 1 : 0] = '\0';
 }
 
 /* A descriptor's link has the permissions that it was opened with. */
@@ -104,11 +104,10 @@ static void describe_pipe(const struct job *job, const char *link, bool reading,
 {
     pid_t peer = find_other_end(job->pid, link, reading ? S_IWUSR : S_IRUSR);
     answer->kind = peer == job->pid ? RESOURCE_OWN_PIPE : RESOURCE_PIPE;
-    answer->peer = peer;
-    if (peer == job->pid)
-        snprintf(answer->name, sizeof answer->name, "this process");
-    else if (peer)
-        name_process(peer, answer->name, sizeof answer->name);
+    answer->peer = (struct related_task){
+        .task = task_of_process(peer), .role = reading ? ROLE_WRITES : ROLE_READS, .certain = true};
+    if (peer && peer != job->pid)
+        name_process(peer, answer->peer_name);
 }
 
 static bool is_terminal(const struct statx *status)
@@ -146,7 +145,8 @@ static const struct answer *ask(struct descriptors *descriptors, const struct jo
         describe_pipe(job, link, reading, answer);
         return answer;
     }
-    answer->kind = socket_describe(&descriptors->sockets, job, path, status->stx_ino, answer->name);
+    answer->kind = socket_describe(&descriptors->sockets, job, path, status->stx_ino, answer->name,
+                                   &answer->port);
     answer->expires = answer->kind == RESOURCE_NONE ? 0 : clock_now() + SOCKET_LIFE;
     return answer;
 }
@@ -161,7 +161,8 @@ void descriptor_describe(struct descriptors *descriptors, struct job *job, int f
     const char *name = link;
     if (S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode)) {
         const struct answer *answer = ask(descriptors, job, path, link, &status);
-        *resource = (struct resource){answer->kind, .peer = answer->peer};
+        *resource = (struct resource){answer->kind, .port = answer->port, .peer = answer->peer};
+        memcpy(job->peer_name, answer->peer_name, sizeof job->peer_name);
         if (resource->kind == RESOURCE_PIPE && fd == STDIN_FILENO)
             resource->kind = RESOURCE_STDIN;
         name = answer->name;
@@ -206,7 +207,7 @@ static pid_t find_lock_holder(pid_t waiter, uint64_t inode)
 
 void descriptor_add_lock_holder(struct job *job, int fd)
 {
-    char path[64], holder[DESCRIPTOR_NAME_SIZE];
+    char path[64];
     struct statx status;
     pid_t pid = job->name && stat_descriptor(job, fd, path, &status)
                     ? find_lock_holder(job->pid, status.stx_ino)
@@ -214,13 +215,9 @@ void descriptor_add_lock_holder(struct job *job, int fd)
     if (pid <= 0)
         return;
     /* flock records who took the lock, and a child that inherited the file may be what keeps it. */
-    name_process(pid, holder, sizeof holder);
-    bool alive = getpgid(pid) >= 0;
-    char *name = NULL;
-    if (asprintf(&name, "%s, %s %s%s", job->name, alive ? "held by" : "taken by", holder,
-                 alive ? "" : " and inherited") < 0)
-        return;
-    free(job->name);
-    job->name = name;
-    job->detail.resource.peer = alive ? pid : 0;
+    name_process(pid, job->peer_name);
+    job->detail.resource.peer = (struct related_task){.task = task_of_process(pid),
+                                                      .role = ROLE_HOLDS,
+                                                      .certain = true,
+                                                      .gone = getpgid(pid) < 0};
 }

@@ -136,7 +136,8 @@ static bool was_accepted(const struct socket_table *table, const struct connecti
 }
 
 static enum resource_kind describe_internet(struct map *tables, const struct job *job,
-                                            const char *protocol, uint64_t inode, char *name)
+                                            const char *protocol, uint64_t inode, char *name,
+                                            int *port)
 {
     bool six = strstr(protocol, "v6"), udp = *protocol == 'U';
     uint64_t key = hash_number(namespace_of(job->pid, job->tid), six * 2 + udp);
@@ -165,9 +166,8 @@ static enum resource_kind describe_internet(struct map *tables, const struct job
         return RESOURCE_OUTBOUND;
     }
     /* Without the client's port, which would make each connection a wait of its own. */
-    char client[INET6_ADDRSTRLEN];
-    name_endpoint(&connection->remote, six, false, client, sizeof client);
-    snprintf(name, DESCRIPTOR_NAME_SIZE, "%s on port %u", client, connection->local.port);
+    name_endpoint(&connection->remote, six, false, name, DESCRIPTOR_NAME_SIZE);
+    *port = connection->local.port;
     return RESOURCE_ACCEPTED;
 }
 
@@ -228,13 +228,13 @@ static enum resource_kind describe_unix(uint64_t inode, char *name)
 }
 
 enum resource_kind socket_describe(struct map *tables, const struct job *job, const char *path,
-                                   uint64_t inode, char *name)
+                                   uint64_t inode, char *name, int *port)
 {
     char protocol[32] = "";
     if (getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) < 0)
         return RESOURCE_SOCKET;
     if (text_listed("TCP TCPv6 UDP UDPv6", protocol))
-        return describe_internet(tables, job, protocol, inode, name);
+        return describe_internet(tables, job, protocol, inode, name, port);
     if (text_listed("UNIX*", protocol))
         return describe_unix(inode, name);
     return RESOURCE_SOCKET;

@@ -1,6 +1,7 @@
 #include "threadtop/record/playback.h"
 
-#include "threadtop/record/fields.h"
+#include "line_kinds.h"
+#include "upgrade_v1.h"
 
 #include <string.h>
 
@@ -22,7 +23,7 @@ struct playback {
 
     struct sample state, sample;
     struct arena text; /* the sample's strings */
-    struct lock_reading lock;
+    struct relation relation;
     struct states processes, threads, late_details;
     struct machine_sample machine; /* the last reading */
     VEC(pid_t) order;              /* of the live processes, as they first appeared */
@@ -43,7 +44,8 @@ static const struct stack *stack_of(void *context, json_int_t number)
 struct playback *playback_new(nanos from)
 {
     struct playback *playback = NEW(struct playback);
-    *playback = (struct playback){.from = from, .origin = -1, .coder = {NULL, stack_of, playback}};
+    *playback = (struct playback){
+        .from = from, .origin = -1, .coder = {.stack_of = stack_of, .context = playback}};
     return playback;
 }
 
@@ -76,6 +78,7 @@ static bool take_header(struct playback *playback, const json_t *line, struct er
                     "this, which reads up to %d",
                     (long long)version, RECORDING_VERSION);
     playback->has_header = true;
+    playback->coder.version = (int)version;
     return true;
 }
 
@@ -90,14 +93,14 @@ static bool has_room_for_stacks(const struct playback *playback, struct error *e
 static bool take_frame(struct playback *playback, const json_t *line, struct error *error)
 {
     struct frame frame = {0};
-    bool good = fields_decode(&frame_kind, &playback->coder, &frame, line, error) &&
+    bool good = fields_decode(&frame_lines, &playback->coder, &frame, line, error) &&
                 (frame.key == playback->frames.len + 1 ||
                  FAIL(error, "a frame before this one is missing")) &&
                 (frame.module || FAIL(error, "the frame has no module")) &&
                 has_room_for_stacks(playback, error);
     if (good)
         VEC_PUSH(playback->frames, stack_keep_frame(&playback->store, frame));
-    fields_clear(&frame_kind, &frame);
+    fields_clear(&frame_lines, &frame);
     return good;
 }
 
@@ -123,14 +126,15 @@ static bool take_stack(struct playback *playback, const json_t *line, struct err
     return has_room_for_stacks(playback, error);
 }
 
-static pid_t id_in(const json_t *line, const struct kind *kind)
+static pid_t id_in(const struct playback *playback, const json_t *line,
+                   const struct line_kind *kind)
 {
-    return (pid_t)json_integer_value(json_object_get(line, kind_key(kind)));
+    return (pid_t)json_integer_value(json_object_get(line, line_kind_key(kind, &playback->coder)));
 }
 
 static void add_process(struct playback *playback, struct process_sample process)
 {
-    fields_detach(&process_kind, &process, &playback->text);
+    fields_detach(&process_lines, &process, &playback->text);
     process.name = process.name ? process.name : "";
     if (process.event == EVENT_GONE)
         VEC_PUSH(playback->gone, process);
@@ -141,14 +145,14 @@ static void add_process(struct playback *playback, struct process_sample process
 /* Processes are added when the sample closes. But one that ends may have last figures first. */
 static bool take_process(struct playback *playback, const json_t *line, struct error *error)
 {
-    pid_t pid = id_in(line, &process_kind);
+    pid_t pid = id_in(playback, line, &process_lines);
     bool known = map_get(&playback->processes.by_id, (uint64_t)pid);
     struct process_state *state =
-        states_get(&playback->processes, &process_kind, pid, sizeof *state);
+        states_get(&playback->processes, &process_lines, pid, sizeof *state);
     struct process_sample before = state->sample;
     if (!known)
         VEC_PUSH(playback->order, pid);
-    if (!fields_decode(&process_kind, &playback->coder, &state->sample, line, error))
+    if (!fields_decode(&process_lines, &playback->coder, &state->sample, line, error))
         return false;
     if (state->sample.event == EVENT_GONE) {
         before.name = state->sample.name;
@@ -165,16 +169,18 @@ static bool take_process(struct playback *playback, const json_t *line, struct e
 
 static void add_thread(struct playback *playback, struct thread_sample thread)
 {
-    fields_detach(&thread_kind, &thread, &playback->text);
+    fields_detach(&thread_lines, &thread, &playback->text);
+    if (playback->coder.version == 1)
+        upgrade_v1_resource(&thread.detail.resource, thread.pid, &playback->text);
     thread.name = thread.name ? thread.name : "";
     VEC_PUSH(playback->sample.threads, thread);
 }
 
 static bool take_thread(struct playback *playback, const json_t *line, struct error *error)
 {
-    pid_t tid = id_in(line, &thread_kind);
-    struct thread_sample *state = states_get(&playback->threads, &thread_kind, tid, sizeof *state);
-    if (!fields_decode(&thread_kind, &playback->coder, state, line, error))
+    pid_t tid = id_in(playback, line, &thread_lines);
+    struct thread_sample *state = states_get(&playback->threads, &thread_lines, tid, sizeof *state);
+    if (!fields_decode(&thread_lines, &playback->coder, state, line, error))
         return false;
     if (state->event != EVENT_GONE && (!state->letter || !state->pid))
         return FAIL(error, "thread %d changes, but its first line is missing", tid);
@@ -190,35 +196,41 @@ static bool take_thread(struct playback *playback, const json_t *line, struct er
 
 static bool take_detail(struct playback *playback, const json_t *line, struct error *error)
 {
-    pid_t tid = id_in(line, &detail_kind);
+    pid_t tid = id_in(playback, line, &detail_lines);
     states_forget(&playback->late_details, tid);
     struct late_detail *state =
-        states_get(&playback->late_details, &detail_kind, tid, sizeof *state);
-    if (!fields_decode(&detail_kind, &playback->coder, state, line, error))
+        states_get(&playback->late_details, &detail_lines, tid, sizeof *state);
+    if (!fields_decode(&detail_lines, &playback->coder, state, line, error))
         return false;
     struct late_detail detail = *state;
-    fields_detach(&detail_kind, &detail, &playback->text);
+    fields_detach(&detail_lines, &detail, &playback->text);
+    const struct thread_sample *thread = map_get(&playback->threads.by_id, (uint64_t)tid);
+    if (playback->coder.version == 1)
+        upgrade_v1_resource(&detail.detail.resource, thread ? thread->pid : 0, &playback->text);
     VEC_PUSH(playback->sample.late_details, detail);
     /* It is kept only for a start in the middle, which may come while the thread still waits. */
-    if (playback->origin >= 0 || !map_get(&playback->threads.by_id, (uint64_t)tid))
+    if (playback->origin >= 0 || !thread)
         states_forget(&playback->late_details, tid);
     return true;
 }
 
-static bool take_lock(struct playback *playback, const json_t *line, struct error *error)
+static bool take_relation(struct playback *playback, const json_t *line, struct error *error)
 {
-    bool good = fields_decode(&lock_kind, &playback->coder, &playback->lock, line, error);
-    VEC_PUSH(playback->sample.locks, playback->lock);
+    bool good = fields_decode(&relation_lines, &playback->coder, &playback->relation, line, error);
+    struct relation relation = playback->relation;
+    if (playback->coder.version == 1)
+        upgrade_v1_relation(&relation);
+    VEC_PUSH(playback->sample.relations, relation);
     return good;
 }
 
 static bool take_cpu_sample(struct playback *playback, const json_t *line, struct error *error)
 {
     struct cpu_sample cpu_sample = {0};
-    if (!fields_decode(&cpu_sample_kind, &playback->coder, &cpu_sample, line, error))
+    if (!fields_decode(&cpu_sample_lines, &playback->coder, &cpu_sample, line, error))
         return false;
     VEC_PUSH(playback->sample.cpu_samples, cpu_sample);
-    return cpu_sample.stack || FAIL(error, "the hit has no stack");
+    return cpu_sample.stack || FAIL(error, "the CPU sample has no stack");
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -230,8 +242,8 @@ static int compare_threads(const void *a, const void *b)
 static void start_here(struct playback *playback)
 {
     struct sample *sample = &playback->sample;
-    sample->threads.len = sample->late_details.len = sample->locks.len = sample->cpu_samples.len =
-        0;
+    sample->threads.len = sample->late_details.len = sample->relations.len =
+        sample->cpu_samples.len = 0;
     size_t cursor = 0;
     for (const struct thread_sample *state;
          (state = map_next(&playback->threads.by_id, &cursor));) {
@@ -270,7 +282,7 @@ static bool take_sample(struct playback *playback, const json_t *line, struct er
     struct sample *state = &playback->state, *sample = &playback->sample;
     nanos before = state->time;
     state->machine = (struct machine_sample){0};
-    if (!fields_decode(&sample_kind, &playback->coder, state, line, error))
+    if (!fields_decode(&sample_lines, &playback->coder, state, line, error))
         return false;
     if (state->time < before)
         return FAIL(error, "time goes backwards");
@@ -291,8 +303,9 @@ static bool take_sample(struct playback *playback, const json_t *line, struct er
     }
     sample->origin = playback->origin;
     sample->time = state->time - playback->origin;
-    VEC_EACH (lock, sample->locks)
-        lock->asked = lock->asked > playback->origin ? lock->asked - playback->origin : 0;
+    VEC_EACH (relation, sample->relations)
+        relation->asked =
+            relation->asked > playback->origin ? relation->asked - playback->origin : 0;
     return true;
 }
 
@@ -302,35 +315,51 @@ static void clear_sample(struct playback *playback)
     VEC_EACH (process, playback->gone)
         states_forget_threads(&playback->threads, process->pid);
     sample->processes.len = sample->threads.len = playback->gone.len = 0;
-    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
+    sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
     arena_free(&playback->text);
     playback->entries = playback->bytes = 0;
     playback->complete = false;
 }
 
+/* A line that has none of the keys of a sample's entries. */
+static enum line_result take_other_line(struct playback *playback, const json_t *line,
+                                        struct error *error)
+{
+    playback->ended = json_object_get(line, "end");
+    if (playback->ended)
+        return LINE_END;
+    if (json_object_get(line, "format"))
+        error_format(error, "another recording begins here");
+    else if (playback->coder.version == 1 || !json_object_size(line))
+        error_format(error, "this line is of no known kind");
+    else
+        return LINE_TAKEN; /* a later threadtop has added the kind */
+    return LINE_BAD;
+}
+
 static enum line_result take_line(struct playback *playback, const json_t *line,
                                   struct error *error)
 {
+    /* The commonest go first. */
     static const struct {
-        const char *key;
+        const struct line_kind *kind; /* NULL for a stack, which has no table of fields */
         bool (*take)(struct playback *playback, const json_t *line, struct error *error);
-    } takers[] = {{"thread", take_thread},   {"sample", take_sample},  {"process", take_process},
-                  {"hit", take_cpu_sample},  {"lock", take_lock},      {"note", take_detail},
-                  {"new_frame", take_frame}, {"new_stack", take_stack}};
+    } readers[] = {{&thread_lines, take_thread},     {&sample_lines, take_sample},
+                   {&process_lines, take_process},   {&cpu_sample_lines, take_cpu_sample},
+                   {&relation_lines, take_relation}, {&detail_lines, take_detail},
+                   {&frame_lines, take_frame},       {NULL, take_stack}};
     if (!playback->has_header)
         return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;
-    ARRAY_EACH (taker, takers) {
-        if (!json_object_get(line, taker->key))
+    ARRAY_EACH (reader, readers) {
+        const char *key =
+            reader->kind ? line_kind_key(reader->kind, &playback->coder) : "new_stack";
+        if (!json_object_get(line, key))
             continue;
-        if (!taker->take(playback, line, error))
+        if (!reader->take(playback, line, error))
             return LINE_BAD;
         return playback->complete && playback->origin >= 0 ? LINE_SAMPLE : LINE_TAKEN;
     }
-    playback->ended = json_object_get(line, "end");
-    if (!playback->ended)
-        error_format(error, json_object_get(line, "format") ? "another recording begins here"
-                                                            : "this line is of no known kind");
-    return playback->ended ? LINE_END : LINE_BAD;
+    return take_other_line(playback, line, error);
 }
 
 static bool is_within_limits(struct playback *playback, size_t len, struct error *error)

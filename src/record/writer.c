@@ -1,7 +1,7 @@
 #include "threadtop/record/writer.h"
 
 #include "checksum.h"
-#include "threadtop/record/fields.h"
+#include "line_kinds.h"
 
 #include <stdio.h>
 #include <zlib.h>
@@ -19,7 +19,7 @@ struct writer {
     struct coder coder;
 
     struct sample sample;
-    struct lock_reading lock;
+    struct relation relation;
     struct states processes, threads;
     struct indexes frames, stacks;
     VEC(char) text;
@@ -71,7 +71,7 @@ static void put_line_and_flush(struct writer *writer, json_t *line)
     compress_text(writer, checksum, CHECKSUM_LEN, Z_SYNC_FLUSH);
 }
 
-static void put_entry(struct writer *writer, const struct kind *kind, void *state,
+static void put_entry(struct writer *writer, const struct line_kind *kind, void *state,
                       const void *entry)
 {
     put_line(writer, fields_encode(kind, &writer->coder, state, entry));
@@ -84,8 +84,8 @@ static json_int_t number_of_frame(struct writer *writer, const struct frame *fra
     if (index == known) {
         struct frame state = {0}, numbered = *frame;
         numbered.key = index + 1;
-        put_entry(writer, &frame_kind, &state, &numbered);
-        fields_clear(&frame_kind, &state);
+        put_entry(writer, &frame_lines, &state, &numbered);
+        fields_clear(&frame_lines, &state);
     }
     return (json_int_t)index + 1;
 }
@@ -106,21 +106,24 @@ static json_int_t number_of_stack(void *context, const struct stack *stack)
 }
 
 struct writer *writer_new(void (*emit)(void *context, const void *data, size_t len), void *context,
-                          nanos flush_interval)
+                          nanos flush_interval, const struct recording_origin *origin)
 {
     struct writer *writer = NEW(struct writer);
-    *writer = (struct writer){.emit = emit,
-                              .context = context,
-                              .header = {.comment = (Bytef *)CHECKSUM_COMMENT},
-                              .flush_interval = flush_interval,
-                              .flushed_at = -flush_interval,
-                              .coder = {number_of_stack, NULL, writer}};
+    *writer = (struct writer){
+        .emit = emit,
+        .context = context,
+        .header = {.comment = (Bytef *)CHECKSUM_COMMENT},
+        .flush_interval = flush_interval,
+        .flushed_at = -flush_interval,
+        .coder = {.number_of = number_of_stack, .context = writer, .version = RECORDING_VERSION}};
     if (deflateInit2(&writer->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         abort();
     deflateSetHeader(&writer->zlib, &writer->header);
-    put_line(writer,
-             json_pack("{ss si}", "format", RECORDING_FORMAT, "version", RECORDING_VERSION));
+    put_line(writer, json_pack("{ss si so so so so}", "format", RECORDING_FORMAT, "version",
+                               RECORDING_VERSION, "host", json_text(origin->host), "kernel",
+                               json_text(origin->kernel), "machine", json_text(origin->machine),
+                               "threadtop", json_text(origin->version)));
     return writer;
 }
 
@@ -128,8 +131,8 @@ static void put_process(struct writer *writer, const struct process_sample *proc
                         bool last_figures)
 {
     struct process_sample *state =
-        states_get(&writer->processes, &process_kind, process->pid, sizeof *state);
-    json_t *line = fields_encode(&process_kind, &writer->coder, state, process);
+        states_get(&writer->processes, &process_lines, process->pid, sizeof *state);
+    json_t *line = fields_encode(&process_lines, &writer->coder, state, process);
     /* A process that has no line is as it was. */
     if (json_object_size(line) > 1 || process->event != EVENT_CHANGED || last_figures)
         put_line(writer, line);
@@ -143,17 +146,17 @@ static void put_process(struct writer *writer, const struct process_sample *proc
 static void put_thread(struct writer *writer, const struct thread_sample *thread)
 {
     struct thread_sample *state =
-        states_get(&writer->threads, &thread_kind, thread->tid, sizeof *state);
+        states_get(&writer->threads, &thread_lines, thread->tid, sizeof *state);
     struct thread_sample entry = thread->event == EVENT_GONE ? *state : *thread;
     entry.tid = thread->tid;
     entry.event = thread->event;
-    /* A call's arguments are the target's own business. */
+    /* A call's arguments are the target's private data, and are not recorded. */
     entry.call.args[0] = call_is_multiplexed(&entry.call) ? (uint32_t)entry.call.args[0] : 0;
     if (entry.call.status != CALL_INSIDE) {
         entry.call.abi = state->call.abi;
         entry.call.number = state->call.number;
     }
-    put_entry(writer, &thread_kind, state, &entry);
+    put_entry(writer, &thread_lines, state, &entry);
     state->event = EVENT_CHANGED;
     if (thread->event == EVENT_GONE)
         states_forget(&writer->threads, thread->tid);
@@ -167,20 +170,20 @@ bool writer_add(struct writer *writer, const struct sample *sample)
                         process[1].pid == process->pid);
     VEC_EACH (detail, sample->late_details) {
         struct late_detail state = {0};
-        put_entry(writer, &detail_kind, &state, detail);
-        fields_clear(&detail_kind, &state);
+        put_entry(writer, &detail_lines, &state, detail);
+        fields_clear(&detail_lines, &state);
     }
-    VEC_EACH (lock, sample->locks)
-        put_entry(writer, &lock_kind, &writer->lock, lock);
+    VEC_EACH (relation, sample->relations)
+        put_entry(writer, &relation_lines, &writer->relation, relation);
     VEC_EACH (cpu_sample, sample->cpu_samples)
-        put_entry(writer, &cpu_sample_kind, &(struct cpu_sample){0}, cpu_sample);
+        put_entry(writer, &cpu_sample_lines, &(struct cpu_sample){0}, cpu_sample);
     VEC_EACH (thread, sample->threads)
         put_thread(writer, thread);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
             states_forget_threads(&writer->threads, process->pid);
     writer->sample.machine = (struct machine_sample){0};
-    json_t *line = fields_encode(&sample_kind, &writer->coder, &writer->sample, sample);
+    json_t *line = fields_encode(&sample_lines, &writer->coder, &writer->sample, sample);
 
     /* The next sample may be a period away, or half as much again. */
     if (sample->time + sample->period - writer->flushed_at >= writer->flush_interval) {

@@ -1,5 +1,8 @@
 #include "threadtop/report/format.h"
 
+#include "threadtop/analysis/activity.h"
+#include "threadtop/report/finding_text.h"
+
 #include <limits.h>
 #include <math.h>
 
@@ -21,15 +24,7 @@ style style_of_state(enum state state)
 
 style style_of_wait(const struct wait_row *wait)
 {
-    return wait->verdict.idle == IDLE_YES ? DIM : style_of_state(wait->verdict.state);
-}
-
-const char *format_wait_label(const struct wait_row *wait, struct arena *arena)
-{
-    const char *target = wait->aggregate ? "(various)" : wait->target;
-    return arena_printf(arena, "%s%s%s%s", wait->verdict.reason,
-                        wait->verdict.idle == IDLE_YES ? " (idle)" : "", target ? " " : "",
-                        target ? target : "");
+    return wait_row_is_idle(wait) ? DIM : style_of_state(wait->kind->state);
 }
 
 struct range format_cell(nanos end, nanos step, int cells, int cell)
@@ -62,25 +57,26 @@ void format_strip(const struct canvas *canvas, const struct thread_row *row, nan
     const uint64_t *keys = row->member_keys ? row->member_keys : &row->key;
     size_t count = row->member_keys ? row->members : 1;
     size_t stride = (count + MAX_STRIP_MEMBERS - 1) / MAX_STRIP_MEMBERS;
+    struct activity_reader reader = {.history = canvas->history, .summary = canvas->summary};
     for (int cell = 0; cell < cells; cell++) {
         struct activity activity = {0};
         for (size_t i = 0; i < count; i += stride)
-            history_activity(canvas->history, keys[i], format_cell(end, step, cells, cell),
-                             &activity);
+            activity_add_thread(&reader, keys[i], format_cell(end, step, cells, cell), &activity);
         put_activity(canvas->page, &activity);
     }
+    tally_free(&reader.scratch);
 }
 
 style style_of_finding(const struct finding *finding)
 {
-    if (finding->kind <= FINDING_LOCK_ABANDONED)
+    if (finding_severity(finding) == SEVERITY_FATAL)
         return HUE_RED | BOLD;
     return finding_is_warning(finding) ? HUE_AMBER | BOLD : BOLD;
 }
 
 const char *format_finding_mark(const struct finding *finding)
 {
-    if (finding->kind >= FINDING_FUTEX_WAIT && finding->kind <= FINDING_TOO_SHORT)
+    if (finding_severity(finding) == SEVERITY_UNCLEAR)
         return "? ";
     return finding_is_warning(finding) ? "! " : "* ";
 }
@@ -88,12 +84,13 @@ const char *format_finding_mark(const struct finding *finding)
 void format_finding(const struct canvas *canvas, const struct finding *finding)
 {
     struct page *page = canvas->page;
+    struct finding_text text = finding_text(canvas->summary, finding, canvas->scratch);
     page_put(page, style_of_finding(finding), format_finding_mark(finding));
-    page_wrap(page, BOLD, arena_printf(canvas->scratch, "%s.", finding->summary), INT_MAX);
+    page_wrap(page, BOLD, arena_printf(canvas->scratch, "%s.", text.summary), INT_MAX);
     page_put(page, PLAIN, "  ");
-    page_wrap(page, PLAIN, finding->evidence, INT_MAX);
+    page_wrap(page, PLAIN, text.evidence, INT_MAX);
     page_put(page, PLAIN, "  Next: ");
-    page_wrap(page, PLAIN, finding->advice, INT_MAX);
+    page_wrap(page, PLAIN, text.advice, INT_MAX);
 }
 
 struct bar {
@@ -101,7 +98,7 @@ struct bar {
     double share;
 };
 
-/* Over the counts that have any time to speak of. Returns how many buckets there are. */
+/* Over the counts that have any time to speak of. Returns how many bars there are. */
 static size_t fill_bars(const double *shares, size_t count, struct bar *bars, size_t max)
 {
     const double shown = 0.005;

@@ -1,7 +1,9 @@
 #include "threadtop/report/header.h"
 
 #include "threadtop/base/text.h"
+#include "threadtop/report/finding_text.h"
 #include "threadtop/report/format.h"
+#include "threadtop/report/missing.h"
 
 #include <limits.h>
 #include <math.h>
@@ -74,10 +76,10 @@ void header_states(const struct canvas *canvas)
                                     summary->states[state]);
         width += (int)strlen(parts[state]);
     }
-    /* Where room is short, states with nothing in them give way, the rarest first. */
+    /* Where room is short, states with nothing in them give way, from the right. */
     for (int state = STATES - 1; state > STATE_RUNNING; state--) {
         if (summary->states[state] < SHOWN &&
-            (state >= STATE_STOPPED || width - 2 > canvas->page->width)) {
+            (state_info[state].rare || width - 2 > canvas->page->width)) {
             width -= (int)strlen(parts[state]);
             parts[state] = NULL;
         }
@@ -114,8 +116,7 @@ void header_machine(const struct canvas *canvas)
 
 static bool same_channel(const struct wait_row *a, const struct wait_row *b)
 {
-    return strcmp(a->wchan, b->wchan) == 0 &&
-           (a->verdict.idle == IDLE_YES) == (b->verdict.idle == IDLE_YES);
+    return strcmp(a->wchan, b->wchan) == 0 && (wait_row_is_idle(a)) == (wait_row_is_idle(b));
 }
 
 void header_wait_channels(const struct canvas *canvas)
@@ -135,7 +136,7 @@ void header_wait_channels(const struct canvas *canvas)
     }
     page_put(canvas->page, PLAIN, count ? "Top wait channels:" : "No wait channels seen");
     for (const struct wait_time *channel = channels; channel < channels + count; channel++) {
-        bool idle = channel->wait->verdict.idle == IDLE_YES;
+        bool idle = wait_row_is_idle(channel->wait);
         if (channel->mean_threads >= SHOWN &&
             !page_offer(canvas->page, style_of_wait(channel->wait), " %s %.1f%s ",
                         channel->wait->wchan, channel->mean_threads, idle ? " (idle)" : ""))
@@ -160,7 +161,9 @@ void header_findings(const struct canvas *canvas, int lines)
         const struct finding *finding = &canvas->summary->findings.at[i];
         int left = (int)(end - page->line_ends.len);
         page_put(page, style_of_finding(finding), format_finding_mark(finding));
-        page_wrap(page, i ? PLAIN : BOLD, finding->summary, left - (!i && count > 1 && left > 1));
+        page_wrap(page, i ? PLAIN : BOLD,
+                  finding_text(canvas->summary, finding, canvas->scratch).summary,
+                  left - (!i && count > 1 && left > 1));
     }
     while (page->line_ends.len < end)
         page_newline(page);
@@ -169,12 +172,14 @@ void header_findings(const struct canvas *canvas, int lines)
 void header_missing(const struct canvas *canvas)
 {
     const struct summary *summary = canvas->summary;
-    if (summary->missing.len || summary->slowed)
+    missing_list list = missing_of_summary(summary, canvas->scratch);
+    if (list.len || summary->slowed)
         page_newline(canvas->page);
-    VEC_EACH (missing, summary->missing)
+    VEC_EACH (missing, list)
         page_wrap(canvas->page, PLAIN,
                   arena_printf(canvas->scratch, "Missing %s: %s.", missing->source, missing->why),
                   INT_MAX);
+    VEC_FREE(list);
     if (summary->slowed)
         page_wrap(canvas->page, PLAIN, "The rate was lowered to stay within --max-overhead.",
                   INT_MAX);

@@ -1,5 +1,8 @@
 /* The keys are a public interface, described in doc/json.md. */
 #include "threadtop/base/json.h"
+#include "threadtop/report/describe.h"
+#include "threadtop/report/finding_text.h"
+#include "threadtop/report/missing.h"
 #include "threadtop/report/report.h"
 
 #include <inttypes.h>
@@ -18,27 +21,27 @@ static json_t *states_json(const double *figures, double scale)
     return states;
 }
 
-static json_t *idle_json(enum idle idle)
+static json_t *idle_json(const struct wait_row *wait)
 {
-    return idle == IDLE_UNKNOWN ? json_null() : json_boolean(idle == IDLE_YES);
+    return !wait || wait->idleness == IDLENESS_UNCLEAR ? json_null()
+                                                       : json_boolean(wait_row_is_idle(wait));
 }
 
-static json_t *thread_json(const struct thread_row *row)
+static json_t *thread_json(const struct thread_row *row, struct arena *arena)
 {
-    static const struct wait_row none = {0};
-    const struct wait_row *wait = thread_row_wait(row);
-    wait = wait ? wait : &none;
+    const struct wait_row *wait = row->main_wait;
     /* clang-format off */
-    return json_pack("{si si so ss so so so so so so so so so sb}",
+    return json_pack("{si si so ss so so so so so so so so so so sb}",
                      "pid", row->pid,
                      "tid", row->tid,
                      "name", json_text(row->name),
                      "state", state_info[row->state].name,
-                     "wchan", json_text(wait->wchan),
-                     "syscall", json_text(wait->syscall),
-                     "reason", json_text(wait->verdict.reason),
-                     "target", json_text(wait->target),
-                     "idle", idle_json(wait->verdict.idle),
+                     "wchan", json_text(wait ? wait->wchan : NULL),
+                     "syscall", json_text(wait ? wait->syscall : NULL),
+                     "reason", json_text(wait ? wait->kind->label : NULL),
+                     "target", json_text(wait ? describe_wait_target(wait, arena) : NULL),
+                     "idle", idle_json(wait),
+                     "resource", json_text(describe_resource_id(row->awaited, arena)),
                      "states", states_json(row->shares, 1),
                      "alive", json_figure(row->mean_threads),
                      "cpu_seconds", json_figure(row->cpu_seconds),
@@ -57,25 +60,25 @@ static json_t *threads_json(const struct summary *summary, const struct listing 
     json_t *list = json_array();
     VEC_EACH (row, rows)
         if (*row != &summary->short_lived)
-            json_array_append_new(list, thread_json(*row));
+            json_array_append_new(list, thread_json(*row, &scratch));
     VEC_FREE(rows);
     arena_free(&scratch);
     return list;
 }
 
-static json_t *waits_json(const struct summary *summary)
+static json_t *waits_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
     VEC_EACH (entry, summary->waits) {
         const struct wait_row *wait = *entry;
         /* clang-format off */
         json_array_append_new(list, json_pack("{ss ss so so so so so}",
-                                              "state", state_info[wait->verdict.state].name,
-                                              "reason", wait->verdict.reason,
+                                              "state", state_info[wait->kind->state].name,
+                                              "reason", wait->kind->label,
                                               "wchan", json_text(wait->wchan),
                                               "syscall", json_text(wait->syscall),
-                                              "target", json_text(wait->target),
-                                              "idle", idle_json(wait->verdict.idle),
+                                              "target", json_text(describe_wait_target(wait, arena)),
+                                              "idle", idle_json(wait),
                                               "threads", json_figure(wait->mean_threads)));
         /* clang-format on */
     }
@@ -117,7 +120,7 @@ static json_t *code_sites_json(const code_site_list *code_sites, const char *fig
     return list;
 }
 
-static json_t *holders_json(const struct lock_row *lock)
+static json_t *holders_json(const struct lock_row *lock, struct arena *arena)
 {
     json_t *list = json_array();
     VEC_EACH (holder, lock->holders)
@@ -126,13 +129,13 @@ static json_t *holders_json(const struct lock_row *lock)
                                               "tid", id_json(holder->tid),
                                               "name", json_text(holder->thread ? holder->name : NULL),
                                               "share", json_figure(holder->share),
-                                              "state", json_text(holder->thread ? state_info[holder->state].name : NULL),
-                                              "doing", json_text(holder->doing)));
+                                              "state", json_text(holder->thread ? state_info[holder->activity.state].name : NULL),
+                                              "doing", json_text(describe_activity(&holder->activity, arena))));
     /* clang-format on */
     return list;
 }
 
-static json_t *locks_json(const struct summary *summary)
+static json_t *locks_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
     VEC_EACH (entry, summary->locks) {
@@ -143,41 +146,66 @@ static json_t *locks_json(const struct summary *summary)
         json_array_append_new(list, json_pack("{si so so ss so so si so so so so so so}",
             "pid", lock->pid,
             "address", lock->address ? json_sprintf("0x%" PRIx64, lock->address) : json_null(),
-            "name", json_text(lock->name),
-            "kind", lock->kind,
-            "owner", id_json(lock->held.tid),
+            "name", json_text(describe_lock_name(lock, arena)),
+            "kind", lock->kind->label,
+            "owner", id_json(lock->holders.len ? lock->holders.at->tid : 0),
             "waiters", json_figure(lock->waiters),
             "peak_waiters", (int)lock->waiter_histogram.len - 1,
-            "contended", json_figure(1 - lock->waiter_histogram.at[0]),
+            "contended", json_figure(lock_row_contended(lock)),
             "wait_seconds", json_figure(lock->wait_seconds),
             "longest_wait", json_figure(lock->longest > 0 ? lock->longest : NAN),
             "histogram", figures_json(lock->waiter_histogram.at, lock->waiter_histogram.len),
-            "holders", holders_json(lock),
+            "holders", holders_json(lock, arena),
             "sites", code_sites_json(&lock->sites, "waiters")));
         /* clang-format on */
     }
     return list;
 }
 
-static json_t *findings_json(const struct summary *summary)
+static json_t *findings_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
     VEC_EACH (finding, summary->findings) {
+        struct finding_text text = finding_text(summary, finding, arena);
         json_t *tids = json_array();
         VEC_EACH (tid, finding->tids)
             json_array_append_new(tids, json_integer(*tid));
         /* clang-format off */
         json_array_append_new(list, json_pack("{ss sb so so so so so so}",
-                                              "kind", finding_name(finding->kind),
+                                              "kind", finding_kinds[finding->kind].name,
                                               "warning", finding_is_warning(finding),
                                               "threads", json_figure(finding->mean_threads),
                                               "tids", tids,
-                                              "subject", json_text(finding->subject),
-                                              "summary", json_text(finding->summary),
-                                              "evidence", json_text(finding->evidence),
-                                              "advice", json_text(finding->advice)));
+                                              "subject", json_text(text.subject),
+                                              "summary", json_text(text.summary),
+                                              "evidence", json_text(text.evidence),
+                                              "advice", json_text(text.advice)));
         /* clang-format on */
     }
+    return list;
+}
+
+static json_t *one_process_limits_json(const struct process_row *process)
+{
+    json_t *sources = json_array();
+    missing_list list = missing_of_sources(process->missing_sources);
+    VEC_EACH (missing, list)
+        json_array_append_new(sources, json_string(missing->source));
+    VEC_FREE(list);
+    /* clang-format off */
+    return json_pack("{si so so so}",
+                     "pid", process->pid,
+                     "quota", json_figure(process->quota_cpus > 0 ? process->quota_cpus : NAN),
+                     "throttled", json_figure(process->periods > 0 ? process->throttled_periods / process->periods : NAN),
+                     "missing", sources);
+    /* clang-format on */
+}
+
+static json_t *process_limits_json(const struct summary *summary)
+{
+    json_t *list = json_array();
+    VEC_EACH (process, summary->processes)
+        json_array_append_new(list, one_process_limits_json(process));
     return list;
 }
 
@@ -190,12 +218,14 @@ static json_t *processes_json(const struct summary *summary)
     return list;
 }
 
-static json_t *missing_json(const struct summary *summary)
+static json_t *missing_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
-    VEC_EACH (missing, summary->missing)
+    missing_list sources = missing_of_summary(summary, arena);
+    VEC_EACH (missing, sources)
         json_array_append_new(list,
                               json_pack("{ss ss}", "source", missing->source, "why", missing->why));
+    VEC_FREE(sources);
     return list;
 }
 
@@ -222,27 +252,31 @@ static json_t *command_json(const struct command_sample *command)
                      "signal", command->signal ? json_integer(command->signal) : json_null());
 }
 
-static json_t *phases_json(struct history *history, const struct summary *summary)
+static json_t *phases_json(const struct history *history, const struct summary *summary,
+                           struct arena *arena)
 {
     struct phases phases = phases_find(history, summary);
     json_t *list = json_array();
-    VEC_EACH (phase, phases.list)
+    VEC_EACH (phase, phases.list) {
+        struct finding_text text = finding_text_of_phase(history, summary, phase, arena);
         /* clang-format off */
         json_array_append_new(list, json_pack("{so so so s{ss so so}}",
             "from", json_figure(seconds_of(history_origin(history) + phase->range.from)),
             "to", json_figure(seconds_of(history_origin(history) + phase->range.to)),
             "parallelism", json_figure(phase->parallelism),
-            "finding", "kind", finding_name(phase->kind),
-                       "subject", json_text(phase->subject),
-                       "summary", json_text(phase->summary)));
-    /* clang-format on */
+            "finding", "kind", finding_kinds[phase->kind].name,
+                       "subject", json_text(text.subject),
+                       "summary", json_text(text.summary)));
+        /* clang-format on */
+    }
     phases_free(&phases);
     return list;
 }
 
-void report_json(FILE *file, struct history *history, const struct summary *summary,
+void report_json(FILE *file, const struct history *history, const struct summary *summary,
                  const struct listing *listing, bool batch)
 {
+    struct arena arena = {0};
     const struct {
         const char *key;
         json_t *value;
@@ -257,19 +291,21 @@ void report_json(FILE *file, struct history *history, const struct summary *summ
         {"command", command_json(&summary->command)},
         {"cpus", json_figure(summary->cpus)},
         {"cpu_limits", limits_json(summary)},
+        {"process_limits", process_limits_json(summary)},
         {"parallelism", json_figure(summary->states[STATE_RUNNING])},
         {"states", states_json(summary->states, 1)},
         {"short_lived",
          states_json(summary->short_lived.shares, summary->short_lived.mean_threads)},
         {"concurrency", figures_json(summary->concurrency.at, summary->concurrency.len)},
-        {"findings", findings_json(summary)},
-        {"phases", batch ? json_null() : phases_json(history, summary)},
-        {"waits", waits_json(summary)},
-        {"locks", locks_json(summary)},
+        {"findings", findings_json(summary, &arena)},
+        {"phases", batch ? json_null() : phases_json(history, summary, &arena)},
+        {"waits", waits_json(summary, &arena)},
+        {"locks", locks_json(summary, &arena)},
         {"hotspots", code_sites_json(&summary->hotspots, "cpus")},
         {"threads", threads_json(summary, listing)},
-        {"missing", missing_json(summary)},
+        {"missing", missing_json(summary, &arena)},
     };
+    arena_free(&arena);
     json_t *report = json_object();
     ARRAY_EACH (field, fields)
         json_object_set_new(report, field->key, field->value);

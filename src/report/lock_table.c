@@ -12,7 +12,7 @@ static double figure(const void *data, int which)
     const double figures[] = {
         [WAITERS] = lock->waiters,
         [PEAK] = (double)lock->waiter_histogram.len - 1,
-        [CONTENDED] = (1 - lock->waiter_histogram.at[0]) * 100,
+        [CONTENDED] = lock_row_contended(lock) * 100,
         [TOTAL] = lock->wait_seconds,
         [LONGEST] = lock->longest > 0 ? lock->longest : NAN,
     };
@@ -21,7 +21,7 @@ static double figure(const void *data, int which)
 
 static const char *kind(const void *data, struct arena *scratch)
 {
-    return ((const struct lock_row *)data)->kind;
+    return ((const struct lock_row *)data)->kind->label;
 }
 
 static const char *address(const void *data, struct arena *scratch)
@@ -33,7 +33,8 @@ static const char *address(const void *data, struct arena *scratch)
 static const char *name(const void *data, struct arena *scratch)
 {
     const struct lock_row *lock = data;
-    return lock->name ? lock->name : address(lock, scratch);
+    const char *text = describe_lock_name(lock, scratch);
+    return text ? text : address(lock, scratch);
 }
 
 static const char *holder(const void *data, struct arena *scratch)
@@ -42,9 +43,10 @@ static const char *holder(const void *data, struct arena *scratch)
     if (!lock->holders.len)
         return "not known";
     const char *state = lock->held.gone ? "gone" : state_info[lock->held.state].name;
+    const char *first = describe_holder(lock->holders.at, scratch);
     if (lock->holders.len == 1)
-        return arena_printf(scratch, "%s (%s)", lock->held.name, state);
-    return arena_printf(scratch, "%s +%zu (%s)", lock->held.name, lock->holders.len - 1, state);
+        return arena_printf(scratch, "%s (%s)", first, state);
+    return arena_printf(scratch, "%s +%zu (%s)", first, lock->holders.len - 1, state);
 }
 
 static style lock_style(const void *lock, int unused)

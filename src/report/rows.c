@@ -1,4 +1,5 @@
 /* Picks the rows that the user asked for, and folds pools. */
+#include "threadtop/report/describe.h"
 #include "threadtop/report/tables.h"
 
 #include <ctype.h>
@@ -15,15 +16,28 @@ static bool has(const char *text, const char *filter)
 
 static bool wait_matches(const struct wait_row *wait, const char *filter)
 {
-    return has(wait->verdict.reason, filter) || has(wait->target, filter) ||
-           has(wait->wchan, filter) || has(wait->syscall, filter);
+    struct arena arena = {0};
+    bool matches = has(wait->kind->label, filter) ||
+                   has(describe_wait_target(wait, &arena), filter) || has(wait->wchan, filter) ||
+                   has(wait->syscall, filter);
+    arena_free(&arena);
+    return matches;
+}
+
+static bool lock_matches(const struct lock_row *lock, const char *filter)
+{
+    struct arena arena = {0};
+    bool matches = has(describe_lock(lock, &arena), filter) ||
+                   (lock->holders.len && has(describe_holder(lock->holders.at, &arena), filter));
+    arena_free(&arena);
+    return matches;
 }
 
 static bool thread_matches(const struct thread_row *row, const char *filter)
 {
     char id[16];
     snprintf(id, sizeof id, "%d", row->tid);
-    const struct wait_row *wait = thread_row_wait(row);
+    const struct wait_row *wait = row->main_wait;
     return has(row->name, filter) || has(id, filter) || has(state_info[row->state].name, filter) ||
            (wait && wait_matches(wait, filter));
 }
@@ -125,7 +139,7 @@ static void fold(row_list *rows, struct arena *arena)
         struct pool found = {0};
         name_pool(row->name, found.name);
         found.key = hash_text(hash_text(row->tid == row->pid, found.name),
-                              row->tid == row->pid ? NULL : row->process);
+                              row->tid == row->pid ? NULL : row->process->name);
         struct pool *pool = map_get(&by_key, found.key);
         if (!pool) {
             pool = ARENA_NEW(arena, struct pool);
@@ -163,10 +177,10 @@ void rows_of_waits(const struct summary *summary, const struct selection *select
     rows->len = 0;
     VEC_EACH (entry, summary->waits) {
         const struct wait_row *wait = *entry;
-        if (selection->hide_idle && wait->verdict.idle == IDLE_YES)
+        if (selection->hide_idle && wait_row_is_idle(wait))
             continue;
         if (!is_filtering(selection) || wait_matches(wait, selection->filter) ||
-            has(state_info[wait->verdict.state].name, selection->filter))
+            has(state_info[wait->kind->state].name, selection->filter))
             VEC_PUSH(*rows, wait);
     }
 }
@@ -177,8 +191,7 @@ void rows_of_locks(const struct summary *summary, const struct selection *select
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
         if (lock->waiters >= MIN_WAITERS &&
-            (!is_filtering(selection) || has(lock->label, selection->filter) ||
-             has(lock->held.name, selection->filter)))
+            (!is_filtering(selection) || lock_matches(lock, selection->filter)))
             VEC_PUSH(*rows, lock);
     }
 }

@@ -13,12 +13,12 @@ enum { BRIEF_FRAMES = 5, INDENT = 8 };
 
 bool stack_time_is_idle(const struct stack_time *stack_time)
 {
-    return stack_time->wait && stack_time->wait->verdict.idle == IDLE_YES;
+    return stack_time->wait && wait_row_is_idle(stack_time->wait);
 }
 
 const char *stack_time_label(const struct stack_time *stack_time, struct arena *arena)
 {
-    return stack_time->wait        ? format_wait_label(stack_time->wait, arena)
+    return stack_time->wait        ? describe_wait(stack_time->wait, arena)
            : stack_time->in_kernel ? "running in the kernel"
                                    : "running";
 }
@@ -34,9 +34,9 @@ static uint64_t key_of(const struct stack_time *stack_time)
         hash_number(stack_time->stack ? stack_time->stack->key : 0, stack_time->in_kernel);
     if (!stack_time->wait)
         return key;
-    const struct verdict *verdict = &stack_time->wait->verdict;
-    key = hash_number(key, verdict->state * 4 + verdict->idle);
-    return hash_text(hash_text(key, verdict->reason), stack_time->wait->target);
+    const struct wait_row *wait = stack_time->wait;
+    key = hash_number(hash_number(key, wait->kind->id), wait->idleness);
+    return hash_number(key, hash_wait_target(wait));
 }
 
 static int compare_merged(const void *left, const void *right)
@@ -138,8 +138,7 @@ static void write_frame(FILE *file, const char *name)
 
 static void write_line(FILE *file, const struct stack_time *stack_time, struct arena *arena)
 {
-    fputs(state_info[stack_time->wait ? stack_time->wait->verdict.state : STATE_RUNNING].name,
-          file);
+    fputs(state_info[stack_time->wait ? stack_time->wait->kind->state : STATE_RUNNING].name, file);
     const struct stack *stack = stack_time->stack;
     if (stack && stack->cut)
         write_frame(file, "[cut off]");
@@ -148,7 +147,7 @@ static void write_line(FILE *file, const struct stack_time *stack_time, struct a
     if (!stack)
         write_frame(file, stack_time->in_kernel ? "[kernel]" : "[no stack]");
     if (stack_time->wait)
-        write_frame(file, arena_printf(arena, "[%s]", format_wait_label(stack_time->wait, arena)));
+        write_frame(file, arena_printf(arena, "[%s]", describe_wait(stack_time->wait, arena)));
 }
 
 void stacks_write_folded(FILE *file, const struct summary *summary)

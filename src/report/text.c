@@ -1,4 +1,5 @@
 #include "threadtop/base/text.h"
+#include "threadtop/report/finding_text.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/report.h"
@@ -165,15 +166,17 @@ static void put_phases(const struct canvas *canvas)
         page_line(page, PLAIN, "|");
         nanos origin = history_origin(canvas->history);
         VEC_EACH (phase, phases.list) {
-            const char *joint = !phase->subject ? ""
+            const char *subject =
+                finding_text_of_phase(canvas->history, summary, phase, canvas->scratch).subject;
+            const char *joint = !subject ? ""
                                 : phase->kind == FINDING_SERIAL || phase->kind == FINDING_HEALTHY ||
                                         phase->kind == FINDING_KERNEL_CPU
                                     ? " in "
                                     : ": ";
             page_line(page, PLAIN, "%.1f-%.1f s, %.1f CPUs, %s%s%s",
                       seconds_of(origin + phase->range.from), seconds_of(origin + phase->range.to),
-                      phase->parallelism, finding_name(phase->kind), joint,
-                      phase->subject ? phase->subject : "");
+                      phase->parallelism, finding_kinds[phase->kind].name, joint,
+                      subject ? subject : "");
         }
         page_newline(page);
     }
@@ -202,7 +205,8 @@ static void put_batch(const struct canvas *canvas, const struct listing *listing
     put_header(canvas);
     VEC_EACH (finding, canvas->summary->findings) {
         page_put(canvas->page, PLAIN, format_finding_mark(finding));
-        page_wrap(canvas->page, PLAIN, finding->summary, INT_MAX);
+        page_wrap(canvas->page, PLAIN,
+                  finding_text(canvas->summary, finding, canvas->scratch).summary, INT_MAX);
     }
     header_wait_channels(canvas);
     put_threads(canvas, listing, SIZE_MAX);
@@ -210,7 +214,7 @@ static void put_batch(const struct canvas *canvas, const struct listing *listing
     page_newline(canvas->page);
 }
 
-static void print(FILE *file, struct history *history, const struct summary *summary,
+static void print(FILE *file, const struct history *history, const struct summary *summary,
                   const struct listing *listing,
                   void (*put)(const struct canvas *, const struct listing *))
 {
@@ -223,13 +227,13 @@ static void print(FILE *file, struct history *history, const struct summary *sum
     arena_free(&scratch);
 }
 
-void report_text(FILE *file, struct history *history, const struct summary *summary,
+void report_text(FILE *file, const struct history *history, const struct summary *summary,
                  const struct listing *listing)
 {
     print(file, history, summary, listing, put_report);
 }
 
-void report_batch(FILE *file, struct history *history, const struct summary *summary,
+void report_batch(FILE *file, const struct history *history, const struct summary *summary,
                   const struct listing *listing)
 {
     print(file, history, summary, listing, put_batch);

@@ -53,7 +53,7 @@ static const char *name(const void *data, struct arena *scratch)
 
 static const char *process(const void *data, struct arena *scratch)
 {
-    return ((const struct thread_row *)data)->process;
+    return ((const struct thread_row *)data)->process->name;
 }
 
 static const char *state(const void *data, struct arena *scratch)
@@ -64,19 +64,19 @@ static const char *state(const void *data, struct arena *scratch)
 
 static const char *waiting_on(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = thread_row_wait(data);
-    return wait ? format_wait_label(wait, scratch) : "";
+    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    return wait ? describe_wait(wait, scratch) : "";
 }
 
 static const char *wchan(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = thread_row_wait(data);
+    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
     return wait && wait->wchan ? wait->wchan : "";
 }
 
 static const char *syscall_name(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = thread_row_wait(data);
+    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
     return wait && wait->syscall ? wait->syscall : "";
 }
 
@@ -102,9 +102,10 @@ static style share_style(const void *row, int which)
     return share(row, which) < 0.5 || row_style(row, 0) == DIM ? DIM : style_of_state(which);
 }
 
-static style wait_style(const void *row, int unused)
+static style wait_style(const void *data, int unused)
 {
-    const struct wait_row *wait = thread_row_wait(row);
+    const struct thread_row *row = data;
+    const struct wait_row *wait = row->main_wait;
     return wait && row_style(row, 0) != DIM ? style_of_wait(wait) : DIM;
 }
 

@@ -1,6 +1,7 @@
 #include "threadtop/report/trace.h"
 
 #include "threadtop/base/json.h"
+#include "threadtop/report/describe.h"
 
 enum { NANOS_PER_MICRO = 1000 };
 
@@ -13,7 +14,7 @@ struct track {
 
 struct tracer {
     FILE *file;
-    struct history *history;
+    const struct history *history;
     struct map tracks; /* by the thread's key */
     bool has_events;
     nanos counted;
@@ -49,19 +50,43 @@ static void put_name(struct tracer *tracer, const struct stretch *stretch, const
                                 "tid", stretch->tid, "args", "name", json_text(name)));
 }
 
-static json_t *slice_of(const struct stretch *stretch)
+/* NULL if the wait has none. */
+static const char *target_of(const struct wait *wait, struct arena *arena)
 {
-    const struct verdict *verdict = &stretch->verdict;
-    const char *state = state_info[verdict->state].name;
-    json_t *name = verdict->reason ? json_sprintf("%s: %s%s", state, verdict->reason,
-                                                  verdict->idle == IDLE_YES ? " (idle)" : "")
-                                   : json_string(state);
-    return json_pack("{ss so ss si si s{so so}}", "ph", "X", "name", name, "cat", state, "pid",
-                     stretch->pid, "tid", stretch->tid, "args", "target",
-                     json_text(stretch->target), "wchan", json_text(stretch->wchan));
+    if (!wait->lock)
+        return describe_resource(&wait->resource, arena);
+    return !wait->lock->name && wait->lock->on_heap ? "heap" : wait->lock->name;
 }
 
-static void take_stretch(void *context, const struct stretch *stretch)
+/* Equal for stretches that make one slice. */
+static uint64_t key_of(const struct stretch *stretch)
+{
+    const struct wait *wait = stretch->wait;
+    if (!wait)
+        return stretch->state;
+    uint64_t target = wait->lock ? hash_text(wait->lock->on_heap, wait->lock->name)
+                                 : resource_label_hash(&wait->resource);
+    return hash_number(hash_number(stretch->state, wait->kind->id), target);
+}
+
+/* Slices are written before any range is summarised, so they show the default idleness of a kind.
+ */
+static json_t *slice_of(const struct stretch *stretch)
+{
+    const struct wait *wait = stretch->wait;
+    const char *state = state_info[stretch->state].name;
+    json_t *name = wait ? json_sprintf("%s: %s%s", state, wait->kind->label,
+                                       wait->kind->idleness == IDLENESS_IDLE ? " (idle)" : "")
+                        : json_string(state);
+    struct arena arena = {0};
+    json_t *target = json_text(wait ? target_of(wait, &arena) : NULL);
+    arena_free(&arena);
+    return json_pack("{ss so ss si si s{so so}}", "ph", "X", "name", name, "cat", state, "pid",
+                     stretch->pid, "tid", stretch->tid, "args", "target", target, "wchan",
+                     json_text(wait ? wait->wchan : NULL));
+}
+
+void tracer_add_stretch(void *context, const struct stretch *stretch)
 {
     struct tracer *tracer = context;
     struct track *track = map_get(&tracer->tracks, stretch->thread);
@@ -75,8 +100,7 @@ static void take_stretch(void *context, const struct stretch *stretch)
     }
     track->names = names;
 
-    uint64_t key =
-        hash_text(hash_text(stretch->verdict.state, stretch->verdict.reason), stretch->target);
+    uint64_t key = key_of(stretch);
     if (stretch->range.to > stretch->range.from) {
         if (!track->slice || key != track->key) {
             close_slice(tracer, track);
@@ -93,12 +117,11 @@ static void take_stretch(void *context, const struct stretch *stretch)
     }
 }
 
-struct tracer *tracer_new(FILE *file, struct history *history)
+struct tracer *tracer_new(FILE *file, const struct history *history)
 {
     struct tracer *tracer = NEW(struct tracer);
     *tracer = (struct tracer){file, history};
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", file);
-    history_observe(history, take_stretch, tracer);
     return tracer;
 }
 
@@ -121,7 +144,6 @@ void tracer_step(struct tracer *tracer)
 
 void tracer_free(struct tracer *tracer)
 {
-    history_end_observing(tracer->history);
     fputs("\n]}\n", tracer->file);
     map_free(&tracer->tracks);
     free(tracer);

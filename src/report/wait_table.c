@@ -15,7 +15,7 @@ static double members(const void *data, int unused)
 
 static const char *state(const void *data, struct arena *scratch)
 {
-    return state_info[((const struct wait_row *)data)->verdict.state].name;
+    return state_info[((const struct wait_row *)data)->kind->state].name;
 }
 
 static const char *wchan(const void *data, struct arena *scratch)
@@ -32,17 +32,17 @@ static const char *syscall_name(const void *data, struct arena *scratch)
 
 static const char *label(const void *wait, struct arena *scratch)
 {
-    return format_wait_label(wait, scratch);
+    return describe_wait(wait, scratch);
 }
 
 /* Against the largest wait of its own sort, or a parked pool would flatten all the others. */
 static void bar(const struct canvas *canvas, const void *data, int width)
 {
     const struct wait_row *wait = data;
-    bool idle = wait->verdict.idle == IDLE_YES;
+    bool idle = wait_row_is_idle(wait);
     double largest = 1;
     VEC_EACH (other, canvas->summary->waits)
-        if (((*other)->verdict.idle == IDLE_YES) == idle)
+        if ((wait_row_is_idle(*other)) == idle)
             largest = fmax(largest, (*other)->mean_threads);
     page_bar(canvas->page, style_of_wait(wait), wait->mean_threads / largest, width);
 }

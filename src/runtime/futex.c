@@ -129,7 +129,7 @@ static bool glibc_join(const struct wait *wait)
         !(wait->value <= GLIBC_JOINABLE && glibc_find_tid_before(memory, wait->address, &tid)))
         return false;
     if (wait->word[0] == wait->value && is_tid((uint32_t)tid))
-        wait->verdict->resource.peer = tid;
+        wait->verdict->joined = tid;
     return is(wait, RESOURCE_JOIN);
 }
 
@@ -180,7 +180,7 @@ static bool musl(const struct wait *wait)
         /* A joined thread's state stands in its descriptor, two words after its id. */
         if (is_tid(word[-2]) &&
             musl_is_tid_field(&wait->look->memory, wait->address - 2 * sizeof *word)) {
-            wait->verdict->resource.peer = (pid_t)word[-2];
+            wait->verdict->joined = (pid_t)word[-2];
             return is(wait, RESOURCE_JOIN);
         }
         return wait->address - wait->look->call.sp < MUSL_WAITER_REACH &&

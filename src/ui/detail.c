@@ -35,7 +35,7 @@ static void put_identity(struct page *page, const struct thread_row *row)
 {
     page_put(page, BOLD, row->name);
     if (row->tid)
-        page_printf(page, PLAIN, "  thread %d of %s %d", row->tid, row->process, row->pid);
+        page_printf(page, PLAIN, "  thread %d of %s %d", row->tid, row->process->name, row->pid);
     if (row->exited)
         page_offer(page, PLAIN, "  (exited)");
     if (row->cpu >= 0)
@@ -64,8 +64,7 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
     page_newline(page);
     if (row->wait_now) {
         page_cell(page, PLAIN, "now", LABEL_WIDTH);
-        page_put(page, style_of_wait(row->wait_now),
-                 format_wait_label(row->wait_now, canvas->scratch));
+        page_put(page, style_of_wait(row->wait_now), describe_wait(row->wait_now, canvas->scratch));
         if (row->waited >= seconds_of(SLOT))
             page_offer(page, PLAIN, ", for %s%.1f s", row->waited_longer ? "over " : "",
                        row->waited);
@@ -84,7 +83,7 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
         if (i == 0)
             ui_section(page, "Waits");
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
-        page_line(page, style_of_wait(wait), "%s", format_wait_label(wait, canvas->scratch));
+        page_line(page, style_of_wait(wait), "%s", describe_wait(wait, canvas->scratch));
         body_link(&ui->body, wait->key, &wait_detail_view, wait);
         page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
                   wait->syscall ? wait->syscall : "-");
@@ -162,9 +161,9 @@ const struct view thread_detail_view = {"Thread", &thread_table, build_thread};
 
 static void build_wait(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
-    static const char *const meanings[] = {[IDLE_UNKNOWN] = "cannot tell whether it is idle",
-                                           [IDLE_NO] = "held up",
-                                           [IDLE_YES] = "waiting for work"};
+    static const char *const meanings[] = {[IDLENESS_UNCLEAR] = "cannot tell whether it is idle",
+                                           [IDLENESS_HELD_UP] = "held up",
+                                           [IDLENESS_IDLE] = "waiting for work"};
     struct page *page = canvas->page;
     const struct wait_row *wait = NULL;
     VEC_EACH (entry, ui->summary->waits)
@@ -173,10 +172,10 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread was in this wait during this window.");
         return;
     }
-    page_wrap(page, style_of_wait(wait) | BOLD, format_wait_label(wait, canvas->scratch), 2);
+    page_wrap(page, style_of_wait(wait) | BOLD, describe_wait(wait, canvas->scratch), 2);
     body_pin(&ui->body);
     page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->mean_threads,
-              wait->members, state_info[wait->verdict.state].name, meanings[wait->verdict.idle]);
+              wait->members, state_info[wait->kind->state].name, meanings[wait->idleness]);
     page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
               wait->syscall ? wait->syscall : "-");
 

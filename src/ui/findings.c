@@ -8,10 +8,10 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     const struct summary *summary = ui->summary;
     struct page *page = canvas->page;
     VEC_EACH (finding, summary->findings) {
-        page_printf(page, style_of_finding(finding), "%s", finding_name(finding->kind));
+        page_printf(page, style_of_finding(finding), "%s", finding_kinds[finding->kind].name);
         page_newline(page);
         if (finding->lock || finding->wait)
-            body_link(&ui->body, finding->lock ? finding->lock : finding->wait,
+            body_link(&ui->body, finding->lock ? finding->lock->key : finding->wait->key,
                       finding->lock ? &lock_detail_view : &wait_detail_view, finding);
         format_finding(canvas, finding);
         page_newline(page);

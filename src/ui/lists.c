@@ -34,23 +34,23 @@ static void build_threads(struct ui *ui, const struct canvas *canvas, const stru
 }
 
 /* What a narrow table has no room for. */
-static void describe_wait(const struct canvas *canvas, const struct wait_row *wait)
+static void put_wait(const struct canvas *canvas, const struct wait_row *wait)
 {
     if (wait->wchan)
         page_printf(canvas->page, PLAIN, "wchan %s  ", wait->wchan);
     if (wait->syscall)
         page_printf(canvas->page, PLAIN, "syscall %s  ", wait->syscall);
-    page_put(canvas->page, style_of_wait(wait), format_wait_label(wait, canvas->scratch));
+    page_put(canvas->page, style_of_wait(wait), describe_wait(wait, canvas->scratch));
 }
 
 static void foot_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected) {
         const struct thread_row *row = selected->row;
-        const struct wait_row *wait = thread_row_wait(row);
+        const struct wait_row *wait = row->main_wait;
         page_printf(canvas->page, BOLD, "%s: ", row->name);
         if (wait)
-            describe_wait(canvas, wait);
+            put_wait(canvas, wait);
         else
             page_put(canvas->page, PLAIN, state_info[row->state].meaning);
     }
@@ -74,7 +74,7 @@ static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct 
 {
     if (selected)
         page_put(canvas->page, style_of_wait(selected->row),
-                 format_wait_label(selected->row, canvas->scratch));
+                 describe_wait(selected->row, canvas->scratch));
     page_newline(canvas->page);
 }
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-enum { MAX_CHAIN = 16, LISTED_HOLDERS = 8, LISTED_STACKS = 6 };
+enum { LISTED_HOLDERS = 8, LISTED_STACKS = 6 };
 
 static void build_locks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -30,7 +30,7 @@ static void foot_locks(struct ui *ui, const struct canvas *canvas, const struct 
         page_printf(canvas->page, PLAIN, "wanted in %s",
                     frame_label(lock->sites.at->frame, canvas->scratch));
     page_newline(canvas->page);
-    const char *chain = lock ? lock_row_chain(lock, canvas->scratch) : NULL;
+    const char *chain = lock ? describe_holder_chain(ui->summary, lock, canvas->scratch) : NULL;
     if (chain)
         page_printf(canvas->page, PLAIN, "The holder %s", chain);
     page_newline(canvas->page);
@@ -42,34 +42,38 @@ const struct view locks_view = {"Locks", &lock_table, build_locks, foot_locks, 2
 static const char *name_waiter(const struct lock_row *lock)
 {
     VEC_EACH (row, lock->threads)
-        if ((*row)->tid != lock->held.tid)
+        if (!lock->holders.len || (*row)->tid != lock->holders.at->tid)
             return (*row)->name;
     return lock->threads.len ? lock->threads.at[0]->name : "A thread";
 }
 
+static style style_of_step(const struct wait_node *node)
+{
+    if (node->id.kind == NODE_HOLDER)
+        return style_of_state(((const struct lock_row *)node->id.subject)->held.state);
+    return style_of_state(((const struct thread_row *)node->id.subject)->state);
+}
+
 static void put_chain(struct ui *ui, struct page *page, const struct lock_row *lock)
 {
-    const struct lock_row *seen[MAX_CHAIN];
     ui_section(page, "Wait chain");
-    page_line(page, PLAIN, "  %s waits for %s,", name_waiter(lock), lock->label);
-    for (size_t count = 0; lock && count < MAX_CHAIN; lock = lock->held.waits_for) {
-        for (size_t i = 0; i < count; i++) {
-            if (seen[i] == lock) {
-                page_line(page, BOLD, "  and that closes a cycle");
-                return;
-            }
-        }
-        seen[count++] = lock;
-        if (!lock->held.doing) {
-            page_line(page, PLAIN, "  whose holder is not known");
-            return;
-        }
+    page_line(page, PLAIN, "  %s waits for %s,", name_waiter(lock),
+              describe_lock(lock, &ui->scratch));
+    const struct wait_node *previous = NULL;
+    CHAIN_EACH (node, lock->chain) {
+        const char *step = describe_step(ui->summary, previous, node, &ui->scratch);
+        previous = node;
+        if (!step)
+            continue;
+        bool goes_on = node->next && (node->next->next || node->next->id.kind == NODE_LOCK);
         page_put(page, PLAIN, "  ");
-        page_wrap(page, style_of_state(lock->held.state),
-                  arena_printf(&ui->scratch, "held by %s, which %s%s", lock->held.name,
-                               lock->held.doing, lock->held.waits_for ? "," : ""),
-                  INT_MAX);
+        page_wrap(page, style_of_step(node),
+                  arena_printf(&ui->scratch, "%s%s", step, goes_on ? "," : ""), INT_MAX);
     }
+    if (lock->chain->cycle)
+        page_line(page, BOLD, "  and that closes a cycle");
+    else if (lock->chain->last->id.kind == NODE_LOCK)
+        page_line(page, PLAIN, "  whose holder is not known");
 }
 
 static void put_holders(struct ui *ui, struct page *page, const struct lock_row *lock)
@@ -78,9 +82,10 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
         const struct holder_row *holder = &lock->holders.at[i];
         if (!i)
             ui_section(page, "Held by, and what the holder mostly does");
-        page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100, holder->name,
-                    holder->tid);
-        page_line(page, style_of_state(holder->state), "%s", holder->doing);
+        page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100,
+                    describe_holder(holder, &ui->scratch), holder->tid);
+        page_line(page, style_of_state(holder->activity.state), "%s",
+                  describe_activity(&holder->activity, &ui->scratch));
         if (holder->thread)
             body_link(&ui->body, holder->thread, &thread_detail_view, holder);
     }
@@ -100,14 +105,14 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread waited for this lock during this window.");
         return;
     }
-    page_put(page, style_of_state(STATE_FUTEX) | BOLD, lock->label);
+    page_put(page, style_of_state(STATE_FUTEX) | BOLD, describe_lock(lock, canvas->scratch));
     if (lock->address)
         page_offer(page, PLAIN, "  at 0x%" PRIx64, lock->address);
     page_newline(page);
     body_pin(&ui->body);
     page_printf(page, PLAIN, "%.2f waiting, %zu at most; contended %.0f%%; %.1f s in all",
-                lock->waiters, lock->waiter_histogram.len - 1,
-                (1 - lock->waiter_histogram.at[0]) * 100, lock->wait_seconds);
+                lock->waiters, lock->waiter_histogram.len - 1, lock_row_contended(lock) * 100,
+                lock->wait_seconds);
     if (lock->longest > 0)
         page_offer(page, PLAIN, ", longest %.2f s", lock->longest);
     page_newline(page);

@@ -29,7 +29,7 @@ static bool matches(const struct stack_time *stack_time, const struct thread_row
             return true;
     }
     return strcasestr(row->name, filter) ||
-           (stack_time->wait && strcasestr(stack_time->wait->verdict.reason, filter));
+           (stack_time->wait && strcasestr(stack_time->wait->kind->label, filter));
 }
 
 static bool is_shown(const void *subject, const struct thread_row *row,
@@ -41,7 +41,7 @@ static bool is_shown(const void *subject, const struct thread_row *row,
         return false;
     return ui->stack_mode == SHOW_RUNNING ? !stack_time->wait
            : ui->stack_mode == SHOW_HELD_UP
-               ? stack_time->wait && stack_time->wait->verdict.idle == IDLE_NO
+               ? stack_time->wait && stack_time->wait->idleness == IDLENESS_HELD_UP
                : true;
 }
 

@@ -54,7 +54,7 @@ struct timeline {
 };
 
 struct ui {
-    struct history *history;
+    const struct history *history;
     struct ui_options options;
     struct summary *summary;
     nanos refreshed_at;

@@ -2,6 +2,7 @@
 #include "state.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
+#include "threadtop/report/missing.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ nanos ui_first_window(const struct ui *ui)
     return ui->options.whole ? NEVER : FIRST_WINDOW;
 }
 
-struct ui *ui_new(struct history *history, const struct ui_options *options)
+struct ui *ui_new(const struct history *history, const struct ui_options *options)
 {
     struct ui *ui = NEW(struct ui);
     ui->history = history;
@@ -161,8 +162,10 @@ static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
         header_findings(canvas, 1 + (height >= HEIGHT_FOR_STATES) +
                                     (height >= HEIGHT_FOR_WRAPPING) +
                                     (height >= HEIGHT_FOR_MACHINE));
-    if (height >= HEIGHT_FOR_FOOT && ui->summary->missing.len)
-        page_line(&ui->page, HUE_AMBER, "%s", ui->summary->missing.at->brief);
+    missing_list missing = missing_of_summary(ui->summary, &ui->scratch);
+    if (height >= HEIGHT_FOR_FOOT && missing.len)
+        page_line(&ui->page, HUE_AMBER, "%s", missing.at->brief);
+    VEC_FREE(missing);
     if (height >= HEIGHT_FOR_BARS)
         draw_tabs(ui);
 }

@@ -1,4 +1,5 @@
 /* The reader of recordings, and all that is made from what it lets through. */
+#include "threadtop/analysis/classify.h"
 #include "threadtop/base/text.h"
 #include "threadtop/record/playback.h"
 #include "threadtop/report/stacks.h"

@@ -17,7 +17,6 @@ from support import (PROGRAMS, THREADTOP, TIMEOUT, WORKLOAD, build, is_parked, i
                      need, need_root, output, run, wait_until)
 
 USER, STAFF = 61001, 61010
-GAP_DEBUG_INFO, GAP_FILES = 1 << 9, 1 << 10
 WAIT_LINE = next(number for number, line
                  in enumerate((PROGRAMS / "ledger.cc").read_text().split("\n"), 1)
                  if "// the wait" in line)
@@ -83,9 +82,9 @@ class Watch:
         rest, errors = self.process.communicate(timeout=TIMEOUT / 4)
         assert (self.process.returncode, errors) == (0, b"")
         self.text += self.inflater.decompress(rest).decode()
-        self.gaps = 0
+        self.missing = set()
         for line in self.text.splitlines():
-            self.gaps |= json.loads(line).get("gaps", 0) & (GAP_DEBUG_INFO | GAP_FILES)
+            self.missing |= set(json.loads(line).get("missing", ())) & {"debug_info", "files"}
         return json.loads(self.report.read_text())
 
     def site(self):
@@ -97,7 +96,7 @@ class Watch:
 @pytest.fixture
 def follow(spawn, work):
     """Watches until the lock has a name, which is looked up after the waiters' stacks."""
-    return lambda pid: Watch(spawn, work, pid).until('"target"', '"new_stack"')
+    return lambda pid: Watch(spawn, work, pid).until('"resource_name"', '"new_stack"')
 
 
 def objcopy(*args):
@@ -239,14 +238,14 @@ def padded(megabytes, stated=None):
     return contents
 
 
-@pytest.mark.parametrize("megabytes, stated, line, gaps", [
-    (1, None, WAIT_LINE, 0), (300, None, None, GAP_DEBUG_INFO), (300, MB, None, 0)])
-def test_compressed_debug_info(public, start, follow, megabytes, stated, line, gaps):
+@pytest.mark.parametrize("megabytes, stated, line, missing", [
+    (1, None, WAIT_LINE, set()), (300, None, None, {"debug_info"}), (300, MB, None, set())])
+def test_compressed_debug_info(public, start, follow, megabytes, stated, line, missing):
     replace_section(public / "ledger", ".debug_info", padded(megabytes, stated), True)
     watch = follow(start(public / "ledger"))
     assert watch.peak_memory() < 200 * MB
     assert watch.site() == ("post_entry", line)
-    assert watch.gaps == gaps
+    assert watch.missing == missing
 
 
 def test_the_limit_counts_the_dwz_file_too(public, start, follow):
@@ -255,7 +254,7 @@ def test_the_limit_counts_the_dwz_file_too(public, start, follow):
     replace_section(public / "shared.dwz", ".debug_str", padded(180), True)
     watch = follow(start(public / "ledger"))
     assert watch.site()[0] == "post_entry"
-    assert watch.gaps == GAP_DEBUG_INFO
+    assert watch.missing == {"debug_info"}
 
 
 def test_a_compressed_symbol_table_is_limited(public, start, follow):
@@ -263,7 +262,7 @@ def test_a_compressed_symbol_table_is_limited(public, start, follow):
     watch = follow(start(public / "ledger"))
     assert watch.peak_memory() < 200 * MB
     assert kinds(watch.finish())[0] == "lock_contention"
-    assert watch.gaps == GAP_DEBUG_INFO
+    assert watch.missing == {"debug_info"}
 
 
 def xz_block(data):
@@ -273,8 +272,8 @@ def xz_block(data):
     return stream[12:-12 - index_size]
 
 
-@pytest.mark.parametrize("megabytes, gaps", [(0, 0), (300, GAP_DEBUG_INFO)])
-def test_symbols_in_gnu_debugdata(public, start, follow, megabytes, gaps):
+@pytest.mark.parametrize("megabytes, missing", [(0, set()), (300, {"debug_info"})])
+def test_symbols_in_gnu_debugdata(public, start, follow, megabytes, missing):
     objcopy("--only-keep-debug", public / "ledger", public / "symbols")
     objcopy("--strip-debug", public / "symbols")
     packed = lzma.compress((public / "symbols").read_bytes(), preset=0)
@@ -284,8 +283,8 @@ def test_symbols_in_gnu_debugdata(public, start, follow, megabytes, gaps):
     watch = follow(start(public / "ledger"))
     assert watch.peak_memory() < 200 * MB
     watch.finish()
-    assert ("post_entry" in watch.text) == (not gaps)
-    assert watch.gaps == gaps
+    assert ("post_entry" in watch.text) == (not missing)
+    assert watch.missing == missing
 
 
 @pytest.fixture(scope="module")
@@ -316,7 +315,7 @@ def test_an_executable_on_a_stalled_mount(on_mount, work, follow):
     watch = follow(pid)
     helpers = watch.helpers()
     assert kinds(watch.finish())[0] == "lock_contention"
-    assert watch.gaps == GAP_FILES
+    assert watch.missing == {"files"}
     (work / "stall").unlink()
     wait_until(lambda: not any(map(is_running, helpers)), "the helpers' end")
 
@@ -331,7 +330,7 @@ def test_a_large_file_on_a_mount_is_copied_without_its_dwarf(on_mount, public, f
     os.truncate(public / "ledger", 300 * MB)
     watch = follow(on_mount())
     assert watch.site() == ("post_entry", None)
-    assert watch.gaps == GAP_DEBUG_INFO
+    assert watch.missing == {"debug_info"}
 
 
 def test_names_come_once_the_mount_answers(on_mount, public, work, spawn):

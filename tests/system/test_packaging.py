@@ -64,9 +64,9 @@ def test_the_manual_is_well_formed():
 
 
 def test_the_docs_have_every_finding_and_key():
-    source = (ROOT / "src/analysis/findings.c").read_text()
+    source = (ROOT / "include/threadtop/analysis/finding_kinds.def").read_text()
     findings = (ROOT / "doc/findings.md").read_text()
-    assert not [kind for kind in re.findall(r'\[FINDING_\w+\] = "(\w+)"', source)
+    assert not [kind for kind in re.findall(r'FINDING_KIND\(\w+, "(\w+)"', source)
                 if f"`{kind}`" not in findings]
     keys = set(re.findall(r'"(\w+)":', output("--replay", FIXTURE, "--json")))
     described = (ROOT / "doc/json.md").read_text()

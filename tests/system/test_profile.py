@@ -46,7 +46,7 @@ def test_every_busy_thread_gets_a_turn(watch_crowd, user, crowd_args):
     watcher = watch_crowd(user, 64, crowd_args, "--quiet", "--record", "-", "--duration", TIMEOUT)
     sampled, busy = set(), crowd_args[0] + 1
     for line in gzip.open(watcher.stdout.buffer.raw):
-        if tid := json.loads(line).get("hit"):
+        if tid := json.loads(line).get("cpu_sample"):
             sampled.add(tid)
         if len(sampled) == busy:
             break

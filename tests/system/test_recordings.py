@@ -99,7 +99,7 @@ def with_line(line, number=5):
     (b"\x7fELF" + bytes(100000), ["line 1", "not a threadtop recording"]),
     ("\n".join(map(bytes.decode, LINES)).encode("utf-16"), ["line 1", "UTF-16"]),
     (b'{"schema": 1}\n', ["line 1", "JSON report"]),
-    (b'{"format":"threadtop","version":2}\n', ["line 1", "version 2", "newer"]),
+    (b'{"format":"threadtop","version":3}\n', ["line 1", "version 3", "newer"]),
     (LINES[0] + b"\n", ["before its first sample"]),
     (with_line(b'{"thread": 5, '), ["line 5", "damaged"]),
     (with_line(b'{"thread":"five"}'), ["line 5", '"thread"']),

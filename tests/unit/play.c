@@ -3,7 +3,7 @@
 void play_begin(struct play *play, int cpus)
 {
     *play = (struct play){
-        .history = history_new(false),
+        .history = history_new(false, classifier_new(NULL)),
         .sample = {.machine = {cpus, -1, -1, -1}},
         .process = {.pid = PLAY_PID, .event = EVENT_FOUND, .name = "play", .cpus = cpus},
     };
@@ -51,6 +51,16 @@ struct thread_sample *play_block(struct play *play, int thread, char letter, int
     return sample;
 }
 
+struct relation *play_owner(struct play *play, uint64_t address, pid_t tid)
+{
+    VEC_PUSH(play->sample.relations,
+             (struct relation){
+                 .resource = {.scope = SCOPE_PRIVATE_MEMORY, .space = PLAY_PID, .id = address},
+                 .related = {.task = task_of_thread(0, tid), .role = ROLE_HOLDS, .certain = true},
+                 .asked = play->sample.time});
+    return &play->sample.relations.at[play->sample.relations.len - 1];
+}
+
 void play_exit(struct play *play, int thread)
 {
     change(play, thread)->event = EVENT_GONE;
@@ -74,7 +84,7 @@ static void feed(struct play *play, nanos elapsed, nanos period)
         thread->event = EVENT_CHANGED;
     }
     history_feed(play->history, sample);
-    sample->late_details.len = sample->locks.len = sample->cpu_samples.len = 0;
+    sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
 }
 
 void play_sample(struct play *play, nanos elapsed)

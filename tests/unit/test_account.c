@@ -85,7 +85,7 @@ TEST(a_resting_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
             assert_near(resting->shares[each], busy->shares[each], 1e-6);
         assert_near(resting->idle_share, busy->idle_share, 1e-6);
         assert_int_equal(thread_row_rank(resting), thread_row_rank(busy));
-        assert_ptr_equal(thread_row_wait(resting), thread_row_wait(busy));
+        assert_ptr_equal(resting->main_wait, busy->main_wait);
         assert_near(resting->stack_times->mean_threads, busy->stack_times->mean_threads, 1e-6);
         assert_near(resting->wait_now->mean_threads, 3, 1e-6);
         assert_int_equal(resting->wait_now->members, 3);

@@ -67,7 +67,7 @@ TEST(an_unknown_call_still_prints)
 TEST(waits_are_classified_by_call_or_by_channel)
 {
     static const struct {
-        struct wait_evidence evidence_seen;
+        struct wait_evidence evidence;
         enum state state;
         const char *reason;
     } cases[] = {
@@ -105,7 +105,7 @@ TEST(waits_are_classified_by_call_or_by_channel)
         {{'S', NULL, NULL}, STATE_UNKNOWN, "unknown"},
     };
     ARRAY_EACH (each, cases) {
-        assert_string_equal(classify(&each->evidence_seen)->reason, each->reason);
-        assert_int_equal(classify(&each->evidence_seen)->state, each->state);
+        assert_string_equal(unit_classify(&each->evidence)->label, each->reason);
+        assert_int_equal(unit_classify(&each->evidence)->state, each->state);
     }
 }

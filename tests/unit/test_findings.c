@@ -15,8 +15,7 @@ static void wait_for_mutex(struct play *play, int thread, uint64_t address)
 
 static void read_owner(struct play *play, uint64_t address, int thread)
 {
-    VEC_PUSH(play->sample.locks,
-             (struct lock_reading){PLAY_PID, address, play->sample.time, PLAY_PID + thread});
+    play_owner(play, address, PLAY_PID + thread);
 }
 
 static enum finding_kind first_kind(struct play *play)
@@ -66,7 +65,7 @@ TEST(an_owner_that_is_gone_on_one_look_has_abandoned_nothing)
     play_sample(&play, 0);
     for (int i = 0; i < 40; i++) {
         read_owner(&play, LOCK_A, 100 + (i < 20 ? i : 20));
-        play.sample.locks.at->owner_gone = true;
+        play.sample.relations.at->related.gone = true;
         play_sample(&play, STEP);
         if (i == 19)
             assert_int_equal(first_kind(&play), FINDING_LOCK_CONTENTION);
@@ -123,7 +122,7 @@ static bool is_a_fight(const char *sleeper)
         play_sample(&play, i ? STEP : 0);
     }
     struct summary *summary = play_summary(&play);
-    bool fight = strstr(summary->findings.at->summary, "fighting over a lock");
+    bool fight = summary->findings.at->form == FORM_SPINNING;
     summary_free(summary);
     play_end(&play);
     stack_store_free(&store);
@@ -153,7 +152,7 @@ static bool suspects_a_fight(double system_share)
     struct summary *summary = play_summary(&play);
     bool suspected = false;
     VEC_EACH (finding, summary->findings)
-        suspected |= strstr(finding->summary, "perhaps in a fight over mutex") != NULL;
+        suspected |= finding->suspect_lock != NULL;
     summary_free(summary);
     play_end(&play);
     return suspected;
@@ -227,13 +226,15 @@ TEST(frames_overrule_a_layout_where_a_server_is_known)
     static const struct {
         const char *call, *module, *inner, *outer;
         enum resource_kind resource;
-        enum idle idle;
+        enum idleness idleness;
     } examples[] = {
-        {"futex", "redis-server", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX, IDLE_YES},
-        {"futex", "other", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX, IDLE_NO},
-        {"futex", "postgres", "PGSemaphoreLock", "LWLockAcquire", RESOURCE_SEMAPHORE, IDLE_NO},
-        {"epoll_wait", "postgres", "WaitLatch", "ProcSleep", RESOURCE_NONE, IDLE_NO},
-        {"epoll_wait", "postgres", "WaitEventSetWait", "secure_read", RESOURCE_NONE, IDLE_YES},
+        {"futex", "redis-server", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX,
+         IDLENESS_IDLE},
+        {"futex", "other", "pthread_mutex_lock", "IOThreadMain", RESOURCE_MUTEX, IDLENESS_HELD_UP},
+        {"futex", "postgres", "PGSemaphoreLock", "LWLockAcquire", RESOURCE_SEMAPHORE,
+         IDLENESS_HELD_UP},
+        {"epoll_wait", "postgres", "WaitLatch", "ProcSleep", RESOURCE_NONE, IDLENESS_HELD_UP},
+        {"epoll_wait", "postgres", "WaitEventSetWait", "secure_read", RESOURCE_NONE, IDLENESS_IDLE},
     };
     struct stack_store store = {0};
     ARRAY_EACH (example, examples) {
@@ -241,8 +242,9 @@ TEST(frames_overrule_a_layout_where_a_server_is_known)
             stack_keep_frame(&store, (struct frame){0, example->inner, example->module}),
             stack_keep_frame(&store, (struct frame){0, example->outer, example->module})};
         struct wait_detail detail = {{example->resource}, stack_keep(&store, frames, 2, false)};
-        assert_int_equal(classify(&(struct wait_evidence){'S', example->call, NULL, detail})->idle,
-                         example->idle);
+        assert_int_equal(
+            unit_classify(&(struct wait_evidence){'S', example->call, NULL, detail})->idleness,
+            example->idleness);
     }
     stack_store_free(&store);
 }
@@ -255,7 +257,7 @@ TEST(a_waiter_that_gets_through_shows_that_the_lock_was_not_abandoned)
     play_sample(&play, 0);
     for (int i = 0; i < 20; i++) {
         read_owner(&play, LOCK_A, 100);
-        play.sample.locks.at->owner_gone = true;
+        play.sample.relations.at->related.gone = true;
         play_sample(&play, STEP);
     }
     assert_int_equal(first_kind(&play), FINDING_LOCK_ABANDONED);

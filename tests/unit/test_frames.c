@@ -1,7 +1,5 @@
 #include "unit.h"
 
-#include "threadtop/analysis/classify.h"
-
 #include <string.h>
 
 enum { MAX_FRAMES = 8 };
@@ -71,8 +69,8 @@ TEST(once_is_told_from_other_futexes_with_or_without_debug_symbols)
     struct stack_store store = {0};
     ARRAY_EACH (example, examples) {
         struct wait_detail detail = {{RESOURCE_FUTEX}, stack_of(&store, example->frames)};
-        struct wait_evidence evidence_seen = {'S', "futex", "futex_wait_queue", detail};
-        assert_string_equal(classify(&evidence_seen)->reason, example->reason);
+        struct wait_evidence evidence = {'S', "futex", "futex_wait_queue", detail};
+        assert_string_equal(unit_classify(&evidence)->label, example->reason);
     }
     stack_store_free(&store);
 }

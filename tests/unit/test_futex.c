@@ -166,10 +166,10 @@ static uint32_t put_descriptor(struct fake_memory *memory, const struct descript
     return value;
 }
 
-static struct resource object_in(struct fake_memory *memory, unsigned runtime, uint32_t operation,
-                                 uint32_t value)
+static struct futex_verdict decode_wait(struct fake_memory *memory, unsigned runtime,
+                                        uint32_t operation, uint32_t value)
 {
-    return decode_in(memory, &(struct example){"", runtime, operation, value}, false).resource;
+    return decode_in(memory, &(struct example){"", runtime, operation, value}, false);
 }
 
 TEST(a_glibc_join_names_the_thread_whose_descriptor_holds_the_futex)
@@ -181,9 +181,9 @@ TEST(a_glibc_join_names_the_thread_whose_descriptor_holds_the_futex)
         ARRAY_EACH (tid, tids) {
             uint32_t value = put_descriptor(&memory, layout, *tid);
             ARRAY_EACH (operation, operations) {
-                struct resource resource = object_in(&memory, RUNTIME_GLIBC, *operation, value);
-                assert_int_equal(resource.kind, RESOURCE_JOIN);
-                assert_int_equal(resource.peer, *tid);
+                struct futex_verdict found = decode_wait(&memory, RUNTIME_GLIBC, *operation, value);
+                assert_int_equal(found.resource.kind, RESOURCE_JOIN);
+                assert_int_equal(found.joined, *tid);
             }
         }
     }
@@ -197,9 +197,9 @@ TEST(a_join_that_has_ended_names_no_thread)
         uint32_t value = put_descriptor(&memory, layout, OWNER);
         ARRAY_EACH (later, later_values) {
             put_word(&memory, 0, *later);
-            struct resource resource = object_in(&memory, RUNTIME_GLIBC, 0x109, value);
-            assert_int_equal(resource.kind, RESOURCE_JOIN);
-            assert_int_equal(resource.peer, 0);
+            struct futex_verdict found = decode_wait(&memory, RUNTIME_GLIBC, 0x109, value);
+            assert_int_equal(found.resource.kind, RESOURCE_JOIN);
+            assert_int_equal(found.joined, 0);
         }
     }
 }
@@ -209,7 +209,8 @@ TEST(a_futex_just_past_a_thread_descriptor_is_no_join)
 {
     struct fake_memory memory;
     put_descriptor(&memory, &(struct descriptor){8, 0x2d0, 0x2e0, -32, 0x900}, OWNER);
-    assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x109, 2).kind, RESOURCE_LOCK_WORD);
+    assert_int_equal(decode_wait(&memory, RUNTIME_GLIBC, 0x109, 2).resource.kind,
+                     RESOURCE_LOCK_WORD);
 }
 
 TEST(a_musl_join_names_the_thread_whose_descriptor_holds_the_futex)
@@ -220,9 +221,9 @@ TEST(a_musl_join_names_the_thread_whose_descriptor_holds_the_futex)
         put_pointer(&memory, start, start);
         put_word(&memory, tid, OWNER);
         put_word(&memory, 0, 2);
-        struct resource resource = object_in(&memory, RUNTIME_MUSL, 0x80, 2);
-        assert_int_equal(resource.kind, RESOURCE_JOIN);
-        assert_int_equal(resource.peer, OWNER);
+        struct futex_verdict found = decode_wait(&memory, RUNTIME_MUSL, 0x80, 2);
+        assert_int_equal(found.resource.kind, RESOURCE_JOIN);
+        assert_int_equal(found.joined, OWNER);
     }
 }
 
@@ -242,7 +243,7 @@ TEST(a_malloc_arena_is_known_by_its_bins)
                 put_pointer(&memory, bin + arena->pointer_size, bin - bin_size);
             }
             put_word(&memory, 0, 2);
-            assert_int_equal(object_in(&memory, RUNTIME_GLIBC, 0x80, 2).kind,
+            assert_int_equal(decode_wait(&memory, RUNTIME_GLIBC, 0x80, 2).resource.kind,
                              start ? RESOURCE_LOCK_WORD : RESOURCE_MALLOC_LOCK);
         }
     }

@@ -46,7 +46,6 @@ TEST(figures_agree_with_each_other_across_a_gap)
     struct summary *summary = play_summary(&play);
 
     assert_near(summary->gap_seconds, 6, 1e-3);
-    assert_string_equal(summary->missing.at->source, "samples");
     assert_near(summary->states[STATE_RUNNING], (8 + 3) / 8.0, 1e-3);
     assert_near(summary->states[STATE_UNKNOWN], 3 / 8.0, 1e-3);
     assert_near(mean_of(summary->concurrency.at, summary->concurrency.len),
@@ -63,7 +62,7 @@ TEST(figures_agree_with_each_other_across_a_gap)
     summary_free(summary);
 
     summary = summary_new(play.history, (struct range){0, 2 * SECOND}, NULL);
-    assert_int_equal(summary->missing.len, 0);
+    assert_near(summary->gap_seconds, 0, 0);
     assert_near(summary->locks.at[0]->waiters, 2, 1e-3);
     summary_free(summary);
     play_end(&play);
@@ -97,7 +96,7 @@ TEST(a_process_is_idle_in_a_gap_only_if_it_has_not_run)
 
 static void add_unknown_time(void *seconds, const struct stretch *stretch)
 {
-    if (stretch->verdict.state == STATE_UNKNOWN)
+    if (stretch->state == STATE_UNKNOWN)
         *(double *)seconds += range_seconds(stretch->range);
 }
 

@@ -14,6 +14,13 @@ static const enum finding_kind findings[SPREADS] = {
     [OVER_PIPES] = FINDING_INPUT_WAIT,
 };
 
+static const enum wait_cause causes[SPREADS] = {
+    [OVER_MUTEXES] = CAUSE_LOCK,
+    [OVER_BARRIERS] = CAUSE_BARRIER,
+    [OVER_FILES] = CAUSE_STORAGE,
+    [OVER_PIPES] = CAUSE_SLOW_WRITER,
+};
+
 static void wait_on(struct play *play, int thread, enum spread spread, uint64_t number, char *name)
 {
     sprintf(name, "object-%d", (int)number);
@@ -21,7 +28,8 @@ static void wait_on(struct play *play, int thread, enum spread spread, uint64_t 
         [OVER_MUTEXES] = {RESOURCE_MUTEX, .address = 64 * (number + 1)},
         [OVER_BARRIERS] = {RESOURCE_BARRIER, .address = 64 * (number + 1)},
         [OVER_FILES] = {RESOURCE_FILE, .name = name},
-        [OVER_PIPES] = {RESOURCE_PIPE, .peer = (pid_t)(1000 + number), .name = name},
+        [OVER_PIPES] = {RESOURCE_PIPE,
+                        .peer = {.task = task_of_process((pid_t)(1000 + number)), .name = name}},
     };
     const int calls[SPREADS] = {X86_FUTEX, X86_FUTEX, X86_FSYNC, X86_READ};
     play_run(play, thread, PLAY_PERIOD / 1000, 0);
@@ -39,7 +47,7 @@ static void assert_waits_add_up(const struct summary *summary)
 {
     double sums[STATES] = {0};
     VEC_EACH (wait, summary->waits)
-        sums[(*wait)->verdict.state] += (*wait)->mean_threads;
+        sums[(*wait)->kind->state] += (*wait)->mean_threads;
     for (enum state state = STATE_FUTEX; state < STATES; state++)
         assert_near(sums[state], summary->states[state], 0.002);
 }
@@ -71,8 +79,7 @@ TEST(a_steady_workloads_first_finding_does_not_depend_on_the_length_of_the_watch
             struct summary *summary = play_summary(&play);
             assert_int_equal(summary->findings.at->kind, findings[spread]);
             assert_int_equal(summary->findings.at->tids.at[0], PLAY_PID);
-            assert_int_equal(thread_row_wait(summary->threads.at)->verdict.finding,
-                             findings[spread]);
+            assert_int_equal(summary->threads.at->main_wait->cause, causes[spread]);
             assert_waits_add_up(summary);
             summary_free(summary);
         }
@@ -113,8 +120,7 @@ TEST(holders_keep_their_shares_when_there_have_been_very_many)
     wait_on(&play, 0, OVER_MUTEXES, 0, name);
     /* One thread holds the lock every other time, and a new one otherwise. */
     for (int sample = 0; sample < 2060; sample++) {
-        VEC_PUSH(play.sample.locks, (struct lock_reading){PLAY_PID, 64, play.sample.time,
-                                                          sample % 2 ? 7 : 1000 + sample});
+        play_owner(&play, 64, sample % 2 ? 7 : 1000 + sample);
         play_sample(&play, PLAY_PERIOD);
     }
     struct summary *summary = play_summary(&play);

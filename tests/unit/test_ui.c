@@ -17,8 +17,7 @@ static void play_a_while(struct play *play, uint64_t *seed, const struct stack *
         else if (thread % 3)
             play_block(play, thread, 'S', X86_FUTEX, "futex_wait")->detail = (struct wait_detail){
                 {thread % 2 ? RESOURCE_MUTEX : RESOURCE_CONDVAR, .address = 0x1000}, stack};
-        VEC_PUSH(play->sample.locks,
-                 (struct lock_reading){PLAY_PID, 0x1000, play->sample.time, PLAY_PID + 1});
+        play_owner(play, 0x1000, PLAY_PID + 1);
         play_sample(play, 50 * MILLISECOND);
     }
 }

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "threadtop/analysis/classify.h"
 #include "threadtop/analysis/summary.h"
 
 void unit_register(const char *name, CMUnitTestFunction test);
@@ -28,7 +29,13 @@ void unit_near(double value, double expected, double tolerance, const char *what
 /* A seeded number below `bound`. */
 uint64_t unit_random(uint64_t *seed, uint64_t bound);
 
-/* A made-up process, for feeding a model. Change its threads, then take a sample. */
+static inline const struct wait_kind *unit_classify(const struct wait_evidence *evidence)
+{
+    struct classifier classifier = classifier_new(NULL);
+    return classifier.classify(evidence, classifier.context);
+}
+
+/* A made-up process, for feeding a history. Change its threads, then take a sample. */
 enum { PLAY_PID = 100, PLAY_THREADS = 256 };
 #define PLAY_PERIOD (50 * MILLISECOND)
 
@@ -47,6 +54,8 @@ struct thread_sample *play_run(struct play *play, int thread, nanos run, nanos q
 /* Leaves a thread blocked in an x86-64 call, or with -1 in one that cannot be read. */
 struct thread_sample *play_block(struct play *play, int thread, char letter, int call,
                                  const char *wchan);
+/* Adds a reading of who holds the lock at this address. */
+struct relation *play_owner(struct play *play, uint64_t address, pid_t tid);
 void play_exit(struct play *play, int thread);
 /* Feeds the changes as a sample taken `elapsed` after the last. */
 void play_sample(struct play *play, nanos elapsed);

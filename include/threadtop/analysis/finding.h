@@ -1,56 +1,144 @@
-/* What the figures amount to, in a sentence. doc/findings.md describes each kind. */
+/* A conclusion drawn from a summary, as data. report/finding_text.h puts it into words. */
 #pragma once
 
-#include "threadtop/base/mem.h"
+#include "threadtop/analysis/code_sites.h"
+#include "threadtop/history/wait_graph.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
+enum severity {
+    SEVERITY_FATAL,   /* some threads will never go on */
+    SEVERITY_WARNING, /* some are held up */
+    SEVERITY_UNCLEAR, /* the evidence does not tell */
+    SEVERITY_INFO,    /* nothing is known to be held up */
+};
+
 enum finding_kind {
-    FINDING_NONE,
-    FINDING_CRASHED,
-    FINDING_DEADLOCK,
-    FINDING_LOCK_ABANDONED,
-    FINDING_LOCK_CONTENTION,
-    FINDING_BARRIER_WAIT,
-    FINDING_MMAP_LOCK,
-    FINDING_KERNEL_LOCK,
-    FINDING_FILE_LOCK,
-    FINDING_CPU_QUOTA,
-    FINDING_CPU_AFFINITY,
-    FINDING_CPU_SATURATED,
-    FINDING_DISK_IO,
-    FINDING_MEMORY_PRESSURE,
-    FINDING_PIPE_FULL,
-    FINDING_INPUT_WAIT,
-    FINDING_NETWORK_WAIT,
-    FINDING_KERNEL_CPU,
-    FINDING_STOPPED,
-    /* From here on nothing is known to be held up. */
-    FINDING_SERIAL,
-    FINDING_FUTEX_WAIT,
-    FINDING_UNKNOWN_WAIT,
-    FINDING_TOO_SHORT,
-    FINDING_IDLE,
-    FINDING_HEALTHY,
+#define FINDING_KIND(id, name, severity, order) FINDING_##id,
+#include "threadtop/analysis/finding_kinds.def"
+#undef FINDING_KIND
     FINDING_KINDS,
 };
 
-struct finding {
-    enum finding_kind kind;
-    uint64_t key;        /* equal for the same finding in two summaries */
-    double mean_threads; /* that it holds up, or is about */
-    VEC(pid_t) tids;
-    const char *summary, *evidence, *advice;
-    const char *subject; /* in a word or two: a lock, file, peer or function; may be NULL */
-    uint64_t lock, wait; /* the key of the row that has the details, or 0 */
-    double rank;         /* for ordering alone */
+struct finding_kind_info {
+    const char *name;
+    enum severity severity;
+    int order;
+};
+extern const struct finding_kind_info finding_kinds[FINDING_KINDS];
+
+/* The kind is what users and scripts see. The form says which members of the finding are set, and
+ * so how it is worded; a kind can have several forms, and a form several kinds. */
+enum finding_form {
+    FORM_CRASH,          /* process, thread (that dumps core; may be NULL), figures.crash */
+    FORM_DEADLOCK,       /* incident */
+    FORM_ABANDONED_LOCK, /* incident, lock */
+    FORM_ONE_LOCK,       /* lock, chain, figures.one_lock */
+    FORM_MANY_LOCKS,     /* wait (the largest), site, figures.many_locks */
+    FORM_IDLE_POOL,      /* lock */
+    FORM_SPINNING,       /* site, figures.spinning */
+    FORM_SLOW_WAITS,     /* wait (the largest), chain, site, figures.waits */
+    FORM_UNCLEAR_WAITS,  /* wait (the largest), site, figures.waits */
+    FORM_KERNEL_CPU,     /* site (of the user time), figures.kernel_cpu */
+    FORM_QUOTA,          /* figures.quota */
+    FORM_AFFINITY,       /* figures.affinity */
+    FORM_SATURATION,     /* figures.saturation */
+    FORM_ONE_THREAD,     /* thread, site */
+    FORM_TAKING_TURNS,   /* site */
+    FORM_TOO_SHORT,      /* process (that was left running; may be NULL) */
+    FORM_ALL_WELL,       /* site */
+    FINDING_FORMS,
 };
 
-const char *finding_name(enum finding_kind kind);
+enum { LISTED_CALLS = 3 };
+
+/* About a group of waits. */
+struct wait_figures {
+    struct code_site calls[LISTED_CALLS]; /* the commonest system calls or wait channels */
+    size_t call_count;
+    bool mixed;       /* more than one of those holds up a notable number of threads */
+    double with_site; /* mean threads whose call site is known */
+    size_t resources; /* distinct ones */
+    bool has_aggregate;
+    unsigned missing_sources; /* of the waiters' processes */
+};
+
+enum saturation_cause {
+    SATURATED_BY_OWN_WORK,
+    SATURATED_BY_HYPERVISOR,
+    SATURATED_BY_OTHERS,
+    SATURATED_IN_BURSTS,
+    SATURATED_FOR_UNKNOWN_REASON,
+};
+
+/* Amounts of CPU are in CPUs, and amounts of threads are means over the range. */
+union finding_figures {
+    struct {
+        int signal; /* 0 if not known */
+        bool dumped, dumping;
+        double dump_seconds;
+    } crash;
+    struct {
+        bool may_be_deadlock; /* nobody gets the lock, and a holder along its chain is not known */
+    } one_lock;
+    struct {
+        const struct lock_row *example; /* may be NULL */
+        bool others_reported;
+    } many_locks;
+    struct {
+        double locking, sampled; /* in locking code, and in all of user space */
+    } spinning;
+    struct wait_figures waits;
+    struct {
+        double cpus, queued;
+    } kernel_cpu;
+    struct {
+        double cpus, throttled, running;
+    } quota;
+    struct {
+        int cpus;
+        double running, queued;
+    } affinity;
+    struct {
+        enum saturation_cause cause;
+        double others; /* the CPUs that other processes use */
+    } saturation;
+};
+
+/* Its pointers are into its summary. */
+struct finding {
+    enum finding_kind kind;
+    enum finding_form form;
+    uint64_t key;        /* equal for the same finding in two summaries */
+    double mean_threads; /* that it holds up, or is about */
+    double rank;         /* for ordering alone */
+    VEC(pid_t) tids;
+
+    const struct process_row *process;
+    const struct thread_row *thread;
+    const struct wait_row *wait;
+    const struct lock_row *lock;
+    const struct incident_row *incident;
+    const struct wait_node *chain; /* from the lock or wait towards its cause */
+    struct code_site site;         /* its name is NULL if none stands out */
+    union finding_figures figures;
+
+    /* Any form may have these. */
+    double elsewhere; /* mean threads in other findings of its kind, if they outnumber its own */
+    const struct lock_row *suspect_lock; /* that its CPU time may be going on */
+    struct {
+        const struct lock_row *lock; /* whose holder it holds up; may be NULL */
+        double mean_threads;         /* that wait for the lock meanwhile */
+    } knock_on;
+};
+
+static inline enum severity finding_severity(const struct finding *finding)
+{
+    return finding_kinds[finding->kind].severity;
+}
 
 static inline bool finding_is_warning(const struct finding *finding)
 {
-    return finding->kind < FINDING_SERIAL;
+    return finding_severity(finding) == SEVERITY_FATAL ||
+           finding_severity(finding) == SEVERITY_WARNING;
 }

@@ -7,14 +7,12 @@ struct phase {
     struct range range;
     double parallelism;
     enum finding_kind kind; /* of its top finding */
-    const char *subject, *summary;
 };
 
 struct phases {
     VEC(struct phase) list; /* in order; a steady run has one */
-    struct arena arena;
 };
 
 /* `whole` is the summary of all that is to be divided. */
-struct phases phases_find(struct history *history, const struct summary *whole);
+struct phases phases_find(const struct history *history, const struct summary *whole);
 void phases_free(struct phases *phases);

@@ -1,36 +1,34 @@
 /* The figures for one range of time: what every screen and report is made from.
- * A summary owns all that it points to but stacks, so it stays good while the model moves on. */
+ *
+ * A summary owns all that it points to but stacks, so it stays valid while the history moves on.
+ * `mean_threads` is thread-seconds divided by the length of the range. */
 #pragma once
 
-#include "threadtop/analysis/classify.h"
-#include "threadtop/base/map.h"
-#include "threadtop/history/history.h"
-
-/* `mean_threads` is thread-seconds divided by the length of the range. */
-
-struct lock_row;
+#include "threadtop/analysis/finding.h"
+#include "threadtop/history/store.h"
 
 struct wait_row {
     uint64_t key;
-    struct verdict verdict;
-    const char *wchan, *syscall, *target; /* each may be NULL */
-    size_t place;                         /* in the summary's list */
+    const struct wait_kind *kind;
+    enum idleness idleness;      /* in this range; see idleness.c */
+    enum wait_cause cause;       /* likewise */
+    const char *wchan, *syscall; /* each may be NULL */
+    struct resource resource;    /* set if it has a label */
+    struct lock_row *lock;
+    const struct wait_node *chain; /* set if it waits for another process */
+    size_t place;                  /* in the summary's list */
     double mean_threads;
     size_t members; /* distinct threads seen in it */
-    pid_t peer;     /* the process that it waits for, or 0 */
-    struct lock_row *lock;
-    bool in_gap; /* it is the time of threads that ran while no samples were taken */
 
-    /* An aggregate sums like waits on many objects, each too small for a row. It has no target or
-     * lock; `example` is one of the targets, or NULL. */
+    /* An aggregate sums like waits on many resources, each too small for a row. It has no lock, and
+     * its `resource` is only an example. */
     bool aggregate;
-    const char *example;
 
     /* Only while the summary is made. */
     uint64_t aggregate_key;       /* of the aggregate that it would be part of */
     struct wait_row *merged_into; /* that aggregate, if it is */
     uint64_t last_member;         /* the key of the last thread that was added ... */
-    size_t last_wait_time;        /* ... and the index among that thread's stays */
+    size_t last_wait_time;        /* ... and the index in that thread's `wait_times` */
 };
 
 /* One thread's time in one wait. */
@@ -47,14 +45,28 @@ struct stack_time {
     double mean_threads;
 };
 
+struct process_row {
+    pid_t pid;
+    const char *name;
+    bool exited;
+    bool root;                /* it was watched from the start */
+    double quota_cpus;        /* 0 for none */
+    double periods;           /* of the quota's enforcement ... */
+    double throttled_periods; /* ... and those in which it ran out */
+    unsigned missing_sources; /* enum missing_source */
+    struct core_dump dump;
+};
+
 struct thread_row {
     uint64_t key;
     pid_t pid, tid;
-    const char *name, *process;
+    const char *name;
+    const struct process_row *process;
     size_t members;              /* 1, or the threads of a folded pool */
     const uint64_t *member_keys; /* of a pool, or NULL */
     bool exited;
-    bool left_early; /* it exited while the rest of the target went on */
+    bool left_early;    /* it exited while the rest of the target went on */
+    bool waited_longer; /* it was in `wait_now` already when the watch began */
     int cpu;
     struct affinity affinity;
 
@@ -65,13 +77,13 @@ struct thread_row {
     enum state state;             /* where most of its time went */
     struct wait_time *wait_times; /* largest first */
     size_t wait_time_count;
-    const struct wait_row *main_wait; /* see thread_row_wait() */
+    const struct wait_row *main_wait; /* that best describes it; NULL if it hardly waits */
     struct stack_time *stack_times;   /* all of its time but the runnable; none for a pool */
     size_t stack_time_count;
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
+    struct resource_id awaited;      /* in that wait */
     double waited;                   /* seconds that it has been there without running */
-    bool waited_longer;              /* it was there already when the watch began */
 };
 
 struct row_state {
@@ -79,61 +91,59 @@ struct row_state {
     enum state state;
 };
 
-/* Time on a CPU in one function, or waiting at one place in the source. */
-struct code_site {
-    const struct frame *frame; /* NULL for the kernel, and for time that was not sampled */
-    const char *name;
-    double mean_threads;
-};
-typedef VEC(struct code_site) code_site_list;
-
-/* A lock's time with one holder, or with its holders in one state. */
-struct holder_row {
-    uint64_t thread; /* the key of its row; 0 if it has none */
-    pid_t tid;
-    const char *name;  /* never NULL */
-    double share;      /* of the time in which the holder is known */
-    enum state state;  /* what it mostly did meanwhile ... */
-    const char *doing; /* ... and the same in words: "is in fsync on /srv/db/wal" */
-    bool gone;
-    bool awaits_events; /* as an event loop does */
-    enum finding_kind cause;
+/* One thing that a lock's holders do. All zeros is "no holder is known". */
+struct holder_activity {
+    double share; /* of the time in which a holder was seen */
+    bool watched, gone;
+    enum state state;
+    const struct wait_kind *kind;     /* NULL unless it was seen blocked */
+    struct resource resource;         /* that it was blocked on, if that has a label */
     const struct lock_row *waits_for; /* or NULL */
+    struct code_site function;        /* that it runs; the name is NULL if not known */
+};
+
+/* A lock's time with one holder. */
+struct holder_row {
+    uint64_t thread;                 /* the key of its row; 0 if it is not watched */
+    pid_t tid;                       /* may be 0 */
+    const char *name;                /* may be NULL */
+    double share;                    /* of the time in which the holder is known */
+    struct holder_activity activity; /* the commonest; its own share is not set */
 };
 
 struct lock_row {
     uint64_t key;
     pid_t pid;
     uint64_t address; /* 0 if it has none */
-    const char *kind;
-    const char *name;  /* NULL if not known */
-    const char *label; /* "mutex pool_lock" */
-    enum finding_kind finding;
+    const struct wait_kind *kind;
+    enum wait_cause cause; /* in this range; see idleness.c */
+    const char *name;      /* of its symbol; may be NULL */
+    bool on_heap;
+    bool in_incident;
+    const struct wait_node *chain;
 
     double waiters;      /* mean */
     double wait_seconds; /* over all threads */
-    VEC(double)
-    waiter_histogram; /* [n] is the share of the time with n waiters; the last is the peak */
-    double longest;   /* seconds; 0 if no wait lasted from one sample to the next */
+    double longest;      /* seconds; 0 if no wait lasted from one sample to the next */
+    /* [n] is the share of the time with n waiters; the last is the peak. */
+    VEC(double) waiter_histogram;
     VEC(const struct thread_row *) threads; /* that waited */
     code_site_list sites;                   /* where they waited, largest first */
 
-    VEC(struct holder_row) holders; /* the one to name comes first */
-    struct holder_row held;         /* all of them as one; `doing` is NULL if none is known */
-    struct holder_row held_also;    /* the next commonest thing that they do, if it is common */
+    VEC(struct holder_row) holders;   /* the one to name comes first */
+    struct holder_activity held;      /* the commonest thing that they do */
+    struct holder_activity held_also; /* the next commonest, if it is common */
 };
 
-struct process_row {
-    pid_t pid;
-    const char *name;
-    bool exited;
-};
-
-/* A source of evidence that could not be read. */
-struct missing {
-    const char *source;
-    const char *why;   /* with the remedy */
-    const char *brief; /* the same for the screen, in one line */
+/* An incident that overlaps the range. */
+struct incident_row {
+    enum incident_kind kind;
+    uint64_t key;
+    struct range range;
+    bool until_exit; /* it lasted until the target ended */
+    pid_t owner;     /* of an abandoned lock; may be 0 */
+    const struct link *links;
+    size_t link_count;
 };
 
 struct summary {
@@ -144,7 +154,10 @@ struct summary {
     double gap_seconds;            /* in which no samples were taken */
     bool slowed;                   /* the overhead budget lowered the rate */
     bool ended;                    /* every process has exited */
+    bool too_short;                /* the target ended too soon for the figures to mean much */
     struct command_sample command; /* as it was at the end of the range */
+    unsigned missing_sources;      /* of any process */
+    const char *cut_short;         /* why the recording has no end; or NULL */
 
     double cpus; /* the smaller of the next two */
     int affinity_cpus;
@@ -153,35 +166,37 @@ struct summary {
     int machine_cpus;
     double machine_busy, machine_steal, load; /* in CPUs; NAN if not known */
 
-    double states[STATES];         /* mean threads; the first is the parallelism */
+    double states[STATES];         /* mean threads; that of STATE_RUNNING is the parallelism */
     double idle[STATES];           /* the part of each that is waiting for work */
     struct thread_row short_lived; /* what the rows leave over, so that everything adds up */
     size_t live_threads;
 
     VEC(struct process_row) processes;
-    VEC(struct thread_row) threads;   /* in order of key */
-    VEC(struct row_state) row_states; /* theirs, for the summary that reuses their memory */
-    VEC(struct wait_row *) waits;     /* most important first */
-    VEC(struct lock_row *) locks;     /* likewise */
-    code_site_list hotspots;          /* likewise */
-    VEC(struct finding) findings;     /* likewise; never empty once any time has passed */
-    VEC(double) concurrency;          /* [n] is the share of the time with n threads running */
-    unsigned missing_sources;         /* enum missing_source */
-    VEC(struct missing) missing;
+    VEC(struct thread_row) threads;     /* in order of key */
+    VEC(struct row_state) row_states;   /* theirs, for the summary that reuses their memory */
+    VEC(struct wait_row *) waits;       /* most important first */
+    VEC(struct lock_row *) locks;       /* likewise */
+    code_site_list hotspots;            /* likewise */
+    VEC(struct finding) findings;       /* likewise; never empty once any time has passed */
+    VEC(struct incident_row) incidents; /* latest first */
+    VEC(double) concurrency;            /* [n] is the share of the time with n threads running */
+
+    /* Its subjects are struct thread_row, wait_row and lock_row. A holder's is its lock's row. */
+    struct wait_graph graph;
+    struct map waits_by_key, locks_by_key;
     struct arena arena;
 };
 
 /* `before` is the summary that this one replaces, or NULL. It keeps near ties from flickering, and
  * is freed. */
-struct summary *summary_new(struct history *history, struct range range, struct summary *before);
+struct summary *summary_new(const struct history *history, struct range range,
+                            struct summary *before);
 void summary_free(struct summary *summary);
 
-const struct thread_row *summary_thread(const struct summary *summary, uint64_t key);
-const struct lock_row *summary_lock(const struct summary *summary, uint64_t key);
-
-/* What the holder of a lock is doing, and so on through the locks that it waits for in turn:
- * "waits for mutex B, held by worker-1, which is in fsync on /srv/db/wal". NULL if not known. */
-const char *lock_row_chain(const struct lock_row *lock, struct arena *arena);
+static inline const struct lock_row *summary_lock(const struct summary *summary, uint64_t key)
+{
+    return map_get(&summary->locks_by_key, key);
+}
 
 /* Goes through the threads' rows and then `short_lived`; start with NULL. */
 static inline const struct thread_row *summary_next_row(const struct summary *summary,
@@ -193,19 +208,42 @@ static inline const struct thread_row *summary_next_row(const struct summary *su
     return next < summary->threads.len ? &summary->threads.at[next] : &summary->short_lived;
 }
 
-#define STACK_TIME_EACH(stack_time, row)                                                           \
-    for (const struct stack_time *stack_time = (row)->stack_times;                                 \
-         stack_time && stack_time < (row)->stack_times + (row)->stack_time_count; stack_time++)
+#define STACK_TIME_EACH(item, row)                                                                 \
+    for (const struct stack_time *item = (row)->stack_times;                                       \
+         item && item < (row)->stack_times + (row)->stack_time_count; item++)
 #define ROW_EACH(row, summary)                                                                     \
     for (const struct thread_row *row = NULL; (row = summary_next_row(summary, row));)
 
-/* Works out a row's state and puts its stays in order, once its shares and stays are in. */
+static inline bool wait_row_is_idle(const struct wait_row *wait)
+{
+    return wait->idleness == IDLENESS_IDLE;
+}
+
+/* The share of the range in which the lock had any waiter. */
+static inline double lock_row_contended(const struct lock_row *lock)
+{
+    return 1 - lock->waiter_histogram.at[0];
+}
+
+/* A watched holder that no sample caught doing anything while it had the lock. */
+static inline bool holder_is_unseen(const struct holder_activity *activity)
+{
+    return !activity->gone && activity->state == STATE_UNKNOWN && !activity->kind;
+}
+
+/* NULL if the thread has no time in the range. */
+const struct thread_row *summary_thread(const struct summary *summary, uint64_t key);
+/* Works out a row's state and orders its waits, once its shares and wait times are in. */
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
-/* The second half of that alone, after a change to the stays. */
+/* Orders its waits again, after a change to them. */
 void thread_row_order_wait_times(struct thread_row *row);
-/* The wait that best describes the thread, or NULL if it hardly waits. */
-const struct wait_row *thread_row_wait(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */
 bool thread_row_is_idle(const struct thread_row *row);
 /* Its place when sorted by wait state: running, runnable, held up, cannot tell, idle, exited. */
 int thread_row_rank(const struct thread_row *row);
+
+/* Mean threads in the state. */
+static inline double thread_row_mean(const struct thread_row *row, enum state state)
+{
+    return row->shares[state] * row->mean_threads;
+}

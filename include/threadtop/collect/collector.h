@@ -24,7 +24,7 @@ bool collector_has_targets(const struct collector *collector);
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
 
 /* Has a thread read in every sample for a while, even if it seems to be parked. */
-void collector_attend(struct collector *collector, pid_t pid, pid_t tid);
+void collector_attend(struct collector *collector, pid_t tid);
 
 /* A thread's kernel stack, a function a line. False if it cannot be read: that takes root. */
 bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size);

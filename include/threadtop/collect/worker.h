@@ -28,7 +28,8 @@ struct job {
 
     /* Results. */
     struct wait_detail detail;
-    char *name; /* in place of note.object.name; the asker frees it */
+    char *name;                /* in place of note.object.name; the asker frees it */
+    char peer_name[NAME_SIZE]; /* in place of detail.resource.peer.name; may be "" */
     pid_t owner;
     bool owner_gone;
     bool provisional;         /* a later look may get further */

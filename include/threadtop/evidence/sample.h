@@ -132,7 +132,7 @@ struct sample {
     VEC(struct process_sample) processes;
     VEC(struct thread_sample) threads;
     VEC(struct late_detail) late_details;
-    VEC(struct lock_reading) locks;
+    VEC(struct relation) relations;
     VEC(struct cpu_sample) cpu_samples;
 };
 
@@ -142,6 +142,6 @@ static inline void sample_free(struct sample *sample)
     VEC_FREE(sample->processes);
     VEC_FREE(sample->threads);
     VEC_FREE(sample->late_details);
-    VEC_FREE(sample->locks);
+    VEC_FREE(sample->relations);
     VEC_FREE(sample->cpu_samples);
 }

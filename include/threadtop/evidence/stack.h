@@ -51,6 +51,9 @@ const struct frame *stack_site(const struct stack *stack);
 /* The function that was running: the innermost but for inlined library code. */
 const struct frame *stack_leaf(const struct stack *stack);
 
+/* `stack` may be NULL. */
+bool stack_has_function(const struct stack *stack, const char *function);
+
 /* "post_entry", or "libfoo.so+0x1a2b". */
 const char *frame_name(const struct frame *frame, struct arena *arena);
 /* "post_entry (ledger.c:88)", or less. */

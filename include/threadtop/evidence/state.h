@@ -1,6 +1,8 @@
 /* The exclusive states among which a thread's time is split. */
 #pragma once
 
+#include <stdbool.h>
+
 enum state {
     STATE_RUNNING,
     STATE_RUNNABLE,
@@ -13,13 +15,17 @@ enum state {
     STATES,
 };
 
-/* Whether a wait is for work to arrive, or holds up work that is there. */
-enum idle { IDLE_UNKNOWN, IDLE_NO, IDLE_YES };
-
 struct state_info {
     const char *name;
     char letter;
     const char *meaning;
+    int sort_rank; /* among threads that are equally busy or idle; the lowest goes first */
+    bool rare;     /* the header leaves it out while no thread is in it */
 };
 
 extern const struct state_info state_info[STATES];
+
+static inline bool state_is_blocked(enum state state)
+{
+    return state != STATE_RUNNING && state != STATE_RUNNABLE;
+}

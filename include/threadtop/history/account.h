@@ -14,7 +14,8 @@ struct tick {
     bool after_gap; /* samples are missing between the two, as when threadtop itself was stopped */
 };
 
-/* What an account's ledger holds, in seconds. Wait number n has its weight under TIME_WAIT + n.
+/* What an account's time series holds, in seconds. Wait number n has its weight under TIME_WAIT +
+ * n.
  */
 enum {
     TIME_RUN,
@@ -28,36 +29,38 @@ enum {
     TIME_WAIT,
 };
 
-/* Nothing is booked until the thread runs again. Meanwhile it has been in `wait` from `committed`
- * until `ready_at`, and runnable since. So a parked thread costs nothing, and a starved one, whose
- * counter jumps when its wait ends, is counted once. */
+/* Nothing is committed until the thread runs again. Meanwhile it has been in `wait` from
+ * `committed` until `ready_at`, and runnable since. So a parked thread costs nothing, and a starved
+ * one, whose counter jumps when its wait ends, is counted once. */
 struct account {
     struct time_series series;
     nanos committed;
     nanos ready_at;          /* NEVER while it is blocked */
-    const struct wait *wait; /* NULL if it was in state R when last booked */
+    const struct wait *wait; /* NULL if it was in state R when last committed */
     bool tickless, closed;
 
     struct counters counters;
     nanos system;
-    nanos period;                /* of the samples, when it was last booked */
-    nanos owed_run, owed_queued; /* counted by the kernel, but with no room yet in the ledger */
-    nanos slack;                 /* booked as blocked lately; late counts may explain this much */
-    const struct wait *recent;   /* the last wait that a sample named */
-    unsigned streak;             /* samples since then */
+    nanos period; /* of the samples, when it was last committed */
+    nanos owed_run,
+        owed_queued;           /* counted by the kernel, but with no room yet in the time series */
+    nanos slack;               /* committed as blocked lately; late counts may explain this much */
+    const struct wait *recent; /* the last wait that a sample named */
+    unsigned streak;           /* samples since then */
 };
 
 /* `wait` is NULL for a thread in state R. */
 void account_open(struct account *account, const struct thread_sample *sample,
                   const struct wait *wait, struct tick tick);
-/* `unreadable_by_chance` says that a blank wait is bad luck rather than all that can be known. */
+/* `unreadable_by_chance` says that an unreadable wait is bad luck rather than all that can be
+ * known. */
 void account_update(struct account *account, const struct thread_sample *sample,
                     const struct wait *wait, struct tick tick, bool unreadable_by_chance);
 /* Whether the sample's counters differ from the last ones. */
 bool account_has_run(const struct account *account, const struct thread_sample *sample);
 /* A better name for the wait that it is in, from the start of that wait. */
 void account_rename(struct account *account, const struct wait *wait);
-/* Books the rest of a thread that has gone since the previous sample. */
+/* Commits the rest of a thread that has gone since the previous sample. */
 void account_close(struct account *account, struct tick tick);
 /* Adds a closed account's time to `pool`, which is never opened. */
 void account_pool(struct account *pool, const struct account *account, const struct waits *waits,

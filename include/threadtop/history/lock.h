@@ -1,20 +1,20 @@
 /* The locks that threads have been seen waiting for. */
 #pragma once
 
-#include "threadtop/analysis/classify.h"
-#include "threadtop/evidence/sample.h"
+#include "threadtop/evidence/wait_evidence.h"
 #include "threadtop/history/time_series.h"
 
-/* A thread that has held a lock, in one state. */
+/* A thread that has held a lock, and what it did meanwhile. */
 struct holding {
     uint64_t key;
-    uint64_t thread; /* its serial; 0 if it is not under watch */
+    uint64_t thread; /* its serial; 0 if it is not watched */
     pid_t tid;
     const char *name; /* may be NULL */
     bool gone;
-    struct verdict verdict; /* only the state is set unless it was blocked */
-    const char *target;
-    uint64_t next_lock; /* that it was waiting for, or 0 */
+    enum state state;
+    const struct wait_kind *kind; /* NULL unless it was seen blocked */
+    struct resource resource;     /* that it was blocked on, if that has a label */
+    uint64_t next_lock;           /* the key of the lock that it was waiting for, or 0 */
 };
 
 struct long_wait {
@@ -23,18 +23,18 @@ struct long_wait {
 
 struct lock {
     uint64_t key;
-    pid_t pid;
-    uint64_t address; /* 0 if its waiters share none */
-    const struct verdict *verdict;
-    char *name;
-    size_t users;
+    pid_t pid;        /* of its first waiter; a lock in shared memory has waiters in others too */
+    uint64_t address; /* in that process; 0 if its waiters share none */
+    const struct wait_kind *kind;
+    char *name; /* of its symbol; may be NULL */
+    bool on_heap;
+    size_t users; /* waits that point here */
 
-    size_t waiters; /* now */
-    bool listed;    /* in `contended` */
-    pid_t owner;
-    bool owner_gone;
-    nanos owner_since,
-        read_at; /* when the first and the last of the like readings were asked for */
+    size_t waiters;            /* now */
+    bool listed;               /* in `contended` */
+    struct related_task owner; /* without a name */
+    nanos owner_since;         /* when the first reading that gave this owner was asked for */
+    nanos read_at;             /* and the last */
 
     struct time_series waiter_histogram; /* seconds, by the number of waiters */
     struct time_series holders;          /* seconds, by index in `holdings` */
@@ -49,16 +49,21 @@ struct locks {
     VEC(struct lock *) contended; /* all that have waiters now, and some that just had */
 };
 
-/* `verdict` may be NULL for a lock that has an address. */
-uint64_t lock_key(pid_t pid, uint64_t address, const struct verdict *verdict);
-struct lock *locks_use(struct locks *locks, pid_t pid, uint64_t address,
-                       const struct verdict *verdict);
+/* For a waiter in process `pid`. It is the hash of the resource's identity, if it has one. */
+uint64_t lock_key(pid_t pid, const struct resource *resource, const struct wait_kind *kind);
+struct lock *locks_use(struct locks *locks, pid_t pid, const struct resource *resource,
+                       const struct wait_kind *kind);
 void locks_release(struct locks *locks, struct lock *lock);
 void locks_free(struct locks *locks);
 
-/* Takes what a waiter's note says of the lock. */
-void lock_describe(struct lock *lock, const struct verdict *verdict,
+/* Updates the lock's kind and name from one waiter's evidence. */
+void lock_describe(struct lock *lock, const struct wait_kind *kind,
                    const struct resource *resource);
 void lock_add_waiter(struct locks *locks, struct lock *lock);
 void lock_add_long_wait(struct lock *lock, struct long_wait wait);
 void lock_add_holding(struct lock *lock, struct range span, struct holding holding);
+
+static inline bool lock_names_owner(const struct lock *lock)
+{
+    return lock->owner.task.kind != TASK_NONE || lock->owner.gone;
+}

@@ -1,7 +1,7 @@
-/* A ledger records how much of what happened when, and sums it over any range of time.
+/* A time series records how much of what happened when, and sums it over any range of time.
  *
- * Time is kept in slots of 0.1 s. As charges age they are merged into wider cells, so memory stays
- * flat, totals stay exact, and something steady costs one charge however long it lasts. */
+ * Time is kept in slots of 0.1 s. As buckets age they are merged into wider cells, so memory stays
+ * flat, totals stay exact, and something steady costs one bucket however long it lasts. */
 #pragma once
 
 #include "threadtop/base/clock.h"
@@ -18,7 +18,7 @@ struct range {
 
 struct bucket {
     uint32_t from, to; /* slots; the amount is spread evenly over them */
-    uint32_t what;     /* the owner's own small number */
+    uint32_t key;      /* the owner's own small number */
     float amount;
 };
 
@@ -29,37 +29,46 @@ enum resolution {
     RESOLUTION_COARSEST = 3,
 };
 
-/* All zeros is an empty ledger. */
+/* All zeros is an empty time series. */
 struct time_series {
     VEC(struct bucket) buckets; /* in order of `to` */
     enum resolution resolution; /* may be made coarser at any time */
-    bool overlaps;              /* the charges are not also in order of `from` */
+    bool overlaps;              /* the buckets are not also in order of `from` */
 };
 
-/* Widens `range` to the cells that a ledger has by `now`: a part of one is only an average. */
+/* Widens `range` to the cells that a time series has by `now`: a part of one is only an average. */
 struct range resolution_widen(enum resolution resolution, nanos now, struct range range);
 
 /* Spreads `amount` over `span`, which may begin and end anywhere. */
-void time_series_add(struct time_series *series, struct range span, uint32_t what, double amount);
-/* Merges the charges that have aged by `now`. Growth does this too. */
-void time_series_tidy(struct time_series *series, nanos now);
+void time_series_add(struct time_series *series, struct range span, uint32_t key, double amount);
+/* Merges the buckets that have aged by `now`. Growth does this too. */
+void time_series_compact(struct time_series *series, nanos now);
 void time_series_free(struct time_series *series);
 
-/* Sums by `what`. It can be cleared and filled again without allocating. */
+/* Sums by `key`. It can be cleared and filled again without allocating. */
 struct tally {
     VEC(double) sums;
-    VEC(uint32_t) used; /* each `what` whose sum is not 0 */
+    VEC(uint32_t) used; /* each `key` whose sum is not 0 */
 };
 
+/* The sum of one key alone. */
+double time_series_total(const struct time_series *series, struct range range, uint32_t key);
+/* Replaces what `tally` holds. */
 void time_series_sum(const struct time_series *series, struct range range, struct tally *tally);
-void tally_add(struct tally *tally, uint32_t what, double amount);
-double tally_get(const struct tally *tally, uint32_t what);
+void tally_add(struct tally *tally, uint32_t key, double amount);
+double tally_get(const struct tally *tally, uint32_t key);
 void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
 
 static inline double range_seconds(struct range range)
 {
     return seconds_of(range.to - range.from);
+}
+
+/* In seconds; below 0 by the distance between them if they do not meet. */
+static inline double range_overlap(struct range a, struct range b)
+{
+    return seconds_of((a.to < b.to ? a.to : b.to) - (a.from > b.from ? a.from : b.from));
 }
 
 static inline nanos slot_floor(nanos time)

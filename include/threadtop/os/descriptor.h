@@ -19,5 +19,5 @@ enum { DESCRIPTOR_NAME_SIZE = 192 };
 
 /* The kind of a socket, with its name in `name`. `path` is its link under /proc. */
 enum resource_kind socket_describe(struct map *tables, const struct job *job, const char *path,
-                                   uint64_t inode, char *name);
+                                   uint64_t inode, char *name, int *port);
 void socket_tables_free(struct map *tables);

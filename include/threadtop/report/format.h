@@ -1,15 +1,12 @@
-/* How the model's figures look, the same in every view and report. */
+/* How a summary's figures look, the same in every view and report. */
 #pragma once
 
-#include "threadtop/analysis/summary.h"
+#include "threadtop/report/describe.h"
 #include "threadtop/report/table.h"
 
 style style_of_state(enum state state);
 /* Dim if the wait is for work. */
 style style_of_wait(const struct wait_row *wait);
-
-/* "mutex pool_lock", "fsync /srv/db/wal", "epoll (idle)". */
-const char *format_wait_label(const struct wait_row *wait, struct arena *arena);
 
 /* One letter a cell for the thread's state in each of `cells` stretches of `step`, the last of
  * which holds `end`. Idle is a dot, and time outside the thread's life is blank. */

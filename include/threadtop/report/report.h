@@ -18,11 +18,11 @@ struct layout_options listing_layout_options(const struct listing *listing,
                                              const struct summary *summary);
 
 /* The report at the end of a watch: short enough to paste into a ticket. */
-void report_text(FILE *file, struct history *history, const struct summary *summary,
+void report_text(FILE *file, const struct history *history, const struct summary *summary,
                  const struct listing *listing);
 /* One refresh of -b, with every thread. */
-void report_batch(FILE *file, struct history *history, const struct summary *summary,
+void report_batch(FILE *file, const struct history *history, const struct summary *summary,
                   const struct listing *listing);
 /* With `batch` it is one line, and has no phases. */
-void report_json(FILE *file, struct history *history, const struct summary *summary,
+void report_json(FILE *file, const struct history *history, const struct summary *summary,
                  const struct listing *listing, bool batch);

@@ -15,8 +15,8 @@ typedef VEC(struct merged) merged_list;
 typedef bool stack_time_test(const void *subject, const struct thread_row *row,
                              const struct stack_time *stack_time);
 
-/* The traces that pass the test, or all with NULL. Idle waits go last; else the largest go first.
- * The caller frees the list. */
+/* The stack times that pass the test, or all with NULL. Idle waits go last; else the largest go
+ * first. The caller frees the list. */
 merged_list stacks_merge(const struct summary *summary, stack_time_test *test, const void *subject);
 
 bool stack_time_is_idle(const struct stack_time *stack_time);

@@ -9,7 +9,7 @@ struct summary;
 /* What a cell is drawn on and from. */
 struct canvas {
     struct page *page;
-    struct history *history;
+    const struct history *history;
     const struct summary *summary;
     struct arena *scratch; /* for text that is needed only until the page is done */
 };

@@ -7,9 +7,11 @@
 
 struct tracer;
 
-/* Begins the file, and has the model report to it. */
-struct tracer *tracer_new(FILE *file, struct history *history);
+/* Begins the file. */
+struct tracer *tracer_new(FILE *file, const struct history *history);
+/* The history's observer; `context` is the tracer. */
+void tracer_add_stretch(void *context, const struct stretch *stretch);
 /* Call it after each sample. */
 void tracer_step(struct tracer *tracer);
-/* Ends the file. */
+/* Ends the file. Call history_end_observing() first. */
 void tracer_free(struct tracer *tracer);

@@ -16,10 +16,11 @@ struct futex_look {
 };
 
 struct futex_verdict {
-    struct resource resource; /* a peer is as the process itself knows it, and not checked */
-    pid_t owner;              /* likewise; 0 for none, or not known */
-    bool owner_died;          /* the lock says so itself */
-    bool shared;              /* the owner may be in another process */
+    struct resource resource;
+    pid_t joined;    /* as the process itself knows it, and not checked; 0 for none */
+    pid_t owner;     /* likewise; 0 for none, or not known */
+    bool owner_died; /* the lock says so itself */
+    bool shared;     /* the owner may be in another process */
 };
 
 struct futex_verdict futex_decode(const struct futex_look *look);

@@ -19,7 +19,7 @@ struct ui_options {
 
 enum outcome { OUTCOME_STAY, OUTCOME_REDRAW, OUTCOME_BACK, OUTCOME_QUIT };
 
-struct ui *ui_new(struct history *history, const struct ui_options *options);
+struct ui *ui_new(const struct history *history, const struct ui_options *options);
 void ui_free(struct ui *ui);
 
 /* Takes up the model's latest figures if a refresh is due, or `now`; returns whether it did. */

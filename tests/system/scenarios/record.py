@@ -42,7 +42,8 @@ def candidate(name, tmp_path):
 @pytest.mark.parametrize("name", os.environ.get("SCENARIOS", "").split() or list(SCENARIOS))
 def test_record(name, candidate, request, work):
     text = capture(SCENARIOS[name], request, work).replace(str(work), WORK_DIR)
-    assert not re.search(rf'"target":"[^"]*\b{re.escape(socket.gethostname())}[:"]', text)
+    text = re.sub(r'"host":"[^"]*"', '"host":"host"', text, count=1)
+    assert not re.search(rf'"resource_name":"[^"]*\b{re.escape(socket.gethostname())}[:"]', text)
     candidate.write_bytes(gzip.compress(text.encode(), mtime=0))
     tests = run("-m", "pytest", "-c", ROOT / "tests/pytest.ini", os.path.dirname(__file__),
                 "-k", f"[{name}]", program=sys.executable,

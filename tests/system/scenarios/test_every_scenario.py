@@ -51,8 +51,8 @@ def test_the_recordings_are_those_of_the_table():
 
 
 def test_each_kind_of_finding_leads_some_scenario():
-    source = (ROOT / "src/analysis/findings.c").read_text()
-    unseen = set(re.findall(r'\[FINDING_\w+\] = "(\w+)"', source))
+    source = (ROOT / "include/threadtop/analysis/finding_kinds.def").read_text()
+    unseen = set(re.findall(r'FINDING_KIND\(\w+, "(\w+)"', source))
     assert unseen
     for name in SCENARIOS:
         unseen.discard(kinds(json.loads(output("--replay", recording(name), "--json")))[0])

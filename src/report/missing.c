@@ -1,8 +1,7 @@
-/* The part of a summary that says which evidence it lacks. */
-#include "threadtop/analysis/builder.h"
+#include "threadtop/report/missing.h"
 
 static const struct {
-    enum missing_source gap;
+    enum missing_source source;
     struct missing missing;
 } sources[] = {
     {MISSING_SYSCALL_OWNER,
@@ -62,28 +61,64 @@ static const struct {
       "No hot functions: they take sudo, or kernel.perf_event_paranoid=2"}},
 };
 
-void builder_add_missing(struct builder *builder)
+missing_list missing_of_sources(unsigned missing_sources)
 {
-    struct summary *summary = builder->summary;
+    missing_list list = {0};
+    ARRAY_EACH (row, sources)
+        if (missing_sources & row->source)
+            VEC_PUSH(list, row->missing);
+    return list;
+}
+
+/* " (only for pid 12, and 3 more)" if only some of the processes lack the source; else "". */
+static const char *name_processes(const struct summary *summary, enum missing_source source,
+                                  struct arena *arena)
+{
+    const struct process_row *first = NULL;
+    size_t count = 0;
+    bool all = true;
+    VEC_EACH (process, summary->processes) {
+        bool lacks = process->missing_sources & source;
+        first = !first && lacks ? process : first;
+        count += lacks;
+        all &= lacks || process->exited;
+    }
+    if (!first || all)
+        return "";
+    const char *more = count > 1 ? arena_printf(arena, ", and %zu more", count - 1) : "";
+    return arena_printf(arena, " (only for pid %d%s)", first->pid, more);
+}
+
+missing_list missing_of_summary(const struct summary *summary, struct arena *arena)
+{
+    missing_list list = {0};
     if (summary->gap_seconds > 0)
         VEC_PUSH(
-            summary->missing,
+            list,
             (struct missing){
-                "samples",
-                SAY(builder,
-                    "none were taken for %.1f s, as when threadtop itself is stopped or starved. "
-                    "CPU times are still exact; the waits of threads that ran meanwhile count as "
-                    "unknown",
-                    summary->gap_seconds),
-                SAY(builder,
+                .source = "samples",
+                .why = arena_printf(arena,
+                                    "none were taken for %.1f s, as when threadtop itself is "
+                                    "stopped or starved. CPU times are still exact; the waits of "
+                                    "threads that ran meanwhile count as unknown",
+                                    summary->gap_seconds),
+                .brief = arena_printf(
+                    arena,
                     "No samples for %.1f s: the waits of threads that ran meanwhile are unknown",
                     summary->gap_seconds)});
-    ARRAY_EACH (source, sources)
-        if (summary->missing_sources & source->gap)
-            VEC_PUSH(summary->missing, source->missing);
-    if (builder->history->cut_short)
-        VEC_PUSH(
-            summary->missing,
-            (struct missing){"recording", SAY(builder, "%s", builder->history->cut_short),
-                             "The recording stops short or is damaged; all before that is here"});
+    ARRAY_EACH (row, sources) {
+        if (!(summary->missing_sources & row->source))
+            continue;
+        struct missing missing = row->missing;
+        missing.why =
+            arena_printf(arena, "%s%s", missing.why, name_processes(summary, row->source, arena));
+        VEC_PUSH(list, missing);
+    }
+    if (summary->cut_short)
+        VEC_PUSH(list,
+                 (struct missing){
+                     .source = "recording",
+                     .why = summary->cut_short,
+                     .brief = "The recording stops short or is damaged; all before that is here"});
+    return list;
 }

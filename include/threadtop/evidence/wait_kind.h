@@ -1,0 +1,60 @@
+/* The kinds of wait that threadtop tells apart. wait_kinds.def lists them. */
+#pragma once
+
+#include "threadtop/evidence/state.h"
+
+/* Whether a wait is for work to arrive, or holds up work that is there. */
+enum idleness { IDLENESS_UNCLEAR, IDLENESS_HELD_UP, IDLENESS_IDLE };
+
+/* What a wait is held up by, if it is. Detectors sum waits by this. */
+enum wait_cause {
+    CAUSE_NONE, /* it is idle, or nothing says */
+    CAUSE_LOCK,
+    CAUSE_BARRIER,
+    CAUSE_MMAP_LOCK,
+    CAUSE_KERNEL_LOCK,
+    CAUSE_FILE_LOCK,
+    CAUSE_STORAGE,
+    CAUSE_MEMORY,
+    CAUSE_SLOW_READER,
+    CAUSE_SLOW_WRITER,
+    CAUSE_NETWORK,
+    CAUSE_STOP,
+    CAUSE_CRASH,
+    CAUSE_UNKNOWN_FUTEX,
+    CAUSE_SHARED_RECEIVER, /* a lock that an idle pool queues behind; see analysis/idleness.c */
+    WAIT_CAUSES,
+};
+
+enum wait_kind_flag {
+    KIND_AWAITS_EVENTS = 1 << 0, /* as an event loop does */
+    /* A lock whose waiters each sleep on an address of their own, which identifies nothing. All
+     * such waits count as one lock: within their process, or over all the watched processes. */
+    KIND_ONE_LOCK_A_PROCESS = 1 << 1,
+    KIND_ONE_LOCK_FOR_ALL = 1 << 2,
+};
+
+enum wait_kind_id {
+    WAIT_NONE,
+#define WAIT_KIND(id, label, state, idleness, cause, flags) WAIT_##id,
+#include "threadtop/evidence/wait_kinds.def"
+#undef WAIT_KIND
+    WAIT_KINDS,
+};
+
+struct wait_kind {
+    enum wait_kind_id id;
+    const char *label;
+    enum state state;
+    enum idleness idleness;
+    enum wait_cause cause;
+    unsigned flags; /* enum wait_kind_flag */
+};
+
+/* Kinds are compared by their address in this table, or by id. */
+extern const struct wait_kind wait_kinds[WAIT_KINDS];
+
+static inline bool wait_kind_has_no_address(const struct wait_kind *kind)
+{
+    return kind->flags & (KIND_ONE_LOCK_A_PROCESS | KIND_ONE_LOCK_FOR_ALL);
+}

@@ -1,0 +1,16 @@
+/* Words for the evidence that could not be read. The caller frees each list. */
+#pragma once
+
+#include "threadtop/analysis/summary.h"
+
+struct missing {
+    const char *source; /* its name in JSON */
+    const char *why;    /* with the remedy */
+    const char *brief;  /* the same for the screen, in one line */
+};
+typedef VEC(struct missing) missing_list;
+
+/* The most important first. */
+missing_list missing_of_summary(const struct summary *summary, struct arena *arena);
+/* For one process's enum missing_source flags. */
+missing_list missing_of_sources(unsigned missing_sources);

@@ -1,0 +1,32 @@
+/* The steps by which summary.c makes a summary. */
+#pragma once
+
+#include "threadtop/analysis/summary.h"
+
+struct builder {
+    const struct history *history;
+    struct summary *summary;
+    const struct summary *before; /* may be NULL; it has no thread rows */
+    struct map process_rows;      /* by the address of the watched process */
+    struct tally scratch;
+};
+
+void builder_add_processes(struct builder *builder);
+void builder_add_threads(struct builder *builder);
+void builder_add_totals(struct builder *builder);
+void builder_add_concurrency(struct builder *builder);
+void builder_finish_locks(struct builder *builder);
+void builder_add_incidents(struct builder *builder);
+void builder_merge_small_waits(struct builder *builder);
+void builder_order_waits(struct builder *builder);
+void builder_add_chains(struct builder *builder);
+void builder_add_findings(struct builder *builder);
+
+/* Each adds the row if it is new. */
+struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);
+struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait);
+/* The row's `wait_times` must have room. Finish one thread before the next is begun. */
+void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double mean_threads);
+
+/* Fills the lock's holders, from its history and the rows of the threads. */
+void builder_add_holders(struct builder *builder, const struct lock *lock, struct lock_row *row);

@@ -1,0 +1,57 @@
+/* CPU time that is mostly system time. */
+#include "../detection.h"
+
+#include <math.h>
+
+/* System time is a finding from this share of all CPU time, and this many CPUs, on. */
+#define KERNEL_SHARE 0.5
+#define MIN_KERNEL_CPUS 0.35
+
+static double kernel_share(const struct thread_row *row)
+{
+    return row->cpu_seconds > 0 ? row->system_seconds / row->cpu_seconds : 0;
+}
+
+static bool queues_behind_kernel(const struct thread_row *row)
+{
+    return kernel_share(row) > KERNEL_SHARE / 2;
+}
+
+/* The function with most of the user time, which probably makes the calls: the clock that samples
+ * user space often runs out just as a call returns. All zeros if there is none. */
+static struct code_site likely_caller(const struct summary *summary, double user_cpus)
+{
+    VEC_EACH (site, summary->hotspots)
+        if (site->frame)
+            return site->mean_threads >= user_cpus / 2 ? *site : (struct code_site){0};
+    return (struct code_site){0};
+}
+
+void detect_kernel_cpu(struct detection *detection)
+{
+    const struct summary *summary = detection->summary;
+    double cpus = 0, queued = 0, running = summary->states[STATE_RUNNING];
+    ROW_EACH (row, summary) {
+        cpus += kernel_share(row) * thread_row_mean(row, STATE_RUNNING);
+        queued += queues_behind_kernel(row) ? thread_row_mean(row, STATE_RUNNABLE) : 0;
+    }
+    if (!detection_holds(detection, FINDING_KERNEL_CPU, 0, cpus,
+                         fmax(MIN_KERNEL_CPUS, KERNEL_SHARE * running)))
+        return;
+    struct candidate *candidate =
+        detection_add(detection, FINDING_KERNEL_CPU, FORM_KERNEL_CPU, 0, cpus + queued);
+    /* It holds threads up only by the CPU that it takes, and is often the effect of another
+     * finding. */
+    candidate->yields_to = cpus / 2;
+    struct finding *finding = &candidate->finding;
+    finding->site = likely_caller(summary, running - cpus);
+    finding->suspect_lock = suspect_lock(summary);
+    finding->figures.kernel_cpu.cpus = cpus;
+    finding->figures.kernel_cpu.queued = queued;
+    ROW_EACH (row, summary) {
+        if (queues_behind_kernel(row))
+            detection_explain_queue(detection, row);
+        if (row->tid && kernel_share(row) * row->shares[STATE_RUNNING] >= NOTABLE_SHARE)
+            VEC_PUSH(finding->tids, row->tid);
+    }
+}

@@ -1,0 +1,28 @@
+/* Threads that are held up in the kernel: by storage, memory, a peer, a kernel lock or a stop. */
+#include "../wait_group.h"
+
+static const struct {
+    enum wait_cause cause;
+    enum finding_kind kind;
+} causes[] = {
+    {CAUSE_MMAP_LOCK, FINDING_MMAP_LOCK},    {CAUSE_KERNEL_LOCK, FINDING_KERNEL_LOCK},
+    {CAUSE_FILE_LOCK, FINDING_FILE_LOCK},    {CAUSE_STORAGE, FINDING_DISK_IO},
+    {CAUSE_MEMORY, FINDING_MEMORY_PRESSURE}, {CAUSE_SLOW_READER, FINDING_PIPE_FULL},
+    {CAUSE_SLOW_WRITER, FINDING_INPUT_WAIT}, {CAUSE_NETWORK, FINDING_NETWORK_WAIT},
+    {CAUSE_STOP, FINDING_STOPPED},
+};
+
+void detect_slow_waits(struct detection *detection)
+{
+    ARRAY_EACH (row, causes) {
+        struct wait_group group = {.cause = row->cause};
+        double mean_threads = wait_group_mean_threads(detection->summary, &group);
+        if (!detection_holds(detection, row->kind, 0, mean_threads, MIN_HELD_UP))
+            continue;
+        struct candidate *candidate =
+            detection_add(detection, row->kind, FORM_SLOW_WAITS, 0, mean_threads);
+        candidate->finding.figures.waits =
+            wait_group_describe(detection->summary, &group, &candidate->finding);
+        candidate->explains_cause = row->cause;
+    }
+}

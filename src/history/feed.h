@@ -1,0 +1,39 @@
+/* The steps by which history.c takes in a sample. */
+#pragma once
+
+#include "threadtop/history/store.h"
+
+/* limits.c. Call limits_add_process() before the process's `quota` is updated. */
+void limits_add_process(struct history *history, struct watched_process *process,
+                        const struct process_sample *sample);
+void limits_add_target(struct history *history, const struct sample *sample);
+
+/* contention.c. Call contention_follow() after any change to a thread's wait. */
+void contention_follow(struct history *history, struct thread *thread);
+void contention_add_relation(struct history *history, const struct relation *relation);
+/* Adds the interval that the sample ends, as things stood at its start. */
+void contention_add_interval(struct history *history, const struct sample *sample);
+/* NULL if it is not known, has exited or is not watched. */
+struct thread *contention_owner(const struct history *history, const struct lock *lock);
+bool contention_owner_has_exited(const struct history *history, const struct lock *lock);
+
+/* incidents.c. Looks for deadlocks and abandoned locks, as things stand at the end of a sample. */
+void incidents_detect(struct history *history);
+/* Drops the incidents that the thread's new wait disproves. */
+void incidents_recheck(struct history *history, const struct thread *thread);
+
+/* stretches.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
+void stretches_report(struct history *history, struct thread *thread,
+                      const struct thread_sample *next);
+
+/* concurrency.c. `run_there` is the CPU time that the threads in state R on `own_cpu` have gained.
+ */
+void concurrency_place(struct history *history, struct thread *thread, bool on_cpu, int cpu);
+void concurrency_add_interval(struct history *history, int own_cpu, nanos run_there);
+/* In place of that after a gap, in which the target has used `cpu`. */
+void concurrency_add_gap(struct history *history, nanos cpu);
+
+/* retention.c keeps the history's memory bounded. */
+void retention_run(struct history *history, bool threads_ended);
+void retention_free_thread(struct thread *thread);
+void retention_free_process(struct watched_process *process);

@@ -1,0 +1,127 @@
+#include "threadtop/report/describe.h"
+
+#include "wait_wording.h"
+
+#include <inttypes.h>
+
+static const char *describe_peer(const struct related_task *peer, struct arena *arena)
+{
+    return arena_printf(arena, "%s (pid %d)", peer->name ? peer->name : "process", peer->task.pid);
+}
+
+const char *describe_resource(const struct resource *resource, struct arena *arena)
+{
+    const struct related_task *peer = &resource->peer;
+    if (!resource_has_label(resource))
+        return NULL;
+    if (resource->kind == RESOURCE_OWN_PIPE)
+        return "this process";
+    if (!resource->name)
+        return describe_peer(peer, arena);
+    if (peer->role == ROLE_HOLDS)
+        return arena_printf(arena, peer->gone ? "%s, taken by %s and inherited" : "%s, held by %s",
+                            resource->name, describe_peer(peer, arena));
+    if (resource->port)
+        return arena_printf(arena, "%s on port %d", resource->name, resource->port);
+    return resource->name;
+}
+
+const char *describe_resource_id(struct resource_id id, struct arena *arena)
+{
+    switch (id.scope) {
+    case SCOPE_PRIVATE_MEMORY:
+        return arena_printf(arena, "memory:%" PRIu64 ":0x%" PRIx64, id.space, id.id);
+    case SCOPE_SHARED_MEMORY:
+        return arena_printf(arena, "shared:%" PRIx64 ":0x%" PRIx64, id.space, id.id);
+    case SCOPE_INODE:
+        return arena_printf(arena, "inode:%" PRIu64 ":%" PRIu64, id.space, id.id);
+    case SCOPE_NONE:
+        break;
+    }
+    return NULL;
+}
+
+const char *describe_lock_name(const struct lock_row *lock, struct arena *arena)
+{
+    if (lock->name || !lock->on_heap)
+        return lock->name;
+    return lock->sites.len ? arena_printf(arena, "heap, in %s", lock->sites.at->name) : "heap";
+}
+
+const char *describe_lock(const struct lock_row *lock, struct arena *arena)
+{
+    const char *kind = lock->kind->label;
+    if (lock->name)
+        return arena_printf(arena, "%s %s", kind, lock->name);
+    if (lock->address)
+        return arena_printf(arena, "%s 0x%" PRIx64 "%s", kind, lock->address,
+                            lock->on_heap ? " on the heap" : "");
+    return arena_printf(arena, "%s %s", wait_wording_of(lock->kind)->unique ? "the" : "a", kind);
+}
+
+const char *describe_wait_target(const struct wait_row *wait, struct arena *arena)
+{
+    if (wait->aggregate)
+        return NULL;
+    if (!wait->lock || !wait->lock->address)
+        return describe_resource(&wait->resource, arena);
+    const char *name = describe_lock_name(wait->lock, arena);
+    return name ? name : arena_printf(arena, "0x%" PRIx64, wait->lock->address);
+}
+
+uint64_t hash_wait_target(const struct wait_row *wait)
+{
+    const struct lock_row *lock = wait->lock;
+    if (wait->aggregate)
+        return 0;
+    if (!lock || !lock->address)
+        return resource_label_hash(&wait->resource);
+    if (lock->name)
+        return hash_text(0, lock->name);
+    return lock->on_heap ? hash_text(1, lock->sites.len ? lock->sites.at->name : NULL)
+                         : lock->address;
+}
+
+const char *describe_wait(const struct wait_row *wait, struct arena *arena)
+{
+    const char *target = wait->aggregate ? "(various)" : describe_wait_target(wait, arena);
+    return arena_printf(arena, "%s%s%s%s", wait->kind->label,
+                        wait_row_is_idle(wait) ? " (idle)" : "", target ? " " : "",
+                        target ? target : "");
+}
+
+const char *describe_holder(const struct holder_row *holder, struct arena *arena)
+{
+    if (holder->name)
+        return holder->name;
+    return holder->tid ? arena_printf(arena, "thread %d", holder->tid) : "a thread";
+}
+
+const char *describe_function(struct code_site site)
+{
+    return !site.name || site.frame ? site.name : "the kernel";
+}
+
+const char *describe_activity(const struct holder_activity *activity, struct arena *arena)
+{
+    if (activity->gone)
+        return "has exited";
+    if (!activity->watched)
+        return "is not under watch";
+    if (activity->waits_for)
+        return arena_printf(arena, "waits for %s", describe_lock(activity->waits_for, arena));
+    if (holder_is_unseen(activity))
+        return "keeps it too briefly to be seen";
+    if (activity->function.name)
+        return arena_printf(arena, "is busy in %s", describe_function(activity->function));
+    if (!activity->kind)
+        return activity->state == STATE_RUNNING ? "is running" : "is waiting for a CPU";
+    const char *label = activity->kind->label;
+    if (activity->state == STATE_SLEEP)
+        return arena_printf(arena, "is asleep (%s)", label);
+    if (activity->state == STATE_STOPPED)
+        return arena_printf(arena, "is %s", label);
+    const char *target = describe_resource(&activity->resource, arena);
+    return arena_printf(arena, "is blocked in %s%s%s", label, target ? " on " : "",
+                        target ? target : "");
+}

@@ -1,0 +1,19 @@
+/* A function for each form of finding. finding_text.c chooses among them. */
+#pragma once
+
+#include "threadtop/report/describe.h"
+#include "threadtop/report/finding_text.h"
+
+typedef struct finding_text form_function(const struct summary *summary,
+                                          const struct finding *finding, struct arena *arena);
+
+/* finding_text_locks.c */
+form_function word_deadlock, word_abandoned_lock, word_one_lock, word_many_locks, word_idle_pool,
+    word_spinning;
+/* finding_text_waits.c */
+form_function word_slow_waits, word_unclear_waits, word_all_well;
+/* finding_text_cpu.c */
+form_function word_kernel_cpu, word_quota, word_affinity, word_saturation, word_one_thread,
+    word_taking_turns;
+/* finding_text_exit.c */
+form_function word_crash, word_too_short;

@@ -1,0 +1,134 @@
+/* Words for findings about CPU time: why threads wait for it, and what it goes on. */
+#include "finding_forms.h"
+#include "threadtop/base/text.h"
+
+#include <math.h>
+
+#define SHOWN_QUEUE 0.1 /* mean threads; fewer are not mentioned */
+/* A throttled process that uses less than this share of its quota is told why that can be. */
+#define WHOLE_QUOTA 0.85
+
+struct finding_text word_kernel_cpu(const struct summary *summary, const struct finding *finding,
+                                    struct arena *arena)
+{
+    double cpus = finding->figures.kernel_cpu.cpus, queued = finding->figures.kernel_cpu.queued;
+    double running = summary->states[STATE_RUNNING];
+    const char *caller = finding->site.name;
+    return (struct finding_text){
+        .subject = caller,
+        .summary = arena_printf(
+            arena, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s", cpus, running,
+            caller ? "; the rest is mostly in " : "", caller ? caller : ""),
+        .evidence = arena_printf(
+            arena, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
+            queued < SHOWN_QUEUE
+                ? ""
+                : arena_printf(arena, ", and %.1f more threads queue behind that", queued)),
+        .advice = "Look for a loop that yields or polls, a lock that changes hands very often, "
+                  "many small reads or writes, or page faults on fresh memory. `perf top` shows "
+                  "which kernel code it is."};
+}
+
+struct finding_text word_quota(const struct summary *summary, const struct finding *finding,
+                               struct arena *arena)
+{
+    double quota = finding->figures.quota.cpus, running = finding->figures.quota.running;
+    return (struct finding_text){
+        .summary = arena_printf(
+            arena, "%.1f threads wait for a CPU: the cgroup's quota of %.4g CPU%s runs out",
+            finding->mean_threads, quota, text_plural(quota)),
+        .evidence =
+            arena_printf(arena, "Throttled in %.0f%% of the periods. It uses %.2f CPUs%s.",
+                         finding->figures.quota.throttled * 100, running,
+                         running < WHOLE_QUOTA * quota
+                             ? ", so it comes in bursts or shares the quota with other processes"
+                             : ""),
+        .advice = "Raise the limit (cpu.max, docker --cpus, Kubernetes limits.cpu), or size the "
+                  "pools for the quota and not for the host's CPUs."};
+}
+
+struct finding_text word_affinity(const struct summary *summary, const struct finding *finding,
+                                  struct arena *arena)
+{
+    double running = finding->figures.affinity.running;
+    return (struct finding_text){
+        .summary = arena_printf(
+            arena, "%.1f threads wait for a CPU: they may use only %d of the machine's %d",
+            finding->mean_threads, finding->figures.affinity.cpus, summary->machine_cpus),
+        .evidence = arena_printf(arena, "On that set of CPUs %.1f threads want to run and %.1f do.",
+                                 running + finding->figures.affinity.queued, running),
+        .advice = "Widen the affinity (taskset -ap, the cpuset, systemd's CPUAffinity), or run "
+                  "fewer threads."};
+}
+
+struct finding_text word_saturation(const struct summary *summary, const struct finding *finding,
+                                    struct arena *arena)
+{
+    const char *cause = "they want more than there is";
+    const char *advice = "It is limited by CPU: more threads only queue. Make its hot functions "
+                         "cheaper, or add CPUs.";
+    switch (finding->figures.saturation.cause) {
+    case SATURATED_BY_OWN_WORK:
+        cause = summary->affinity_cpus == 1
+                    ? "its own work fills the one CPU"
+                    : arena_printf(arena, "its own work fills all %d", summary->affinity_cpus);
+        break;
+    case SATURATED_BY_HYPERVISOR:
+        cause = arena_printf(arena, "the hypervisor takes %.1f CPUs away", summary->machine_steal);
+        advice =
+            "The host is overcommitted, or the instance is out of CPU credit. Move or resize it.";
+        break;
+    case SATURATED_BY_OTHERS:
+        cause = arena_printf(arena, "other processes use %.1f of the machine's %d",
+                             finding->figures.saturation.others, summary->machine_cpus);
+        advice = "Find them with top. Move them or lower their priority (renice, cpu.weight).";
+        break;
+    case SATURATED_IN_BURSTS:
+        cause = "CPUs are free on average, but not when they wake";
+        advice = "Many threads wake at once, or a limit that cannot be seen from here applies. "
+                 "Wake fewer at a time, and check the quota of the container's parents.";
+        break;
+    case SATURATED_FOR_UNKNOWN_REASON:
+        break;
+    }
+    double running = summary->states[STATE_RUNNING];
+    return (struct finding_text){
+        .summary =
+            arena_printf(arena, "%.1f threads wait for a CPU: %s", finding->mean_threads, cause),
+        .evidence = arena_printf(arena, "%.1f threads want to run and %.1f do, on %d CPU%s.",
+                                 running + summary->states[STATE_RUNNABLE], running,
+                                 summary->affinity_cpus, text_plural(summary->affinity_cpus)),
+        .advice = advice};
+}
+
+struct finding_text word_one_thread(const struct summary *summary, const struct finding *finding,
+                                    struct arena *arena)
+{
+    const char *function = describe_function(finding->site);
+    double others = fmax(summary->states[STATE_RUNNING] - finding->mean_threads, 0);
+    return (struct finding_text){
+        .subject = function ? function : finding->thread->name,
+        .summary = arena_printf(
+            arena, "One thread, %s, does nearly all the work%s%s; it may use %.4g CPUs",
+            finding->thread->name, function ? ", in " : "", function ? function : "",
+            summary->cpus),
+        .evidence = arena_printf(
+            arena, "Thread %d runs %.0f%% of the time; all others together use %.2f CPUs.",
+            finding->thread->tid, finding->mean_threads * 100, others),
+        .advice = "More CPUs or threads will not help. Make what this thread runs cheaper, or "
+                  "share it out."};
+}
+
+struct finding_text word_taking_turns(const struct summary *summary, const struct finding *finding,
+                                      struct arena *arena)
+{
+    return (struct finding_text){
+        .subject = describe_function(finding->site),
+        .summary =
+            arena_printf(arena, "Threads take turns: only one runs at a time; it may use %.4g CPUs",
+                         summary->cpus),
+        .evidence = arena_printf(arena, "Exactly one thread was running %.0f%% of the time.",
+                                 summary->concurrency.at[1] * 100),
+        .advice = "Each step waits for the one before. Start independent steps together, as make "
+                  "-j does."};
+}

@@ -1,0 +1,18 @@
+/* What findings say about particular kinds and causes of wait. */
+#pragma once
+
+#include "threadtop/evidence/wait_kind.h"
+
+/* Any member may be unset. */
+struct wait_wording {
+    const char *verb;          /* follows "3.0 threads" */
+    const char *before_target; /* NULL if the target is left out */
+    const char *advice;
+    const char *blind_spot; /* trouble that looks like idleness where this wait is seen */
+    bool unique;            /* a lock of which a process has just one */
+};
+
+const struct wait_wording *wait_wording_of(const struct wait_kind *kind);
+/* The kind's own wording if it has a verb, and otherwise that of `cause`. */
+const struct wait_wording *wait_wording_for_cause(const struct wait_kind *kind,
+                                                  enum wait_cause cause);
