@@ -6,7 +6,7 @@
 
 #include "threadtop/base/mem.h"
 #include "threadtop/base/text.h"
-#include "threadtop/runtime/frame_rules.h"
+#include "threadtop/runtime/rules.h"
 
 #include <string.h>
 
@@ -244,7 +244,7 @@ static const struct wait_kind *classify(const struct wait_evidence *evidence, vo
     enum wait_kind_id kind = WAIT_UNKNOWN;
     ARRAY_EACH (rule, rules) {
         if (matches(rule, evidence)) {
-            kind = classify_closely(evidence, rule->kind);
+            kind = runtime_refine(evidence, rule->kind).kind;
             break;
         }
     }

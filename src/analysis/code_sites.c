@@ -1,6 +1,7 @@
 #include "threadtop/analysis/code_sites.h"
 
 #include "threadtop/analysis/summary.h"
+#include "threadtop/runtime/rules.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * those by what else happened in the range. */
 #include "idleness.h"
 
-#include "threadtop/runtime/frame_rules.h"
+#include "threadtop/runtime/rules.h"
 #include "thresholds.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 /* The part of a summary that is about locks and their waiters. */
 #include "builder.h"
+#include "threadtop/runtime/rules.h"
 
 #include <math.h>
 #include <string.h>

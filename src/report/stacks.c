@@ -2,6 +2,7 @@
 
 #include "threadtop/base/text.h"
 #include "threadtop/report/format.h"
+#include "threadtop/runtime/rules.h"
 
 #include <math.h>
 #include <string.h>

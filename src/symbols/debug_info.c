@@ -3,6 +3,7 @@
  * and knows nothing of containers. */
 #include "threadtop/base/text.h"
 #include "threadtop/os/target_files.h"
+#include "threadtop/runtime/rules.h"
 #include "threadtop/symbols/module.h"
 
 #include <elfutils/libdwelf.h>

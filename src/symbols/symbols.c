@@ -1,5 +1,6 @@
 /* Names, lines and inlined calls for the addresses in a module. */
 #include "threadtop/os/target_files.h"
+#include "threadtop/runtime/rules.h"
 #include "threadtop/symbols/module.h"
 
 #include <demangle.h>

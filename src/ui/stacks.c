@@ -2,6 +2,7 @@
 #include "threadtop/report/stacks.h"
 
 #include "state.h"
+#include "threadtop/runtime/rules.h"
 
 #include <math.h>
 #include <string.h>

@@ -10,6 +10,7 @@
 
 #include "threadtop/analysis/classify.h"
 #include "threadtop/analysis/summary.h"
+#include "threadtop/runtime/rules.h"
 
 void unit_register(const char *name, CMUnitTestFunction test);
 

@@ -42,15 +42,6 @@ const struct stack *stack_find(const struct stack_store *store, const struct fra
                                size_t depth, bool cut);
 void stack_store_free(struct stack_store *store);
 
-/* Whether a module is the C library or the like, and a source file a system header or the like. */
-bool stack_is_runtime_module(const char *module);
-bool stack_is_runtime_file(const char *file);
-bool stack_is_runtime(const struct frame *frame);
-/* The innermost frame that is the program's own, or NULL. */
-const struct frame *stack_site(const struct stack *stack);
-/* The function that was running: the innermost but for inlined library code. */
-const struct frame *stack_leaf(const struct stack *stack);
-
 /* `stack` may be NULL. */
 bool stack_has_function(const struct stack *stack, const char *function);
 

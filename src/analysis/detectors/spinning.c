@@ -1,7 +1,7 @@
 /* Contention that no sample of waits can show: a lock that is held so briefly that its waiters
  * spin, or find it free again before they sleep. It shows as CPU time in the locking code. */
 #include "../detection.h"
-#include "threadtop/runtime/frame_rules.h"
+#include "threadtop/runtime/rules.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * wait decide first, and a futex's layout second. To teach threadtop a runtime, add rows to
  * `rules`. A rule must not need a name that only debug symbols give, unless another rule or a
  * layout covers the stripped library. */
-#include "threadtop/runtime/frame_rules.h"
+#include "threadtop/runtime/rules.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -132,8 +132,7 @@ static bool leaves_c_library(const struct stack *stack)
     return stack->frames[stack->depth - 1]->module != stack->frames[0]->module || !stack->cut;
 }
 
-enum wait_kind_id classify_closely(const struct wait_evidence *evidence,
-                                   enum wait_kind_id otherwise)
+static enum wait_kind_id refine(const struct wait_evidence *evidence, enum wait_kind_id otherwise)
 {
     const struct wait_detail *detail = &evidence->detail;
     enum resource_kind kind = detail->resource.kind;
@@ -153,4 +152,9 @@ enum wait_kind_id classify_closely(const struct wait_evidence *evidence,
     bool unsure =
         detail->resource.needs_stack && (!detail->stack || !leaves_c_library(detail->stack));
     return by_resource[kind] && !unsure ? by_resource[kind] : otherwise;
+}
+
+struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait_kind_id otherwise)
+{
+    return (struct refinement){.kind = refine(evidence, otherwise)};
 }

@@ -1,6 +1,6 @@
 /* Recognises the locking code of glibc and Rust in stacks. */
 #include "threadtop/base/text.h"
-#include "threadtop/runtime/frame_rules.h"
+#include "threadtop/runtime/rules.h"
 
 #include <string.h>
 

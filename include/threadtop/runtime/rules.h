@@ -1,0 +1,34 @@
+/* What is known about runtimes and libraries, without reading the target: replay uses it too. */
+#pragma once
+
+#include "threadtop/evidence/wait_evidence.h"
+
+/* A kind of wait, and why it was chosen. */
+struct refinement {
+    enum wait_kind_id kind;
+    const char *runtime;       /* whose rule decided; NULL if none did */
+    const char *rule;          /* that rule's pattern */
+    const struct frame *frame; /* that it matched */
+    bool by_layout;            /* no rule matched, and the futex's layout decided */
+};
+
+/* Refines the kind of a wait by its stack and its futex's layout. `otherwise` is all that is known
+ * without them. */
+struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait_kind_id otherwise);
+
+/* What a running thread's innermost frames are: locking code at all, and a part of it that only
+ * contention reaches. */
+enum locking_code { CODE_OTHER, CODE_LOCKING, CODE_CONTENDED };
+enum locking_code runtime_locking_code(const struct stack *stack);
+
+/* Whether the stack is inside a channel whose receiver a pool's threads may share behind a lock. */
+bool runtime_uses_shared_receiver(const struct stack *stack);
+
+/* Whether a module is the C library or the like, and a source file a system header or the like. */
+bool stack_is_runtime_module(const char *module);
+bool stack_is_runtime_file(const char *file);
+bool stack_is_runtime(const struct frame *frame);
+/* The innermost frame that is the program's own, or NULL. */
+const struct frame *stack_site(const struct stack *stack);
+/* The function that was running: the innermost but for inlined library code. */
+const struct frame *stack_leaf(const struct stack *stack);

@@ -1,0 +1,8 @@
+/* Finds out what a futex is part of, and who holds it. */
+#pragma once
+
+#include "threadtop/collect/worker.h"
+#include "threadtop/os/target.h"
+
+/* Fills in the results of a JOB_FUTEX. */
+void futex_look_up(struct target *target, struct job *job);
