@@ -8,7 +8,7 @@ mkdir "$build/proc" "$build/recording"
 split -l 1 tests/fixtures/proc.txt "$build/proc/seed-"
 # Every kind of line, in few enough bytes to be mutated quickly.
 gzip -dc tests/fixtures/v1.jsonl.gz | head -n 160 >"$build/recording/start"
-cp tests/fixtures/small.jsonl "$build/recording/small"
+cp tests/fixtures/small.jsonl tests/fixtures/small-v2.jsonl "$build/recording"
 
 # Usage: fuzz NAME RUNS
 fuzz() {

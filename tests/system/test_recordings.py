@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import resource
 import signal
@@ -14,6 +15,7 @@ from pytest import approx
 from support import (ENV, FIXTURE, THREADTOP, WORKLOAD, checked, has_sites, kinds, need, output,
                      run, wait_until)
 
+FIXTURE_2 = FIXTURE.with_name("v2.jsonl.gz")
 LINES = gzip.decompress(FIXTURE.read_bytes()).splitlines()
 
 
@@ -53,6 +55,41 @@ def test_the_version_1_fixture_opens_whole():
 def test_the_report_of_the_fixture_is_exact():
     text = output("--replay", FIXTURE, env={**ENV, "TZ": "UTC"})
     assert text == FIXTURE.with_name("v1.txt").read_text()
+
+
+def test_the_header_says_where_a_recording_was_made(workload, work):
+    output("-p", workload("pool"), "--duration", 0.1, "--record", work / "run", "--quiet")
+    system = os.uname()
+    assert json.loads(readable(work / "run").splitlines()[0]) == {
+        "format": "threadtop", "version": 2, "host": system.nodename, "kernel": system.release,
+        "machine": system.machine, "threadtop": output("--version").split()[1]}
+
+
+def test_a_recording_holds_facts_and_no_sentences(workload, work):
+    def has_targets(data):
+        return {"pipe write", "file lock", "mutex"} <= {
+            wait["reason"] for wait in data["waits"] if wait["target"]}
+
+    with watching(workload("pipefull flock heap mutex"), work / "run") as watch:
+        watch.until(has_targets)
+    lines = [json.loads(line) for line in readable(work / "run").splitlines()]
+    assert {"reads", "holds"} <= {line.get("role") for line in lines if line.get("peer_name")}
+    names = {line.get(key) for line in lines for key in ("resource_name", "peer_name")}
+    assert not [name for name in names if name and (" " in name or name == "heap")]
+
+
+def test_what_a_later_threadtop_adds_to_version_2_is_skipped(work):
+    lines = [json.loads(line) for line in gzip.decompress(FIXTURE_2.read_bytes()).splitlines()]
+    later = [lines[0] | {"moon": "full"}]
+    for line in lines[1:]:
+        later.append({"wakeup": 7, "by": [8, 9]})
+        if "missing" in line:
+            line["missing"].append("telepathy")
+        if line.get("resource") == "none":
+            line["resource"] = "goroutine_channel"
+        later.append(line | {"colour": {"red": 1}})
+    (work / "later").write_text("\n".join(map(json.dumps, later)))
+    assert replay(work / "later") == replay(FIXTURE_2)
 
 
 def test_a_replay_asks_nothing_of_the_machine(work):
