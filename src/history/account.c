@@ -15,9 +15,9 @@
 #define NOTABLY_BRIEF 0.1
 
 enum {
-    /* After this many samples in state R, the thread has as good as stopped waiting. */
+    /* After this many samples in state R, its last wait is no longer a good guess. */
     LONG_STREAK = 20,
-    /* One sample speaks for at most this many periods, however long threadtop itself was held up.
+    /* One sample weighs at most this many periods, however long threadtop itself was held up.
      */
     MAX_PERIODS = 3,
 };
@@ -77,13 +77,14 @@ static void take_counts(struct account *account, const struct counters *now, nan
     *run = min_nanos(account->owed_run, span);
     *queued = min_nanos(max_nanos(account->owed_queued, stalled), span - *run);
 
-    /* An excess beyond the slack is from before the watch began. */
+    /* Counts beyond the slack are for time before the watch began, and are dropped. */
     account->slack = min_nanos(account->slack + span - *run - *queued, MAX_SLACK);
     account->owed_run = min_nanos(account->owed_run - *run, account->slack);
     account->owed_queued = min_nanos(max_nanos(account->owed_queued - *queued, 0), account->slack);
 }
 
-/* The thread sat still until the last interval, or as much earlier as its counters need. */
+/* The thread is taken to have stayed in its wait until the last interval, or until as much earlier
+ * as its counters require. */
 static void commit_interval(struct account *account, const struct thread_sample *sample,
                             const struct wait *next, struct tick tick, bool unreadable_by_chance)
 {
@@ -144,7 +145,7 @@ void account_open(struct account *account, const struct thread_sample *sample,
     *account = (struct account){.tickless = sample->tickless, .ready_at = NEVER};
     if (sample->event == EVENT_BORN) {
         /* Half an interval here and half at its exit: then threads that live for less than an
-         * interval are, taken together, charged with as much waiting as they did. */
+         * interval are, taken together, credited with as much waiting as they did. */
         nanos interval = tick.now - tick.previous;
         nanos counted = min_nanos(sample->counters.run, interval) +
                         min_nanos(sample->counters.queued, interval);

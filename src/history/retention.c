@@ -1,4 +1,4 @@
-/* Gives up the least important details, so that a watch of days takes no more memory than a short
+/* Drops the least important details, so that a watch of days takes no more memory than a short
  * one. Totals stay as they are. */
 #include "feed.h"
 
@@ -118,9 +118,9 @@ static void forget_exited(struct history *history)
 static size_t each_series(struct history *history, size_t (*visit)(const struct history *history,
                                                                    struct time_series *series))
 {
+    size_t cursor = 0;
     size_t sum = visit(history, &history->totals) + visit(history, &history->departed.series) +
-                 visit(history, &history->departed_profile),
-           cursor = 0;
+                 visit(history, &history->departed_profile);
     VEC_EACH (thread, history->threads)
         sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile);
     VEC_EACH (process, history->processes)
@@ -149,9 +149,10 @@ static size_t compact(const struct history *history, struct time_series *series)
     return size_of(history, series);
 }
 
-static void thin_history(struct history *history)
+static void limit_size(struct history *history)
 {
-    nanos now = history->measured_at = history->tick.now;
+    nanos now = history->tick.now;
+    history->measured_at = now;
     bool compacting = now - history->compacted_at >= COMPACT_INTERVAL;
     history->compacted_at = compacting ? now : history->compacted_at;
     size_t size = each_series(history, compacting ? compact : size_of);
@@ -233,7 +234,7 @@ void retention_run(struct history *history, bool threads_ended)
     if (threads_ended)
         forget_exited(history);
     if (history->tick.now - history->measured_at >= MEASURE_INTERVAL)
-        thin_history(history);
+        limit_size(history);
     if (history->waits.by_evidence.len > history->waits_kept + MAX_WAITS / 2 &&
         history->waits.by_evidence.len > MAX_WAITS)
         sweep_waits(history);

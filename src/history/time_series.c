@@ -46,7 +46,7 @@ static struct grid grid_at(nanos time, enum resolution resolution)
     return grid;
 }
 
-/* The cell that holds `slot`, as a bucket of nothing. */
+/* The cell that holds `slot`, as an empty bucket. */
 static struct bucket cell_of(const struct grid *grid, uint32_t slot)
 {
     const struct tier *tier = grid->tiers;

@@ -98,7 +98,7 @@ struct bar {
     double share;
 };
 
-/* Over the counts that have any time to speak of. Returns how many bars there are. */
+/* Leaves out the counts at either end that would show as 0%. Returns how many bars there are. */
 static size_t fill_bars(const double *shares, size_t count, struct bar *bars, size_t max)
 {
     const double shown = 0.005;

@@ -76,7 +76,7 @@ void header_states(const struct canvas *canvas)
                                     summary->states[state]);
         width += (int)strlen(parts[state]);
     }
-    /* Where room is short, states with nothing in them give way, from the right. */
+    /* Where room is short, empty states are left out, from the right. */
     for (int state = STATES - 1; state > STATE_RUNNING; state--) {
         if (summary->states[state] < SHOWN &&
             (state_info[state].rare || width - 2 > canvas->page->width)) {

@@ -151,7 +151,7 @@ static bool drop_one(struct layout *layout, const struct layout_options *layout_
 static void share_spare_room(struct layout *layout, int spare)
 {
     for (struct place *place = layout->places; place < layout->places + layout->count; place++)
-        for (; spare > 0 && place->width < place->column->liked; spare--)
+        for (; spare > 0 && place->width < place->column->preferred_width; spare--)
             place->width++;
     for (bool grew = true; grew;) {
         grew = false;

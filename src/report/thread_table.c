@@ -155,7 +155,7 @@ static const struct column columns[] = {
      .decimals = 1, .number = waited, .style = row_style},
     {"history", "HISTORY", "its state in each half second; sorts by time not idle", 6, 8, 30,
      .draw = draw_history, .rank = idle_rank},
-    {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .liked = 20,
+    {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .preferred_width = 20,
      .text = waiting_on, .style = wait_style},
     {"wchan", "WCHAN", "the kernel function in which it waits", 7, 20, 26, .text = wchan,
      .style = row_style},

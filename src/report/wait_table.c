@@ -35,7 +35,7 @@ static const char *label(const void *wait, struct arena *scratch)
     return describe_wait(wait, scratch);
 }
 
-/* Against the largest wait of its own sort, or a parked pool would flatten all the others. */
+/* Idle waits and the others have separate scales, or a large idle pool would dwarf the rest. */
 static void bar(const struct canvas *canvas, const void *data, int width)
 {
     const struct wait_row *wait = data;

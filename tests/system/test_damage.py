@@ -17,7 +17,7 @@ GARBAGE = random.Random(1).randbytes(3000)
 
 
 def replayed(content, *args):
-    """The report on a recording that comes through a pipe, and whether it has the note."""
+    """The report on a recording that comes through a pipe, and whether it reports damage."""
     data = checked(json.loads(output("--replay", "-", "--json", *args, input=content, text=False)))
     missing = data.pop("missing")
     return data, "recording" in [entry["source"] for entry in missing]
@@ -90,7 +90,7 @@ def test_an_edited_recording_is_not_held_to_its_checksums(fresh):
 
 
 @pytest.mark.parametrize("form", ["--folded", "--trace"])
-def test_the_note_says_where_and_why(work, form):
+def test_the_message_says_where_and_why(work, form):
     (work / "crashed").write_bytes(HALF + bytes(4096))
     result = run("--replay", work / "crashed", form)
     assert result.returncode == 0

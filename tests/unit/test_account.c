@@ -65,8 +65,8 @@ TEST(a_reused_id_is_a_new_thread)
     play_end(&play);
 }
 
-/* Threads that rest through a whole range get their rows in a quicker way. */
-TEST(a_resting_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
+/* Threads that are parked through a whole range get their rows by a fast path. */
+TEST(a_parked_thread_reads_as_one_that_keeps_coming_back_to_its_wait)
 {
     struct play play;
     play_begin(&play, 1);
@@ -167,7 +167,7 @@ TEST(any_samples_give_shares_that_sum_to_one)
     }
 }
 
-TEST(a_ledger_stays_small_and_keeps_its_totals)
+TEST(a_time_series_stays_small_and_keeps_its_totals)
 {
     struct time_series series = {0};
     struct tally tally = {0};

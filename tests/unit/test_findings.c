@@ -26,8 +26,8 @@ static enum finding_kind first_kind(struct play *play)
     return kind;
 }
 
-/* Every look shows a cycle of owners; `runs` has one of the threads run between the looks. */
-static enum finding_kind watch_cycle(int looks, bool runs)
+/* Every reading shows a cycle of owners; `runs` has one of the threads run between the readings. */
+static enum finding_kind watch_cycle(int readings, bool runs)
 {
     struct play play;
     play_begin(&play, 4);
@@ -35,7 +35,7 @@ static enum finding_kind watch_cycle(int looks, bool runs)
     wait_for_mutex(&play, 1, LOCK_B);
     play_sample(&play, 0);
     for (int i = 0; i < 20; i++) {
-        if (i < looks) {
+        if (i < readings) {
             read_owner(&play, LOCK_A, 1);
             read_owner(&play, LOCK_B, 0);
         }
@@ -50,14 +50,14 @@ static enum finding_kind watch_cycle(int looks, bool runs)
     return kind;
 }
 
-TEST(a_deadlock_takes_a_second_look_with_no_thread_running_between)
+TEST(a_deadlock_takes_a_second_reading_with_no_thread_running_between)
 {
     assert_int_equal(watch_cycle(20, false), FINDING_DEADLOCK);
     assert_int_equal(watch_cycle(1, false), FINDING_LOCK_CONTENTION);
     assert_int_equal(watch_cycle(20, true), FINDING_LOCK_CONTENTION);
 }
 
-TEST(an_owner_that_is_gone_on_one_look_has_abandoned_nothing)
+TEST(an_owner_that_is_gone_in_one_reading_has_abandoned_nothing)
 {
     struct play play;
     play_begin(&play, 4);
@@ -103,7 +103,7 @@ TEST(a_holder_runs_for_no_longer_than_its_counters_say)
 
 /* Two threads are only ever caught on the fast path of a lock in take(). A third sleeps on a lock
  * in `sleeper`. */
-static bool is_a_fight(const char *sleeper)
+static bool is_spinning(const char *sleeper)
 {
     struct stack_store store = {0};
     const struct frame *frames[] = {
@@ -122,21 +122,21 @@ static bool is_a_fight(const char *sleeper)
         play_sample(&play, i ? STEP : 0);
     }
     struct summary *summary = play_summary(&play);
-    bool fight = summary->findings.at->form == FORM_SPINNING;
+    bool spinning = summary->findings.at->form == FORM_SPINNING;
     summary_free(summary);
     play_end(&play);
     stack_store_free(&store);
-    return fight;
+    return spinning;
 }
 
-TEST(time_in_locking_code_is_a_fight_if_others_sleep_in_the_same_place)
+TEST(time_in_locking_code_is_spinning_if_others_sleep_in_the_same_place)
 {
-    assert_true(is_a_fight("take"));
-    assert_false(is_a_fight("elsewhere"));
+    assert_true(is_spinning("take"));
+    assert_false(is_spinning("elsewhere"));
 }
 
 /* Four threads fill two CPUs, with no profile, and each sleeps on a lock a tenth of the time. */
-static bool suspects_a_fight(double system_share)
+static bool suspects_a_lock(double system_share)
 {
     struct play play;
     play_begin(&play, 2);
@@ -160,9 +160,9 @@ static bool suspects_a_fight(double system_share)
 
 TEST(with_no_profile_the_system_time_of_waiters_casts_doubt_on_their_work)
 {
-    assert_true(suspects_a_fight(0.35));
-    assert_true(suspects_a_fight(0.7));
-    assert_false(suspects_a_fight(0.05));
+    assert_true(suspects_a_lock(0.35));
+    assert_true(suspects_a_lock(0.7));
+    assert_false(suspects_a_lock(0.05));
 }
 
 TEST(a_finding_near_its_threshold_does_not_flicker)
@@ -189,7 +189,7 @@ TEST(a_finding_near_its_threshold_does_not_flicker)
     play_end(&play);
 }
 
-TEST(a_futex_that_cannot_be_looked_at_is_never_idle)
+TEST(a_futex_that_cannot_be_read_is_never_idle)
 {
     struct play play;
     play_begin(&play, 4);

@@ -115,7 +115,7 @@ TEST(a_few_threads_keep_ten_minutes_by_the_second)
     play_end(&play);
 }
 
-TEST(any_range_of_whole_cells_sums_exactly_at_any_grain)
+TEST(any_range_of_whole_cells_sums_exactly_at_any_resolution)
 {
     enum { SLOTS = 40000 };
     static double truth[SLOTS];

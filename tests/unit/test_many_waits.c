@@ -1,4 +1,4 @@
-/* Waits that are spread over many objects, or are too brief to sample, keep their time. */
+/* Waits that are spread over many resources, or are too brief to sample, keep their time. */
 #include "unit.h"
 
 #include <math.h>
@@ -52,7 +52,7 @@ static void assert_waits_add_up(const struct summary *summary)
         assert_near(sums[state], summary->states[state], 0.002);
 }
 
-/* Thread 0 waits on an object that changes every few samples, but rests in one sample of ten.
+/* Thread 0 waits on a resource that changes every few samples, but is idle in one sample of ten.
  * Thread 1 waits for one server in half of them, which is less but all on one object. */
 TEST(a_steady_workloads_first_finding_does_not_depend_on_the_length_of_the_watch)
 {
@@ -87,7 +87,7 @@ TEST(a_steady_workloads_first_finding_does_not_depend_on_the_length_of_the_watch
     }
 }
 
-TEST(waits_keep_their_call_site_when_their_objects_are_given_up)
+TEST(waits_keep_their_call_site_when_their_resources_are_dropped)
 {
     struct stack_store store = {0};
     const struct frame *frame =

@@ -1,4 +1,4 @@
-/* A sample: raw evidence about the target at one moment, and all that the model ever learns.
+/* A sample: raw evidence about the target at one moment, and the only input of the history.
  *
  * It lists changes only. A thread that is left out has not run since it was last listed and is
  * still where it was. A sample and its strings belong to their source until its next sample.
@@ -74,8 +74,8 @@ enum missing_source {
     MISSING_WCHAN = 1 << 3,
     MISSING_PERF = 1 << 4,
     MISSING_GOROUTINES = 1 << 5,
-    MISSING_STALLED = 1 << 6, /* a look at a lock or descriptor has not come back */
-    MISSING_SYMBOLS = 1 << 7, /* nor has one at a stack */
+    MISSING_STALLED = 1 << 6, /* a look-up of a lock or descriptor has not returned */
+    MISSING_SYMBOLS = 1 << 7, /* nor has one of a stack */
     MISSING_SCHEDSTAT = 1 << 8,
     MISSING_DEBUG_INFO = 1 << 9, /* a file's debug information is past the size limit */
     MISSING_FILES = 1 << 10, /* its executable or a library is on a mount that does not answer */

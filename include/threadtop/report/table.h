@@ -19,10 +19,10 @@ enum { OPTIONAL = 99 }; /* the priority of a column that shows only when asked f
 /* A column has `number`, `text` or `draw`. */
 struct column {
     const char *name, *heading, *help;
-    int priority;   /* where room is short, the highest number goes first; 0 always stays */
-    int width, max; /* spare room widens it to `max` */
-    bool fit;       /* as wide as its content, up to `max` */
-    int liked;      /* it is widened to this before any other */
+    int priority;        /* where room is short, the highest number goes first; 0 always stays */
+    int width, max;      /* spare room widens it to `max` */
+    bool fit;            /* as wide as its content, up to `max` */
+    int preferred_width; /* it is widened to this before any other */
     int decimals;
     bool ascending; /* numbers sort from the largest unless this is set */
     int argument;   /* lets columns share a function */
