@@ -73,11 +73,11 @@ void builder_add_chains(struct builder *builder)
     struct summary *summary = builder->summary;
     struct chains chains = {.summary = summary};
     VEC_EACH (lock, summary->locks)
-        (*lock)->chain = wait_graph_follow(&summary->graph, node_of(NODE_LOCK, *lock),
+        (*lock)->chain = wait_graph_follow(&summary->graph, (struct node_id){NODE_LOCK, *lock},
                                            successor_in_range, &chains);
     VEC_EACH (wait, summary->waits)
         if (resource_peer_process(&(*wait)->resource))
-            (*wait)->chain = wait_graph_follow(&summary->graph, node_of(NODE_WAIT, *wait),
+            (*wait)->chain = wait_graph_follow(&summary->graph, (struct node_id){NODE_WAIT, *wait},
                                                successor_in_range, &chains);
     map_free(&chains.representatives);
 }

@@ -2,6 +2,7 @@
 #include "builder.h"
 #include "thresholds.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,6 +43,7 @@ static const struct holding *commonest(const struct lock *lock, const struct tal
                                        pid_t tid, const struct holding *except, double *seconds)
 {
     const struct holding *holdings = lock->holdings.at, *best = NULL;
+    assert(holdings || !tally->used.len);
     *seconds = 0;
     VEC_EACH (index, tally->used) {
         const struct holding *holding = &holdings[*index];
