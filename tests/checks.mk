@@ -5,7 +5,8 @@
 # make tsan        the tests of the threaded parts under ThreadSanitizer
 # make fuzz        a short seeded run of each fuzzer; FUZZ_RUNS=N makes it longer
 # make cross       compiles the source for aarch64, with -Werror
-# make lint        checks the format, and runs the linters and the compiler with -Werror
+# make structure   checks the direction of includes, and that no objects refer to each other in a circle
+# make lint        checks the format and the structure, and runs the linters and the compiler with -Werror
 # make format      formats the C files
 # make bench       the benchmarks; BENCH='cost accuracy' chooses some
 
@@ -20,7 +21,8 @@ FUZZ_RUNS ?= 20000
 # Most tests only wait, so there are more workers than CPUs. With 0, they run in pytest itself.
 WORKERS ?= 6
 
-.PHONY: programs objects fuzzers test scenarios test-vm sanitize tsan fuzz cross lint format bench
+.PHONY: programs objects fuzzers test scenarios test-vm sanitize tsan fuzz cross structure lint \
+        format bench
 
 # Tests may use the private headers that lie beside the sources.
 TEST_CPPFLAGS = -Isrc
@@ -67,9 +69,12 @@ cross: | $(AFTER_DEPS)
 	$(MAKE) objects BUILD=$(BUILD)/aarch64 CC='clang --target=aarch64-linux-gnu' \
 	    EXTRA_CFLAGS='-Werror -isystem /usr/aarch64-linux-gnu/include'
 
+structure: $(OBJECTS)
+	@$(PYTHON) tests/structure.py . $(OBJECTS)
+
 lint: | $(AFTER_DEPS)
 	clang-format --dry-run -Werror $(C_FILES)
-	$(MAKE) programs BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
+	$(MAKE) programs structure BUILD=$(BUILD)/lint EXTRA_CFLAGS=-Werror WERROR=-Werror
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
 	    clang-tidy --quiet {} -- $(OWN_CPPFLAGS) $(TEST_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 	$(PYTHON) -m flake8 --max-line-length 100 tests
