@@ -31,7 +31,7 @@ void body_pin(struct body *body)
     body->pinned = body->items.len;
 }
 
-void body_link_line(struct body *body, size_t line, uint64_t key, const struct view *opens,
+void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id opens,
                     const void *row)
 {
     take_text(body);
@@ -39,7 +39,7 @@ void body_link_line(struct body *body, size_t line, uint64_t key, const struct v
         (struct item){key, opens, row, .line = line};
 }
 
-void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row)
+void body_link(struct body *body, uint64_t key, enum view_id opens, const void *row)
 {
     body_link_line(body, body->text.line_ends.len - 1, key, opens, row);
 }
@@ -51,7 +51,7 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
 
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
                 row_list *rows, const struct layout_options *layout_options, struct order order,
-                const struct view *opens, bool pin)
+                enum view_id opens, bool pin)
 {
     struct layout *layout = ARENA_NEW(canvas->scratch, struct layout);
     table_sort(rows, order, canvas->scratch);

@@ -3,14 +3,13 @@
 #pragma once
 
 #include "threadtop/report/table.h"
+#include "view_id.h"
 
 #include <stdint.h>
 
-struct view;
-
 struct item {
-    uint64_t key;             /* 0 if it cannot be selected */
-    const struct view *opens; /* on Enter, with the key as its subject; may be NULL */
+    uint64_t key;       /* 0 if it cannot be selected */
+    enum view_id opens; /* on Enter, with the key as its subject; may be VIEW_NONE */
     const void *row;
     const void *context;
     /* NULL for line number `line` of the body's text */
@@ -40,14 +39,14 @@ void body_free(struct body *body);
 void body_add(struct body *body, struct item item);
 void body_pin(struct body *body);
 /* Make the last finished line of `text` selectable, or an earlier one of the same paragraph. */
-void body_link(struct body *body, uint64_t key, const struct view *opens, const void *row);
-void body_link_line(struct body *body, size_t line, uint64_t key, const struct view *opens,
+void body_link(struct body *body, uint64_t key, enum view_id opens, const void *row);
+void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id opens,
                     const void *row);
 /* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, all down to
  * the heading stays in place. */
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
                 row_list *rows, const struct layout_options *layout_options, struct order order,
-                const struct view *opens, bool pin);
+                enum view_id opens, bool pin);
 
 /* Finds the selection again in a new body, with `height` lines to show it in. */
 void body_settle(struct body *body, struct position *position, size_t height);

@@ -1,7 +1,8 @@
 /* One thread, pool or wait in detail. */
-#include "state.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/stacks.h"
+#include "view_parts.h"
+#include "views.h"
 
 #include <limits.h>
 #include <string.h>
@@ -10,12 +11,6 @@
 #define SHOWN_SHARE 0.0005
 
 enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, KERNEL_STACK_SIZE = 4096, LISTED_STACKS = 5 };
-
-void ui_section(struct page *page, const char *title)
-{
-    page_newline(page);
-    page_line(page, BOLD, "%s", title);
-}
 
 static const struct thread_row *find_thread(struct ui *ui, uint64_t key)
 {
@@ -84,7 +79,7 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
             ui_section(page, "Waits");
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
         page_line(page, style_of_wait(wait), "%s", describe_wait(wait, canvas->scratch));
-        body_link(&ui->body, wait->key, &wait_detail_view, wait);
+        body_link(&ui->body, wait->key, VIEW_WAIT_DETAIL, wait);
         page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
                   wait->syscall ? wait->syscall : "-");
     }
@@ -181,7 +176,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
 
     if (wait->lock) {
         page_line(page, PLAIN, "The lock, its holders and the wait chain");
-        body_link(&ui->body, wait->lock->key, &lock_detail_view, wait->lock);
+        body_link(&ui->body, wait->lock->key, VIEW_LOCK_DETAIL, wait->lock);
     }
 
     ui->rows.len = 0;

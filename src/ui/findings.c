@@ -1,7 +1,7 @@
 /* The Findings view. */
-#include "state.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
+#include "views.h"
 
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -12,7 +12,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
         page_newline(page);
         if (finding->lock || finding->wait)
             body_link(&ui->body, finding->lock ? finding->lock->key : finding->wait->key,
-                      finding->lock ? &lock_detail_view : &wait_detail_view, finding);
+                      finding->lock ? VIEW_LOCK_DETAIL : VIEW_WAIT_DETAIL, finding);
         format_finding(canvas, finding);
         page_newline(page);
     }

@@ -1,6 +1,7 @@
-#include "state.h"
+#include "keys.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
+#include "views.h"
 
 #include <limits.h>
 
@@ -25,7 +26,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     page_wrap(page, PLAIN,
               "Parallelism is CPU time over wall time. The header counts mean threads.", INT_MAX);
     page_line(page, BOLD, "Keys (Down for more)");
-    keys_draw_help(page);
+    keys_draw_help(ui, page);
     header_missing(canvas);
 }
 

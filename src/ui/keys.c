@@ -1,6 +1,8 @@
 /* To add a key, add a row to `bindings`: the help and the key bar are made from it. */
-#include "state.h"
+#include "keys.h"
+
 #include "threadtop/base/number.h"
+#include "timeline.h"
 
 #include <limits.h>
 #include <string.h>
@@ -17,10 +19,10 @@ static void go_back(struct ui *ui, int unused)
 
 static void toggle_help(struct ui *ui, int unused)
 {
-    if (ui_screen(ui)->view == &help_view)
+    if (ui_screen(ui)->id == VIEW_HELP)
         ui->depth--;
     else
-        ui_open(ui, &help_view, 0);
+        ui_open(ui, VIEW_HELP, 0);
 }
 
 static void show_tab(struct ui *ui, int key)
@@ -59,7 +61,7 @@ static void shift_columns(struct ui *ui, int key)
 static void open_selected(struct ui *ui, int unused)
 {
     const struct item *item = body_selected(&ui->body, &ui_screen(ui)->position);
-    if (item && item->opens)
+    if (item && item->opens != VIEW_NONE)
         ui_open(ui, item->opens, item->key);
 }
 
@@ -88,7 +90,7 @@ static void sort_by_neighbour(struct ui *ui, int key)
 static void choose_sort(struct ui *ui, int unused)
 {
     if (ui_screen(ui)->view->table)
-        ui_open(ui, &sort_menu, 0);
+        ui_open(ui, VIEW_SORT_MENU, 0);
 }
 
 static void reverse_sort(struct ui *ui, int unused)
@@ -275,7 +277,7 @@ static void put_hints(struct ui *ui)
     const bool shown[] = {[ALWAYS] = true,
                           [IN_TABLE] = screen->view->table && !ui->depth,
                           [IN_DETAIL] = ui->depth,
-                          [ON_LINK] = item && item->opens};
+                          [ON_LINK] = item && item->opens != VIEW_NONE};
     ARRAY_EACH (binding, bindings) {
         if (binding->bar && shown[binding->where] && applies(ui, binding))
             put_hint(ui, binding->bar, (int)strlen(binding->bar), binding->keys[0], reserved);
@@ -304,18 +306,19 @@ void keys_draw_bar(struct ui *ui)
     page_newline(&ui->page);
 }
 
-void keys_draw_help(struct page *page)
+void keys_draw_help(const struct ui *ui, struct page *page)
 {
     ARRAY_EACH (binding, bindings) {
         page_printf(page, BOLD, "  %s", binding->label);
         page_pad(page, PLAIN, HELP_INDENT);
         page_wrap(page, PLAIN, binding->help, INT_MAX);
     }
-    ARRAY_EACH (view, tab_views) {
-        if (!(*view)->help)
+    ARRAY_EACH (id, tab_views) {
+        const struct view *view = ui->views[*id];
+        if (!view->help)
             continue;
-        page_printf(page, BOLD, "  in %s", (*view)->title);
+        page_printf(page, BOLD, "  in %s", view->title);
         page_pad(page, PLAIN, HELP_INDENT);
-        page_wrap(page, PLAIN, (*view)->help, INT_MAX);
+        page_wrap(page, PLAIN, view->help, INT_MAX);
     }
 }

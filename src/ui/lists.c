@@ -1,30 +1,10 @@
 /* The views that are one table each, and the menu that sorts them. */
-#include "state.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
+#include "view_parts.h"
+#include "views.h"
 
 enum { MENU_INDENT = 14 };
-
-void ui_explain_empty(struct ui *ui, const char *otherwise)
-{
-    if (ui->rows.len)
-        return;
-    page_line(&ui->body.text, DIM, "%s",
-              *ui->filter ? "Nothing matches the filter. Esc clears it."
-              : ui->options.listing.selection.hide_idle ? "All are idle. i shows them."
-              : ui->summary->seconds > 0                ? otherwise
-                                                        : "Sampling...");
-}
-
-void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
-{
-    struct listing listing = ui->options.listing;
-    listing.order = screen->order;
-    struct layout_options layout_options = listing_layout_options(&listing, ui->summary);
-    layout_options.shift = screen->shift;
-    body_table(&ui->body, canvas, &thread_table, &ui->rows, &layout_options, screen->order,
-               &thread_detail_view, screen->view == &threads_view);
-}
 
 static void build_threads(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -66,7 +46,7 @@ static void build_waits(struct ui *ui, const struct canvas *canvas, const struct
     struct layout_options layout_options = {.needed = {screen->order.column},
                                             .shift = screen->shift};
     body_table(&ui->body, canvas, &wait_table, &ui->rows, &layout_options, screen->order,
-               &wait_detail_view, true);
+               VIEW_WAIT_DETAIL, true);
     ui_explain_empty(ui, "No thread was seen waiting.");
 }
 
@@ -100,7 +80,7 @@ static void build_menu(struct ui *ui, const struct canvas *canvas, const struct 
                     column->heading);
         page_pad(canvas->page, PLAIN, MENU_INDENT);
         page_line(canvas->page, PLAIN, "%s", column->help);
-        body_link(&ui->body, i + 1, NULL, column);
+        body_link(&ui->body, i + 1, VIEW_NONE, column);
     }
 }
 

@@ -1,7 +1,8 @@
 /* The Locks view, and one lock in detail. */
-#include "state.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/stacks.h"
+#include "view_parts.h"
+#include "views.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +15,7 @@ static void build_locks(struct ui *ui, const struct canvas *canvas, const struct
     struct layout_options layout_options = {.needed = {screen->order.column},
                                             .shift = screen->shift};
     body_table(&ui->body, canvas, &lock_table, &ui->rows, &layout_options, screen->order,
-               &lock_detail_view, true);
+               VIEW_LOCK_DETAIL, true);
     bool hidden = ui->summary->missing_sources &
                   (MISSING_SYSCALL_OWNER | MISSING_SYSCALL_PTRACE | MISSING_SYSCALL_ABSENT);
     ui_explain_empty(ui, hidden ? "Locks cannot be seen without the syscall file."
@@ -87,7 +88,7 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
         page_line(page, style_of_state(holder->activity.state), "%s",
                   describe_activity(&holder->activity, &ui->scratch));
         if (holder->thread)
-            body_link(&ui->body, holder->thread, &thread_detail_view, holder);
+            body_link(&ui->body, holder->thread, VIEW_THREAD_DETAIL, holder);
     }
 }
 

@@ -1,5 +1,5 @@
 /* The list of processes to choose from. */
-#include "state.h"
+#include "views.h"
 
 #include <string.h>
 
@@ -50,7 +50,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     /* Where the chosen column ties, the most threads go first. */
     table_sort(&ui->rows, (struct order){table_column(&table, "threads")}, &ui->scratch);
     body_table(&ui->body, canvas, &table, &ui->rows, &(struct layout_options){0}, screen->order,
-               NULL, true);
+               VIEW_NONE, true);
     if (!ui->rows.len)
         page_line(canvas->page, DIM,
                   *ui->filter ? "Nothing matches the filter. Esc clears it." : "No processes.");

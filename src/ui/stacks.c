@@ -1,8 +1,8 @@
 /* The Stacks view: a tree of calls, in which a run of frames with no branch is one line. */
 #include "threadtop/report/stacks.h"
 
-#include "state.h"
 #include "threadtop/runtime/rules.h"
+#include "views.h"
 
 #include <math.h>
 #include <string.h>
@@ -148,7 +148,7 @@ static void put_tree(struct ui *ui, struct page *page, const struct node *root)
                  page->column + (branch.depth < page->width / 4 ? branch.depth : page->width / 4));
         size_t line = page->line_ends.len;
         page_wrap(page, node->text_style, text, LINES_PER_RUN);
-        body_link_line(&ui->body, line, branch.node->key, &stack_detail_view, NULL);
+        body_link_line(&ui->body, line, branch.node->key, VIEW_STACK_DETAIL, NULL);
         push_children(&todo, node, branch.depth + 1, min);
     }
     VEC_FREE(todo);

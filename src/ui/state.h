@@ -9,6 +9,7 @@ struct ui;
 
 /* A view, and the user's place in it. */
 struct screen {
+    enum view_id id;
     const struct view *view;
     uint64_t subject; /* the key of the row that a detail is about */
     struct position position;
@@ -32,13 +33,8 @@ struct view {
     bool has_findings; /* so the header need not */
 };
 
-extern const struct view threads_view, waits_view, locks_view, stacks_view, timeline_view,
-    findings_view;
-extern const struct view thread_detail_view, wait_detail_view, lock_detail_view, stack_detail_view,
-    help_view, sort_menu, picker_view;
-
 enum { TABS = 6, MAX_DEPTH = 16 };
-extern const struct view *const tab_views[TABS];
+extern const enum view_id tab_views[TABS];
 
 /* A stretch of the screen where a click stands for a key. */
 struct button {
@@ -54,6 +50,7 @@ struct timeline {
 };
 
 struct ui {
+    const struct view *const *views; /* indexed by enum view_id */
     const struct history *history;
     struct ui_options options;
     struct summary *summary;
@@ -86,21 +83,9 @@ struct ui {
 };
 
 struct screen *ui_screen(struct ui *ui);
-void ui_open(struct ui *ui, const struct view *view, uint64_t subject);
+struct screen ui_new_screen(const struct ui *ui, enum view_id id, uint64_t subject);
+void ui_open(struct ui *ui, enum view_id id, uint64_t subject);
 /* Works the figures out again, after a change to the window or the moment. */
 void ui_summarize(struct ui *ui);
-void ui_add_button(struct ui *ui, int left, int key);
-
-/* The thread table as the user has set it up. */
-void ui_thread_table(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
-
-/* Says why there are no rows, if there are none. */
-void ui_explain_empty(struct ui *ui, const char *otherwise);
-void ui_section(struct page *page, const char *title);
 nanos ui_first_window(const struct ui *ui);
-
-/* Moves the cursor back for ',' and else forward. */
-void timeline_step(struct ui *ui, int key);
-
-void keys_draw_bar(struct ui *ui);
-void keys_draw_help(struct page *page);
+void ui_add_button(struct ui *ui, int left, int key);

@@ -1,6 +1,9 @@
 /* The Timeline view, and moving about in time. */
-#include "state.h"
+#include "timeline.h"
+
 #include "threadtop/report/format.h"
+#include "view_parts.h"
+#include "views.h"
 
 #include <math.h>
 #include <string.h>
@@ -143,7 +146,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
             const struct thread_row *row = *entry;
             if (thread_row_is_idle(row) == idle)
                 body_add(&ui->body,
-                         (struct item){row->key, &thread_detail_view, row, timeline, draw_row});
+                         (struct item){row->key, VIEW_THREAD_DETAIL, row, timeline, draw_row});
         }
     }
     ui_explain_empty(ui, "No threads.");
@@ -176,7 +179,7 @@ const struct view timeline_view = {"Timeline", .build = build, .input = timeline
 void timeline_step(struct ui *ui, int key)
 {
     nanos now = history_now(ui->history);
-    nanos step = tab_views[ui->tab] == &timeline_view ? step_at(ui->timeline.zoom) : CURSOR_STEP;
+    nanos step = tab_views[ui->tab] == VIEW_TIMELINE ? step_at(ui->timeline.zoom) : CURSOR_STEP;
     nanos from = ui->summary->range.to;
     /* A cursor means a moment, which a long window would blur. */
     if (ui->moment == NEVER && key == ',' && !ui->window_chosen)

@@ -1,12 +1,10 @@
 /* The frame around the views, and the figures that they show. */
-#include "state.h"
+#include "keys.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/missing.h"
+#include "views.h"
 
-#include <string.h>
-
-#define FIRST_WINDOW (5 * SECOND)
 /* A window that the model's cells have made this much longer is shown with its true length. */
 #define WIDENED (1500 * MILLISECOND)
 
@@ -19,33 +17,36 @@ enum {
     HEIGHT_FOR_BARS = 6
 };
 
-const struct view *const tab_views[TABS] = {&threads_view, &waits_view,    &locks_view,
-                                            &stacks_view,  &timeline_view, &findings_view};
-
-static struct screen screen_of(const struct view *view, uint64_t subject)
-{
-    return (struct screen){
-        view, subject, .order = view->table ? table_first_order(view->table) : (struct order){0}};
-}
-
-nanos ui_first_window(const struct ui *ui)
-{
-    return ui->options.whole ? NEVER : FIRST_WINDOW;
-}
+static const struct view *const views[] = {
+    [VIEW_THREADS] = &threads_view,
+    [VIEW_WAITS] = &waits_view,
+    [VIEW_LOCKS] = &locks_view,
+    [VIEW_STACKS] = &stacks_view,
+    [VIEW_TIMELINE] = &timeline_view,
+    [VIEW_FINDINGS] = &findings_view,
+    [VIEW_THREAD_DETAIL] = &thread_detail_view,
+    [VIEW_WAIT_DETAIL] = &wait_detail_view,
+    [VIEW_LOCK_DETAIL] = &lock_detail_view,
+    [VIEW_STACK_DETAIL] = &stack_detail_view,
+    [VIEW_HELP] = &help_view,
+    [VIEW_SORT_MENU] = &sort_menu,
+    [VIEW_PICKER] = &picker_view,
+};
 
 struct ui *ui_new(const struct history *history, const struct ui_options *options)
 {
     struct ui *ui = NEW(struct ui);
+    ui->views = views;
     ui->history = history;
     ui->options = *options;
     ui->options.listing.selection.filter = ui->filter;
     ui->window = ui_first_window(ui);
     ui->moment = NEVER;
     for (size_t tab = 0; tab < TABS; tab++)
-        ui->tabs[tab] = screen_of(tab_views[tab], 0);
+        ui->tabs[tab] = ui_new_screen(ui, tab_views[tab], 0);
     ui->tabs[0].order = options->listing.order;
     if (options->candidates)
-        ui->tabs[0] = screen_of(&picker_view, 0);
+        ui->tabs[0] = ui_new_screen(ui, VIEW_PICKER, 0);
     ui_summarize(ui);
     return ui;
 }
@@ -62,48 +63,6 @@ void ui_free(struct ui *ui)
     VEC_FREE(ui->rows);
     VEC_FREE(ui->buttons);
     free(ui);
-}
-
-struct screen *ui_screen(struct ui *ui)
-{
-    return ui->depth ? &ui->details[ui->depth - 1] : &ui->tabs[ui->tab];
-}
-
-void ui_open(struct ui *ui, const struct view *view, uint64_t subject)
-{
-    if (ui->depth == MAX_DEPTH)
-        memmove(ui->details, ui->details + 1, --ui->depth * sizeof *ui->details);
-    ui->details[ui->depth++] = screen_of(view, subject);
-}
-
-void ui_summarize(struct ui *ui)
-{
-    nanos end = ui->moment == NEVER ? history_now(ui->history) : ui->moment;
-    nanos shortest = ui->options.interval;
-    if (ui->moment != NEVER && ui->cursor_step > shortest)
-        shortest = ui->cursor_step;
-    struct range range = history_window(end, ui->window ? ui->window : shortest);
-    ui->summary = summary_new(ui->history, history_widen(ui->history, range), ui->summary);
-    if (ui->moment != NEVER)
-        ui->moment = ui->summary->range.to;
-    ui->composed = false;
-}
-
-bool ui_refresh(struct ui *ui, bool now)
-{
-    nanos time = history_now(ui->history), interval = ui->options.interval;
-    bool due =
-        time / interval > ui->refreshed_at / interval || (ui->refreshed_at < SLOT && time >= SLOT);
-    if (ui->moment != NEVER || !(due || now))
-        return false;
-    ui->refreshed_at = time;
-    ui_summarize(ui);
-    return true;
-}
-
-void ui_add_button(struct ui *ui, int left, int key)
-{
-    VEC_PUSH(ui->buttons, (struct button){(int)ui->page.line_ends.len, left, ui->page.column, key});
 }
 
 static const char *period_of(struct ui *ui)
@@ -135,7 +94,7 @@ static void draw_tabs(struct ui *ui)
     for (size_t tab = 0; tab < TABS; tab++) {
         int left = page->column;
         page_offer(page, tab == ui->tab ? REVERSE | BOLD : PLAIN, " %zu %s ", tab + 1,
-                   tab_views[tab]->title);
+                   views[tab_views[tab]]->title);
         ui_add_button(ui, left, '1' + (int)tab);
     }
     const struct selection *selection = &ui->options.listing.selection;
