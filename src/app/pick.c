@@ -1,12 +1,25 @@
 #include "pick.h"
 
+#include "display.h"
 #include "threadtop/analysis/classify.h"
-
-#include "watch.h"
 
 /* CPU use takes two listings, so the second comes soon. */
 #define FIRST_INTERVAL (300 * MILLISECOND)
 #define INTERVAL (2 * SECOND)
+
+static bool list_processes(struct picker *picker, const char *name, struct error *error)
+{
+    picker->rows.len = 0;
+    if (!process_list_read(&picker->lookup, name, &picker->candidates, error))
+        return false;
+    VEC_EACH (process, picker->candidates)
+        VEC_PUSH(picker->rows, (struct picker_row){.pid = (uint64_t)process->pid,
+                                                   .threads = process->threads,
+                                                   .cpus = process->cpus,
+                                                   .user = process->user,
+                                                   .name = process->name});
+    return true;
+}
 
 bool pick_process(struct picker *picker, const struct options *options, struct events *events,
                   const char *complaint, pid_t *pid, struct error *error)
@@ -18,21 +31,21 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
         picker->history = history_new(false, classifier_new(NULL));
         picker->ui =
             ui_new(picker->history, &(struct ui_options){options->listing, options->interval,
-                                                         .candidates = &picker->candidates});
+                                                         .picker_rows = &picker->rows});
     }
+    const struct display display = {.terminal = events->terminal, .ui = picker->ui};
     ui_complain(picker->ui, complaint);
     for (nanos due = 0;;) {
         if (clock_now() >= due) {
             due = clock_now() + (picker->lookup.info ? INTERVAL : FIRST_INTERVAL);
-            if (!process_list_read(&picker->lookup, options->name, &picker->candidates, error))
+            if (!list_processes(picker, options->name, error))
                 return false;
         }
-        bool drawn = screen_draw(events->terminal, picker->ui);
-        unsigned happened = events_wait(events, drawn ? due : clock_now() + SCREEN_RETRY, -1);
-        enum outcome outcome = happened & HAPPENED_STOP ? OUTCOME_QUIT
-                               : happened & HAPPENED_KEYS
-                                   ? screen_take_keys(events->terminal, picker->ui)
-                                   : OUTCOME_STAY;
+        bool drawn = display_draw(&display);
+        unsigned happened = events_wait(events, drawn ? due : clock_now() + DISPLAY_RETRY, -1);
+        enum outcome outcome = happened & HAPPENED_STOP   ? OUTCOME_QUIT
+                               : happened & HAPPENED_KEYS ? display_take_keys(&display)
+                                                          : OUTCOME_STAY;
         *pid = ui_take_choice(picker->ui);
         if (*pid || outcome == OUTCOME_QUIT)
             return true;
@@ -45,4 +58,5 @@ void pick_close(struct picker *picker)
     history_free(picker->history);
     process_list_close(&picker->lookup);
     VEC_FREE(picker->candidates);
+    VEC_FREE(picker->rows);
 }

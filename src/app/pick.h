@@ -4,6 +4,7 @@
 #include "events.h"
 #include "options.h"
 #include "threadtop/os/process_list.h"
+#include "threadtop/ui/ui.h"
 
 /* It keeps the user's place, filter and order from one choice to the next. All zeros at first. */
 struct picker {
@@ -11,6 +12,7 @@ struct picker {
     struct history *history;
     struct process_list lookup;
     candidate_list candidates;
+    picker_row_list rows; /* their strings are in `candidates` */
 };
 
 /* Sets `pid`, to 0 if the user quits. `complaint`, if not NULL, is shown until the first key. */

@@ -47,8 +47,3 @@ bool watch_to_end(struct watch *watch);
 /* Each runs until the source ends or the user has had enough. */
 enum outcome watch_on_screen(struct watch *watch);
 void watch_in_text(struct watch *watch);
-
-/* False if the terminal has not taken all of it: call it again after SCREEN_RETRY. */
-#define SCREEN_RETRY (50 * MILLISECOND)
-bool screen_draw(struct terminal *terminal, struct ui *ui);
-enum outcome screen_take_keys(struct terminal *terminal, struct ui *ui);

@@ -1,4 +1,4 @@
-#include "threadtop/collect/collector.h"
+#include "display.h"
 #include "watch.h"
 
 /* A recording that comes faster than it was made is drawn no more often than this. */
@@ -6,33 +6,6 @@
 
 /* A link counts as stalled once it has been silent for this long, plus two sampling periods. */
 #define STALLED_AFTER (1500 * MILLISECOND)
-
-static const struct page *compose(struct terminal *terminal, struct ui *ui)
-{
-    int width = 0, height = 0;
-    terminal_size(terminal, &width, &height);
-    return ui_compose(ui, width, height);
-}
-
-bool screen_draw(struct terminal *terminal, struct ui *ui)
-{
-    return terminal_ready(terminal) && terminal_show(terminal, compose(terminal, ui));
-}
-
-/* A key acts on the frame that the one before it led to, even if that is never drawn. */
-enum outcome screen_take_keys(struct terminal *terminal, struct ui *ui)
-{
-    for (struct input input; terminal_read(terminal, &input);) {
-        if (!ui_is_composed(ui))
-            compose(terminal, ui);
-        enum outcome outcome = ui_input(ui, input);
-        if (outcome == OUTCOME_REDRAW)
-            terminal_resync(terminal);
-        else if (outcome != OUTCOME_STAY)
-            return outcome;
-    }
-    return OUTCOME_STAY;
-}
 
 static bool take_samples(struct watch *watch, bool last)
 {
@@ -61,28 +34,29 @@ static int stalled_seconds(const struct watch *watch, nanos fed_at)
 static nanos next_wake(const struct watch *watch, bool stale)
 {
     if (stale)
-        return clock_now() + SCREEN_RETRY;
+        return clock_now() + DISPLAY_RETRY;
     return is_link(watch) && !watch->source->ended ? clock_now() + SECOND / 2 : NEVER;
 }
 
 static enum outcome run(struct watch *watch, struct ui *ui)
 {
     const struct options *options = watch->options;
-    struct terminal *terminal = watch->events->terminal;
+    const struct display display = {
+        .terminal = watch->events->terminal, .ui = ui, .live = !options->replay};
     bool limited = !options->replay && (options->refreshes || options->duration != NEVER);
     long refreshes = 0;
     nanos fed_at = clock_now();
     bool loss_shown = false;
     for (bool stale = true; !watch->failed;) {
         if (stale)
-            stale = !screen_draw(terminal, ui);
+            stale = !display_draw(&display);
         if (limited &&
             (watch->source->ended || (options->refreshes && refreshes >= options->refreshes)))
             break;
 
         unsigned happened = watch_wait(watch, next_wake(watch, stale));
         enum outcome outcome = happened & HAPPENED_STOP   ? OUTCOME_QUIT
-                               : happened & HAPPENED_KEYS ? screen_take_keys(terminal, ui)
+                               : happened & HAPPENED_KEYS ? display_take_keys(&display)
                                                           : OUTCOME_STAY;
         if (outcome == OUTCOME_QUIT || (outcome == OUTCOME_BACK && watch->picked))
             return outcome;
@@ -121,9 +95,9 @@ enum outcome watch_on_screen(struct watch *watch)
         return OUTCOME_QUIT;
     }
     watch_step(watch, false);
-    struct ui *ui = ui_new(watch->history,
-                           &(struct ui_options){options->listing, options->interval, whole,
-                                                options->replay ? NULL : collector_kernel_stack});
+    struct ui *ui = ui_new(watch->history, &(struct ui_options){.listing = options->listing,
+                                                                .interval = options->interval,
+                                                                .whole = whole});
     if (is_link(watch) && watch->source->ended)
         ui_mark_ended(ui);
     enum outcome outcome = run(watch, ui);

@@ -10,7 +10,7 @@
 #define HISTORY_STEP (500 * MILLISECOND)
 #define SHOWN_SHARE 0.0005
 
-enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, KERNEL_STACK_SIZE = 4096, LISTED_STACKS = 5 };
+enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, LISTED_STACKS = 5 };
 
 static const struct thread_row *find_thread(struct ui *ui, uint64_t key)
 {
@@ -85,19 +85,18 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
     }
 }
 
-static void put_kernel_stack(struct ui *ui, struct page *page, const struct thread_row *row)
+static void put_kernel_stack(struct page *page, const struct kernel_stack *stack)
 {
-    if (!ui->options.kernel_stack || !row->tid || row->exited || ui->moment != NEVER)
+    if (!stack->given)
         return;
-    char text[KERNEL_STACK_SIZE];
     ui_section(page, "Kernel stack");
-    if (!ui->options.kernel_stack(row->pid, row->tid, text, sizeof text))
+    if (!stack->text)
         page_line(page, DIM, "  Only root can read it.");
-    else if (!*text)
+    else if (!*stack->text)
         page_line(page, DIM, "  None: the thread is running.");
     else
-        for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
-            page_line(page, PLAIN, "  %s", line);
+        for (const char *line = stack->text, *end; (end = strchr(line, '\n')); line = end + 1)
+            page_line(page, PLAIN, "  %.*s", (int)(end - line), line);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -149,10 +148,25 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
         ui_thread_table(ui, canvas, screen);
     }
     put_stacks(canvas, is_of_thread, row);
-    put_kernel_stack(ui, canvas->page, row);
+    put_kernel_stack(canvas->page, &ui->kernel_stack);
 }
 
-const struct view thread_detail_view = {"Thread", &thread_table, build_thread};
+/* NULL for a pool, which has no row in the summary. */
+static const struct thread_row *subject_thread(const struct ui *ui, const struct screen *screen)
+{
+    return summary_thread(ui->summary, screen->subject);
+}
+
+const struct view thread_detail_view = {"Thread", &thread_table, build_thread,
+                                        .kernel_stack_thread = subject_thread};
+
+static const struct wait_row *find_wait(const struct summary *summary, uint64_t key)
+{
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->key == key)
+            return *wait;
+    return NULL;
+}
 
 static void build_wait(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -160,9 +174,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
                                            [IDLENESS_HELD_UP] = "held up",
                                            [IDLENESS_IDLE] = "waiting for work"};
     struct page *page = canvas->page;
-    const struct wait_row *wait = NULL;
-    VEC_EACH (entry, ui->summary->waits)
-        wait = (*entry)->key == screen->subject ? *entry : wait;
+    const struct wait_row *wait = find_wait(ui->summary, screen->subject);
     if (!wait) {
         page_line(page, PLAIN, "No thread was in this wait during this window.");
         return;
@@ -180,9 +192,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     }
 
     ui->rows.len = 0;
-    const struct thread_row *example = NULL;
     VEC_EACH (row, ui->summary->threads) {
-        example = !example && row->wait_now == wait ? row : example;
         for (size_t i = 0; i < row->wait_time_count; i++)
             if (row->wait_times[i].wait == wait)
                 VEC_PUSH(ui->rows, row);
@@ -190,8 +200,17 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     page_newline(page);
     ui_thread_table(ui, canvas, screen);
     put_stacks(canvas, is_in_wait, wait);
-    if (example)
-        put_kernel_stack(ui, page, example);
+    put_kernel_stack(page, &ui->kernel_stack);
 }
 
-const struct view wait_detail_view = {"Wait", &thread_table, build_wait};
+static const struct thread_row *first_waiter(const struct ui *ui, const struct screen *screen)
+{
+    const struct wait_row *wait = find_wait(ui->summary, screen->subject);
+    VEC_EACH (row, ui->summary->threads)
+        if (wait && row->wait_now == wait)
+            return row;
+    return NULL;
+}
+
+const struct view wait_detail_view = {"Wait", &thread_table, build_wait,
+                                      .kernel_stack_thread = first_waiter};

@@ -192,7 +192,7 @@ static const struct binding {
 static bool applies(const struct ui *ui, const struct binding *binding)
 {
     int key = binding->keys[0];
-    return !ui->options.candidates || key < 0 || !strchr("1sigwdZ,", key);
+    return !ui->options.picker_rows || key < 0 || !strchr("1sigwdZ,", key);
 }
 
 static void take_answer(struct ui *ui, int key)

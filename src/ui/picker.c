@@ -7,18 +7,20 @@ enum { PID, CPU, THREADS };
 
 static double figure(const void *data, int which)
 {
-    const struct candidate *process = data;
-    return which == PID ? process->pid : which == CPU ? process->cpus * 100 : process->threads;
+    const struct picker_row *process = data;
+    return which == PID   ? (double)process->pid
+           : which == CPU ? process->cpus * 100
+                          : process->threads;
 }
 
 static const char *user(const void *data, struct arena *scratch)
 {
-    return ((const struct candidate *)data)->user;
+    return ((const struct picker_row *)data)->user;
 }
 
 static const char *name(const void *data, struct arena *scratch)
 {
-    return ((const struct candidate *)data)->name;
+    return ((const struct picker_row *)data)->name;
 }
 
 /* The names are those that the sorting keys look for. */
@@ -36,9 +38,9 @@ static const struct table table = {columns, ARRAY_LEN(columns), "running"};
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     ui->rows.len = 0;
-    VEC_EACH (process, *ui->options.candidates) {
+    VEC_EACH (process, *ui->options.picker_rows) {
         char id[16];
-        snprintf(id, sizeof id, "%d", process->pid);
+        snprintf(id, sizeof id, "%d", (pid_t)process->pid);
         if (strcasestr(process->name, ui->filter) || strcasestr(process->user, ui->filter) ||
             strstr(id, ui->filter))
             VEC_PUSH(ui->rows, process);

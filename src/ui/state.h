@@ -27,6 +27,9 @@ struct view {
     size_t foot_lines;
     /* Takes a key before the common ones; returns whether it did. May be NULL. */
     bool (*input)(struct ui *ui, int key);
+    /* The thread whose kernel stack the screen shows, or NULL. The function may be NULL too. */
+    const struct thread_row *(*kernel_stack_thread)(const struct ui *ui,
+                                                    const struct screen *screen);
     const char *keys;  /* its own, for the key bar */
     const char *help;  /* on those */
     bool whole;        /* it needs no header */
@@ -49,6 +52,12 @@ struct timeline {
     struct summary *summary; /* of what is in sight */
 };
 
+/* From ui_set_kernel_stack, until the next page has been composed. */
+struct kernel_stack {
+    bool given;
+    char *text; /* NULL if it cannot be read */
+};
+
 struct ui {
     const struct view *const *views; /* indexed by enum view_id */
     const struct history *history;
@@ -62,6 +71,7 @@ struct ui {
     bool ended, composed;
     int stalled_seconds;
     pid_t choice;
+    struct kernel_stack kernel_stack;
     struct timeline timeline;
     int stack_mode;
     bool top_down;

@@ -45,10 +45,16 @@ struct ui *ui_new(const struct history *history, const struct ui_options *option
     for (size_t tab = 0; tab < TABS; tab++)
         ui->tabs[tab] = ui_new_screen(ui, tab_views[tab], 0);
     ui->tabs[0].order = options->listing.order;
-    if (options->candidates)
+    if (options->picker_rows)
         ui->tabs[0] = ui_new_screen(ui, VIEW_PICKER, 0);
     ui_summarize(ui);
     return ui;
+}
+
+static void drop_kernel_stack(struct ui *ui)
+{
+    free(ui->kernel_stack.text);
+    ui->kernel_stack = (struct kernel_stack){0};
 }
 
 void ui_free(struct ui *ui)
@@ -57,6 +63,7 @@ void ui_free(struct ui *ui)
         return;
     summary_free(ui->summary);
     summary_free(ui->timeline.summary);
+    drop_kernel_stack(ui);
     page_free(&ui->page);
     body_free(&ui->body);
     arena_free(&ui->scratch);
@@ -139,9 +146,10 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     body_reset(&ui->body, width, ui->options.listing.ascii);
     struct canvas canvas = {&ui->body.text, ui->history, ui->summary, &ui->scratch};
     view->build(ui, &canvas, screen);
+    drop_kernel_stack(ui);
 
     canvas.page = &ui->page;
-    if (!view->whole && !ui->options.candidates)
+    if (!view->whole && !ui->options.picker_rows)
         draw_header(ui, &canvas, height);
     bool has_foot = view->foot && height >= HEIGHT_FOR_FOOT;
     bool has_bar = height >= HEIGHT_FOR_BARS;
@@ -161,6 +169,26 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
 bool ui_is_composed(const struct ui *ui)
 {
     return ui->composed;
+}
+
+bool ui_wants_kernel_stack(struct ui *ui, pid_t *pid, pid_t *tid)
+{
+    const struct screen *screen = ui_screen(ui);
+    /* A stack that is read now says nothing about a moment in the past. */
+    if (!screen->view->kernel_stack_thread || ui->moment != NEVER)
+        return false;
+    const struct thread_row *row = screen->view->kernel_stack_thread(ui, screen);
+    if (!row || !row->tid || row->exited)
+        return false;
+    *pid = row->pid;
+    *tid = row->tid;
+    return true;
+}
+
+void ui_set_kernel_stack(struct ui *ui, const char *text)
+{
+    drop_kernel_stack(ui);
+    ui->kernel_stack = (struct kernel_stack){.given = true, .text = text ? mem_strdup(text) : NULL};
 }
 
 void ui_mark_ended(struct ui *ui)

@@ -38,6 +38,77 @@ static void check_page(const struct page *page, int width, int height)
     }
 }
 
+/* Composes a page, and searches its text. */
+static bool shows(struct ui *ui, const char *text)
+{
+    const struct page *page = ui_compose(ui, 100, 60);
+    return memmem(page->text.at, page->text.len, text, strlen(text));
+}
+
+static void press(struct ui *ui, const char *keys)
+{
+    for (const char *key = keys; *key; key++) {
+        ui_compose(ui, 100, 60);
+        ui_input(ui, (struct input){.key = *key});
+    }
+}
+
+/* A UI on a process whose only thread, PLAY_PID + 1, has been in fsync for a second. */
+static struct ui *ui_of_blocked_thread(struct play *play)
+{
+    play_begin(play, 2);
+    play_block(play, 1, 'D', X86_FSYNC, "jbd2_log_wait_commit");
+    for (int i = 0; i < 20; i++)
+        play_sample(play, PLAY_PERIOD);
+    return ui_new(play->history,
+                  &(struct ui_options){.listing.order = table_first_order(&thread_table),
+                                       .interval = 500 * MILLISECOND});
+}
+
+static pid_t wanted_thread(struct ui *ui)
+{
+    pid_t pid = 0, tid = 0;
+    if (!ui_wants_kernel_stack(ui, &pid, &tid))
+        return 0;
+    assert_int_equal(pid, PLAY_PID);
+    return tid;
+}
+
+TEST(a_kernel_stack_is_wanted_only_in_the_detail_of_a_present_thread_or_wait)
+{
+    struct play play;
+    struct ui *ui = ui_of_blocked_thread(&play);
+    assert_int_equal(wanted_thread(ui), 0);
+    press(ui, "\n");
+    assert_int_equal(wanted_thread(ui), PLAY_PID + 1);
+    press(ui, "2\n");
+    assert_int_equal(wanted_thread(ui), PLAY_PID + 1);
+    press(ui, "Z");
+    assert_int_equal(wanted_thread(ui), 0);
+
+    press(ui, "Z1\n");
+    play_exit(&play, 1);
+    play_sample(&play, PLAY_PERIOD);
+    ui_refresh(ui, true);
+    assert_int_equal(wanted_thread(ui), 0);
+    ui_free(ui);
+    play_end(&play);
+}
+
+TEST(a_kernel_stack_is_shown_on_the_next_page_only)
+{
+    struct play play;
+    struct ui *ui = ui_of_blocked_thread(&play);
+    press(ui, "\n");
+    ui_set_kernel_stack(ui, "inner_frame\nouter_frame\n");
+    assert_true(shows(ui, "outer_frame"));
+    assert_false(shows(ui, "Kernel stack"));
+    ui_set_kernel_stack(ui, NULL);
+    assert_true(shows(ui, "Kernel stack"));
+    ui_free(ui);
+    play_end(&play);
+}
+
 TEST(any_keys_at_any_size_give_a_page_of_that_size)
 {
     static const char letters[] = "123456\t\n\n\n\033sPTN<>RIigwZ,,.+-mth/d";

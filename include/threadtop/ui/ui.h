@@ -1,41 +1,55 @@
-/* The interactive view of a model: keys in, pages out. It knows nothing of terminals. */
+/* The interactive view of a history: it takes keys and returns pages. It does no I/O, so whatever
+ * it shows that is not in the history is handed to it by the caller. */
 #pragma once
 
-#include "threadtop/os/process_list.h"
 #include "threadtop/report/report.h"
 #include "threadtop/ui/terminal.h"
 
 struct ui;
 
+/* A row of the process picker. */
+struct picker_row {
+    uint64_t pid; /* first and 64 bits wide, because it is the row's key in the table */
+    int threads;
+    double cpus; /* NAN if it has not been measured yet */
+    const char *user, *name;
+};
+typedef VEC(struct picker_row) picker_row_list;
+
 struct ui_options {
     struct listing listing;
     nanos interval;
-    bool whole; /* the model holds a whole recording */
-    /* NULL unless the target is on this machine now. */
-    bool (*kernel_stack)(pid_t pid, pid_t tid, char *text, size_t size);
-    /* If set, it shows these to choose from, in place of the model. */
-    const candidate_list *candidates;
+    bool whole; /* the history holds a complete recording, and will not grow */
+    /* If set, the UI is the process picker. The caller may change the rows between frames. */
+    const picker_row_list *picker_rows;
 };
 
+/* What the caller should do after a key. */
 enum outcome { OUTCOME_STAY, OUTCOME_REDRAW, OUTCOME_BACK, OUTCOME_QUIT };
 
 struct ui *ui_new(const struct history *history, const struct ui_options *options);
 void ui_free(struct ui *ui);
 
-/* Takes up the model's latest figures if a refresh is due, or `now`; returns whether it did. */
+/* Recomputes the summary if a refresh is due, or if `now` is set. Returns whether it did, which it
+ * never does while paused. */
 bool ui_refresh(struct ui *ui, bool now);
 enum outcome ui_input(struct ui *ui, struct input input);
-/* The page belongs to the ui, until the next call. */
+/* The page belongs to the UI, and is valid until the next call. */
 const struct page *ui_compose(struct ui *ui, int width, int height);
-/* Whether the last page is up to date, as it must be before a key. */
+/* Whether the last page is up to date. It must be before ui_input, since keys act on its rows. */
 bool ui_is_composed(const struct ui *ui);
 
-/* Says that no more samples will come, though the target may live on. */
+/* Whether the next page has a place for a thread's kernel stack; if so, sets the thread's ids. */
+bool ui_wants_kernel_stack(struct ui *ui, pid_t *pid, pid_t *tid);
+/* Copies that stack, for the next page only; without this call the page leaves it out. `text` has a
+ * line for each frame. It is empty for a running thread, and NULL if the stack cannot be read. */
+void ui_set_kernel_stack(struct ui *ui, const char *text);
+
+/* Tells the UI that no more samples will come, though the target may still be running. */
 void ui_mark_ended(struct ui *ui);
-/* Says for how many seconds a stalled source has been silent, or 0. Returns whether that changed.
- */
+/* Sets how long a stalled source has been silent, or 0. Returns whether the value changed. */
 bool ui_mark_stalled(struct ui *ui, int seconds);
-/* Shows `text`, which must last, until the next key. */
+/* Shows `text` in place of the key bar until the next key. The text is not copied. */
 void ui_complain(struct ui *ui, const char *text);
-/* The process that has been chosen since the last call, or 0. */
+/* The process that the user has chosen in the picker since the last call, or 0. */
 pid_t ui_take_choice(struct ui *ui);
