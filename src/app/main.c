@@ -216,6 +216,11 @@ static int run(struct options *options)
     return EXIT_SUCCESS;
 }
 
+static bool is_informational(enum mode mode)
+{
+    return mode == MODE_HELP || mode == MODE_VERSION || mode == MODE_COLUMNS;
+}
+
 static int print_information(enum mode mode)
 {
     if (mode == MODE_HELP)
@@ -240,7 +245,7 @@ int main(int argc, char **argv)
     int status = EXIT_USAGE;
     if (options_parse(&options, argc, argv, terminal_usable(), &error)) {
         options.listing.ascii |= !utf8;
-        status = options.mode >= MODE_HELP ? print_information(options.mode) : run(&options);
+        status = is_informational(options.mode) ? print_information(options.mode) : run(&options);
     } else {
         output_line(stderr, "threadtop: %s (see threadtop --help)", error.message);
     }

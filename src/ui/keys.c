@@ -140,7 +140,7 @@ static const struct binding {
     const char *bar;                                     /* NULL keeps it off the key bar */
     enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK } where; /* the bar shows it */
 } bindings[] = {
-    {{'h', '?', INPUT_F0 + 1}, toggle_help, "h ? F1", "this help", "F1 Help"},
+    {{'h', '?', INPUT_F(1)}, toggle_help, "h ? F1", "this help", "F1 Help"},
     {{'1', '2', '3', '4', '5', '6', '\t', INPUT_BACK_TAB},
      show_tab,
      "1 to 6, Tab",
@@ -151,13 +151,13 @@ static const struct binding {
      "Up Down",
      "move; also PgUp, PgDn, Home, End and the mouse"},
     {{INPUT_LEFT, INPUT_RIGHT}, shift_columns, "Left Right", "show the columns that do not fit"},
-    {{'/', '\\', INPUT_F0 + 4},
+    {{'/', '\\', INPUT_F(4)},
      ask,
      "/ \\ F4",
      "filter by name, id, state, reason or wait channel",
      "F4 Filter",
      IN_TABLE},
-    {{INPUT_F0 + 6},
+    {{INPUT_F(6)},
      choose_sort,
      "F6",
      "choose the sort column; or click on a heading",
@@ -185,7 +185,7 @@ static const struct binding {
     {{'d'}, ask, "d", "set the refresh interval"},
     {{'Z', ' '}, toggle_pause, "Z Space", "pause the screen; sampling goes on", "Z Pause"},
     {{',', '.'}, timeline_step, ", .", "step back and forward in time; Z returns to the present"},
-    {{'q', INPUT_F0 + 10}, NULL, "q F10", "quit"},
+    {{'q', INPUT_F(10)}, NULL, "q F10", "quit"},
 };
 
 /* The list of processes has no states, views or time. */
@@ -232,7 +232,7 @@ enum outcome ui_input(struct ui *ui, struct input input)
 {
     ui->complaint = NULL;
     ui->composed = false;
-    if (ui->asking) {
+    if (ui->asking != ASK_NOTHING) {
         take_answer(ui, input.key);
         return OUTCOME_STAY;
     }

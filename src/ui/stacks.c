@@ -11,7 +11,27 @@
 #define MIN_SHARE 0.005
 
 enum { MAX_PATH = MAX_STACK_DEPTH + 2, LINES_PER_RUN = 4, LISTED_STACKS = 20 };
-enum { SHOW_ALL, SHOW_RUNNING, SHOW_HELD_UP, MODES };
+
+static bool is_any(const struct stack_time *stack_time)
+{
+    return true;
+}
+
+static bool is_running(const struct stack_time *stack_time)
+{
+    return !stack_time->wait;
+}
+
+static bool is_held_up(const struct stack_time *stack_time)
+{
+    return stack_time->wait && stack_time->wait->idleness == IDLENESS_HELD_UP;
+}
+
+/* The m key cycles through these. `ui->stack_mode` is the index. */
+static const struct {
+    const char *title;
+    bool (*includes)(const struct stack_time *stack_time);
+} modes[] = {{"all states", is_any}, {"on a CPU", is_running}, {"held up", is_held_up}};
 
 struct node {
     uint64_t key; /* of the path to it */
@@ -40,10 +60,7 @@ static bool is_shown(const void *subject, const struct thread_row *row,
     if ((*ui->filter && !matches(stack_time, row, ui->filter)) ||
         (ui->options.listing.selection.hide_idle && stack_time_is_idle(stack_time)))
         return false;
-    return ui->stack_mode == SHOW_RUNNING ? !stack_time->wait
-           : ui->stack_mode == SHOW_HELD_UP
-               ? stack_time->wait && stack_time->wait->idleness == IDLENESS_HELD_UP
-               : true;
+    return modes[ui->stack_mode].includes(stack_time);
 }
 
 /* The names from the root of the tree on. Library frames at either end would be on every path. */
@@ -156,8 +173,7 @@ static void put_tree(struct ui *ui, struct page *page, const struct node *root)
 
 static void build_stacks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
-    static const char *const modes[MODES] = {"all states", "on a CPU", "held up"};
-    page_line(canvas->page, BOLD, "THREADS %s, %s", modes[ui->stack_mode],
+    page_line(canvas->page, BOLD, "THREADS %s, %s", modes[ui->stack_mode].title,
               ui->top_down ? "top-down: callers first" : "bottom-up: callees first");
     body_pin(&ui->body);
     merged_list list = stacks_merge(ui->summary, is_shown, ui);
@@ -175,7 +191,7 @@ static void build_stacks(struct ui *ui, const struct canvas *canvas, const struc
 static bool stacks_input(struct ui *ui, int key)
 {
     if (key == 'm')
-        ui->stack_mode = (ui->stack_mode + 1) % MODES;
+        ui->stack_mode = (ui->stack_mode + 1) % ARRAY_LEN(modes);
     else if (key == 't')
         ui->top_down = !ui->top_down;
     return key == 'm' || key == 't';

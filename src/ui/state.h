@@ -73,7 +73,7 @@ struct ui {
     pid_t choice;
     struct kernel_stack kernel_stack;
     struct timeline timeline;
-    int stack_mode;
+    size_t stack_mode;
     bool top_down;
 
     struct screen tabs[TABS], details[MAX_DEPTH];

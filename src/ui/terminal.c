@@ -187,7 +187,7 @@ static int special_key(wint_t code)
     ARRAY_EACH (key, keys)
         if (key->code == code)
             return key->key;
-    return code > KEY_F0 && code <= KEY_F(FUNCTION_KEYS) ? INPUT_F0 + (int)(code - KEY_F0) : 0;
+    return code > KEY_F0 && code <= KEY_F(FUNCTION_KEYS) ? INPUT_F((int)(code - KEY_F0)) : 0;
 }
 
 /* After an Esc. The rest of a sequence that terminfo does not list must not be taken for keys. */

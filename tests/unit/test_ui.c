@@ -112,6 +112,11 @@ TEST(a_kernel_stack_is_shown_on_the_next_page_only)
 TEST(any_keys_at_any_size_give_a_page_of_that_size)
 {
     static const char letters[] = "123456\t\n\n\n\033sPTN<>RIigwZ,,.+-mth/d";
+    static const int special_keys[] = {
+        INPUT_UP,        INPUT_DOWN,     INPUT_LEFT,       INPUT_RIGHT,     INPUT_PAGE_UP,
+        INPUT_PAGE_DOWN, INPUT_HOME,     INPUT_END,        INPUT_BACKSPACE, INPUT_BACK_TAB,
+        INPUT_CLICK,     INPUT_WHEEL_UP, INPUT_WHEEL_DOWN, INPUT_F(1),      INPUT_F(2),
+        INPUT_F(4),      INPUT_F(6)};
     struct stack_store store = {0};
     const struct frame *frame =
         stack_keep_frame(&store, (struct frame){0, "post;entry", "app", 0, "/src/a.c", 8});
@@ -136,7 +141,7 @@ TEST(any_keys_at_any_size_give_a_page_of_that_size)
             check_page(ui_compose(ui, width, height), width, height);
             int key = unit_random(&seed, 3)
                           ? letters[unit_random(&seed, sizeof letters - 1)]
-                          : INPUT_UP + (int)unit_random(&seed, INPUT_F0 + 10 - INPUT_UP);
+                          : special_keys[unit_random(&seed, ARRAY_LEN(special_keys))];
             ui_input(ui, (struct input){key, (int)unit_random(&seed, (uint64_t)width),
                                         (int)unit_random(&seed, (uint64_t)height)});
         }

@@ -9,7 +9,7 @@
 
 /* A style is one hue and any of the flags. */
 enum {
-    PLAIN,
+    PLAIN = 0,
     HUE_GREEN,
     HUE_AMBER,
     HUE_MAGENTA,

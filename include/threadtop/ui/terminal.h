@@ -20,8 +20,9 @@ enum {
     INPUT_CLICK,
     INPUT_WHEEL_UP,
     INPUT_WHEEL_DOWN,
-    INPUT_F0, /* F1 is INPUT_F0 + 1, and so on */
 };
+/* Function key `number`, from 1 to 12. */
+#define INPUT_F(number) (-200 - (number))
 
 struct input {
     int key;
