@@ -54,8 +54,8 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     const struct options *options = watch->options;
     enum outcome outcome = OUTCOME_QUIT;
     watch->source = source;
-    watch->history =
-        history_new(options->mode == MODE_SCREEN && source->progress, classifier_new(NULL));
+    watch->history = history_new(options->mode == MODE_SCREEN && source->progress,
+                                 classifier_new(watch->debug_log->file));
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
     else
@@ -123,6 +123,21 @@ static bool open_files(struct watch *watch)
     return true;
 }
 
+/* Call it after open_files, so that the log can be compared with the other outputs. */
+static bool open_debug_log(struct watch *watch)
+{
+    struct debug_log *log = watch->debug_log;
+    if (!debug_log_open(log, watch->error))
+        return false;
+    if (!log->file)
+        return true;
+    if (watch->options->record && streams_collide(log->fd, watch->recorder->fd))
+        return FAIL(watch->error, "THREADTOP_DEBUG and --record both name %s", log->name);
+    if (watch->output->by_path && streams_collide(log->fd, watch->output->fd))
+        return FAIL(watch->error, "THREADTOP_DEBUG and --output both name %s", log->name);
+    return true;
+}
+
 static bool start_command(struct command *command, const struct options *options,
                           struct events *events, struct error *error)
 {
@@ -137,15 +152,18 @@ static bool close_files(struct watch *watch, bool good, struct output *standard_
 {
     struct events *events = watch->events;
     bool told = watch->recording_lost && watch->options->mode != MODE_SCREEN;
+    struct error error;
     recorder_close(watch->recorder, events);
     watch_check_recorder(watch);
-    struct error error;
     bool written = output_close(watch->output, events, &error);
     if (watch->recording_lost && !told)
         output_line(standard_error->file, "threadtop: %s", watch->recording_error.message);
     if (!good || !written)
         output_line(standard_error->file, "threadtop: %s",
                     good ? error.message : watch->error->message);
+    /* A log that could not be written is reported, but does not change the exit status. */
+    if (!debug_log_close(watch->debug_log, events, &error))
+        output_line(standard_error->file, "threadtop: THREADTOP_DEBUG: %s", error.message);
     return good && written && !watch->trace_lost;
 }
 
@@ -185,16 +203,18 @@ static int run(struct options *options)
     struct events events = {.signals = -1, .command = &command};
     struct output output = {0}, standard_error = {0};
     struct recorder recorder = {0};
+    struct debug_log debug_log = {0};
     struct watch watch = {.options = options,
                           .events = &events,
                           .output = &output,
                           .messages = &standard_error,
                           .recorder = &recorder,
+                          .debug_log = &debug_log,
                           .error = &error};
     /* If it is closed, messages are dropped. */
     output_open(&standard_error, NULL, STDERR_FILENO, &(struct error){0});
     /* Opening a FIFO waits for its reader, so it comes before the signals are blocked. */
-    bool good = find_targets(options, &error) && open_files(&watch) &&
+    bool good = find_targets(options, &error) && open_files(&watch) && open_debug_log(&watch) &&
                 events_open(&events, &command, &error) &&
                 (!options->command || start_command(&command, options, &events, &error)) &&
                 run_target(&watch);

@@ -1,6 +1,7 @@
 /* One watch from start to end: feeds a source's samples to a model, and shows the result. */
 #pragma once
 
+#include "debug_log.h"
 #include "events.h"
 #include "output.h"
 #include "recorder.h"
@@ -13,6 +14,7 @@ struct watch {
     struct output *output;   /* not open for the screen, or with --quiet */
     struct output *messages; /* standard error; the same object if the output goes there too */
     struct recorder *recorder;
+    struct debug_log *debug_log;
     struct error *error;
     bool picked; /* from the list of processes, to which Esc returns */
 

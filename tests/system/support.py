@@ -28,7 +28,7 @@ FIXTURE = ROOT / "tests/fixtures/v1.jsonl.gz"
 CPUS = len(os.sched_getaffinity(0))
 STATES = ["running", "runnable", "futex", "io", "kernel", "sleep", "stopped", "unknown"]
 ENV = crashes.logging_env({**os.environ, "LC_ALL": "C.UTF-8", "TERM": "xterm-256color"})
-for name in ("NO_COLOR", "TMUX", "COLUMNS", "LINES"):
+for name in ("NO_COLOR", "THREADTOP_DEBUG", "TMUX", "COLUMNS", "LINES"):
     ENV.pop(name, None)
 TIMEOUT = 60
 
