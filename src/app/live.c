@@ -68,7 +68,7 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
 {
     const struct command *command = events->command;
     struct live *live = NEW(struct live);
-    live->source = (struct source){next, free_live, .fd = -1};
+    live->source = (struct source){.next = next, .free = free_live, .fd = -1};
     live->events = events;
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;

@@ -39,7 +39,8 @@ static double draw(struct pacer *pacer)
 static nanos draw_interval(struct pacer *pacer)
 {
     size_t left = PACER_PARTS - pacer->samples % PACER_PARTS;
-    uint8_t *chosen = &pacer->parts[(size_t)(draw(pacer) * (double)left)], part = *chosen;
+    uint8_t *chosen = &pacer->parts[(size_t)(draw(pacer) * (double)left)];
+    uint8_t part = *chosen;
     *chosen = pacer->parts[left - 1];
     pacer->parts[left - 1] = part;
     double phase = (part + draw(pacer)) / PACER_PARTS;
@@ -51,7 +52,8 @@ static nanos draw_interval(struct pacer *pacer)
 
 void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)
 {
-    if (++pacer->samples > STARTUP_SAMPLES) {
+    pacer->samples++;
+    if (pacer->samples > STARTUP_SAMPLES) {
         unsigned counted = pacer->samples - STARTUP_SAMPLES;
         double cost = (double)(cpu - pacer->cpu);
         if (counted <= FEWEST_COUNTED)

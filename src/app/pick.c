@@ -29,9 +29,9 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
         return false;
     if (!picker->ui) {
         picker->history = history_new(false, classifier_new(NULL));
-        picker->ui =
-            ui_new(picker->history, &(struct ui_options){options->listing, options->interval,
-                                                         .picker_rows = &picker->rows});
+        picker->ui = ui_new(picker->history, &(struct ui_options){.listing = options->listing,
+                                                                  .interval = options->interval,
+                                                                  .picker_rows = &picker->rows});
     }
     const struct display display = {.terminal = events->terminal, .ui = picker->ui};
     ui_complain(picker->ui, complaint);

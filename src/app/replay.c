@@ -145,13 +145,15 @@ struct source *source_replay(const struct options *options, struct error *error)
     }
     struct line_reader *line_reader = line_reader_new(fd);
     struct replay *replay = NEW(struct replay);
-    *replay =
-        (struct replay){{next, free_replay, .fd = fd,
-                         .progress = isnan(line_reader_progress(line_reader)) ? NULL : progress},
-                        line_reader,
-                        playback_new(options->from),
-                        standard ? "standard input" : options->replay,
-                        options->from,
-                        options->to};
+    *replay = (struct replay){
+        .source = {.next = next,
+                   .free = free_replay,
+                   .fd = fd,
+                   .progress = isnan(line_reader_progress(line_reader)) ? NULL : progress},
+        .line_reader = line_reader,
+        .playback = playback_new(options->from),
+        .name = standard ? "standard input" : options->replay,
+        .from = options->from,
+        .to = options->to};
     return &replay->source;
 }

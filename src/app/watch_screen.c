@@ -74,7 +74,8 @@ static enum outcome run(struct watch *watch, struct ui *ui)
         stale |= ui_mark_stalled(ui, stalled_seconds(watch, fed_at));
         if (watch->recording_lost && !loss_shown) {
             ui_complain(ui, watch->recording_error.message);
-            loss_shown = stale = true;
+            loss_shown = true;
+            stale = true;
         }
     }
     return OUTCOME_QUIT;

@@ -37,7 +37,8 @@ static void run_batch(struct watch *watch)
             continue;
         summary = print(watch, (struct range){slot_floor(printed), now}, summary);
         printed = now;
-        if (++count == options->refreshes)
+        count++;
+        if (count == options->refreshes)
             break;
     }
     summary_free(summary);

@@ -1,5 +1,7 @@
 #include "body.h"
 
+#include <assert.h>
+
 void body_reset(struct body *body, int width, bool ascii)
 {
     page_reset(&body->text, width, ascii);
@@ -15,8 +17,8 @@ void body_free(struct body *body)
 
 static void take_text(struct body *body)
 {
-    while (body->lines_taken < body->text.line_ends.len)
-        VEC_PUSH(body->items, (struct item){.line = body->lines_taken++});
+    for (; body->lines_taken < body->text.line_ends.len; body->lines_taken++)
+        VEC_PUSH(body->items, (struct item){.line = body->lines_taken});
 }
 
 void body_add(struct body *body, struct item item)
@@ -35,6 +37,7 @@ void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id o
                     const void *row)
 {
     take_text(body);
+    assert(line < body->lines_taken);
     body->items.at[body->items.len - (body->lines_taken - line)] =
         (struct item){key, opens, row, .line = line};
 }
@@ -155,11 +158,14 @@ static void step(const struct body *body, struct position *position, bool down)
 {
     size_t next = position->index;
     do
-        next += down ? 1 : SIZE_MAX;
+        next = down ? next + 1 : next - 1; /* above the first item it wraps, and ends the loop */
     while (next < body->items.len && !body->items.at[next].key && in_sight(position, next));
 
     if (!in_sight(position, next) || next >= body->items.len) {
-        position->top = down ? position->top + 1 : position->top - (position->top > 0);
+        if (down)
+            position->top++;
+        else if (position->top > 0)
+            position->top--;
         clamp_top(body, position);
     }
     /* A selection that has scrolled out of sight gives way to the first item that comes into it. */

@@ -157,8 +157,12 @@ static const struct thread_row *subject_thread(const struct ui *ui, const struct
     return summary_thread(ui->summary, screen->subject);
 }
 
-const struct view thread_detail_view = {"Thread", &thread_table, build_thread,
-                                        .kernel_stack_thread = subject_thread};
+const struct view thread_detail_view = {
+    .title = "Thread",
+    .table = &thread_table,
+    .build = build_thread,
+    .kernel_stack_thread = subject_thread,
+};
 
 static const struct wait_row *find_wait(const struct summary *summary, uint64_t key)
 {
@@ -212,5 +216,9 @@ static const struct thread_row *first_waiter(const struct ui *ui, const struct s
     return NULL;
 }
 
-const struct view wait_detail_view = {"Wait", &thread_table, build_wait,
-                                      .kernel_stack_thread = first_waiter};
+const struct view wait_detail_view = {
+    .title = "Wait",
+    .table = &thread_table,
+    .build = build_wait,
+    .kernel_stack_thread = first_waiter,
+};

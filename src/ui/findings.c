@@ -23,4 +23,8 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     header_missing(canvas);
 }
 
-const struct view findings_view = {"Findings", .build = build, .has_findings = true};
+const struct view findings_view = {
+    .title = "Findings",
+    .build = build,
+    .has_findings = true,
+};

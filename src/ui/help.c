@@ -30,4 +30,8 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     header_missing(canvas);
 }
 
-const struct view help_view = {"Help", .build = build, .whole = true};
+const struct view help_view = {
+    .title = "Help",
+    .build = build,
+    .whole = true,
+};

@@ -4,6 +4,7 @@
 #include "threadtop/base/number.h"
 #include "timeline.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <string.h>
 
@@ -50,11 +51,13 @@ static void shift_columns(struct ui *ui, int key)
     struct screen *screen = ui_screen(ui);
     const struct layout *layout = ui->body.heading;
     if (key == INPUT_LEFT) {
-        screen->shift -= screen->shift > 0;
+        if (screen->shift > 0)
+            screen->shift--;
     } else if (layout && layout->count && screen->view->table) {
         const struct table *table = screen->view->table;
         bool at_end = layout->places[layout->count - 1].column == &table->columns[table->count - 1];
-        screen->shift += !at_end && (size_t)screen->shift < table->count;
+        if (!at_end && (size_t)screen->shift < table->count)
+            screen->shift++;
     }
 }
 
@@ -115,8 +118,9 @@ static void next_window(struct ui *ui, int unused)
 {
     static const nanos windows[] = {0, 5 * SECOND, 30 * SECOND, NEVER};
     size_t at = 0;
-    while (windows[at] != ui->window)
+    while (at < ARRAY_LEN(windows) && windows[at] != ui->window)
         at++;
+    assert(at < ARRAY_LEN(windows));
     ui->window = windows[(at + 1) % ARRAY_LEN(windows)];
     ui->window_chosen = true;
     ui_summarize(ui);
@@ -139,12 +143,14 @@ static const struct binding {
     const char *label, *help;                            /* NULL keeps it out of the help */
     const char *bar;                                     /* NULL keeps it off the key bar */
     enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK } where; /* the bar shows it */
+    bool needs_target; /* disabled in the picker, which has no states, views or time */
 } bindings[] = {
     {{'h', '?', INPUT_F(1)}, toggle_help, "h ? F1", "this help", "F1 Help"},
     {{'1', '2', '3', '4', '5', '6', '\t', INPUT_BACK_TAB},
      show_tab,
      "1 to 6, Tab",
-     "choose a view"},
+     "choose a view",
+     .needs_target = true},
     {{INPUT_UP, INPUT_DOWN, INPUT_PAGE_UP, INPUT_PAGE_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP,
       INPUT_WHEEL_DOWN},
      move,
@@ -168,12 +174,25 @@ static const struct binding {
      "s",
      "sort by wait state: running, runnable, held up, idle",
      "s By state",
-     IN_TABLE},
+     IN_TABLE,
+     .needs_target = true},
     {{'P', 'T', 'N'}, sort_by_key, "P T N", "sort by CPU, CPU time or id"},
     {{'<', '>'}, sort_by_neighbour, "< >", "sort by the previous or next column"},
     {{'R', 'I'}, reverse_sort, "R I", "reverse the order"},
-    {{'i'}, toggle_rows, "i", "hide idle threads and waits", "i Idle", IN_TABLE},
-    {{'g'}, toggle_rows, "g", "fold each pool (worker-*) into one row", "g Group", IN_TABLE},
+    {{'i'},
+     toggle_rows,
+     "i",
+     "hide idle threads and waits",
+     "i Idle",
+     IN_TABLE,
+     .needs_target = true},
+    {{'g'},
+     toggle_rows,
+     "g",
+     "fold each pool (worker-*) into one row",
+     "g Group",
+     IN_TABLE,
+     .needs_target = true},
     {{'\n'}, open_selected, "Enter", "the selected row in detail", "Enter Detail", ON_LINK},
     {{INPUT_ESCAPE, INPUT_BACKSPACE},
      go_back,
@@ -181,18 +200,30 @@ static const struct binding {
      "back; clear the filter; return to the list of processes",
      "Esc Back",
      IN_DETAIL},
-    {{'w'}, next_window, "w", "window: 5 s, 30 s, since the start, last refresh", "w Window"},
-    {{'d'}, ask, "d", "set the refresh interval"},
-    {{'Z', ' '}, toggle_pause, "Z Space", "pause the screen; sampling goes on", "Z Pause"},
-    {{',', '.'}, timeline_step, ", .", "step back and forward in time; Z returns to the present"},
+    {{'w'},
+     next_window,
+     "w",
+     "window: 5 s, 30 s, since the start, last refresh",
+     "w Window",
+     .needs_target = true},
+    {{'d'}, ask, "d", "set the refresh interval", .needs_target = true},
+    {{'Z', ' '},
+     toggle_pause,
+     "Z Space",
+     "pause the screen; sampling goes on",
+     "Z Pause",
+     .needs_target = true},
+    {{',', '.'},
+     timeline_step,
+     ", .",
+     "step back and forward in time; Z returns to the present",
+     .needs_target = true},
     {{'q', INPUT_F(10)}, NULL, "q F10", "quit"},
 };
 
-/* The list of processes has no states, views or time. */
 static bool applies(const struct ui *ui, const struct binding *binding)
 {
-    int key = binding->keys[0];
-    return !ui->options.picker_rows || key < 0 || !strchr("1sigwdZ,", key);
+    return !binding->needs_target || !ui->options.picker_rows;
 }
 
 static void take_answer(struct ui *ui, int key)

@@ -38,7 +38,13 @@ static void foot_threads(struct ui *ui, const struct canvas *canvas, const struc
     header_wait_channels(canvas);
 }
 
-const struct view threads_view = {"Threads", &thread_table, build_threads, foot_threads, 2};
+const struct view threads_view = {
+    .title = "Threads",
+    .table = &thread_table,
+    .build = build_threads,
+    .foot = foot_threads,
+    .foot_lines = 2,
+};
 
 static void build_waits(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -58,7 +64,13 @@ static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct 
     page_newline(canvas->page);
 }
 
-const struct view waits_view = {"Waits", &wait_table, build_waits, foot_waits, 1};
+const struct view waits_view = {
+    .title = "Waits",
+    .table = &wait_table,
+    .build = build_waits,
+    .foot = foot_waits,
+    .foot_lines = 1,
+};
 
 /* The screen under the menu. */
 static struct screen *sorted_screen(struct ui *ui)
@@ -94,5 +106,9 @@ static bool menu_input(struct ui *ui, int key)
     return true;
 }
 
-const struct view sort_menu = {"Sort", .build = build_menu, .input = menu_input,
-                               .keys = "Enter Sort"};
+const struct view sort_menu = {
+    .title = "Sort",
+    .build = build_menu,
+    .input = menu_input,
+    .keys = "Enter Sort",
+};

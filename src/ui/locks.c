@@ -37,7 +37,13 @@ static void foot_locks(struct ui *ui, const struct canvas *canvas, const struct 
     page_newline(canvas->page);
 }
 
-const struct view locks_view = {"Locks", &lock_table, build_locks, foot_locks, 2};
+const struct view locks_view = {
+    .title = "Locks",
+    .table = &lock_table,
+    .build = build_locks,
+    .foot = foot_locks,
+    .foot_lines = 2,
+};
 
 /* A waiter that is not the holder too, if there is one. */
 static const char *name_waiter(const struct lock_row *lock)
@@ -127,4 +133,7 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
     VEC_FREE(stacks);
 }
 
-const struct view lock_detail_view = {"Lock", .build = build_lock};
+const struct view lock_detail_view = {
+    .title = "Lock",
+    .build = build_lock,
+};

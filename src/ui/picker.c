@@ -67,5 +67,10 @@ static bool input(struct ui *ui, int key)
 }
 
 const struct view picker_view = {
-    "Processes",  &table, build, .input = input, .keys = "Enter Watch (Esc comes back)",
-    .whole = true};
+    .title = "Processes",
+    .table = &table,
+    .build = build,
+    .input = input,
+    .keys = "Enter Watch (Esc comes back)",
+    .whole = true,
+};

@@ -152,7 +152,8 @@ static void put_tree(struct ui *ui, struct page *page, const struct node *root)
     branch_list todo = {0};
     push_children(&todo, root, 0, min);
     while (todo.len) {
-        struct branch branch = todo.at[--todo.len];
+        todo.len--;
+        struct branch branch = todo.at[todo.len];
         const struct node *node = branch.node;
         const char *text =
             branch.depth ? arena_printf(&ui->scratch, "%s %s", arrow, node->name) : node->name;
@@ -198,8 +199,12 @@ static bool stacks_input(struct ui *ui, int key)
 }
 
 const struct view stacks_view = {
-    "Stacks", .build = build_stacks, .input = stacks_input, .keys = "m Which|t Turn over|/ Filter",
-    .help = "m chooses all states, on a CPU or held up; t turns the tree over"};
+    .title = "Stacks",
+    .build = build_stacks,
+    .input = stacks_input,
+    .keys = "m Which|t Turn over|/ Filter",
+    .help = "m chooses all states, on a CPU or held up; t turns the tree over",
+};
 
 static void build_detail(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -221,4 +226,7 @@ static void build_detail(struct ui *ui, const struct canvas *canvas, const struc
     VEC_FREE(list);
 }
 
-const struct view stack_detail_view = {"Stack", .build = build_detail};
+const struct view stack_detail_view = {
+    .title = "Stack",
+    .build = build_detail,
+};

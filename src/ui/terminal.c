@@ -199,7 +199,8 @@ static int read_escaped(void)
         char name[16] = "";
         for (size_t len = 0; get_wch(&code) == OK;) {
             name[len] = (char)code;
-            len += len + 2 < sizeof name;
+            if (len + 2 < sizeof name)
+                len++;
             if (code >= '@')
                 break;
         }

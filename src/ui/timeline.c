@@ -157,12 +157,13 @@ static bool timeline_input(struct ui *ui, int key)
     struct timeline *timeline = &ui->timeline;
     nanos part = step_at(timeline->zoom) * (1 + timeline->cells / SCROLL_PARTS);
     if (key == '+' || key == '=' || key == '-') {
-        if (key == '-')
-            timeline->zoom += timeline->zoom + 1 < ARRAY_LEN(steps_in_slots);
-        else
-            timeline->zoom -= timeline->zoom > 0;
+        if (key == '-' && timeline->zoom + 1 < ARRAY_LEN(steps_in_slots))
+            timeline->zoom++;
+        else if (key != '-' && timeline->zoom > 0)
+            timeline->zoom--;
         timeline->zoomed = true;
-        timeline->scrolled &= ui->moment == NEVER;
+        if (ui->moment != NEVER)
+            timeline->scrolled = false;
     } else if (key == INPUT_LEFT || key == INPUT_RIGHT) {
         timeline->end += key == INPUT_LEFT ? -part : part;
         timeline->scrolled = timeline->end < history_now(ui->history) || ui->moment != NEVER;
@@ -172,9 +173,13 @@ static bool timeline_input(struct ui *ui, int key)
     return true;
 }
 
-const struct view timeline_view = {"Timeline", .build = build, .input = timeline_input,
-                                   .keys = ", Back|. Forward|+ In|- Out|g Group|i Idle",
-                                   .help = "+ and - zoom; Left and Right scroll"};
+const struct view timeline_view = {
+    .title = "Timeline",
+    .build = build,
+    .input = timeline_input,
+    .keys = ", Back|. Forward|+ In|- Out|g Group|i Idle",
+    .help = "+ and - zoom; Left and Right scroll",
+};
 
 void timeline_step(struct ui *ui, int key)
 {

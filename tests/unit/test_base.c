@@ -128,8 +128,10 @@ TEST(dear_samples_lower_the_rate_to_the_budget)
     struct pacer pacer;
     pacer_init(&pacer, 20, 0.05, 7);
     nanos cpu = 0;
-    for (int i = 0; i < 500; i++)
-        pacer_advance(&pacer, pacer.due, cpu += 10 * MILLISECOND);
+    for (int i = 0; i < 500; i++) {
+        cpu += 10 * MILLISECOND;
+        pacer_advance(&pacer, pacer.due, cpu);
+    }
     assert_true(pacer_slowed(&pacer));
     assert_near((double)cpu / (double)pacer.due, 0.043, 0.005);
 }
