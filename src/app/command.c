@@ -22,7 +22,7 @@ static int open_log(struct command *command, struct error *error)
 }
 
 /* Not posix_spawn, which leaves the C library's internal signals ignored in the command. */
-static void become(char **argv, const sigset_t *mask, int log, int failures)
+static void exec_command(char **argv, const sigset_t *mask, int log, int failures)
 {
     if (log >= 0) {
         if (isatty(STDIN_FILENO))
@@ -33,8 +33,8 @@ static void become(char **argv, const sigset_t *mask, int log, int failures)
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(argv[0], argv);
     int failure = errno;
-    bool told = write(failures, &failure, sizeof failure) == sizeof failure;
-    _exit(told && failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+    bool reported = write(failures, &failure, sizeof failure) == sizeof failure;
+    _exit(reported && failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
 bool command_start(struct command *command, char **argv, const sigset_t *mask, bool to_log,
@@ -52,7 +52,7 @@ bool command_start(struct command *command, char **argv, const sigset_t *mask, b
     command->started = clock_now();
     pid_t pid = fork();
     if (pid == 0)
-        become(argv, mask, log, failures[1]);
+        exec_command(argv, mask, log, failures[1]);
     int failure = pid < 0 ? errno : 0;
     command->pid = pid < 0 ? 0 : pid;
     close(failures[1]);

@@ -16,8 +16,8 @@ struct command {
 };
 
 /* Returns once it is running, with the signal mask `mask`. With `to_log` it leaves the terminal
- * alone: it writes to a new file, and reads /dev/null in place of a terminal. Its orphans become
- * our children. On failure `status` is set too. */
+ * alone: it writes to a new file, and reads /dev/null in place of a terminal. Its orphans
+ * exec_command our children. On failure `status` is set too. */
 bool command_start(struct command *command, char **argv, const sigset_t *mask, bool to_log,
                    struct error *error);
 /* These two leave it a zombie, whose last figures can still be read. */

@@ -54,7 +54,7 @@ void events_close(struct events *events)
     close(events->signals);
 }
 
-bool events_open_terminal(struct events *events, bool color, bool contested, struct error *error)
+bool events_open_terminal(struct events *events, bool color, bool shared, struct error *error)
 {
     if (events->terminal)
         return true;
@@ -63,34 +63,34 @@ bool events_open_terminal(struct events *events, bool color, bool contested, str
     const int handled[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
     ARRAY_EACH (number, handled)
         sigaction(*number, NULL, &before[*number]);
-    events->terminal = terminal_open(color, contested, error);
+    events->terminal = terminal_open(color, shared, error);
     ARRAY_EACH (number, handled)
         sigaction(*number, &before[*number], NULL);
     take_signals(events);
     return events->terminal;
 }
 
-static void let_in(int number, bool let)
+static void set_unblocked(int number, bool unblocked)
 {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, number);
-    sigprocmask(let ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+    sigprocmask(unblocked ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
 }
 
 void events_close_terminal(struct events *events)
 {
     terminal_close(events->terminal);
     events->terminal = NULL;
-    let_in(SIGTSTP, true);
+    set_unblocked(SIGTSTP, true);
 }
 
 static void suspend(struct events *events)
 {
     terminal_suspend(events->terminal);
     raise(SIGTSTP);
-    let_in(SIGTSTP, true);
-    let_in(SIGTSTP, false);
+    set_unblocked(SIGTSTP, true);
+    set_unblocked(SIGTSTP, false);
 }
 
 static unsigned take_signal(struct events *events, const struct signalfd_siginfo *info)

@@ -27,7 +27,7 @@ bool events_open(struct events *events, const struct command *command, struct er
 void events_close(struct events *events);
 
 /* The arguments are those of terminal_open. */
-bool events_open_terminal(struct events *events, bool color, bool contested, struct error *error);
+bool events_open_terminal(struct events *events, bool color, bool shared, struct error *error);
 void events_close_terminal(struct events *events);
 
 /* Whether this signal has been sent to threadtop. */

@@ -19,7 +19,7 @@ static uint64_t bit_of(int number)
 
 /* It runs cat, so that pkill, killall and pidof do not take it for threadtop: a signal to both
  * would look like one to the group. A host without cat gets the same wait from the last read. */
-static void become_witness(const int ends[2])
+static void exec_witness(const int ends[2])
 {
     sigset_t all;
     sigfillset(&all);
@@ -43,7 +43,7 @@ void forwarder_start(struct forwarder *forwarder)
         return;
     pid_t pid = fork();
     if (pid == 0)
-        become_witness(ends);
+        exec_witness(ends);
     close(ends[0]);
     if (pid < 0) {
         close(ends[1]);

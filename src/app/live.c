@@ -77,7 +77,7 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
     /* A sample that waits for a CPU is taken just as some thread blocks, and sees too much of that
      * wait. A command has been started by now, so it does not inherit this. */
-    thread_ask_for_promptness();
+    thread_request_short_slice();
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
     for (size_t i = 0; good && i < count; i++)

@@ -29,9 +29,9 @@ static bool find_targets(struct options *options, struct error *error)
             return false;
     if (!options->name)
         return true;
-    struct process_list lookup = {0};
+    struct process_list processes = {0};
     candidate_list matches = {0};
-    bool found = process_list_read(&lookup, options->name, &matches, error);
+    bool found = process_list_read(&processes, options->name, &matches, error);
     if (found && matches.len == 1) {
         VEC_PUSH(options->ids, matches.at[0].pid);
     } else if (found && !matches.len) {
@@ -43,7 +43,7 @@ static bool find_targets(struct options *options, struct error *error)
         found =
             FAIL(error, "%zu processes are called %s; choose with -p", matches.len, options->name);
     }
-    process_list_close(&lookup);
+    process_list_close(&processes);
     VEC_FREE(matches);
     return found;
 }
@@ -72,16 +72,16 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
 static bool run_picker(struct watch *watch)
 {
     struct picker picker = {0};
-    struct error refusal;
-    const char *complaint = NULL;
+    struct error attach_error;
+    const char *error_text = NULL;
     watch->picked = true;
     for (pid_t pid = 0;;) {
         watch->failed =
-            !pick_process(&picker, watch->options, watch->events, complaint, &pid, watch->error);
+            !pick_process(&picker, watch->options, watch->events, error_text, &pid, watch->error);
         if (!pid)
             break;
-        struct source *source = source_live(watch->options, &pid, 1, watch->events, &refusal);
-        complaint = source ? NULL : refusal.message;
+        struct source *source = source_live(watch->options, &pid, 1, watch->events, &attach_error);
+        error_text = source ? NULL : attach_error.message;
         if (source && run_watch(watch, source) != OUTCOME_BACK)
             break;
     }
@@ -151,12 +151,12 @@ static bool start_command(struct command *command, const struct options *options
 static bool close_files(struct watch *watch, bool good, struct output *standard_error)
 {
     struct events *events = watch->events;
-    bool told = watch->recording_lost && watch->options->mode != MODE_SCREEN;
+    bool reported = watch->recording_lost && watch->options->mode != MODE_SCREEN;
     struct error error;
     recorder_close(watch->recorder, events);
     watch_check_recorder(watch);
     bool written = output_close(watch->output, events, &error);
-    if (watch->recording_lost && !told)
+    if (watch->recording_lost && !reported)
         output_line(standard_error->file, "threadtop: %s", watch->recording_error.message);
     if (!good || !written)
         output_line(standard_error->file, "threadtop: %s",
@@ -187,7 +187,7 @@ static void finish_command(struct command *command, struct events *events, FILE 
 }
 
 /* As any filter ends when its reader has left. It returns if SIGPIPE is ignored. */
-static void die_of_closed_pipe(void)
+static void raise_sigpipe(void)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -232,7 +232,7 @@ static int run(struct options *options)
     if (!good || watch.recording_lost)
         return EXIT_FAILURE;
     if (output.reader_left)
-        die_of_closed_pipe();
+        raise_sigpipe();
     return EXIT_SUCCESS;
 }
 

@@ -277,11 +277,11 @@ static bool names_a_recording(const char *name)
         return false;
     if (strchr(name, '/'))
         return true;
-    struct process_list lookup = {0};
+    struct process_list processes = {0};
     candidate_list matches = {0};
-    process_list_read(&lookup, name, &matches, &(struct error){0});
+    process_list_read(&processes, name, &matches, &(struct error){0});
     bool is_process = matches.len;
-    process_list_close(&lookup);
+    process_list_close(&processes);
     VEC_FREE(matches);
     return !is_process;
 }

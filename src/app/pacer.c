@@ -5,9 +5,9 @@
 #include <math.h>
 
 /* The cost is only an estimate, so aim this far below the budget. */
-#define AIM 0.85
+#define BUDGET_FRACTION 0.85
 /* However tight the budget, the figures stay alive. */
-#define SLOWEST (10 * SECOND)
+#define MAX_PERIOD (10 * SECOND)
 
 enum {
     /* The period follows the mean cost of this many samples. If it followed the last one, a sample
@@ -16,7 +16,7 @@ enum {
     /* The first samples pay for starting up, once. */
     STARTUP_SAMPLES = 3,
     /* Until there are this many, the rest count as free, so that no dear one decides alone. */
-    FEWEST_COUNTED = 4,
+    MIN_COUNTED = 4,
 };
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
@@ -27,7 +27,7 @@ void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
         pacer->parts[i] = (uint8_t)i;
 }
 
-static double draw(struct pacer *pacer)
+static double random_fraction(struct pacer *pacer)
 {
     pacer->random = hash_number(pacer->random, 1);
     return (double)(pacer->random >> 11) * 0x1p-53;
@@ -36,14 +36,14 @@ static double draw(struct pacer *pacer)
 /* The time to the next sample, from half a period to one and a half. It falls anywhere within a
  * period, so that no workload can stay in step. But each part of the period has its turn before
  * any has a second, or luck would decide what is seen of a workload that repeats at that rate. */
-static nanos draw_interval(struct pacer *pacer)
+static nanos random_interval(struct pacer *pacer)
 {
     size_t left = PACER_PARTS - pacer->samples % PACER_PARTS;
-    uint8_t *chosen = &pacer->parts[(size_t)(draw(pacer) * (double)left)];
+    uint8_t *chosen = &pacer->parts[(size_t)(random_fraction(pacer) * (double)left)];
     uint8_t part = *chosen;
     *chosen = pacer->parts[left - 1];
     pacer->parts[left - 1] = part;
-    double phase = (part + draw(pacer)) / PACER_PARTS;
+    double phase = (part + random_fraction(pacer)) / PACER_PARTS;
     double step = phase - pacer->phase;
     double periods = step + (step < -0.5 ? 2 : step < 0.5 ? 1 : 0);
     pacer->phase = phase;
@@ -56,15 +56,15 @@ void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)
     if (pacer->samples > STARTUP_SAMPLES) {
         unsigned counted = pacer->samples - STARTUP_SAMPLES;
         double cost = (double)(cpu - pacer->cpu);
-        if (counted <= FEWEST_COUNTED)
-            pacer->cost += cost / FEWEST_COUNTED;
+        if (counted <= MIN_COUNTED)
+            pacer->cost += cost / MIN_COUNTED;
         else
             pacer->cost += (cost - pacer->cost) / (counted < SMOOTHING ? counted : SMOOTHING);
     }
     pacer->cpu = cpu;
-    double affordable = fmin(pacer->cost / (pacer->budget * AIM), (double)SLOWEST);
+    double affordable = fmin(pacer->cost / (pacer->budget * BUDGET_FRACTION), (double)MAX_PERIOD);
     pacer->period = (nanos)fmax((double)pacer->asked, affordable);
 
     nanos from = time - pacer->due < pacer->period / 2 ? pacer->due : time;
-    pacer->due = from + draw_interval(pacer);
+    pacer->due = from + random_interval(pacer);
 }

@@ -10,7 +10,7 @@
 static bool list_processes(struct picker *picker, const char *name, struct error *error)
 {
     picker->rows.len = 0;
-    if (!process_list_read(&picker->lookup, name, &picker->candidates, error))
+    if (!process_list_read(&picker->processes, name, &picker->candidates, error))
         return false;
     VEC_EACH (process, picker->candidates)
         VEC_PUSH(picker->rows, (struct picker_row){.pid = (uint64_t)process->pid,
@@ -22,7 +22,7 @@ static bool list_processes(struct picker *picker, const char *name, struct error
 }
 
 bool pick_process(struct picker *picker, const struct options *options, struct events *events,
-                  const char *complaint, pid_t *pid, struct error *error)
+                  const char *error_text, pid_t *pid, struct error *error)
 {
     *pid = 0;
     if (!events_open_terminal(events, !options->no_color, false, error))
@@ -34,10 +34,10 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
                                                                   .picker_rows = &picker->rows});
     }
     const struct display display = {.terminal = events->terminal, .ui = picker->ui};
-    ui_complain(picker->ui, complaint);
+    ui_show_error(picker->ui, error_text);
     for (nanos due = 0;;) {
         if (clock_now() >= due) {
-            due = clock_now() + (picker->lookup.info ? INTERVAL : FIRST_INTERVAL);
+            due = clock_now() + (picker->processes.info ? INTERVAL : FIRST_INTERVAL);
             if (!list_processes(picker, options->name, error))
                 return false;
         }
@@ -56,7 +56,7 @@ void pick_close(struct picker *picker)
 {
     ui_free(picker->ui);
     history_free(picker->history);
-    process_list_close(&picker->lookup);
+    process_list_close(&picker->processes);
     VEC_FREE(picker->candidates);
     VEC_FREE(picker->rows);
 }

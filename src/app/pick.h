@@ -10,12 +10,12 @@
 struct picker {
     struct ui *ui;
     struct history *history;
-    struct process_list lookup;
+    struct process_list processes;
     candidate_list candidates;
     picker_row_list rows; /* their strings are in `candidates` */
 };
 
-/* Sets `pid`, to 0 if the user quits. `complaint`, if not NULL, is shown until the first key. */
+/* Sets `pid`, to 0 if the user quits. `error_text`, if not NULL, is shown until the first key. */
 bool pick_process(struct picker *picker, const struct options *options, struct events *events,
-                  const char *complaint, pid_t *pid, struct error *error);
+                  const char *error_text, pid_t *pid, struct error *error);
 void pick_close(struct picker *picker);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LINES_PER_TURN = 4096 }; /* so that a signal is not kept waiting */
+enum { LINES_PER_CALL = 4096 }; /* so that a signal is not kept waiting */
 
 struct replay {
     struct source source;
@@ -19,8 +19,8 @@ struct replay {
     const char *name;
     nanos from, to;
     size_t line;
-    nanos good_until; /* the time of the last sample that was given out */
-    bool has_end, has_given;
+    nanos last_sample_time; /* the time of the last sample that was given out */
+    bool has_end, has_sample;
 };
 
 /* Ends the replay at the present line. That is a failure only if no sample came before it. */
@@ -28,15 +28,15 @@ static void stop_at_damage(struct replay *replay, const struct error *cause, str
 {
     struct source *source = &replay->source;
     source->ended = true;
-    source->cut_short = replay->has_given;
-    source->failed = !replay->has_given;
+    source->cut_short = replay->has_sample;
+    source->failed = !replay->has_sample;
     if (source->failed)
         error_format(error, "%s, line %zu: %s", replay->name, replay->line, cause->message);
     else
         error_format(
             &source->cause,
             "it cannot be read from line %zu on, after %.1f s (%s); all before that is used",
-            replay->line, seconds_of(replay->good_until), cause->message);
+            replay->line, seconds_of(replay->last_sample_time), cause->message);
 }
 
 static void finish(struct replay *replay, struct error *error)
@@ -44,7 +44,7 @@ static void finish(struct replay *replay, struct error *error)
     struct source *source = &replay->source;
     nanos last = playback_time(replay->playback);
     source->ended = true;
-    source->failed = !replay->has_given;
+    source->failed = !replay->has_sample;
     if (!source->failed)
         return;
     if (!playback_has_header(replay->playback))
@@ -64,7 +64,7 @@ static void stop_at_end(struct replay *replay, struct error *error)
     error_format(&source->cause,
                  "it stops short at line %zu, after %.1f s, as when the recorder is killed or the "
                  "disk is full; all that was written is used",
-                 replay->line, seconds_of(replay->good_until));
+                 replay->line, seconds_of(replay->last_sample_time));
     finish(replay, error);
 }
 
@@ -82,8 +82,8 @@ static const struct sample *take_line(struct replay *replay, const char *line, s
         finish(replay, error);
     if (result != LINE_SAMPLE || replay->source.ended)
         return NULL;
-    replay->has_given = true;
-    replay->good_until = playback_time(replay->playback);
+    replay->has_sample = true;
+    replay->last_sample_time = playback_time(replay->playback);
     return playback_sample(replay->playback);
 }
 
@@ -93,11 +93,11 @@ static const struct sample *next(struct source *source, bool last, struct error 
     const struct sample *sample = NULL;
     source->ended = last;
     source->due = 0;
-    if (last && !replay->has_given) {
+    if (last && !replay->has_sample) {
         source->failed = true;
         error_format(error, "stopped before the first sample of %s", replay->name);
     }
-    for (int i = 0; i < LINES_PER_TURN && !sample && !source->ended; i++) {
+    for (int i = 0; i < LINES_PER_CALL && !sample && !source->ended; i++) {
         const char *line = NULL;
         size_t len = 0;
         struct error cause;

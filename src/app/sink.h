@@ -21,8 +21,9 @@ int sink_failure(struct sink *sink);
 /* Waits until the backlog is empty, an event comes or the deadline passes. Returns the HAPPENED
  * flags. */
 unsigned sink_wait(struct sink *sink, struct events *events, nanos deadline);
-/* Waits until all is written, and frees the sink. Once threadtop has been told to stop, it gives up
- * on a descriptor that takes nothing for two seconds. Returns 0 or an errno: ETIME for that. */
+/* Waits until all is written, and frees the sink. Once threadtop has been reported to stop, it
+ * gives up on a descriptor that takes nothing for two seconds. Returns 0 or an errno: ETIME for
+ * that. */
 int sink_close(struct sink *sink, struct events *events);
 
 /* Sets the message for an errno from these functions, and returns false. */

@@ -84,7 +84,7 @@ bool watch_advance(struct watch *watch)
         backed_up ? sink_wait(sink, watch->events, NEVER) : watch_wait(watch, NEVER);
     if (!backed_up || happened & HAPPENED_STOP)
         watch_step(watch, happened & (HAPPENED_STOP | HAPPENED_CHILD));
-    /* The cause is told when the output is closed. */
+    /* The cause is reported when the output is closed. */
     watch->source->ended |= sink && sink_failure(sink);
     watch->source->ended |= watch->trace_lost && (!watch->recorder->sink || watch->recording_lost);
     return !(happened & HAPPENED_STOP);
@@ -121,7 +121,7 @@ bool watch_to_end(struct watch *watch)
     for (nanos due = wanted ? clock_now() + PROGRESS_AFTER : NEVER;
          !watch->source->ended && !watch->failed;) {
         finished = watch_advance(watch);
-        /* Before a pipe's first sample, ssh may be asking for a passphrase. */
+        /* Before a pipe's first sample, ssh may be prompt_kind for a passphrase. */
         bool begun = watch->period || watch->source->progress;
         if (wanted && begun && clock_now() >= due && !sink_backlog(watch->messages->sink)) {
             show_progress(watch);

@@ -2,7 +2,7 @@
 #include "watch.h"
 
 /* A recording that comes faster than it was made is drawn no more often than this. */
-#define CATCHING_UP (100 * MILLISECOND)
+#define CATCH_UP_INTERVAL (100 * MILLISECOND)
 
 /* A link counts as stalled once it has been silent for this long, plus two sampling periods. */
 #define STALLED_AFTER (1500 * MILLISECOND)
@@ -11,13 +11,13 @@ static bool take_samples(struct watch *watch, bool last)
 {
     struct source *source = watch->source;
     bool fed = watch_step(watch, last);
-    for (nanos until = clock_now() + CATCHING_UP;
+    for (nanos until = clock_now() + CATCH_UP_INTERVAL;
          watch->options->replay && !source->ended && !source->due && clock_now() < until;)
         fed |= watch_step(watch, false);
     return fed;
 }
 
-static bool is_link(const struct watch *watch)
+static bool is_streamed(const struct watch *watch)
 {
     return watch->options->replay && !watch->source->progress;
 }
@@ -26,8 +26,8 @@ static bool is_link(const struct watch *watch)
 static int stalled_seconds(const struct watch *watch, nanos fed_at)
 {
     nanos silence = clock_now() - fed_at;
-    bool stalled =
-        is_link(watch) && !watch->source->ended && (silence - STALLED_AFTER) / 2 > watch->period;
+    bool stalled = is_streamed(watch) && !watch->source->ended &&
+                   (silence - STALLED_AFTER) / 2 > watch->period;
     return stalled ? (int)(silence / SECOND) : 0;
 }
 
@@ -35,7 +35,7 @@ static nanos next_wake(const struct watch *watch, bool stale)
 {
     if (stale)
         return clock_now() + DISPLAY_RETRY;
-    return is_link(watch) && !watch->source->ended ? clock_now() + SECOND / 2 : NEVER;
+    return is_streamed(watch) && !watch->source->ended ? clock_now() + SECOND / 2 : NEVER;
 }
 
 static enum outcome run(struct watch *watch, struct ui *ui)
@@ -73,7 +73,7 @@ static enum outcome run(struct watch *watch, struct ui *ui)
         fed_at = fed ? clock_now() : fed_at;
         stale |= ui_mark_stalled(ui, stalled_seconds(watch, fed_at));
         if (watch->recording_lost && !loss_shown) {
-            ui_complain(ui, watch->recording_error.message);
+            ui_show_error(ui, watch->recording_error.message);
             loss_shown = true;
             stale = true;
         }
@@ -84,22 +84,23 @@ static enum outcome run(struct watch *watch, struct ui *ui)
 enum outcome watch_on_screen(struct watch *watch)
 {
     const struct options *options = watch->options;
-    bool whole = watch->source->progress;
-    if (whole && !watch_to_end(watch))
+    bool whole_recording = watch->source->progress;
+    if (whole_recording && !watch_to_end(watch))
         return OUTCOME_QUIT;
-    /* Until then the terminal is left alone: ssh may be asking for a passphrase. */
-    if (is_link(watch))
+    /* Until then the terminal is left alone: ssh may be prompt_kind for a passphrase. */
+    if (is_streamed(watch))
         watch_to_first_sample(watch);
-    if (watch->failed ||
-        !events_open_terminal(watch->events, !options->no_color, is_link(watch), watch->error)) {
+    if (watch->failed || !events_open_terminal(watch->events, !options->no_color,
+                                               is_streamed(watch), watch->error)) {
         watch->failed = true;
         return OUTCOME_QUIT;
     }
     watch_step(watch, false);
-    struct ui *ui = ui_new(watch->history, &(struct ui_options){.listing = options->listing,
-                                                                .interval = options->interval,
-                                                                .whole = whole});
-    if (is_link(watch) && watch->source->ended)
+    struct ui *ui =
+        ui_new(watch->history, &(struct ui_options){.listing = options->listing,
+                                                    .interval = options->interval,
+                                                    .whole_recording = whole_recording});
+    if (is_streamed(watch) && watch->source->ended)
         ui_mark_ended(ui);
     enum outcome outcome = run(watch, ui);
     ui_free(ui);

@@ -48,7 +48,7 @@ static void put_range(struct page *page, style text_style, const char *text, con
 }
 
 /* The same, but with a mark in place of what does not fit. */
-static void put_marked(struct page *page, style text_style, const char *text, int edge)
+static void put_with_ellipsis(struct page *page, style text_style, const char *text, int edge)
 {
     edge = edge < page->width ? edge : page->width;
     bool cut = page->column + text_width(text, page->ascii) > edge;
@@ -60,7 +60,7 @@ static void put_marked(struct page *page, style text_style, const char *text, in
 
 void page_put(struct page *page, style text_style, const char *text)
 {
-    put_marked(page, text_style, text, page->width);
+    put_with_ellipsis(page, text_style, text, page->width);
 }
 
 #define FORMAT_INTO(text, format)                                                                  \
@@ -107,7 +107,7 @@ void page_cell(struct page *page, style text_style, const char *text, int width)
     int edge = page->column + abs(width);
     if (width < 0)
         page_pad(page, text_style, edge - text_width(text, page->ascii));
-    put_marked(page, text_style, text, edge);
+    put_with_ellipsis(page, text_style, text, edge);
     page_pad(page, text_style, edge);
 }
 

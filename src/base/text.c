@@ -26,7 +26,7 @@ static size_t decode(const char *text, wchar_t *wide)
 }
 
 /* The C library calls these printable, but they reorder or break the rest of the line. */
-static bool steers_layout(wchar_t wide)
+static bool is_layout_control(wchar_t wide)
 {
     return wide == 0x61c || wide == 0x200e || wide == 0x200f ||
            (wide >= 0x2028 && wide <= 0x202e) || (wide >= 0x2066 && wide <= 0x2069);
@@ -42,7 +42,8 @@ struct glyph text_next(const char **text, bool ascii)
     wchar_t wide = 0;
     size_t len = decode(start, &wide);
     *text += len ? len : 1;
-    int width = len && !ascii && !steers_layout(wide) && wide != REPLACEMENT ? wcwidth(wide) : -1;
+    int width =
+        len && !ascii && !is_layout_control(wide) && wide != REPLACEMENT ? wcwidth(wide) : -1;
     return width < 0 ? (struct glyph){"?", 1, 1} : (struct glyph){start, len, width};
 }
 

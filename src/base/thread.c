@@ -22,7 +22,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument
 
 /* From Linux 6.12, a thread with a short slice goes before those with the usual one. Older kernels
  * ignore the request. */
-void thread_ask_for_promptness(void)
+void thread_request_short_slice(void)
 {
     enum { SHORT_SLICE_NS = 500000 };
     /* The kernel's struct sched_attr; its header clashes with the C library's. */

@@ -69,7 +69,7 @@ void body_table(struct body *body, const struct canvas *canvas, const struct tab
         body_add(body, (struct item){*(const uint64_t *)*row, opens, *row, layout, draw_row});
 }
 
-static bool in_sight(const struct position *position, size_t index)
+static bool is_visible(const struct position *position, size_t index)
 {
     return index >= position->top && index < position->top + position->room;
 }
@@ -100,10 +100,10 @@ static size_t nearest(const struct body *body, size_t index)
     return body->items.len;
 }
 
-void body_settle(struct body *body, struct position *position, size_t height)
+void body_restore_position(struct body *body, struct position *position, size_t height)
 {
     take_text(body);
-    bool was_in_sight = position->selected && in_sight(position, position->index);
+    bool was_visible = position->selected && is_visible(position, position->index);
     position->room = height > body->pinned ? height - body->pinned : 0;
 
     size_t index = 0;
@@ -113,14 +113,14 @@ void body_settle(struct body *body, struct position *position, size_t height)
     if (index == body->items.len)
         index = nearest(body, position->selected ? position->index : 0);
     position->index = index;
-    if (was_in_sight && index < body->items.len && !in_sight(position, index))
+    if (was_visible && index < body->items.len && !is_visible(position, index))
         position->top = index < position->top ? index : index + 1 - position->room;
     clamp_top(body, position);
 }
 
 const struct item *body_selected(const struct body *body, const struct position *position)
 {
-    return position->index < body->items.len && in_sight(position, position->index)
+    return position->index < body->items.len && is_visible(position, position->index)
                ? &body->items.at[position->index]
                : NULL;
 }
@@ -159,9 +159,9 @@ static void step(const struct body *body, struct position *position, bool down)
     size_t next = position->index;
     do
         next = down ? next + 1 : next - 1; /* above the first item it wraps, and ends the loop */
-    while (next < body->items.len && !body->items.at[next].key && in_sight(position, next));
+    while (next < body->items.len && !body->items.at[next].key && is_visible(position, next));
 
-    if (!in_sight(position, next) || next >= body->items.len) {
+    if (!is_visible(position, next) || next >= body->items.len) {
         if (down)
             position->top++;
         else if (position->top > 0)
@@ -169,9 +169,9 @@ static void step(const struct body *body, struct position *position, bool down)
         clamp_top(body, position);
     }
     /* A selection that has scrolled out of sight gives way to the first item that comes into it. */
-    if (!in_sight(position, position->index) && !in_sight(position, next))
+    if (!is_visible(position, position->index) && !is_visible(position, next))
         next = down ? position->top + position->room - 1 : position->top;
-    if (next < body->items.len && body->items.at[next].key && in_sight(position, next))
+    if (next < body->items.len && body->items.at[next].key && is_visible(position, next))
         select_item(body, position, next);
 }
 

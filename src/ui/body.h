@@ -49,7 +49,7 @@ void body_table(struct body *body, const struct canvas *canvas, const struct tab
                 enum view_id opens, bool pin);
 
 /* Finds the selection again in a new body, with `height` lines to show it in. */
-void body_settle(struct body *body, struct position *position, size_t height);
+void body_restore_position(struct body *body, struct position *position, size_t height);
 void body_draw(const struct body *body, const struct position *position,
                const struct canvas *canvas, size_t height);
 /* NULL if nothing is selected. */

@@ -33,5 +33,5 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
 const struct view help_view = {
     .title = "Help",
     .build = build,
-    .whole = true,
+    .no_header = true,
 };

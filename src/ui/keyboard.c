@@ -7,10 +7,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-bool keyboard_open(struct keyboard *keyboard, bool contested)
+bool keyboard_open(struct keyboard *keyboard, bool shared)
 {
     *keyboard = (struct keyboard){.tty = -1, .relay = -1};
-    if (!contested) {
+    if (!shared) {
         /* Standard input may be a recording, or a command's input. */
         keyboard->file = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
         keyboard->tty = keyboard->file ? fileno(keyboard->file) : -1;
@@ -37,7 +37,7 @@ void keyboard_close(struct keyboard *keyboard)
         fclose(keyboard->file);
 }
 
-void keyboard_claim(const struct keyboard *keyboard)
+void keyboard_set_modes(const struct keyboard *keyboard)
 {
     struct termios modes;
     if (keyboard->relay < 0 || tcgetattr(keyboard->tty, &modes))

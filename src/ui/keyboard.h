@@ -1,7 +1,7 @@
 /* The terminal's input, as a stream for ncurses.
  *
  * In `ssh host ... | threadtop --replay -`, ssh polls the same terminal and would read some of the
- * keys. So a contested terminal gets VMIN 255: poll then reports no input to anybody, while SIGIO
+ * keys. So a shared terminal gets VMIN 255: poll then reports no input to anybody, while SIGIO
  * still announces each key and a non-blocking read returns it. ncurses polls too, so it gets the
  * keys through a pipe. */
 #pragma once
@@ -12,17 +12,17 @@
 struct keyboard {
     int tty;    /* hangs up with the terminal */
     FILE *file; /* for ncurses */
-    int relay;  /* the write end of `file` if the terminal is contested, else -1 */
+    int relay;  /* the write end of `file` if the terminal is shared, else -1 */
 };
 
 enum { ESCAPE_DELAY_MS = 25 }; /* the longest pause within one escape sequence */
 
-/* With `contested`, SIGIO must be blocked. False, with errno set, on failure; close it either way.
+/* With `shared`, SIGIO must be blocked. False, with errno set, on failure; close it either way.
  */
-bool keyboard_open(struct keyboard *keyboard, bool contested);
+bool keyboard_open(struct keyboard *keyboard, bool shared);
 void keyboard_close(struct keyboard *keyboard);
 
 /* Adjusts the terminal's modes, once it is in cbreak mode. */
-void keyboard_claim(const struct keyboard *keyboard);
+void keyboard_set_modes(const struct keyboard *keyboard);
 /* Makes what has been typed readable from `file`. */
 void keyboard_fetch(const struct keyboard *keyboard);

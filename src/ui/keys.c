@@ -101,9 +101,9 @@ static void reverse_sort(struct ui *ui, int unused)
     ui_screen(ui)->order.reverse = !ui_screen(ui)->order.reverse;
 }
 
-static void ask(struct ui *ui, int key)
+static void open_prompt(struct ui *ui, int key)
 {
-    ui->asking = key == 'd' ? ASK_INTERVAL : ASK_FILTER;
+    ui->prompt_kind = key == 'd' ? PROMPT_INTERVAL : PROMPT_FILTER;
     snprintf(ui->prompt.text, sizeof ui->prompt.text, "%s", key == 'd' ? "" : ui->filter);
 }
 
@@ -158,7 +158,7 @@ static const struct binding {
      "move; also PgUp, PgDn, Home, End and the mouse"},
     {{INPUT_LEFT, INPUT_RIGHT}, shift_columns, "Left Right", "show the columns that do not fit"},
     {{'/', '\\', INPUT_F(4)},
-     ask,
+     open_prompt,
      "/ \\ F4",
      "filter by name, id, state, reason or wait channel",
      "F4 Filter",
@@ -206,7 +206,7 @@ static const struct binding {
      "window: 5 s, 30 s, since the start, last refresh",
      "w Window",
      .needs_target = true},
-    {{'d'}, ask, "d", "set the refresh interval", .needs_target = true},
+    {{'d'}, open_prompt, "d", "set the refresh interval", .needs_target = true},
     {{'Z', ' '},
      toggle_pause,
      "Z Space",
@@ -226,20 +226,20 @@ static bool applies(const struct ui *ui, const struct binding *binding)
     return !binding->needs_target || !ui->options.picker_rows;
 }
 
-static void take_answer(struct ui *ui, int key)
+static void handle_prompt_key(struct ui *ui, int key)
 {
     enum answer answer = prompt_input(&ui->prompt, key);
     double seconds = 0;
-    if (ui->asking == ASK_FILTER) {
+    if (ui->prompt_kind == PROMPT_FILTER) {
         memcpy(ui->filter, ui->prompt.text, sizeof ui->filter);
     } else if (answer == ANSWER_GIVEN && *ui->prompt.text) {
         if (number_seconds(ui->prompt.text, &seconds) && seconds >= seconds_of(SLOT))
             ui->options.interval = nanos_of(seconds);
         else
-            ui->complaint = "The interval is a number of seconds, 0.1 or more";
+            ui->error_text = "The interval is a number of seconds, 0.1 or more";
     }
     if (answer != ANSWER_PENDING)
-        ui->asking = ASK_NOTHING;
+        ui->prompt_kind = PROMPT_NONE;
 }
 
 /* Returns the key that the click stands for, or 0. */
@@ -261,10 +261,10 @@ static int click(struct ui *ui, struct input input)
 
 enum outcome ui_input(struct ui *ui, struct input input)
 {
-    ui->complaint = NULL;
+    ui->error_text = NULL;
     ui->composed = false;
-    if (ui->asking != ASK_NOTHING) {
-        take_answer(ui, input.key);
+    if (ui->prompt_kind != PROMPT_NONE) {
+        handle_prompt_key(ui, input.key);
         return OUTCOME_STAY;
     }
     int key = input.key == INPUT_CLICK ? click(ui, input) : input.key;
@@ -324,14 +324,14 @@ static void put_hints(struct ui *ui)
 
 void keys_draw_bar(struct ui *ui)
 {
-    if (ui->asking == ASK_FILTER)
+    if (ui->prompt_kind == PROMPT_FILTER)
         prompt_draw(&ui->prompt, &ui->page, "Filter");
-    else if (ui->asking == ASK_INTERVAL)
+    else if (ui->prompt_kind == PROMPT_INTERVAL)
         prompt_draw(&ui->prompt, &ui->page,
                     arena_printf(&ui->scratch, "Seconds between refreshes (now %g)",
                                  seconds_of(ui->options.interval)));
-    else if (ui->complaint)
-        page_put(&ui->page, REVERSE, ui->complaint);
+    else if (ui->error_text)
+        page_put(&ui->page, REVERSE, ui->error_text);
     else
         put_hints(ui);
     page_newline(&ui->page);

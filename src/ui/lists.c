@@ -23,7 +23,7 @@ static void put_wait(const struct canvas *canvas, const struct wait_row *wait)
     page_put(canvas->page, style_of_wait(wait), describe_wait(wait, canvas->scratch));
 }
 
-static void foot_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+static void footer_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected) {
         const struct thread_row *row = selected->row;
@@ -42,8 +42,8 @@ const struct view threads_view = {
     .title = "Threads",
     .table = &thread_table,
     .build = build_threads,
-    .foot = foot_threads,
-    .foot_lines = 2,
+    .footer = footer_threads,
+    .footer_lines = 2,
 };
 
 static void build_waits(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -56,7 +56,7 @@ static void build_waits(struct ui *ui, const struct canvas *canvas, const struct
     ui_explain_empty(ui, "No thread was seen waiting.");
 }
 
-static void foot_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+static void footer_waits(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected)
         page_put(canvas->page, style_of_wait(selected->row),
@@ -68,8 +68,8 @@ const struct view waits_view = {
     .title = "Waits",
     .table = &wait_table,
     .build = build_waits,
-    .foot = foot_waits,
-    .foot_lines = 1,
+    .footer = footer_waits,
+    .footer_lines = 1,
 };
 
 /* The screen under the menu. */

@@ -22,7 +22,7 @@ static void build_locks(struct ui *ui, const struct canvas *canvas, const struct
                                 : "No thread was seen waiting for a lock.");
 }
 
-static void foot_locks(struct ui *ui, const struct canvas *canvas, const struct item *selected)
+static void footer_locks(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     const struct lock_row *lock = selected ? selected->row : NULL;
     if (lock && lock->address)
@@ -41,8 +41,8 @@ const struct view locks_view = {
     .title = "Locks",
     .table = &lock_table,
     .build = build_locks,
-    .foot = foot_locks,
-    .foot_lines = 2,
+    .footer = footer_locks,
+    .footer_lines = 2,
 };
 
 /* A waiter that is not the holder too, if there is one. */
@@ -72,10 +72,10 @@ static void put_chain(struct ui *ui, struct page *page, const struct lock_row *l
         previous = node;
         if (!step)
             continue;
-        bool goes_on = node->next && (node->next->next || node->next->id.kind == NODE_LOCK);
+        bool continues = node->next && (node->next->next || node->next->id.kind == NODE_LOCK);
         page_put(page, PLAIN, "  ");
         page_wrap(page, style_of_step(node),
-                  arena_printf(&ui->scratch, "%s%s", step, goes_on ? "," : ""), INT_MAX);
+                  arena_printf(&ui->scratch, "%s%s", step, continues ? "," : ""), INT_MAX);
     }
     if (lock->chain->cycle)
         page_line(page, BOLD, "  and that closes a cycle");

@@ -12,12 +12,12 @@ struct nonblocking_tty {
 };
 
 /* False, with errno set, if it cannot be opened. Close it either way. */
-bool nonblocking_tty_open(struct nonblocking_tty *nonblocking_tty);
-void nonblocking_tty_close(struct nonblocking_tty *nonblocking_tty);
+bool nonblocking_tty_open(struct nonblocking_tty *tty);
+void nonblocking_tty_close(struct nonblocking_tty *tty);
 
 /* Keeps what `draw` writes to `file`, and begins to send it. All else must have been sent. */
-void nonblocking_tty_catch(struct nonblocking_tty *nonblocking_tty, int (*draw)(void));
+void nonblocking_tty_capture(struct nonblocking_tty *tty, int (*draw)(void));
 /* Sends what the terminal will take. Returns whether that was all, and it has room for more. */
-bool nonblocking_tty_send(struct nonblocking_tty *nonblocking_tty);
+bool nonblocking_tty_send(struct nonblocking_tty *tty);
 /* Gives up what is not sent, and makes room for a few last codes. */
-void nonblocking_tty_clear(struct nonblocking_tty *nonblocking_tty);
+void nonblocking_tty_discard(struct nonblocking_tty *tty);

@@ -72,5 +72,5 @@ const struct view picker_view = {
     .build = build,
     .input = input,
     .keys = "Enter Watch (Esc comes back)",
-    .whole = true,
+    .no_header = true,
 };

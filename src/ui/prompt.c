@@ -33,9 +33,9 @@ enum answer prompt_input(struct prompt *prompt, int key)
     return key == '\n' ? ANSWER_GIVEN : key == INPUT_ESCAPE ? ANSWER_CANCELLED : ANSWER_PENDING;
 }
 
-void prompt_draw(const struct prompt *prompt, struct page *page, const char *lookup)
+void prompt_draw(const struct prompt *prompt, struct page *page, const char *label)
 {
-    page_printf(page, BOLD, "%s: ", lookup);
+    page_printf(page, BOLD, "%s: ", label);
     page_put(page, PLAIN, prompt->text);
     page_put(page, REVERSE, " ");
     page_offer(page, DIM, "   Enter Done  Esc Clear");

@@ -13,4 +13,4 @@ enum answer { ANSWER_PENDING, ANSWER_GIVEN, ANSWER_CANCELLED };
 
 /* Cancelling empties the text. */
 enum answer prompt_input(struct prompt *prompt, int key);
-void prompt_draw(const struct prompt *prompt, struct page *page, const char *lookup);
+void prompt_draw(const struct prompt *prompt, struct page *page, const char *label);

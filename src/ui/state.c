@@ -21,7 +21,7 @@ struct screen ui_new_screen(const struct ui *ui, enum view_id id, uint64_t subje
 
 nanos ui_first_window(const struct ui *ui)
 {
-    return ui->options.whole ? NEVER : FIRST_WINDOW;
+    return ui->options.whole_recording ? NEVER : FIRST_WINDOW;
 }
 
 struct screen *ui_screen(struct ui *ui)

@@ -22,9 +22,9 @@ struct view {
     const struct table *table; /* that the sorting keys act on; may be NULL */
     /* Fills the ui's body. The canvas draws on the body's text. */
     void (*build)(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
-    /* Draws `foot_lines` lines under the body. `selected` may be NULL. */
-    void (*foot)(struct ui *ui, const struct canvas *canvas, const struct item *selected);
-    size_t foot_lines;
+    /* Draws `footer_lines` lines under the body. `selected` may be NULL. */
+    void (*footer)(struct ui *ui, const struct canvas *canvas, const struct item *selected);
+    size_t footer_lines;
     /* Takes a key before the common ones; returns whether it did. May be NULL. */
     bool (*input)(struct ui *ui, int key);
     /* The thread whose kernel stack the screen shows, or NULL. The function may be NULL too. */
@@ -32,7 +32,7 @@ struct view {
                                                     const struct screen *screen);
     const char *keys;  /* its own, for the key bar */
     const char *help;  /* on those */
-    bool whole;        /* it needs no header */
+    bool no_header;    /* it needs no header */
     bool has_findings; /* so the header need not */
 };
 
@@ -79,9 +79,9 @@ struct ui {
     struct screen tabs[TABS], details[MAX_DEPTH];
     size_t tab, depth;
     struct prompt prompt;
-    enum { ASK_NOTHING, ASK_FILTER, ASK_INTERVAL } asking;
+    enum { PROMPT_NONE, PROMPT_FILTER, PROMPT_INTERVAL } prompt_kind;
     char filter[PROMPT_SIZE];
-    const char *complaint; /* shown in place of the key bar until the next key */
+    const char *error_text; /* shown in place of the key bar until the next key */
 
     /* The last frame. */
     struct page page;

@@ -22,7 +22,7 @@ enum {
 struct terminal {
     SCREEN *screen;
     struct keyboard keyboard;
-    struct nonblocking_tty nonblocking_tty;
+    struct nonblocking_tty output;
     attr_t hues[HUES], dim;
     VEC(uint64_t) lines; /* a hash of each that ncurses holds; none if all are to be drawn */
 };
@@ -33,27 +33,28 @@ static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGILL, SIGFPE};
 static struct {
     struct termios modes;
     char codes[256];
-} rescue;
+} crash_reset;
 
 static void on_crash(int number)
 {
-    tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
-    ssize_t written = write(STDOUT_FILENO, rescue.codes, strlen(rescue.codes));
+    tcsetattr(STDOUT_FILENO, TCSANOW, &crash_reset.modes);
+    ssize_t written = write(STDOUT_FILENO, crash_reset.codes, strlen(crash_reset.codes));
     (void)written;
     raise(number);
 }
 
-static void prepare_rescue(const struct termios *modes)
+static void prepare_crash_reset(const struct termios *modes)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    rescue.modes = *modes;
-    snprintf(rescue.codes, sizeof rescue.codes, "%s", has_mouse() ? "\033[?1006;1000l" : "");
+    crash_reset.modes = *modes;
+    snprintf(crash_reset.codes, sizeof crash_reset.codes, "%s",
+             has_mouse() ? "\033[?1006;1000l" : "");
     ARRAY_EACH (name, capabilities) {
         const char *code = tigetstr(*name);
-        size_t len = strlen(rescue.codes);
+        size_t len = strlen(crash_reset.codes);
         if (code) /* "$<" begins a delay */
-            snprintf(rescue.codes + len, sizeof rescue.codes - len, "%.*s", (int)strcspn(code, "$"),
-                     code);
+            snprintf(crash_reset.codes + len, sizeof crash_reset.codes - len, "%.*s",
+                     (int)strcspn(code, "$"), code);
     }
     ARRAY_EACH (number, crash_signals)
         sigaction(*number, &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND},
@@ -95,10 +96,10 @@ static void choose_colors(struct terminal *terminal)
         terminal->hues[HUE_AMBER] |= A_BOLD;
 }
 
-struct terminal *terminal_open(bool color, bool contested, struct error *error)
+struct terminal *terminal_open(bool color, bool shared, struct error *error)
 {
     struct keyboard keyboard;
-    if (!keyboard_open(&keyboard, contested)) {
+    if (!keyboard_open(&keyboard, shared)) {
         error_format(error, "cannot read keys from /dev/tty: %s; try --report", strerror(errno));
         keyboard_close(&keyboard);
         return NULL;
@@ -109,13 +110,13 @@ struct terminal *terminal_open(bool color, bool contested, struct error *error)
     tcgetattr(STDOUT_FILENO, &modes);
     struct terminal *terminal = NEW(struct terminal);
     *terminal = (struct terminal){.keyboard = keyboard, .dim = A_DIM};
-    if (!nonblocking_tty_open(&terminal->nonblocking_tty)) {
+    if (!nonblocking_tty_open(&terminal->output)) {
         error_format(error, "cannot set up the screen: %s; try -b", strerror(errno));
         terminal_close(terminal);
         return NULL;
     }
     for (size_t i = 0; i < ARRAY_LEN(names) && !terminal->screen; i++)
-        terminal->screen = newterm(names[i], terminal->nonblocking_tty.file, keyboard.file);
+        terminal->screen = newterm(names[i], terminal->output.file, keyboard.file);
     if (!terminal->screen) {
         error_format(error, "this host has no terminfo entry for TERM or for xterm; try -b");
         terminal_close(terminal);
@@ -130,11 +131,11 @@ struct terminal *terminal_open(bool color, bool contested, struct error *error)
     set_escdelay(ESCAPE_DELAY_MS);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
-    keyboard_claim(&keyboard);
+    keyboard_set_modes(&keyboard);
     def_prog_mode();
     if (color)
         choose_colors(terminal);
-    prepare_rescue(&modes);
+    prepare_crash_reset(&modes);
     return terminal;
 }
 
@@ -148,7 +149,7 @@ void terminal_close(struct terminal *terminal)
         ARRAY_EACH (number, crash_signals)
             signal(*number, SIG_DFL);
     }
-    nonblocking_tty_close(&terminal->nonblocking_tty);
+    nonblocking_tty_close(&terminal->output);
     keyboard_close(&terminal->keyboard);
     VEC_FREE(terminal->lines);
     free(terminal);
@@ -245,7 +246,7 @@ static attr_t attributes_of(const struct terminal *terminal, style text_style)
 
 bool terminal_ready(struct terminal *terminal)
 {
-    return nonblocking_tty_send(&terminal->nonblocking_tty);
+    return nonblocking_tty_send(&terminal->output);
 }
 
 /* Most lines stay as they were, and ncurses takes far longer than a hash to find that out. */
@@ -287,13 +288,13 @@ bool terminal_show(struct terminal *terminal, const struct page *page)
     if (isendwin())
         doupdate();
     else
-        nonblocking_tty_catch(&terminal->nonblocking_tty, doupdate);
-    return terminal->nonblocking_tty.sent == terminal->nonblocking_tty.size;
+        nonblocking_tty_capture(&terminal->output, doupdate);
+    return terminal->output.sent == terminal->output.size;
 }
 
 void terminal_suspend(struct terminal *terminal)
 {
-    nonblocking_tty_clear(&terminal->nonblocking_tty);
+    nonblocking_tty_discard(&terminal->output);
     endwin();
 }
 

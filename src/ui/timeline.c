@@ -23,7 +23,7 @@ static nanos step_at(size_t zoom)
 }
 
 /* Settles what is in sight. The cursor is kept there unless the user has scrolled. */
-static void frame_time(struct ui *ui, int width)
+static void choose_visible_range(struct ui *ui, int width)
 {
     struct timeline *timeline = &ui->timeline;
     nanos now = history_now(ui->history);
@@ -32,7 +32,7 @@ static void frame_time(struct ui *ui, int width)
         timeline->zoom = 0;
         while (timeline->zoom + 1 < ARRAY_LEN(steps_in_slots) &&
                step_at(timeline->zoom) * timeline->cells < now &&
-               (ui->options.whole || step_at(timeline->zoom) < WIDEST_LIVE_STEP))
+               (ui->options.whole_recording || step_at(timeline->zoom) < WIDEST_LIVE_STEP))
             timeline->zoom++;
     }
     nanos step = step_at(timeline->zoom), span = step * timeline->cells;
@@ -108,7 +108,7 @@ static void put_axis(struct ui *ui, struct page *page)
     page_newline(page);
 }
 
-static void put_blur(const struct ui *ui, struct page *page)
+static void put_resolution_warning(const struct ui *ui, struct page *page)
 {
     nanos first = cell_range(&ui->timeline, 0).from;
     struct range cell = history_widen(ui->history, (struct range){first, first + 1});
@@ -130,10 +130,10 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     struct timeline *timeline = &ui->timeline;
-    frame_time(ui, canvas->page->width);
+    choose_visible_range(ui, canvas->page->width);
     put_graph(ui, canvas->page);
     put_axis(ui, canvas->page);
-    put_blur(ui, canvas->page);
+    put_resolution_warning(ui, canvas->page);
     body_pin(&ui->body);
 
     summary_free(timeline->summary);

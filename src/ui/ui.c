@@ -6,13 +6,13 @@
 #include "views.h"
 
 /* A window that the model's cells have made this much longer is shown with its true length. */
-#define WIDENED (1500 * MILLISECOND)
+#define MAX_HIDDEN_WIDENING (1500 * MILLISECOND)
 
 /* As the terminal shrinks, parts give way so that a few rows stay in sight. */
 enum {
     HEIGHT_FOR_MACHINE = 30,
     HEIGHT_FOR_WRAPPING = 20,
-    HEIGHT_FOR_FOOT = 16,
+    HEIGHT_FOR_FOOTER = 16,
     HEIGHT_FOR_STATES = 9,
     HEIGHT_FOR_BARS = 6
 };
@@ -77,7 +77,8 @@ static const char *period_of(struct ui *ui)
     double seconds = ui->summary->seconds;
     if (ui->window == NEVER)
         return arena_printf(&ui->scratch, "all %.0f s", seconds);
-    if (ui->window && ui->summary->range.from && seconds < seconds_of(ui->window + WIDENED))
+    if (ui->window && ui->summary->range.from &&
+        seconds < seconds_of(ui->window + MAX_HIDDEN_WIDENING))
         return arena_printf(&ui->scratch, "last %.0f s", seconds_of(ui->window));
     return arena_printf(&ui->scratch, "last %.1f s", seconds);
 }
@@ -87,11 +88,11 @@ static const char *status_of(struct ui *ui)
     if (ui->moment == NEVER && ui->stalled_seconds)
         return arena_printf(&ui->scratch, "NO DATA for %d s", ui->stalled_seconds);
     if (ui->moment == NEVER)
-        return ui->options.whole    ? "REPLAY"
-               : ui->summary->ended ? "EXITED"
-               : ui->ended          ? "ENDED"
-                                    : NULL;
-    return arena_printf(&ui->scratch, "%s %s", ui->options.whole ? "AT" : "PAUSED at",
+        return ui->options.whole_recording ? "REPLAY"
+               : ui->summary->ended        ? "EXITED"
+               : ui->ended                 ? "ENDED"
+                                           : NULL;
+    return arena_printf(&ui->scratch, "%s %s", ui->options.whole_recording ? "AT" : "PAUSED at",
                         format_time(ui->moment + history_origin(ui->history), &ui->scratch));
 }
 
@@ -129,7 +130,7 @@ static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
                                     (height >= HEIGHT_FOR_WRAPPING) +
                                     (height >= HEIGHT_FOR_MACHINE));
     missing_list missing = missing_of_summary(ui->summary, &ui->scratch);
-    if (height >= HEIGHT_FOR_FOOT && missing.len)
+    if (height >= HEIGHT_FOR_FOOTER && missing.len)
         page_line(&ui->page, HUE_AMBER, "%s", missing.at->brief);
     VEC_FREE(missing);
     if (height >= HEIGHT_FOR_BARS)
@@ -149,17 +150,17 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     drop_kernel_stack(ui);
 
     canvas.page = &ui->page;
-    if (!view->whole && !ui->options.picker_rows)
+    if (!view->no_header && !ui->options.picker_rows)
         draw_header(ui, &canvas, height);
-    bool has_foot = view->foot && height >= HEIGHT_FOR_FOOT;
+    bool has_footer = view->footer && height >= HEIGHT_FOR_FOOTER;
     bool has_bar = height >= HEIGHT_FOR_BARS;
     ui->body_y = ui->page.line_ends.len;
-    size_t taken = ui->body_y + (has_foot ? view->foot_lines : 0) + has_bar;
+    size_t taken = ui->body_y + (has_footer ? view->footer_lines : 0) + has_bar;
     ui->body_height = (size_t)height > taken ? (size_t)height - taken : 0;
-    body_settle(&ui->body, &screen->position, ui->body_height);
+    body_restore_position(&ui->body, &screen->position, ui->body_height);
     body_draw(&ui->body, &screen->position, &canvas, ui->body_height);
-    if (has_foot)
-        view->foot(ui, &canvas, body_selected(&ui->body, &screen->position));
+    if (has_footer)
+        view->footer(ui, &canvas, body_selected(&ui->body, &screen->position));
     if (has_bar)
         keys_draw_bar(ui);
     ui->composed = true;
@@ -203,9 +204,9 @@ bool ui_mark_stalled(struct ui *ui, int seconds)
     return changed;
 }
 
-void ui_complain(struct ui *ui, const char *text)
+void ui_show_error(struct ui *ui, const char *text)
 {
-    ui->complaint = text;
+    ui->error_text = text;
 }
 
 pid_t ui_take_choice(struct ui *ui)

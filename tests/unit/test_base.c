@@ -81,13 +81,13 @@ TEST(samples_fall_on_every_phase_of_their_own_period)
     enum { SAMPLES = 10000, PHASES = 10 };
     struct pacer pacer;
     pacer_init(&pacer, 20, 0.05, 7);
-    int cpu_samples[PHASES] = {0};
+    int counts[PHASES] = {0};
     for (int i = 0; i < SAMPLES; i++) {
-        cpu_samples[pacer.due % pacer.asked * PHASES / pacer.asked]++;
+        counts[pacer.due % pacer.asked * PHASES / pacer.asked]++;
         pacer_advance(&pacer, pacer.due, 0);
     }
-    ARRAY_EACH (cpu_sample, cpu_samples)
-        assert_near(*cpu_sample, (double)SAMPLES / PHASES, 100);
+    ARRAY_EACH (count, counts)
+        assert_near(*count, (double)SAMPLES / PHASES, 100);
     assert_near(SAMPLES / seconds_of(pacer.due), 20, 0.2);
 }
 
@@ -114,7 +114,7 @@ TEST(five_seconds_of_samples_see_a_workload_of_their_own_period_evenly)
     assert_near(squares / RUNS, 0, 0.025 * 0.025);
 }
 
-TEST(the_budget_is_kept_after_a_few_dear_samples)
+TEST(the_budget_is_kept_after_a_few_expensive_samples)
 {
     struct pacer pacer;
     pacer_init(&pacer, 20, 0.05, 7);
@@ -123,7 +123,7 @@ TEST(the_budget_is_kept_after_a_few_dear_samples)
     assert_in_range(pacer.period, SECOND, 2 * SECOND);
 }
 
-TEST(dear_samples_lower_the_rate_to_the_budget)
+TEST(expensive_samples_lower_the_rate_to_the_budget)
 {
     struct pacer pacer;
     pacer_init(&pacer, 20, 0.05, 7);

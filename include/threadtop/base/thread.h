@@ -7,4 +7,4 @@
 int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument);
 
 /* Asks that the calling thread get a CPU as soon as it wakes. Its share of CPU time is the same. */
-void thread_ask_for_promptness(void);
+void thread_request_short_slice(void);

@@ -33,9 +33,9 @@ struct terminal;
 
 /* Whether standard output is a terminal that can address its cursor. */
 bool terminal_usable(void);
-/* With `contested`, another program may be polling the terminal for input. Keys are then kept from
+/* With `shared`, another program may be polling the terminal for input. Keys are then kept from
  * it, and announced by SIGIO, which must be blocked. */
-struct terminal *terminal_open(bool color, bool contested, struct error *error);
+struct terminal *terminal_open(bool color, bool shared, struct error *error);
 void terminal_close(struct terminal *terminal);
 
 /* Becomes readable when there is input, and hangs up with the terminal. */

@@ -19,7 +19,7 @@ typedef VEC(struct picker_row) picker_row_list;
 struct ui_options {
     struct listing listing;
     nanos interval;
-    bool whole; /* the history holds a complete recording, and will not grow */
+    bool whole_recording; /* the history holds a complete recording, and will not grow */
     /* If set, the UI is the process picker. The caller may change the rows between frames. */
     const picker_row_list *picker_rows;
 };
@@ -50,6 +50,6 @@ void ui_mark_ended(struct ui *ui);
 /* Sets how long a stalled source has been silent, or 0. Returns whether the value changed. */
 bool ui_mark_stalled(struct ui *ui, int seconds);
 /* Shows `text` in place of the key bar until the next key. The text is not copied. */
-void ui_complain(struct ui *ui, const char *text);
+void ui_show_error(struct ui *ui, const char *text);
 /* The process that the user has chosen in the picker since the last call, or 0. */
 pid_t ui_take_choice(struct ui *ui);
