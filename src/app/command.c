@@ -21,7 +21,8 @@ static int open_log(struct command *command, struct error *error)
     return fd;
 }
 
-/* Not posix_spawn, which leaves the C library's internal signals ignored in the command. */
+/* Runs in the forked child. posix_spawn is not used because it would leave the C library's internal
+ * signals ignored in the command. */
 static void exec_command(char **argv, const sigset_t *mask, int log, int failures)
 {
     if (log >= 0) {

@@ -15,13 +15,13 @@ struct command {
     char log[PATH_MAX]; /* where its output goes, or "" */
 };
 
-/* Returns once it is running, with the signal mask `mask`. With `to_log` it leaves the terminal
- * alone: it writes to a new file, and reads /dev/null in place of a terminal. Its orphans
- * exec_command our children. On failure `status` is set too. */
+/* Returns once the command is running, with the signal mask `mask`. With `to_log`, its output goes
+ * to a new file, and its input is /dev/null if it would be a terminal. threadtop becomes the
+ * subreaper of its orphans. A failure also sets `status`. */
 bool command_start(struct command *command, char **argv, const sigset_t *mask, bool to_log,
                    struct error *error);
-/* These two leave it a zombie, whose last figures can still be read. */
+/* These two do not reap the command, so its final counters can still be read from /proc. */
 struct command_sample command_read(const struct command *command);
 bool command_has_ended(const struct command *command);
-/* Waits for it and sets `status`. */
+/* Waits for the command to end, reaps it and sets `status`. */
 void command_reap(struct command *command);

@@ -32,7 +32,7 @@ static void take_signals(struct events *events)
         sigaddset(&set, SIGWINCH);
     }
     events->signals = signalfd(events->signals, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    /* These come back as errors from write. */
+    /* With these blocked, write fails with EPIPE or EFBIG instead of killing the process. */
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &set, NULL);

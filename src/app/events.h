@@ -1,4 +1,5 @@
-/* Waits for time, signals, keys and input together, and looks after the terminal meanwhile. */
+/* The main thread's one wait, for a deadline, signals, keys or input. It also handles suspending
+ * and resizing the terminal. */
 #pragma once
 
 #include "command.h"
@@ -11,12 +12,12 @@ struct events {
     struct terminal *terminal; /* may be NULL */
     const struct command *command;
     struct forwarder forwarder;
-    sigset_t received;   /* the signals that have asked for the end */
-    nanos stop_asked_at; /* when a signal or the user last asked for the end; 0 if never */
+    sigset_t received;   /* the terminating signals received so far */
+    nanos stop_asked_at; /* when a signal or the user last asked to stop; 0 if never */
 };
 
 enum {
-    HAPPENED_STOP = 1 << 0, /* a signal asks for the end, or the terminal is gone */
+    HAPPENED_STOP = 1 << 0, /* a terminating signal came, or the terminal is gone */
     HAPPENED_KEYS = 1 << 1,
     HAPPENED_REDRAW = 1 << 2, /* the terminal was resized, or came back from the shell */
     HAPPENED_CHILD = 1 << 3,
@@ -34,5 +35,6 @@ void events_close_terminal(struct events *events);
 bool events_has_received(const struct events *events, int number);
 
 /* Waits until `deadline` on the monotonic clock, or until `fd`, which may be -1, is readable.
- * A signal to end is passed to a running command, and then stops only the screen. */
+ * Returns the HAPPENED flags. While a command runs, a terminating signal is forwarded to it, and
+ * gives HAPPENED_STOP only if the screen is open. */
 unsigned events_wait(struct events *events, nanos deadline, int fd);

@@ -17,8 +17,9 @@ static uint64_t bit_of(int number)
     return UINT64_C(1) << (number - 1);
 }
 
-/* It runs cat, so that pkill, killall and pidof do not take it for threadtop: a signal to both
- * would look like one to the group. A host without cat gets the same wait from the last read. */
+/* The witness runs cat, so that pkill, killall and pidof do not match it as threadtop: a signal
+ * sent to both would look like one sent to the group. If cat is missing, the read below waits
+ * instead. */
 static void exec_witness(const int ends[2])
 {
     sigset_t all;

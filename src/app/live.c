@@ -5,7 +5,7 @@
 #include "threadtop/collect/collector.h"
 #include "threadtop/collect/inspector.h"
 
-/* Of the CPU budget; sampling has the rest, and all that look-ups leave unused. */
+/* The look-ups' share of the CPU budget. Sampling gets the rest, and whatever they leave unused. */
 #define INSPECTOR_SHARE 0.4
 
 struct live {
@@ -34,14 +34,16 @@ static const struct sample *next(struct source *source, bool last, struct error 
     sample->period = live->pacer.period;
     sample->slowed = pacer_slowed(&live->pacer);
     inspector_annotate(live->inspector, sample);
-    /* An owner that had run unnoticed would seem to be still waiting, and so in a deadlock. */
+    /* Poll each lock owner closely. One that ran unnoticed would seem to be still blocked, and
+     * could be reported in a false deadlock. */
     VEC_EACH (relation, sample->relations)
         collector_attend(live->collector, task_thread(relation->related.task));
     nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));
 
-    /* The first screen does not wait for a slow rate. */
+    /* Take a sample within the first slot even at a slow rate, so that the first screen is
+     * prompt. */
     nanos latest = time < SLOT ? SLOT : live->duration;
     if (live->pacer.due > latest)
         live->pacer.due = latest;
@@ -75,8 +77,9 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
     live->collector = collector_new(options->children, error);
     live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
-    /* A sample that waits for a CPU is taken just as some thread blocks, and sees too much of that
-     * wait. A command has been started by now, so it does not inherit this. */
+    /* A sampler that waits for a CPU tends to get one just as a target thread blocks, which biases
+     * the samples towards that wait. The command is already running, so it does not inherit the
+     * slice. */
     thread_request_short_slice();
     bool good = live->collector &&
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));

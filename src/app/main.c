@@ -21,7 +21,7 @@ static void list_matches(const candidate_list *matches)
     }
 }
 
-/* Leaves no ids where the user is to choose. */
+/* Resolves thread ids and a name to process ids. Leaves `ids` empty if the picker is needed. */
 static bool find_targets(struct options *options, struct error *error)
 {
     VEC_EACH (id, options->ids)
@@ -48,7 +48,7 @@ static bool find_targets(struct options *options, struct error *error)
     return found;
 }
 
-/* Takes over the source. */
+/* Frees the source. */
 static enum outcome run_watch(struct watch *watch, struct source *source)
 {
     const struct options *options = watch->options;
@@ -60,7 +60,7 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
         outcome = watch_on_screen(watch);
     else
         watch_in_text(watch);
-    /* The other outputs have a place for it. */
+    /* Folded stacks and traces have no field for this warning, unlike the other outputs. */
     if (source->cut_short && !watch->failed && (options->folded || options->trace))
         output_line(watch->messages->file, "threadtop: about the recording: %s",
                     source->cause.message);
@@ -146,8 +146,8 @@ static bool start_command(struct command *command, const struct options *options
                          error);
 }
 
-/* Closes the recording and the output, and tells what went wrong. Returns false if the watch or the
- * output failed. */
+/* Closes the recording, the output and the debug log, and prints their errors. Returns false if the
+ * watch or the output failed. */
 static bool close_files(struct watch *watch, bool good, struct output *standard_error)
 {
     struct events *events = watch->events;
@@ -167,7 +167,7 @@ static bool close_files(struct watch *watch, bool good, struct output *standard_
     return good && written && !watch->trace_lost;
 }
 
-/* The command is never cut short, and never left behind. */
+/* Waits for the command to end by itself: threadtop neither kills it nor exits before it. */
 static void finish_command(struct command *command, struct events *events, FILE *messages)
 {
     if (*command->log)
@@ -186,7 +186,7 @@ static void finish_command(struct command *command, struct events *events, FILE 
     command_reap(command);
 }
 
-/* As any filter ends when its reader has left. It returns if SIGPIPE is ignored. */
+/* Dies of SIGPIPE, as any filter does when its reader has gone. Returns if SIGPIPE is ignored. */
 static void raise_sigpipe(void)
 {
     sigset_t set;
@@ -211,7 +211,7 @@ static int run(struct options *options)
                           .recorder = &recorder,
                           .debug_log = &debug_log,
                           .error = &error};
-    /* If it is closed, messages are dropped. */
+    /* If standard error is closed, messages are dropped. */
     output_open(&standard_error, NULL, STDERR_FILENO, &(struct error){0});
     /* Opening a FIFO waits for its reader, so it comes before the signals are blocked. */
     bool good = find_targets(options, &error) && open_files(&watch) && open_debug_log(&watch) &&

@@ -27,7 +27,8 @@ enum {
     HELP_INDENT = 26,
 };
 
-/* Each takes an option's value; for a bad one it returns what a good one would be. */
+/* Each take_* function parses an option's value. It returns NULL, or a description of a valid value
+ * for the error message. */
 
 static const char *take_ids(struct options *options, char *text)
 {
@@ -222,7 +223,7 @@ static bool is_option(const char *word, const struct spec *after)
     return !after->take || word[1] == '-' || (!word[2] && spec_of(word[1]));
 }
 
-/* A number stands for an id, as does one after -p in `-p $(pidof NAME)`. */
+/* A numeric operand is a process id, so that `-p $(pidof NAME)` works with several ids. */
 static bool take_operand(struct options *options, const char *word, struct error *error)
 {
     long id = 0;
@@ -270,7 +271,7 @@ static bool read_arguments(struct options *options, int argc, char **argv, struc
     return true;
 }
 
-/* A running process goes before a recording of the same name, which ./NAME then opens. */
+/* A running process takes precedence over a recording of the same name; ./NAME opens the file. */
 static bool names_a_recording(const char *name)
 {
     if (!recorder_recognizes(name))
@@ -342,7 +343,7 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
     }
     if (!check_combination(options, wants_report, error))
         return false;
-    /* A report that nobody asked for must not keep a command or a recording from running. */
+    /* If the default report has nowhere to go, run the command or the recording without it. */
     bool no_place_for_report = records_to(options, STDOUT_FILENO) ||
                                ((options->record || options->command) &&
                                 !stream_is_writable(options_default_stream(options)));

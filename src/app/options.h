@@ -26,7 +26,7 @@ struct options {
     bool children;
     const char *record, *replay;
     nanos from, to;
-    bool only_records; /* the watch has no purpose once the recording has failed */
+    bool only_records; /* recording is the only output, so stop if it fails */
 
     nanos interval;
     long refreshes; /* 0 for no limit */
@@ -38,7 +38,7 @@ struct options {
     const char *output;
     bool json, folded, trace, no_color;
 
-    /* As given; `mode` is worked out from these. */
+    /* The flags as given; `mode` is derived from them. */
     bool report, batch, live, quiet, help, version, list_columns;
 };
 

@@ -39,7 +39,7 @@ bool output_open(struct output *output, const char *path, int otherwise, struct 
 
 FILE *output_begin(struct output *output)
 {
-    /* It fails only for what has no content to drop, such as a pipe. */
+    /* ftruncate fails only on a pipe or a device, which has no content to remove. */
     if (output->by_path && !output->begun && ftruncate(output->fd, 0))
         errno = 0;
     output->begun = true;

@@ -13,11 +13,11 @@ struct output {
     const char *name; /* for messages */
     bool by_path;     /* opened here, not an inherited stream */
     bool created, begun;
-    bool reader_left; /* of a pipe; that is no failure. Set by output_close */
+    bool reader_left; /* the pipe's reader closed it, which is no error; set by output_close */
 };
 
-/* Opens `path`, or takes the stream `otherwise` if that is NULL. It fails before any time is spent
- * on a watch, but an existing file keeps its content until output_begin(). */
+/* Opens `path`, or the stream `otherwise` if `path` is NULL. Call it before the watch, so that a
+ * bad path fails early. An existing file is not truncated until output_begin(). */
 bool output_open(struct output *output, const char *path, int otherwise, struct error *error);
 FILE *output_begin(struct output *output);
 /* Waits for all to be written. Removes a file that was created and never begun. */

@@ -4,18 +4,19 @@
 
 #include <math.h>
 
-/* The cost is only an estimate, so aim this far below the budget. */
+/* The cost is only an estimate, so aim for this fraction of the budget. */
 #define BUDGET_FRACTION 0.85
-/* However tight the budget, the figures stay alive. */
+/* Sample at least this often, however small the budget. */
 #define MAX_PERIOD (10 * SECOND)
 
 enum {
     /* The period follows the mean cost of this many samples. If it followed the last one, a sample
      * that caught many threads awake would stand for more time than one that did not. */
     SMOOTHING = 24,
-    /* The first samples pay for starting up, once. */
+    /* The first samples include one-time startup costs, and are not counted. */
     STARTUP_SAMPLES = 3,
-    /* Until there are this many, the rest count as free, so that no dear one decides alone. */
+    /* With fewer samples than this, the missing ones count as zero, so that one expensive sample
+     * cannot set the rate alone. */
     MIN_COUNTED = 4,
 };
 
@@ -33,9 +34,9 @@ static double random_fraction(struct pacer *pacer)
     return (double)(pacer->random >> 11) * 0x1p-53;
 }
 
-/* The time to the next sample, from half a period to one and a half. It falls anywhere within a
- * period, so that no workload can stay in step. But each part of the period has its turn before
- * any has a second, or luck would decide what is seen of a workload that repeats at that rate. */
+/* The time to the next sample, from half a period to one and a half. The phase is random, so that a
+ * periodic workload cannot stay in step with the sampler. It is also stratified: each of the
+ * period's parts is sampled once before any is sampled again, which lowers the variance. */
 static nanos random_interval(struct pacer *pacer)
 {
     size_t left = PACER_PARTS - pacer->samples % PACER_PARTS;

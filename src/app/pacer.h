@@ -13,11 +13,12 @@ struct pacer {
     nanos due;
 
     nanos cpu;
-    double cost; /* of a sample and all that goes with it, smoothed */
+    double cost; /* CPU time per sample, with all related work; a moving average */
     unsigned samples;
     uint64_t random;
-    double phase;               /* of the last sample within a period, from 0 to 1 */
-    uint8_t parts[PACER_PARTS]; /* of a period; the first few are still to be sampled */
+    double phase; /* of the last sample within a period, from 0 to 1 */
+    uint8_t
+        parts[PACER_PARTS]; /* a shuffle of a period's parts; those not yet sampled come first */
 };
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed);

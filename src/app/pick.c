@@ -3,7 +3,7 @@
 #include "display.h"
 #include "threadtop/analysis/classify.h"
 
-/* CPU use takes two listings, so the second comes soon. */
+/* CPU use is the difference between two listings, so the second one is taken early. */
 #define FIRST_INTERVAL (300 * MILLISECOND)
 #define INTERVAL (2 * SECOND)
 

@@ -6,7 +6,7 @@
 #include "threadtop/os/process_list.h"
 #include "threadtop/ui/ui.h"
 
-/* It keeps the user's place, filter and order from one choice to the next. All zeros at first. */
+/* Keeps the selection, filter and sort order from one choice to the next. All zeros at first. */
 struct picker {
     struct ui *ui;
     struct history *history;

@@ -13,7 +13,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* Somebody is watching at the other end of a pipe. Each flush costs a little compression. */
+/* A pipe is flushed more often, since its reader shows it live. Each flush costs a little
+ * compression. */
 #define FILE_FLUSH (700 * MILLISECOND)
 #define PIPE_FLUSH (200 * MILLISECOND)
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LINES_PER_CALL = 4096 }; /* so that a signal is not kept waiting */
+enum { LINES_PER_CALL = 4096 }; /* bounds the delay before a signal is handled */
 
 struct replay {
     struct source source;
@@ -19,7 +19,7 @@ struct replay {
     const char *name;
     nanos from, to;
     size_t line;
-    nanos last_sample_time; /* the time of the last sample that was given out */
+    nanos last_sample_time; /* of the last sample that was returned */
     bool has_end, has_sample;
 };
 

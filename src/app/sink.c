@@ -39,7 +39,8 @@ static ssize_t write_some(int fd, const char *data, size_t len)
             return written;
         if (errno != EAGAIN && errno != EINTR)
             return -errno;
-        /* Another process that shares the descriptor may have made it non-blocking. */
+        /* The descriptor may be non-blocking: the debug log's is, and another process that shares
+         * an inherited one can make it so. */
         poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
     }
 }

@@ -4,12 +4,12 @@
 
 #include "events.h"
 
-/* An output whose backlog passes this is given up. */
+/* Callers stop writing to an output whose backlog passes this. */
 enum { MAX_BACKLOG_MB = 32, MAX_BACKLOG = MAX_BACKLOG_MB << 20 };
 
 struct sink;
 
-/* Takes over the descriptor. The thread starts with the first write. */
+/* The sink owns the descriptor. Its thread starts with the first write. */
 struct sink *sink_new(int fd);
 /* Queues a copy. After a failure it discards the data. */
 void sink_write(struct sink *sink, const void *data, size_t len);
@@ -21,9 +21,8 @@ int sink_failure(struct sink *sink);
 /* Waits until the backlog is empty, an event comes or the deadline passes. Returns the HAPPENED
  * flags. */
 unsigned sink_wait(struct sink *sink, struct events *events, nanos deadline);
-/* Waits until all is written, and frees the sink. Once threadtop has been reported to stop, it
- * gives up on a descriptor that takes nothing for two seconds. Returns 0 or an errno: ETIME for
- * that. */
+/* Waits until all is written, and frees the sink. Returns 0 or an errno. Once threadtop has been
+ * told to stop, it gives up with ETIME if the descriptor accepts nothing for two seconds. */
 int sink_close(struct sink *sink, struct events *events);
 
 /* Sets the message for an errno from these functions, and returns false. */

@@ -5,19 +5,17 @@
 #include "options.h"
 
 struct source {
-    /* The next sample, or NULL if none is ready. `last` asks for a closing one at once. A source
-     * that has no more sets `ended`, and also `failed` and the error if that is not as it should.
-     */
+    /* The next sample, or NULL if none is ready. `last` asks for a final sample at once. At its end
+     * a source sets `ended`; if that is due to an error, it also sets `failed` and `error`. */
     const struct sample *(*next)(struct source *source, bool last, struct error *error);
     void (*free)(struct source *source);
     nanos due; /* call `next` at this time on the monotonic clock ... */
     int fd;    /* ... or when this is readable; may be -1 */
-    /* The share that has been read, for a recording that is all there; else the function is NULL.
-     */
+    /* The fraction that has been read. NULL unless the source is a recording in a regular file. */
     double (*progress)(const struct source *source);
     bool ended, failed;
-    bool cut_short;     /* it is a recording that stops short, or is damaged after a sample */
-    struct error cause; /* of that, and where */
+    bool cut_short;     /* the recording is truncated, or is damaged after its first sample */
+    struct error cause; /* why and where it was cut short */
 };
 
 /* Watches the processes with these ids, or else the command. */

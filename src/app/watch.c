@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Progress shows once a wait is long enough to wonder about. */
+/* A watch that ends sooner than this shows no progress line. */
 #define PROGRESS_AFTER (500 * MILLISECOND)
 #define PROGRESS_STEP (250 * MILLISECOND)
 
@@ -14,7 +14,7 @@ enum { PROGRESS_WIDTH = 60 };
 bool watch_check_recorder(struct watch *watch)
 {
     const struct recorder *recorder = watch->recorder;
-    /* That is how `--record - | threadtop --replay -` ends. */
+    /* EPIPE is the normal end of `--record - | threadtop --replay -`. */
     bool reader_left = recorder->failure == EPIPE && watch->options->mode == MODE_QUIET;
     if (!recorder->failure || reader_left || watch->recording_lost)
         return false;
@@ -69,7 +69,8 @@ unsigned watch_wait(struct watch *watch, nanos deadline)
     if (!source->ended && source->due < deadline)
         deadline = source->due;
     unsigned happened = events_wait(watch->events, deadline, source->ended ? -1 : source->fd);
-    /* The time until the next sample would count as time in which the command did nothing. */
+    /* Keep HAPPENED_CHILD only if the command has ended. The caller then samples at once, or the
+     * time until the next sample would be added to the command's. */
     const struct command *command = watch->events->command;
     if (happened & HAPPENED_CHILD && (!command->pid || !command_has_ended(command)))
         happened &= ~(unsigned)HAPPENED_CHILD;
@@ -84,7 +85,7 @@ bool watch_advance(struct watch *watch)
         backed_up ? sink_wait(sink, watch->events, NEVER) : watch_wait(watch, NEVER);
     if (!backed_up || happened & HAPPENED_STOP)
         watch_step(watch, happened & (HAPPENED_STOP | HAPPENED_CHILD));
-    /* The cause is reported when the output is closed. */
+    /* The error is reported when the output is closed. */
     watch->source->ended |= sink && sink_failure(sink);
     watch->source->ended |= watch->trace_lost && (!watch->recorder->sink || watch->recording_lost);
     return !(happened & HAPPENED_STOP);
@@ -113,7 +114,7 @@ static void show_progress(const struct watch *watch)
 
 bool watch_to_end(struct watch *watch)
 {
-    /* It would be mixed up with a command's output, or with a trace. */
+    /* No progress line where it would be mixed with a command's output, or with a trace. */
     const struct options *options = watch->options;
     bool wanted = watch->messages->file && isatty(STDERR_FILENO) && !options->command &&
                   options->mode != MODE_QUIET && !(watch->tracer && isatty(watch->output->fd));

@@ -1,4 +1,4 @@
-/* One watch from start to end: feeds a source's samples to a model, and shows the result. */
+/* One watch from start to end: feeds a source's samples to a history, and shows the result. */
 #pragma once
 
 #include "debug_log.h"
@@ -28,24 +28,25 @@ struct watch {
     struct error recording_error;
 };
 
-/* Past this backlog of output, a replay waits and -b puts its next refresh off. */
+/* Past this backlog of output, a replay waits and -b delays its next refresh. */
 enum { OUTPUT_BACKLOG = 1 << 20 };
 
 /* Sets `recording_lost` and its error if the recorder has failed. Returns whether that is new. */
 bool watch_check_recorder(struct watch *watch);
 
-/* Feeds the model one sample, if one is ready; returns whether it did. */
+/* Feeds the history one sample, if one is ready; returns whether it did. */
 bool watch_step(struct watch *watch, bool last);
 /* Waits for the next sample or event. Returns the HAPPENED flags. */
 unsigned watch_wait(struct watch *watch, nanos deadline);
 
 /* Takes one step, waiting for it if need be. Returns false if a signal has ended the source. */
 bool watch_advance(struct watch *watch);
-/* The same until the first sample has come, or the source has ended. */
+/* Advances until the first sample has come, or the source has ended. */
 void watch_to_first_sample(struct watch *watch);
-/* The same until the source ends, with progress on a terminal. */
+/* Advances until the source ends, and shows progress on a terminal. Returns as watch_advance
+ * does. */
 bool watch_to_end(struct watch *watch);
 
-/* Each runs until the source ends or the user has had enough. */
+/* Each runs until the watch is complete or the user stops it. */
 enum outcome watch_on_screen(struct watch *watch);
 void watch_in_text(struct watch *watch);

@@ -4,7 +4,7 @@
 /* A recording that comes faster than it was made is drawn no more often than this. */
 #define CATCH_UP_INTERVAL (100 * MILLISECOND)
 
-/* A link counts as stalled once it has been silent for this long, plus two sampling periods. */
+/* A streamed recording counts as stalled after this much silence, plus two sampling periods. */
 #define STALLED_AFTER (1500 * MILLISECOND)
 
 static bool take_samples(struct watch *watch, bool last)
@@ -17,12 +17,13 @@ static bool take_samples(struct watch *watch, bool last)
     return fed;
 }
 
+/* Whether the source is a recording that arrives through a pipe or a socket. */
 static bool is_streamed(const struct watch *watch)
 {
     return watch->options->replay && !watch->source->progress;
 }
 
-/* Whole seconds since the last sample came, if the link has stalled; else 0. */
+/* Whole seconds since the last sample came, if the stream has stalled; else 0. */
 static int stalled_seconds(const struct watch *watch, nanos fed_at)
 {
     nanos silence = clock_now() - fed_at;
@@ -87,7 +88,7 @@ enum outcome watch_on_screen(struct watch *watch)
     bool whole_recording = watch->source->progress;
     if (whole_recording && !watch_to_end(watch))
         return OUTCOME_QUIT;
-    /* Until then the terminal is left alone: ssh may be prompt_kind for a passphrase. */
+    /* Leave the terminal alone until the first sample: ssh may be asking for a passphrase. */
     if (is_streamed(watch))
         watch_to_first_sample(watch);
     if (watch->failed || !events_open_terminal(watch->events, !options->no_color,

@@ -2,7 +2,7 @@
 #include "threadtop/report/trace.h"
 #include "watch.h"
 
-/* Takes over `before`, and returns the summary that it printed. */
+/* Prints a range and returns its summary. Consumes `before`, the previous summary. */
 static struct summary *print(struct watch *watch, struct range range, struct summary *before)
 {
     const struct options *options = watch->options;

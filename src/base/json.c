@@ -7,7 +7,8 @@
 
 enum { FIGURE_SCALE = 10000, DIGITS = 14, UTF8_MAX = 4 };
 
-/* Of the character at `text`, or 0. Jansson is the judge: the C library would need a locale. */
+/* The length of the UTF-8 character at `text`, or 0 if it is malformed. It asks Jansson, because
+ * the C library's decoder depends on the locale. */
 static size_t valid_length(const char *text)
 {
     for (size_t len = 1; len <= UTF8_MAX && text[len - 1]; len++) {

@@ -72,7 +72,7 @@ void map_remove(struct map *map, uint64_t key)
         return;
     size_t mask = map->cap - 1;
     size_t hole = (size_t)(slot_of(map, key) - map->slots);
-    /* Close the gap, or the keys that probed past this slot would be lost. */
+    /* Shift later entries back into the freed slot, or linear probing would not find them. */
     for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
         if (((at - home_of(map, map->slots[at].key)) & mask) >= ((at - hole) & mask)) {
             map->slots[hole] = map->slots[at];
@@ -110,7 +110,7 @@ size_t indexes_find(struct indexes *indexes, uint64_t key, size_t next)
     uintptr_t number = (uintptr_t)map_get(&indexes->map, key);
     if (number)
         return number - 1;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds the place itself, plus one */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the stored value is the index plus one */
     map_put(&indexes->map, key, (void *)(next + 1));
     return next;
 }

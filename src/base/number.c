@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define LARGEST 1e8 /* as seconds, three years */
+#define LARGEST 1e8 /* about three years, in seconds */
 
 enum { MAX_TEXT = 64 };
 
@@ -81,7 +81,7 @@ bool number_seconds(const char *text, double *seconds)
     if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
         return false;
     *seconds = 0;
-    /* A bare number is a clock time of one part. */
+    /* parse_clock also handles a bare number of seconds. */
     bool has_units = text[strspn(text, DIGITS ".,: ")];
     return (has_units ? parse_units(text, seconds) : parse_clock(copy, seconds)) &&
            *seconds <= LARGEST;

@@ -47,7 +47,7 @@ static void put_range(struct page *page, style text_style, const char *text, con
     }
 }
 
-/* The same, but with a mark in place of what does not fit. */
+/* Puts the text. If it would pass column `edge`, truncates it and marks the cut. */
 static void put_with_ellipsis(struct page *page, style text_style, const char *text, int edge)
 {
     edge = edge < page->width ? edge : page->width;
@@ -117,7 +117,8 @@ void page_newline(struct page *page)
     page->column = 0;
 }
 
-/* Where a line of `room` columns ends: at a space if there is one, and never before it begins. */
+/* Where to end a line of `room` columns: at a space if there is one, and always after at least one
+ * character. */
 static const char *find_break(const char *text, int room, bool ascii)
 {
     const char *space = NULL;
@@ -149,7 +150,7 @@ void page_wrap(struct page *page, style text_style, const char *text, int lines)
     page_newline(page);
 }
 
-/* Anything above nothing shows. */
+/* Scales a share to `steps`. A share of 0.5% or more gets at least one step. */
 static int steps_of(double share, int steps)
 {
     const double visible = 0.005;

@@ -12,7 +12,7 @@ bool text_init(void)
     setlocale(LC_CTYPE, "");
     if (strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
         return true;
-    setlocale(LC_CTYPE, "C"); /* which stays on a host with no locales */
+    setlocale(LC_CTYPE, "C"); /* the fallback, on a host with no UTF-8 locale */
     setlocale(LC_CTYPE, "C.UTF-8");
     return false;
 }

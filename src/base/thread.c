@@ -9,7 +9,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument
 {
     sigset_t others, before;
     sigfillset(&others);
-    /* A fault that is blocked kills the process without its handler. */
+    /* If a fault's signal is blocked, the kernel kills the process without running the handler. */
     sigdelset(&others, SIGBUS);
     sigdelset(&others, SIGSEGV);
     sigdelset(&others, SIGILL);
@@ -20,8 +20,8 @@ int thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument
     return failure;
 }
 
-/* From Linux 6.12, a thread with a short slice goes before those with the usual one. Older kernels
- * ignore the request. */
+/* From Linux 6.12, a waking thread with a short slice can preempt threads with the default slice.
+ * Older kernels ignore the request. */
 void thread_request_short_slice(void)
 {
     enum { SHORT_SLICE_NS = 500000 };

@@ -1,6 +1,6 @@
-/* What the static build has in place of things that need shared libraries. A static C library that
- * loads another distribution's name service modules crashes, and there is no static libsystemd. The
- * linker's --wrap sends the libraries' calls here. */
+/* Replacements, in the static build, for functions that need shared libraries. A static C library
+ * crashes if it loads another distribution's NSS modules, and there is no static libsystemd. The
+ * linker's --wrap redirects the libraries' calls here. */
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>

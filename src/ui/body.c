@@ -88,7 +88,7 @@ static void clamp_top(const struct body *body, struct position *position)
                                                  : position->top;
 }
 
-/* The nearest item that can be selected, looking down first; `len` if there is none. */
+/* The nearest selectable item, searching down first; `items.len` if there is none. */
 static size_t nearest(const struct body *body, size_t index)
 {
     for (size_t i = index; i < body->items.len; i++)
@@ -168,7 +168,7 @@ static void step(const struct body *body, struct position *position, bool down)
             position->top--;
         clamp_top(body, position);
     }
-    /* A selection that has scrolled out of sight gives way to the first item that comes into it. */
+    /* If the selection has scrolled off the screen, select the item that has scrolled in. */
     if (!is_visible(position, position->index) && !is_visible(position, next))
         next = down ? position->top + position->room - 1 : position->top;
     if (next < body->items.len && body->items.at[next].key && is_visible(position, next))

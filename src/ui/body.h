@@ -1,5 +1,5 @@
-/* The scrolling part of a screen: a list of lines, some of which can be selected. A view lists
- * them all, but table rows are drawn only when they are in sight. */
+/* The scrolling part of a screen: a list of lines, some of which can be selected. A view adds all
+ * of them, but table rows are formatted only when they are visible. */
 #pragma once
 
 #include "threadtop/report/table.h"
@@ -12,7 +12,7 @@ struct item {
     enum view_id opens; /* on Enter, with the key as its subject; may be VIEW_NONE */
     const void *row;
     const void *context;
-    /* NULL for line number `line` of the body's text */
+    /* If NULL, the item is line number `line` of the body's text. */
     void (*draw)(const struct canvas *canvas, const struct item *item);
     size_t line;
 };
@@ -20,14 +20,15 @@ struct item {
 struct body {
     struct page text;
     VEC(struct item) items;
-    size_t lines_taken;           /* of `text`, into `items` */
+    size_t lines_taken;           /* how many lines of `text` are in `items` */
     size_t pinned;                /* the first items, which do not scroll */
     const struct layout *heading; /* of the last pinned item, if that is a table's heading */
 };
 
-/* Where the user is in a body. It outlasts the body, which is made anew for each frame. */
+/* The selection and scroll offset. They are kept outside the body, which is rebuilt for each
+ * frame. */
 struct position {
-    uint64_t selected; /* 0 until the user moves: the first item, whichever that is */
+    uint64_t selected; /* the item's key; 0 until the user moves, which means the first item */
     size_t index, top;
     size_t room; /* scrolling lines in the last frame */
 };
@@ -35,20 +36,21 @@ struct position {
 void body_reset(struct body *body, int width, bool ascii);
 void body_free(struct body *body);
 
-/* Each first adds the lines that have been finished on `text`. */
+/* body_add appends an item, and body_pin keeps all items so far from scrolling. Both first append
+ * the lines that have been finished on `text`. */
 void body_add(struct body *body, struct item item);
 void body_pin(struct body *body);
 /* Make the last finished line of `text` selectable, or an earlier one of the same paragraph. */
 void body_link(struct body *body, uint64_t key, enum view_id opens, const void *row);
 void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id opens,
                     const void *row);
-/* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, all down to
- * the heading stays in place. */
+/* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, the heading
+ * and everything above it do not scroll. */
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,
                 row_list *rows, const struct layout_options *layout_options, struct order order,
                 enum view_id opens, bool pin);
 
-/* Finds the selection again in a new body, with `height` lines to show it in. */
+/* Finds the selected item in a rebuilt body, and fits the scroll offset to `height` lines. */
 void body_restore_position(struct body *body, struct position *position, size_t height);
 void body_draw(const struct body *body, const struct position *position,
                const struct canvas *canvas, size_t height);

@@ -58,7 +58,8 @@ void keyboard_fetch(const struct keyboard *keyboard)
     for (ssize_t len; keyboard->relay >= 0 && (len = read(keyboard->tty, keys, sizeof keys)) > 0;) {
         if (write(keyboard->relay, keys, (size_t)len) != len)
             return;
-        /* ncurses would wait for the rest on the pipe, where it cannot arrive meanwhile. */
+        /* Wait here for the rest of an escape sequence. ncurses would wait on the pipe, which only
+         * this function fills. */
         if (ends_within_sequence(keys, (size_t)len))
             poll(NULL, 0, ESCAPE_DELAY_MS);
     }

@@ -10,19 +10,19 @@
 #include <stdio.h>
 
 struct keyboard {
-    int tty;    /* hangs up with the terminal */
+    int tty;    /* reports POLLHUP when the terminal is gone */
     FILE *file; /* for ncurses */
     int relay;  /* the write end of `file` if the terminal is shared, else -1 */
 };
 
 enum { ESCAPE_DELAY_MS = 25 }; /* the longest pause within one escape sequence */
 
-/* With `shared`, SIGIO must be blocked. False, with errno set, on failure; close it either way.
- */
+/* With `shared`, SIGIO must be blocked. Returns false and sets errno on failure. Call
+ * keyboard_close in either case. */
 bool keyboard_open(struct keyboard *keyboard, bool shared);
 void keyboard_close(struct keyboard *keyboard);
 
-/* Adjusts the terminal's modes, once it is in cbreak mode. */
+/* Sets VMIN on a shared terminal. Call it after entering cbreak mode. */
 void keyboard_set_modes(const struct keyboard *keyboard);
 /* Makes what has been typed readable from `file`. */
 void keyboard_fetch(const struct keyboard *keyboard);

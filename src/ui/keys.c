@@ -142,7 +142,7 @@ static const struct binding {
     void (*act)(struct ui *ui, int key);                 /* NULL quits */
     const char *label, *help;                            /* NULL keeps it out of the help */
     const char *bar;                                     /* NULL keeps it off the key bar */
-    enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK } where; /* the bar shows it */
+    enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK } where; /* when the key bar shows it */
     bool needs_target; /* disabled in the picker, which has no states, views or time */
 } bindings[] = {
     {{'h', '?', INPUT_F(1)}, toggle_help, "h ? F1", "this help", "F1 Help"},
@@ -242,7 +242,7 @@ static void handle_prompt_key(struct ui *ui, int key)
         ui->prompt_kind = PROMPT_NONE;
 }
 
-/* Returns the key that the click stands for, or 0. */
+/* Handles a click. Returns the key that it is equivalent to, or 0. */
 static int click(struct ui *ui, struct input input)
 {
     VEC_EACH (button, ui->buttons)
@@ -286,7 +286,8 @@ enum outcome ui_input(struct ui *ui, struct input input)
     return key == CONTROL_L ? OUTCOME_REDRAW : OUTCOME_STAY;
 }
 
-/* "F1 Help" shows as a bold F1 and a plain Help. Room for `reserved` columns is left over. */
+/* Draws "F1 Help" as a bold F1 and a plain Help, unless fewer than `reserved` columns would
+ * remain. */
 static void put_hint(struct ui *ui, const char *hint, int len, int key, int reserved)
 {
     struct page *page = &ui->page;

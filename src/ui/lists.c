@@ -13,7 +13,7 @@ static void build_threads(struct ui *ui, const struct canvas *canvas, const stru
     ui_explain_empty(ui, "No threads.");
 }
 
-/* What a narrow table has no room for. */
+/* The footer repeats these because a narrow table leaves their columns out. */
 static void put_wait(const struct canvas *canvas, const struct wait_row *wait)
 {
     if (wait->wchan)

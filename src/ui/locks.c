@@ -45,7 +45,7 @@ const struct view locks_view = {
     .footer_lines = 2,
 };
 
-/* A waiter that is not the holder too, if there is one. */
+/* The name of a waiter, preferring one that is not also the main holder. */
 static const char *name_waiter(const struct lock_row *lock)
 {
     VEC_EACH (row, lock->threads)

@@ -28,7 +28,8 @@ static void send_frame(struct nonblocking_tty *tty)
 {
     if (tty->sent == tty->size)
         return;
-    /* The flag is shared with the user's shell, so it is set for no longer than this. */
+    /* O_NONBLOCK also affects the user's shell, which shares the open file, so set it only
+     * briefly. */
     int flags = fcntl(STDOUT_FILENO, F_GETFL);
     fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
     while (tty->sent < tty->size) {
@@ -62,7 +63,7 @@ bool nonblocking_tty_send(struct nonblocking_tty *tty)
 
 void nonblocking_tty_discard(struct nonblocking_tty *tty)
 {
-    /* Only the pair undoes a Ctrl-S. */
+    /* TCOON alone does not undo a Ctrl-S; it restarts only output that TCOOFF has stopped. */
     tcflow(STDOUT_FILENO, TCOOFF);
     tcflow(STDOUT_FILENO, TCOON);
     if (!nonblocking_tty_send(tty))

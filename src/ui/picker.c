@@ -23,7 +23,7 @@ static const char *name(const void *data, struct arena *scratch)
     return ((const struct picker_row *)data)->name;
 }
 
-/* The names are those that the sorting keys look for. */
+/* The ids "tid" and "running" are those that the keys N and P sort by. */
 static const struct column columns[] = {
     {"tid", "PID", "process id", 0, .fit = true, .ascending = true, .argument = PID,
      .number = figure},
@@ -49,7 +49,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     if (*ui->filter)
         page_printf(canvas->page, BOLD, "  /%s", ui->filter);
     page_newline(canvas->page);
-    /* Where the chosen column ties, the most threads go first. */
+    /* The sort is stable, so ties in the chosen column stay in order of thread count. */
     table_sort(&ui->rows, (struct order){table_column(&table, "threads")}, &ui->scratch);
     body_table(&ui->body, canvas, &table, &ui->rows, &(struct layout_options){0}, screen->order,
                VIEW_NONE, true);

@@ -7,7 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Smaller branches are left out: this share of the time that is not idle, or of one thread. */
+/* Branches below this share of the non-idle time (or of one thread, if that is more) are left
+ * out. */
 #define MIN_SHARE 0.005
 
 enum { MAX_PATH = MAX_STACK_DEPTH + 2, LINES_PER_RUN = 4, LISTED_STACKS = 20 };
@@ -34,7 +35,7 @@ static const struct {
 } modes[] = {{"all states", is_any}, {"on a CPU", is_running}, {"held up", is_held_up}};
 
 struct node {
-    uint64_t key; /* of the path to it */
+    uint64_t key; /* a hash of the path from the root */
     const char *name;
     double threads, busy; /* `busy` is the part that is not idle */
     style text_style;     /* of its largest stack */
@@ -63,7 +64,8 @@ static bool is_shown(const void *subject, const struct thread_row *row,
     return modes[ui->stack_mode].includes(stack_time);
 }
 
-/* The names from the root of the tree on. Library frames at either end would be on every path. */
+/* Fills `path` with the names from the tree's root on, and returns their number. Library frames at
+ * both ends of the stack are dropped, since nearly every path would have them. */
 static size_t path_of(const struct ui *ui, const struct stack_time *stack_time, struct arena *arena,
                       const char **path)
 {
@@ -116,7 +118,8 @@ struct branch {
 };
 typedef VEC(struct branch) branch_list;
 
-/* The one to draw first goes last. */
+/* Ascending, because branches are popped from the end of the list and the largest is drawn
+ * first. */
 static int compare_branches(const void *left, const void *right)
 {
     const struct node *a = ((const struct branch *)left)->node,
@@ -136,7 +139,7 @@ static void push_children(branch_list *todo, const struct node *node, int depth,
         qsort(todo->at + first, todo->len - first, sizeof *todo->at, compare_branches);
 }
 
-/* The child that has all of a node's time, as far as shows; or NULL. */
+/* The child that has all of a node's time, apart from branches too small to show; or NULL. */
 static const struct node *sole_child(const struct node *node, double min)
 {
     for (const struct node *child = node->children; child; child = child->sibling)

@@ -1,4 +1,4 @@
-/* The inside of the interactive view, for the files of src/ui alone. */
+/* The state that all views share. */
 #pragma once
 
 #include "body.h"
@@ -7,14 +7,14 @@
 
 struct ui;
 
-/* A view, and the user's place in it. */
+/* An open view, with its selection, sort order and scroll position. */
 struct screen {
     enum view_id id;
     const struct view *view;
-    uint64_t subject; /* the key of the row that a detail is about */
+    uint64_t subject; /* in a detail view, the key of the row that it shows */
     struct position position;
     struct order order;
-    int shift;
+    int shift; /* table columns scrolled off to the left */
 };
 
 struct view {
@@ -25,31 +25,31 @@ struct view {
     /* Draws `footer_lines` lines under the body. `selected` may be NULL. */
     void (*footer)(struct ui *ui, const struct canvas *canvas, const struct item *selected);
     size_t footer_lines;
-    /* Takes a key before the common ones; returns whether it did. May be NULL. */
+    /* Handles a key before the common bindings, and returns whether it did. May be NULL. */
     bool (*input)(struct ui *ui, int key);
     /* The thread whose kernel stack the screen shows, or NULL. The function may be NULL too. */
     const struct thread_row *(*kernel_stack_thread)(const struct ui *ui,
                                                     const struct screen *screen);
-    const char *keys;  /* its own, for the key bar */
-    const char *help;  /* on those */
-    bool no_header;    /* it needs no header */
-    bool has_findings; /* so the header need not */
+    const char *keys;  /* hints for the key bar, separated by '|' */
+    const char *help;  /* one line on those keys, for the help view */
+    bool no_header;    /* it takes the whole screen */
+    bool has_findings; /* it lists the findings, so the header leaves them out */
 };
 
 enum { TABS = 6, MAX_DEPTH = 16 };
 extern const enum view_id tab_views[TABS];
 
-/* A stretch of the screen where a click stands for a key. */
+/* Part of a screen line, where a click is the same as pressing `key`. */
 struct button {
     int y, left, right, key;
 };
 
 struct timeline {
     size_t zoom;
-    nanos end; /* of what is in sight */
+    nanos end; /* of the visible range */
     int cells;
-    bool zoomed, scrolled;   /* by the user */
-    struct summary *summary; /* of what is in sight */
+    bool zoomed, scrolled;   /* by the user, which turns the automatic choice off */
+    struct summary *summary; /* of the visible range */
 };
 
 /* From ui_set_kernel_stack, until the next page has been composed. */
@@ -65,8 +65,8 @@ struct ui {
     struct summary *summary;
     nanos refreshed_at;
     nanos window;      /* 0 for the last refresh, NEVER for since the start */
-    nanos moment;      /* that is shown; NEVER to follow the present */
-    nanos cursor_step; /* the last one; the shortest window covers it */
+    nanos moment;      /* the end of the window; NEVER to follow the present */
+    nanos cursor_step; /* the cursor's last step; the shortest window is at least as long */
     bool window_chosen;
     bool ended, composed;
     int stalled_seconds;
@@ -92,10 +92,14 @@ struct ui {
     size_t body_y, body_height;
 };
 
+/* The screen on top: the last detail that was opened, or else the current tab. */
 struct screen *ui_screen(struct ui *ui);
 struct screen ui_new_screen(const struct ui *ui, enum view_id id, uint64_t subject);
+/* Opens a detail on top. Past MAX_DEPTH, the oldest one is dropped. */
 void ui_open(struct ui *ui, enum view_id id, uint64_t subject);
-/* Works the figures out again, after a change to the window or the moment. */
+/* Recomputes the summary, after a change to the window or the moment. */
 void ui_summarize(struct ui *ui);
+/* The window until the user chooses one. */
 nanos ui_first_window(const struct ui *ui);
+/* Makes the page's current line a button, from column `left` to the current column. */
 void ui_add_button(struct ui *ui, int left, int key);

@@ -24,12 +24,13 @@ struct terminal {
     struct keyboard keyboard;
     struct nonblocking_tty output;
     attr_t hues[HUES], dim;
-    VEC(uint64_t) lines; /* a hash of each that ncurses holds; none if all are to be drawn */
+    VEC(uint64_t) lines; /* a hash of each line on screen; empty to force a full redraw */
 };
 
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGILL, SIGFPE};
 
-/* What undoes the screen. A signal handler can be handed nothing, and cannot call ncurses. */
+/* The modes and escape codes that restore the terminal after a crash. They are global and prepared
+ * in advance, because a signal handler takes no argument and cannot call ncurses. */
 static struct {
     struct termios modes;
     char codes[256];
@@ -70,8 +71,9 @@ bool terminal_usable(void)
 
 static void choose_colors(struct terminal *terminal)
 {
-    /* Of 256, middle tones, which show on both black and white. Of 8, not blue or yellow, which are
-     * each lost on one of them. The background is always the user's own. */
+    /* With 256 colours, use middle tones, which are readable on both black and white. With 8, avoid
+     * blue and yellow, which are each unreadable on one of them. The background is never
+     * changed. */
     static const struct {
         short of_256, of_8;
     } colors[HUES + 1] = {
@@ -104,7 +106,7 @@ struct terminal *terminal_open(bool color, bool shared, struct error *error)
         keyboard_close(&keyboard);
         return NULL;
     }
-    /* A host often lacks the entry for a newer terminal, and those all understand xterm's. */
+    /* A host often has no terminfo entry for a newer terminal. Those all accept xterm's codes. */
     const char *const names[] = {getenv("TERM"), "xterm-256color", "xterm", "vt100"};
     struct termios modes = {0};
     tcgetattr(STDOUT_FILENO, &modes);
@@ -191,7 +193,8 @@ static int special_key(wint_t code)
     return code > KEY_F0 && code <= KEY_F(FUNCTION_KEYS) ? INPUT_F((int)(code - KEY_F0)) : 0;
 }
 
-/* After an Esc. The rest of a sequence that terminfo does not list must not be taken for keys. */
+/* Called after an Esc. Consumes an escape sequence that terminfo does not list, so that its bytes
+ * are not taken for keys. */
 static int read_escaped(void)
 {
     wint_t code = 0;
@@ -249,7 +252,8 @@ bool terminal_ready(struct terminal *terminal)
     return nonblocking_tty_send(&terminal->output);
 }
 
-/* Most lines stay as they were, and ncurses takes far longer than a hash to find that out. */
+/* Skips a line whose hash is unchanged, which is much cheaper than ncurses' own comparison. Returns
+ * whether the line changed. */
 static bool put_line(struct terminal *terminal, const struct page *page, size_t line)
 {
     bool blank = line >= page->line_ends.len;
@@ -284,7 +288,7 @@ bool terminal_show(struct terminal *terminal, const struct page *page)
     if (!changed)
         return true;
     wnoutrefresh(stdscr);
-    /* Coming back from the shell, ncurses has to set the modes of the real terminal. */
+    /* After a suspend, doupdate restores the terminal's modes, so it needs the real terminal. */
     if (isendwin())
         doupdate();
     else
@@ -305,5 +309,5 @@ void terminal_resync(struct terminal *terminal)
         resize_term(size.ws_row, size.ws_col);
     terminal->lines.len = 0;
     clearok(curscr, TRUE);
-    wnoutrefresh(stdscr); /* or reading a key would draw it */
+    wnoutrefresh(stdscr); /* otherwise get_wch would refresh, with a blocking write */
 }

@@ -1,4 +1,4 @@
-/* The Timeline view, and moving about in time. */
+/* The Timeline view, and the time cursor. */
 #include "timeline.h"
 
 #include "threadtop/report/format.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define CURSOR_STEP (500 * MILLISECOND)
-/* Left to itself, a live timeline zooms out this far and then scrolls. */
+/* Until the user zooms, a live timeline zooms out to this step and then scrolls. */
 #define WIDEST_LIVE_STEP SECOND
 
 enum { LABEL_WIDTH = 16, GRAPH_LINES = 3, TICK_CELLS = 10, SCROLL_PARTS = 4 };
@@ -22,7 +22,7 @@ static nanos step_at(size_t zoom)
     return steps_in_slots[zoom] * SLOT;
 }
 
-/* Settles what is in sight. The cursor is kept there unless the user has scrolled. */
+/* Sets the zoom and the visible range. The cursor is kept in it unless the user has scrolled. */
 static void choose_visible_range(struct ui *ui, int width)
 {
     struct timeline *timeline = &ui->timeline;
@@ -140,7 +140,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     timeline->summary =
         summary_new(ui->history, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
     rows_of_threads(timeline->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
-    /* In the order of their birth, which time does not change; but the idle go last. */
+    /* In order of creation, so that rows do not move between frames; idle threads come last. */
     for (int idle = 0; idle < 2; idle++) {
         VEC_EACH (entry, ui->rows) {
             const struct thread_row *row = *entry;
@@ -186,7 +186,7 @@ void timeline_step(struct ui *ui, int key)
     nanos now = history_now(ui->history);
     nanos step = tab_views[ui->tab] == VIEW_TIMELINE ? step_at(ui->timeline.zoom) : CURSOR_STEP;
     nanos from = ui->summary->range.to;
-    /* A cursor means a moment, which a long window would blur. */
+    /* Switch to the shortest window: a long one would average away the moment at the cursor. */
     if (ui->moment == NEVER && key == ',' && !ui->window_chosen)
         ui->window = 0;
     nanos to = key == ',' ? (from - 1) / step * step : (from / step + 1) * step;

@@ -1,14 +1,15 @@
-/* The frame around the views, and the figures that they show. */
+/* Composes a page: the header, the current view and the key bar. */
 #include "keys.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/missing.h"
 #include "views.h"
 
-/* A window that the model's cells have made this much longer is shown with its true length. */
+/* The window is widened to whole cells of the history. If that adds this much or more, the title
+ * gives its true length. */
 #define MAX_HIDDEN_WIDENING (1500 * MILLISECOND)
 
-/* As the terminal shrinks, parts give way so that a few rows stay in sight. */
+/* The fewest lines at which each part is drawn, so that a small terminal still shows a few rows. */
 enum {
     HEIGHT_FOR_MACHINE = 30,
     HEIGHT_FOR_WRAPPING = 20,

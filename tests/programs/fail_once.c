@@ -1,5 +1,5 @@
-/* Stands in for threadtop. It commits the fault that FAULT names, unless the file MARK exists, and
- * creates that file. */
+/* A stand-in for threadtop. It triggers the fault that FAULT names and creates the file MARK,
+ * unless that file exists already. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

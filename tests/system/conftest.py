@@ -18,13 +18,13 @@ PR_SET_PTRACER, ANYONE = 0x59616d61, ctypes.c_long(-1)
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call():
-    """Runs when the test's own body has passed, before the fixtures kill what it started."""
+    """Runs after the test's body has passed, before the fixtures kill what it started."""
     crashes.check()
 
 
 @pytest.fixture(autouse=True)
 def strict(request):
-    """Notes repeated measurements, and fails on a sanitizer report that came late."""
+    """Reports repeated measurements, and fails on a sanitizer report that came late."""
     crashes.expected.clear()
     tolerance.repeats.clear()
     yield
@@ -68,7 +68,7 @@ def spawn(work):
         options = {"preexec_fn": prepare, "cwd": work, "stdin": subprocess.DEVNULL,
                    "stdout": subprocess.PIPE, "text": True, **options}
         if crashes.runs_threadtop(map(str, command[1:])):
-            options.setdefault("stderr", errors)  # where a shell tells of a crash in a pipeline
+            options.setdefault("stderr", errors)  # where a shell reports a crash in a pipeline
         process = Process(command, **options)
         started.append(process)
         if ready:

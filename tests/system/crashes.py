@@ -1,4 +1,4 @@
-"""Notices every crash and sanitizer report of threadtop, however a test has started it.
+"""Detects every crash and sanitizer report of threadtop, however a test has started it.
 
 There are three sources: the wait status of a process, what a shell or time(1) prints when its
 child is killed, and the sanitizers' log files. conftest.py calls `check` after each test.
@@ -25,7 +25,7 @@ SANITIZER_OPTIONS = f"log_path={LOGS}/report:halt_on_error=1:abort_on_error=1"
 SANITIZERS = {"ASAN_OPTIONS": f"{SANITIZER_OPTIONS}:handle_abort=1",
               "UBSAN_OPTIONS": SANITIZER_OPTIONS, "TSAN_OPTIONS": SANITIZER_OPTIONS}
 
-expected = set()  # the signals that the current test has asked for
+expected = set()  # the signals that the current test expects
 sources = []      # functions that each return (signal, description) for every death so far
 
 
@@ -68,7 +68,7 @@ def deaths_in_text(text):
 
 
 def sanitizer_reports():
-    """Removes them, so that each fails one test. A signal that was asked for is logged too."""
+    """Removes the logs, so that each fails only one test. Expected signals are logged too."""
     asked = tuple(f"Sanitizer: {signal.Signals(number).name[3:]} on unknown" for number in expected)
     reports = []
     for path in LOGS.glob("report.*"):

@@ -13,7 +13,7 @@ from support import checked, output, refreshes, run, threads_of, wait_until
 
 
 def after(seconds):
-    """A condition on refreshes: that they have covered this much time."""
+    """Returns a condition that holds once the refreshes have covered this much time."""
     lengths = []
     return lambda data: lengths.append(data["seconds"]) or sum(lengths) >= seconds
 

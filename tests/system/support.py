@@ -107,7 +107,7 @@ def kinds(data):
 
 
 def lines_of(pipe):
-    """Like iterating over it, but a writer that hangs fails the test."""
+    """Yields the pipe's lines, and fails the test if the writer hangs."""
     rest = b""
     while True:
         assert select.select([pipe], [], [], TIMEOUT)[0], "no more output came"
@@ -211,7 +211,7 @@ def build(compiler, source, target, *flags):
 
 
 def built(compiler, source, *flags):
-    """The same, but built once and kept in the build directory. Copy it before changing it."""
+    """Like `build`, but cached in the build directory. Copy the result before changing it."""
     need(compiler)
     inputs = sources_of(source) + ([] if source else [ROOT / "tests/workload/workload.h"])
     key = [ROOT, compiler, os.stat(shutil.which(compiler)).st_mtime, *flags,
@@ -256,7 +256,7 @@ def is_parked(pid):
 
 
 def parked(pid):
-    """Returns the id, once all its threads are asleep."""
+    """Waits until all the process's threads are asleep, and returns its id."""
     wait_until(lambda: is_parked(pid), "its threads' sleep")
     return pid
 
@@ -302,7 +302,7 @@ class Screen:
         line = command if isinstance(command, str) else shlex.join(map(str, command))
         settings = " ".join(shlex.quote(f"{key}={value}") for key, value
                             in crashes.logging_env({"TERM": ENV["TERM"], **env}).items())
-        # The shell's word on a crash may be drawn over, so keep all that the terminal receives.
+        # The shell's message about a crash may be overwritten, so log all the terminal's output.
         transcript = pathlib.Path(f"{socket}.log")
         transcript.touch()
         self.group = int(self.tmux(
@@ -344,7 +344,7 @@ class Screen:
 
     def until(self, condition):
         """Waits for a text, or for a test of the whole screen to pass; returns the screen. A frame
-        reaches tmux in pieces, so it counts only once a second look finds it the same."""
+        reaches tmux in pieces, so it counts only once a second capture is identical."""
         def look():
             text = self.text()
             met = condition in text if isinstance(condition, str) else condition(text)

@@ -1,4 +1,4 @@
-"""The work follows the active threads. These count reads; times are for the benchmarks."""
+"""Cost must scale with the active threads. These tests count reads; the benchmarks time them."""
 
 import json
 import pathlib
@@ -21,7 +21,7 @@ def reads_of(pid):
 def test_most_parked_threads_are_not_read(spawn, workload, parts):
     watcher = spawn(THREADTOP, "-p", workload(parts), "-b", "--json", "-d", 1,
                     "--max-overhead", 100)
-    for _ in range(3):  # every thread is read until it has been seen to rest
+    for _ in range(3):  # every thread is read until it has been seen to be parked
         watcher.stdout.readline()
 
     def measure():

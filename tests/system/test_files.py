@@ -1,4 +1,4 @@
-"""The files behind names: who may read them, mounts that stall, and the limit on debug info."""
+"""Reading symbol and source files: permissions, stalled mounts and the limit on debug info."""
 
 import json
 import lzma
@@ -25,7 +25,7 @@ MB = 1 << 20
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """A static ledger.cc, which runs under any root. Its source is said to be in /tmp/sources."""
+    """A static ledger.cc, which runs under any root. Its DWARF puts the source in /tmp/sources."""
     need("objcopy")
     return build("g++", "ledger.cc", tmp_path_factory.mktemp("ledger") / "ledger", "-O2", "-g",
                  "-pthread", "-static", "-Wl,--build-id",
@@ -88,7 +88,7 @@ class Watch:
         return json.loads(self.report.read_text())
 
     def site(self):
-        """The function and line at which the threads of ledger.cc are said to wait."""
+        """The function and line at which the threads of ledger.cc are reported to wait."""
         lock, = self.finish()["locks"]
         return lock["sites"][0]["function"], lock["sites"][0].get("line") or None
 

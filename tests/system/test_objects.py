@@ -1,4 +1,4 @@
-"""What real threads are found to wait for. The findings that follow are tested on recordings."""
+"""What live threads are found to wait for. The resulting findings are tested on recordings."""
 
 import pathlib
 import re

@@ -1,4 +1,4 @@
-"""The suite's own rules, tried on a stand-in for threadtop that fails once and then works."""
+"""The harness's crash detection and retry rules, on a stand-in for threadtop that fails once."""
 
 import re
 import shutil

@@ -92,7 +92,7 @@ def test_suspending_and_resuming(terminal, workload):
 @pytest.mark.parametrize("term", ["xterm-kitty-not-here", "vt100", "rxvt", "screen", "xterm-mono",
                                   "xterm-direct"])
 def test_other_terminals(session, workload, term):
-    # ncurses keeps what it allocates for a name that it then does not find.
+    # ncurses leaks memory when it looks up a terminal name that it does not find.
     ssh = session("-p", workload("pool"), TERM=term, ASAN_OPTIONS="detect_leaks=0")
     ssh.until(b"Quit")
     os.write(ssh.ours, b"q")

@@ -1,4 +1,4 @@
-"""Programs that invite the collector to miss a change, or to count one twice."""
+"""Programs in which the collector could miss a change, or count one twice."""
 
 import json
 import os

@@ -91,7 +91,8 @@ TEST(samples_fall_on_every_phase_of_their_own_period)
     assert_near(SAMPLES / seconds_of(pacer.due), 20, 0.2);
 }
 
-/* A sample counts for the time until the next one. By luck alone, this would be off by 5 points. */
+/* A sample counts for the time until the next one. With purely random phases, the error would be
+ * about 5 points. */
 TEST(five_seconds_of_samples_see_a_workload_of_their_own_period_evenly)
 {
     enum { RUNS = 200 };

@@ -69,7 +69,8 @@ static void remap(int index)
 
 static long hog_tid;
 
-/* If the hog lowered its own priority, it would lose the CPU in that call, with no lock held. */
+/* Another thread lowers the hog's priority. If the hog did so itself, it would be preempted in that
+ * call, while it holds no lock. */
 static void starve_hog(int index)
 {
     nap(0.1);

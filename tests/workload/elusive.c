@@ -1,5 +1,4 @@
-/* Work and waits that are easy to lose sight of: in brief children, daemons, and many small pieces.
- */
+/* Work and waits that sampling can miss: short-lived children, daemons and very short waits. */
 #include "workload.h"
 
 #include <semaphore.h>

@@ -137,7 +137,7 @@ static int list_parts(void)
 
 int main(int argc, char **argv)
 {
-    /* It never outlives what started it, and its owner may inspect it even under Yama. */
+    /* Die with the parent, and let threadtop inspect this process even under Yama. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!getenv("WORKLOAD_PRIVATE"))
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);

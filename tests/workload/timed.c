@@ -17,7 +17,7 @@ static pthread_mutex_t totals_lock = PTHREAD_MUTEX_INITIALIZER;
 static double totals[KINDS], deadline;
 static int unfinished;
 
-/* A wait's own time is what has passed, less the time on a CPU and in the queue for one. */
+/* The time of a wait is the elapsed time, less the time running and runnable. */
 struct stopwatch {
     int schedstat, sockets[2];
     double at, run, queued, sums[KINDS];
@@ -34,7 +34,7 @@ static void lap(struct stopwatch *watch, enum kind kind)
     if (watch->at > 0) {
         watch->sums[RUNNING] += run - watch->run;
         watch->sums[RUNNABLE] += queued - watch->queued;
-        /* While it burns, the rest is what the hypervisor or interrupts took. */
+        /* In a CPU-bound step, the remainder is time lost to the hypervisor or to interrupts. */
         watch->sums[kind == RUNNING ? RUNNABLE : kind] +=
             at - watch->at - (run - watch->run) - (queued - watch->queued);
     }
@@ -189,7 +189,7 @@ static void count_computing(int index)
             continue;
 }
 
-/* Two threads hand a turn to and fro, with a context switch for each piece of work. */
+/* Two threads wake each other in turn, with a context switch for each piece of work. */
 static sem_t turns[2];
 
 static void make_turns(int count)

@@ -1,4 +1,4 @@
-/* Programs that look like something that they are not. */
+/* Programs that are easy to misdiagnose. */
 #include "workload.h"
 
 #include <signal.h>
@@ -37,7 +37,7 @@ static VISIBLE void spin_for_lock(int index)
     }
 }
 
-/* The textbook lock, which a joiner of glibc 2.43 resembles. */
+/* A hand-written futex lock. Its wait resembles pthread_join's in glibc 2.43. */
 static void wait_for_own_lock(int index)
 {
     static int word = 2;
@@ -45,8 +45,8 @@ static void wait_for_own_lock(int index)
         syscall(SYS_futex, &word, 0, 2, NULL);
 }
 
-/* Each waits long enough to be taken for parked, runs for microseconds, and sleeps with the lock.
- */
+/* Each thread waits long enough to count as parked, runs for microseconds, then sleeps while it
+ * holds the lock. */
 static void take_long_turns(int index)
 {
     static pthread_mutex_t turn_locks[8];
@@ -108,7 +108,8 @@ static void start_drift(int threads)
     drift_begins = now_seconds() + 1.5;
 }
 
-/* Each makes its one move in a few microseconds. Some exit, which starts long searches. */
+/* Each thread changes its wait once, within microseconds. Some exit, which makes threadtop search
+ * the parked threads. */
 static void drift(int index)
 {
     unsigned seed = (unsigned)index;

@@ -16,7 +16,7 @@ struct part {
 extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[],
     trap_parts[], elusive_parts[];
 
-/* Functions that tests look for on a stack must be there. */
+/* Keeps a function from being inlined, so that tests can find it on a stack. */
 #define VISIBLE __attribute__((noinline))
 
 /* Ends the program if `result` is negative, and else returns it. */

@@ -1,4 +1,4 @@
-/* A one-line cause of failure, handed up to whoever can print it. */
+/* A one-line error message, returned to a caller that can print it. */
 #pragma once
 
 #include "threadtop/base/mem.h"

@@ -1,4 +1,4 @@
-/* Values for Jansson that are always valid, whatever they are made from. */
+/* Jansson constructors that give valid JSON for any input. */
 #pragma once
 
 #include <jansson.h>
@@ -8,5 +8,5 @@
 json_t *json_text(const char *text);
 /* Rounded to four places; null for NAN. */
 json_t *json_figure(double value);
-/* Writes a value in ASCII, so that no byte of it can drive a terminal, and releases it. */
+/* Writes a value as ASCII, so that it holds no terminal control codes, and releases it. */
 void json_emit(json_t *value, FILE *file, size_t flags);

@@ -34,7 +34,7 @@ void *vec_reserve(void *at, size_t *cap, size_t need, size_t size) __attribute__
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Blocks that stay where they are and are freed together; all zeros is an empty arena. */
+/* Allocations that never move, and are freed together; all zeros is an empty arena. */
 struct arena {
     struct arena_chunk *chunks;
 };

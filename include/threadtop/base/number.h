@@ -1,9 +1,9 @@
-/* Numbers as people type them. Each returns false unless the whole text is one. */
+/* Parses numbers that the user has typed. Each returns false unless the whole text is valid. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Not negative and not huge. A decimal comma is taken too, unless it could group thousands.
+/* A number from 0 to 1e8. A decimal comma is accepted unless it could be a thousands separator.
  * `unit`, such as "%", may follow. */
 bool number_decimal(const char *text, const char *unit, double *value);
 /* A time: in seconds, with units of d, h, m, s and ms as in 1m30s, or as M:SS or H:MM:SS. */

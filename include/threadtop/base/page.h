@@ -1,5 +1,5 @@
-/* Lines of styled text of a set width, for a screen or a file. Whatever is put on a page is made
- * safe to show and is cut at the right edge, so no caller has to think about either. */
+/* Lines of styled text of a fixed width, for a screen or a file. All text is sanitized (see text.h)
+ * and clipped at the right edge, so callers need do neither. */
 #pragma once
 
 #include "threadtop/base/mem.h"
@@ -44,7 +44,8 @@ void page_free(struct page *page);
 
 void page_put(struct page *page, style text_style, const char *text);
 void page_printf(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Fills exactly `width` columns and marks a cut. A negative width aligns to the right. */
+/* Pads or truncates the text to exactly `width` columns, and marks a truncation. A negative width
+ * aligns to the right. */
 void page_cell(struct page *page, style text_style, const char *text, int width);
 /* Puts the text only if all of it fits on the line; returns whether it did. */
 bool page_offer(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -52,8 +53,8 @@ void page_pad(struct page *page, style text_style, int column);
 void page_newline(struct page *page);
 /* Puts the text and ends the line. */
 void page_line(struct page *page, style text_style, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Breaks the text at spaces, goes on under its start, and ends the last of at most `lines` lines.
- */
+/* Word-wraps the text into at most `lines` lines, and ends the last one. Continuation lines are
+ * indented to the starting column, if that is in the left half. */
 void page_wrap(struct page *page, style text_style, const char *text, int lines);
 
 /* A bar of `width` columns, filled to `share`. */

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Makes the process decode UTF-8, leaving the format of numbers alone. Call it once, first.
- * Returns whether the user's own locale is UTF-8, and so whether the terminal can show it. */
+/* Sets LC_CTYPE to UTF-8, and leaves the format of numbers alone. Call it once, at startup. Returns
+ * whether the user's own locale is UTF-8, and so whether the terminal can show it. */
 bool text_init(void);
 
 /* One character as it may be shown. */
@@ -17,8 +17,8 @@ struct glyph {
     int width; /* in terminal columns */
 };
 
-/* Takes the next character off *text, which must not be at its end. One that is malformed, could
- * drive a terminal or (with `ascii`) is not ASCII comes back as "?". */
+/* Consumes the next character of *text, which must not be at its end. Returns "?" for one that is
+ * malformed, is a control character or (with `ascii`) is not ASCII. */
 struct glyph text_next(const char **text, bool ascii);
 int text_width(const char *text, bool ascii);
 

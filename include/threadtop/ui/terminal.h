@@ -1,4 +1,4 @@
-/* The terminal, through ncurses. No other file knows of it. */
+/* The terminal. Only terminal.c calls ncurses. */
 #pragma once
 
 #include "threadtop/base/error.h"
@@ -33,23 +33,23 @@ struct terminal;
 
 /* Whether standard output is a terminal that can address its cursor. */
 bool terminal_usable(void);
-/* With `shared`, another program may be polling the terminal for input. Keys are then kept from
- * it, and announced by SIGIO, which must be blocked. */
+/* Set `shared` if another program may be polling the terminal for input. That program then sees no
+ * keys, and each key raises SIGIO, which the caller must have blocked. */
 struct terminal *terminal_open(bool color, bool shared, struct error *error);
 void terminal_close(struct terminal *terminal);
 
-/* Becomes readable when there is input, and hangs up with the terminal. */
+/* Polls readable when there is input, and reports POLLHUP when the terminal is gone. */
 int terminal_fd(const struct terminal *terminal);
-/* False when there is no more for now. */
+/* False if no key is pending. */
 bool terminal_read(struct terminal *terminal, struct input *input);
 
 void terminal_size(const struct terminal *terminal, int *width, int *height);
-/* Sends what is left of the last page. Returns whether it can take another. */
+/* Sends what is left of the last page. Returns whether the terminal can accept a new one. */
 bool terminal_ready(struct terminal *terminal);
-/* False if part of it is still to be sent. */
+/* False if part of the page is still to be sent. */
 bool terminal_show(struct terminal *terminal, const struct page *page);
 
 /* Gives the terminal back to the shell until the next page is shown. */
 void terminal_suspend(struct terminal *terminal);
-/* Takes up the terminal's present size and draws the next page afresh. */
+/* Re-reads the terminal's size, and makes the next page a full redraw. */
 void terminal_resync(struct terminal *terminal);

@@ -1,4 +1,4 @@
-"""What `make scenarios` runs, through pytest for the sake of its fixtures. A new recording replaces
+"""What `make scenarios` runs, through pytest so that it has the fixtures. A new recording replaces
 the old one only if it passes its tests, which for a busy target takes a quiet machine."""
 
 import gzip

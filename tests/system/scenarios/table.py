@@ -36,12 +36,12 @@ WORKLOAD = workload_with("gcc")
 
 @dataclasses.dataclass
 class Scenario:
-    args: str                                      # the workload's parts, or the program's words
+    args: str                                      # the workload's parts, or the program's arguments
     seconds: typing.Optional[float] = 1.5          # None runs it as a command, to its end
     program: typing.Callable = WORKLOAD            # returns the start of the command line
     env: dict = dataclasses.field(default_factory=dict)
     setup: typing.Optional[typing.Callable] = None  # is given pytest's request, and the pid
-    options: str = ""                              # threadtop's
+    options: str = ""                              # threadtop's options
     without: typing.Optional[str] = None           # what threadtop's kernel seems to lack
     wrapper: str = ""                              # the command that starts threadtop
 
@@ -159,7 +159,7 @@ SCENARIOS = {
     "phases": Scenario("work:1200 mmap:8 exit:2000", None),
     "steady": Scenario("mutex:4 duty wait:300", 4),
     "too-short": Scenario("", None, lambda: ["true"]),
-    # Programs that invite a wrong answer
+    # Programs that are easy to misdiagnose
     "nested": Scenario("nested:24", 3, options=FAST),
     "nested-pinned": Scenario("pin nested:24 spin:2", 3, options=FAST),
     "mutex-storm": Scenario("mutex:32 storm", 3, options=FAST),

@@ -1,4 +1,4 @@
-"""Recorded work and waits that are easy to lose sight of."""
+"""Recorded work and waits that sampling can miss."""
 
 from pytest import approx
 from replaying import diagnosed, replay, scenarios

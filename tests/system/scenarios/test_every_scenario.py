@@ -1,4 +1,4 @@
-"""What holds for all the recordings, and the few verdicts that only a sentence carries."""
+"""What holds for all the recordings, and the few conclusions that have no JSON key."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""Recorded programs that invite a confident wrong answer."""
+"""Recorded programs that are easy to misdiagnose."""
 
 import json
 
@@ -30,7 +30,7 @@ def test_a_lock_that_nobody_sleeps_on_is_still_contended(name, site):
 
 @scenarios("brieflock-handover")
 def test_a_brief_lock_is_seen_beside_threads_that_switch_very_often(name):
-    """Its subject is the call site; that of a lock with sleepers is the lock."""
+    """The finding's subject is the call site. For a lock with sleeping waiters it is the lock."""
     assert any(finding["kind"] == "lock_contention" and finding["subject"].startswith("count_up (")
                for finding in replay(name)["findings"] if finding["subject"])
 
