@@ -345,11 +345,11 @@ class Screen:
     def until(self, condition):
         """Waits for a text, or for a test of the whole screen to pass; returns the screen. A frame
         reaches tmux in pieces, so it counts only once a second capture is identical."""
-        def look():
+        def stable_match():
             text = self.text()
             met = condition in text if isinstance(condition, str) else condition(text)
             return met and text == self.text() and text
-        return wait_until(look, lambda: f"never saw {condition!r} in:\n{self.text()}")
+        return wait_until(stable_match, lambda: f"never saw {condition!r} in:\n{self.text()}")
 
     def close(self):
         """A hangup is not enough. Its SIGCONT can cancel the stop that LeakSanitizer waits for at

@@ -29,7 +29,7 @@ def assert_one_line(result, status, *words):
     ("-p 1 --from 3", "--replay"), ("--replay x --from 3 --to 2", "before"),
     ("--replay x --to 1:99", "M:SS"), ("-p 1 --json --trace", "exclude"),
     ("--record - -- true", "mixed")])
-def test_a_wrong_call(args, word):
+def test_a_usage_error(args, word):
     assert_one_line(run(*args.split()), 2, word)
 
 

@@ -46,7 +46,7 @@ def test_every_turn_of_a_large_pool_is_seen(work):
     measured(measure)
 
 
-def test_lasting_waits_get_their_stacks_while_mmap_lock_is_fought_over(workload):
+def test_long_waits_get_their_stacks_while_mmap_lock_is_contended(workload):
     def all_have_stacks(data):
         lock = lock_named(data, "ledger_lock")
         return lock and lock["sites"] and lock["sites"][0]["waiters"] == approx(3, abs=0.1)

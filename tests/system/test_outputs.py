@@ -116,14 +116,14 @@ def test_a_full_disk_keeps_the_report_of_a_process(workload):
 
 @pytest.mark.parametrize("args", ["--record --quiet", "--output -b", "--replay --json",
                                   "-o -p 1", "--record -- true", "--output -bn1"])
-def test_an_option_is_no_value(work, args):
+def test_an_option_is_not_taken_as_a_value(work, args):
     assert run(*args.split(), "-p", 1, cwd=work).returncode == 2
     assert not list(work.iterdir())
 
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("form", ["-b", "--trace", "--report"])
-def test_a_stopped_terminal_holds_up_no_sample(workload, spawn, work, stopped_terminal, form):
+def test_a_stopped_terminal_does_not_delay_sampling(workload, spawn, work, stopped_terminal, form):
     ours, theirs = stopped_terminal
     watcher = spawn(THREADTOP, "-p", workload("pool:200"), form, "--record", "run", "-d", 0.1,
                     "--duration", 500, stdout=theirs, stderr=theirs)
@@ -153,7 +153,7 @@ def test_a_stalled_recording_loses_no_sample(workload, spawn, work, full_pipe):
 
 
 @pytest.mark.threaded
-def test_a_stalled_pipe_holds_up_no_signal(workload, spawn, work, full_pipe):
+def test_a_stalled_pipe_does_not_delay_signals(workload, spawn, work, full_pipe):
     watcher = spawn(THREADTOP, "-p", workload("pool"), "-b", "-d", 0.1, "--record", "run",
                     stdout=full_pipe[1], stderr=subprocess.PIPE)
     wait_until(lambda: seconds_in(work / "run") > 0.3, "more samples")

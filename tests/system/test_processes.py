@@ -30,7 +30,7 @@ def test_two_processes_by_id(workload):
     assert re.search(rf"{second} +\d+ sleepy-0", output("-p", first, "-p", second, "-n", 1))
 
 
-def test_children_that_are_there_and_that_come(spawn, work):
+def test_existing_and_new_children_are_followed(spawn, work):
     shell = spawn("sh", "-c", f"sh -c '{WORKLOAD} pool:2; :' & read cue; {WORKLOAD} spin; :",
                   ready=True, stdin=subprocess.PIPE, start_new_session=True)
     try:

@@ -22,17 +22,18 @@ def public():
     with tempfile.TemporaryDirectory() as place:
         os.chmod(place, 0o755)
         os.chmod(shutil.copy(THREADTOP, place), 0o755)
-        crowd = build("gcc", "crowd.c", f"{place}/crowd", "-O2", "-D_GNU_SOURCE", "-pthread")
-        os.chmod(crowd, 0o755)
+        spinners = build("gcc", "many_spinners.c", f"{place}/spinners", "-O2",
+                         "-D_GNU_SOURCE", "-pthread")
+        os.chmod(spinners, 0o755)
         yield pathlib.Path(place)
 
 
 @pytest.fixture
-def watch_crowd(public, spawn):
-    """Starts crowd.c, and then threadtop on it under a limit on locked memory."""
-    def start(user, locked_kb, crowd_args, *args):
+def watch_spinners(public, spawn):
+    """Starts many_spinners.c, and then threadtop on it under a limit on locked memory."""
+    def start(user, locked_kb, target_args, *args):
         as_user = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
-        pid = spawn(*as_user, public / "crowd", *crowd_args, ready=True, cwd=public).pid
+        pid = spawn(*as_user, public / "spinners", *target_args, ready=True, cwd=public).pid
         need_perf(json.loads(output(*as_user[1:], public / "threadtop", "-p", pid, "--json",
                                     "--duration", 0.5, program="setpriv", cwd=public)))
         return spawn("prlimit", f"--memlock={locked_kb * 1024}", *as_user, public / "threadtop",
@@ -40,11 +41,12 @@ def watch_crowd(public, spawn):
     return start
 
 
-@pytest.mark.parametrize("user, crowd_args", [(FIRST_USER, [2, "hoard"]), (FIRST_USER + 1, [26])],
+@pytest.mark.parametrize("user, target_args",
+                         [(FIRST_USER, [2, "hoard"]), (FIRST_USER + 1, [26])],
                          ids=["one small ring", "more threads than rings"])
-def test_every_busy_thread_gets_a_turn(watch_crowd, user, crowd_args):
-    watcher = watch_crowd(user, 64, crowd_args, "--quiet", "--record", "-", "--duration", TIMEOUT)
-    sampled, busy = set(), crowd_args[0] + 1
+def test_every_busy_thread_is_profiled(watch_spinners, user, target_args):
+    watcher = watch_spinners(user, 64, target_args, "--quiet", "--record", "-", "--duration", TIMEOUT)
+    sampled, busy = set(), target_args[0] + 1
     for line in gzip.open(watcher.stdout.buffer.raw):
         if tid := json.loads(line).get("cpu_sample"):
             sampled.add(tid)
@@ -56,8 +58,8 @@ def test_every_busy_thread_gets_a_turn(watch_crowd, user, crowd_args):
     assert watcher.wait() == 0
 
 
-def test_without_a_ring_no_function_is_named_and_the_report_says_why(watch_crowd):
-    watcher = watch_crowd(FIRST_USER + 2, 0, [1, "hoard"], "--json", "--duration", 2)
+def test_without_a_ring_no_function_is_named_and_the_report_says_why(watch_spinners):
+    watcher = watch_spinners(FIRST_USER + 2, 0, [1, "hoard"], "--json", "--duration", 2)
     data = checked(json.loads(watcher.communicate()[0]))
     assert watcher.returncode == 0
     assert {spot["function"] for spot in data["hotspots"]} <= {"[not sampled]", "[kernel]"}

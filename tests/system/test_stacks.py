@@ -85,7 +85,7 @@ def test_names_lines_and_inlined_calls(frames):
     assert site["function"] == "bank::inlined_step" and "// the wait" in lines[site["line"] - 1]
 
 
-def test_a_value_of_two_proves_nothing(frames):
+def test_a_futex_value_of_two_is_not_taken_for_a_mutex(frames):
     data = report_when(frames("-O2").pid, has_sites, interval=1)
     assert len(data["locks"]) == 1
     assert data["findings"][kinds(data).index("futex_wait")]["threads"] == approx(1, abs=0.1)

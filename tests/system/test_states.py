@@ -78,7 +78,7 @@ def test_a_starved_thread_is_counted_once(workload):
     assert thread["alive"] == approx(1, abs=0.01)
 
 
-def test_a_pool_that_wakes_is_noticed(workload, work):
+def test_a_parked_pool_that_wakes_is_noticed(workload, work):
     pid = parked(workload("pool:300 cue work:1000"))
     with watching(pid, work / "run") as watch:
         watch.until(after(1.5))

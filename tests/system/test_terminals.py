@@ -52,7 +52,7 @@ def test_the_terminal_is_restored_on_every_way_out(session, workload, way):
     assert all(code in ssh.seen[before:] for code in (LEAVE_SCREEN, SHOW_CURSOR, MOUSE_OFF))
 
 
-def test_a_failure_is_told_after_the_screen_is_left(session, workload):
+def test_an_error_is_printed_after_the_screen_is_closed(session, workload):
     ssh = session("-p", workload("pool"), "--record", "/dev/full")
     ssh.until(b"No space left")
     os.write(ssh.ours, b"q")
@@ -133,7 +133,7 @@ def test_a_decimal_comma_locale(workload, work):
                           0.55, 0.15))
 
 
-def test_a_stalled_terminal_holds_up_no_sample(session, workload, work):
+def test_a_stalled_terminal_does_not_delay_sampling(session, workload, work):
     pid = workload("duty")
 
     def measure():
@@ -150,7 +150,7 @@ def test_a_stalled_terminal_holds_up_no_sample(session, workload, work):
     measured(measure)
 
 
-def test_a_link_that_takes_nothing_holds_up_no_sample(session, workload, work):
+def test_a_stalled_connection_does_not_delay_sampling(session, workload, work):
     ssh = session("-p", workload("seconds:60 random:40"), "--record", work / "run", "-d", 0.1,
                   "--max-overhead", 100)
     ssh.resize(300, 100)

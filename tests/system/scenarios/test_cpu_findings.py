@@ -99,5 +99,5 @@ def test_a_steady_run_has_one_phase(name):
 
 
 @scenarios("too-short")
-def test_a_command_that_ends_at_once_gets_no_verdict(name):
+def test_a_command_that_ends_at_once_is_too_short_to_diagnose(name):
     assert kinds(replay(name)) == ["too_short"]

@@ -50,7 +50,7 @@ def test_the_recordings_are_those_of_the_table():
     assert {path.name for path in RECORDINGS.iterdir()} == {recording(n).name for n in SCENARIOS}
 
 
-def test_each_kind_of_finding_leads_some_scenario():
+def test_each_kind_of_finding_comes_first_in_some_scenario():
     source = (ROOT / "include/threadtop/analysis/finding_kinds.def").read_text()
     unseen = set(re.findall(r'FINDING_KIND\(\w+, "(\w+)"', source))
     assert unseen
@@ -71,7 +71,7 @@ def test_each_kind_of_finding_leads_some_scenario():
            ("rust-receiver", "futex_wait", "summary", "idle pool"),
            ("go", "idle", "summary", "goroutines"),
            columns=["kind", "key", "words"])
-def test_a_verdict_that_has_no_key_of_its_own(name, kind, key, words):
+def test_a_conclusion_that_has_no_json_key(name, kind, key, words):
     """The only test of scenarios that a change of wording may break."""
     _, finding = diagnosed(name, kind)
     assert words in finding[key]

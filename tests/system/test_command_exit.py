@@ -40,7 +40,7 @@ def test_orphans_are_reaped(work, args):
     assert of_script(work, script, *args)[1].returncode == 0
 
 
-def test_a_child_that_came_with_the_shell_is_not_the_commands(work):
+def test_an_inherited_child_is_not_counted_as_the_commands(work):
     script = f"{WORKLOAD} spin >/dev/null 2>&1 & exec {THREADTOP} --json -- sleep 0.6"
     data = checked(json.loads(run("-c", script, program="sh").stderr))
     assert [process["name"] for process in data["processes"]] == ["sleep"]

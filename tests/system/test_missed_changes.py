@@ -20,14 +20,14 @@ def test_threads_that_move_while_the_parked_ones_are_searched_are_all_found(spaw
     pytest.fail(f"{len(calls) - calls.count('pause')} threads are still shown in their old wait")
 
 
-def test_processes_with_a_cpu_each_have_both(spawn):
+def test_two_processes_pinned_to_different_cpus_have_two_cpus(spawn):
     need_cpus(2)
     pids = [spawn("taskset", "-c", cpu, WORKLOAD, "pool", ready=True).pid
             for cpu in sorted(os.sched_getaffinity(0))[:2]]
     assert report(",".join(map(str, pids)), 0.5)["cpus"] == 2
 
 
-def test_a_child_that_was_a_zombie_brings_no_cpu_time(spawn, work):
+def test_a_child_that_was_already_a_zombie_adds_no_cpu_time(spawn, work):
     script = (f"import subprocess; child = subprocess.Popen(['{WORKLOAD}', 'work:1000', 'exit:0'], "
               "stdout=subprocess.DEVNULL); print(child.pid, flush=True); input(); child.wait(); "
               "input()")

@@ -333,7 +333,7 @@ def test_a_large_file_on_a_mount_is_copied_without_its_dwarf(on_mount, public, f
     assert watch.missing == {"debug_info"}
 
 
-def test_names_come_once_the_mount_answers(on_mount, public, work, spawn):
+def test_symbols_are_loaded_once_the_mount_responds(on_mount, public, work, spawn):
     shutil.copy(WORKLOAD, public / "workload")
     first = on_mount()
     pid = spawn("nsenter", "--mount", "-t", first, work / "mount/workload", "mutex:4",
@@ -346,7 +346,7 @@ def test_names_come_once_the_mount_answers(on_mount, public, work, spawn):
 
 
 @pytest.mark.threaded
-def test_helpers_hold_nothing_and_end_with_threadtop(public, start, follow):
+def test_file_helpers_inherit_nothing_and_end_with_threadtop(public, start, follow):
     watch = follow(start(public / "ledger"))
     helpers = watch.helpers()
     assert helpers

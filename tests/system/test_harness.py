@@ -56,12 +56,12 @@ def test_a_crash_fails_at_once_even_if_the_figure_is_off(suite, way):
     assert tries == 1
 
 
-def test_a_crash_fails_a_test_that_never_looks(suite):
+def test_a_crash_fails_a_test_that_ignores_the_status(suite):
     text, _ = suite("os.waitid(os.P_PID, spawn(THREADTOP).pid, os.WEXITED | os.WNOWAIT)", "abort")
     assert "killed by signal 6" in text
 
 
-def test_a_signal_that_was_asked_for_is_no_crash(suite):
+def test_an_expected_signal_is_not_a_crash(suite):
     text, _ = suite("crashes.expect_signal(6); assert run().returncode == -6", "abort", *SANITIZED)
     assert "1 passed" in text
 

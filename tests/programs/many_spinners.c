@@ -1,5 +1,6 @@
-/* crowd N: N threads spin in cool() at a low priority, and one more in hot() at the normal one.
- * crowd N hoard: it first maps perf rings until its user may lock no more memory. */
+/* Usage: many_spinners N [hoard]. N threads spin in cool() at a low priority, and one more in hot()
+ * at the normal one. With `hoard`, it first maps perf rings until its user may lock no more
+ * memory. */
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@ from support import checked, kinds, output
 
 
 @scenarios("nested", "nested-pinned", "mutex-storm")
-def test_honest_contention_is_no_deadlock(name):
+def test_ordinary_contention_is_not_a_deadlock(name):
     found = kinds(replay(name))
     assert "lock_contention" in found
     assert not {"deadlock", "lock_abandoned"} & set(found)

@@ -63,7 +63,7 @@ def test_other_locks(workload, parts, kind):
     ("deadlock:3 mutex:2", "deadlock", "deadlock"), ("joinlock", "deadlock", "join"),
     ("abandoned:3", "lock_abandoned", "abandoned")])
 @pytest.mark.threaded
-def test_two_looks_confirm_a_hang(workload, parts, kind, threads):
+def test_a_hang_is_confirmed_with_its_threads(workload, parts, kind, threads):
     data = report_when(workload(parts), lambda data: kinds(data)[0] == kind)
     assert sorted(data["findings"][0]["tids"]) == tids(data, threads)
 
