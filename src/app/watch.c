@@ -122,7 +122,7 @@ bool watch_to_end(struct watch *watch)
     for (nanos due = wanted ? clock_now() + PROGRESS_AFTER : NEVER;
          !watch->source->ended && !watch->failed;) {
         finished = watch_advance(watch);
-        /* Before a pipe's first sample, ssh may be prompt_kind for a passphrase. */
+        /* Before a pipe's first sample, ssh may be asking for a passphrase. */
         bool begun = watch->period || watch->source->progress;
         if (wanted && begun && clock_now() >= due && !sink_backlog(watch->messages->sink)) {
             show_progress(watch);

@@ -36,7 +36,7 @@ WORKLOAD = workload_with("gcc")
 
 @dataclasses.dataclass
 class Scenario:
-    args: str                                      # the workload's parts, or the program's arguments
+    args: str                                      # the workload's parts, or a program's arguments
     seconds: typing.Optional[float] = 1.5          # None runs it as a command, to its end
     program: typing.Callable = WORKLOAD            # returns the start of the command line
     env: dict = dataclasses.field(default_factory=dict)
