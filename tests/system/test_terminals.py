@@ -8,16 +8,13 @@ import signal
 import subprocess
 import termios
 
-import conftest
 import pytest
-import support
 from crashes import expect_signal
 from metering import after, metered, seconds_in
 from support import (ENV, FIXTURE, THREADTOP, TIMEOUT, checked, is_running, named, need, output,
                      run, threads_of, wait_until)
 from tolerance import measured, near, within
 
-Session, session = support.Session, conftest.session  # other test files import them from here
 LEAVE_SCREEN, SHOW_CURSOR, MOUSE_OFF = b"\x1b[?1049l", b"\x1b[?25h", b"1000l"
 
 
