@@ -85,9 +85,12 @@ void map_remove(struct map *map, uint64_t key)
 
 void *map_next(const struct map *map, size_t *cursor)
 {
-    while (*cursor < map->cap)
-        if (map->slots[(*cursor)++].value)
-            return map->slots[*cursor - 1].value;
+    while (*cursor < map->cap) {
+        void *value = map->slots[*cursor].value;
+        (*cursor)++;
+        if (value)
+            return value;
+    }
     return NULL;
 }
 
