@@ -45,7 +45,8 @@ def watch_spinners(public, spawn):
                          [(FIRST_USER, [2, "hoard"]), (FIRST_USER + 1, [26])],
                          ids=["one small ring", "more threads than rings"])
 def test_every_busy_thread_is_profiled(watch_spinners, user, target_args):
-    watcher = watch_spinners(user, 64, target_args, "--quiet", "--record", "-", "--duration", TIMEOUT)
+    watcher = watch_spinners(user, 64, target_args, "--quiet", "--record", "-",
+                             "--duration", TIMEOUT)
     sampled, busy = set(), target_args[0] + 1
     for line in gzip.open(watcher.stdout.buffer.raw):
         if tid := json.loads(line).get("cpu_sample"):
