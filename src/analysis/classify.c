@@ -15,7 +15,7 @@
 struct rule {
     enum wait_kind_id kind;
     const char *letters;
-    const char *calls;
+    uint64_t calls; /* enum syscall_flag; any of them */
     const char *wchans;
     bool both;                   /* the call and the wait channel must both be listed */
     enum resource_kind resource; /* if set, the wait must also be on such an object */
@@ -43,17 +43,15 @@ struct rule {
 #define JOURNAL_WCHANS                                                                             \
     "jbd2_* wait_transaction_locked add_transaction_credits start_this_handle "                    \
     "do_get_write_access xlog_* xfs_log_force* wait_for_commit wait_log_commit"
-#define MAP_CALLS "mmap mmap2 munmap mprotect pkey_mprotect mremap brk madvise mlock* munlock*"
-#define READ_CALLS "read readv pread64 preadv*"
-#define WRITE_CALLS "write writev pwrite64 pwritev*"
-#define RECEIVE_CALLS READ_CALLS " recv*"
-#define SEND_CALLS WRITE_CALLS " send*"
-#define TRANSFER_CALLS RECEIVE_CALLS " " WRITE_CALLS " send sendto sendmsg sendmmsg"
-#define COPY_CALLS "sendfile* splice tee vmsplice copy_file_range"
-#define PATH_CALLS                                                                                 \
-    "open* creat close stat* lstat* fstat* newfstatat access faccessat* getdents* readlink* "      \
-    "unlink* rename* mkdir* rmdir link* symlink* truncate* ftruncate* fallocate chmod fchmod* "    \
-    "chown* fchown* utime* chdir getxattr lgetxattr fgetxattr readahead fadvise64* io_submit"
+#define INPUT_CALLS (SYSCALL_READS | SYSCALL_RECEIVES)
+#define OUTPUT_CALLS (SYSCALL_WRITES | SYSCALL_SENDS | SYSCALL_COPIES_TO_FD)
+/* Not sendfile: in state D it is more likely reading its file than waiting for its socket. */
+#define TRANSFER_CALLS (INPUT_CALLS | SYSCALL_WRITES | SYSCALL_SENDS)
+
+static bool is_in_fault(const struct wait_evidence *evidence)
+{
+    return evidence->call && strcmp(evidence->call, FAULT_CALL) == 0;
+}
 
 static bool is_frozen(const struct wait_evidence *evidence)
 {
@@ -109,7 +107,7 @@ static const struct rule rules[] = {
                "mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma get_mmap_lock_carefully "
                "do_user_addr_fault do_page_fault __do_page_fault "
                "__vma_start_write vma_start_write __vma_enter_locked __vma_start_exclude_readers"},
-    {WAIT_MMAP_LOCK, "DB", MAP_CALLS, VAGUE_WCHANS, .both = true},
+    {WAIT_MMAP_LOCK, "DB", SYSCALL_MAPS_MEMORY, VAGUE_WCHANS, .both = true},
     {WAIT_MEMORY_HIGH,
      .wchans = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high"},
     {WAIT_MEMORY_RECLAIM,
@@ -130,36 +128,36 @@ static const struct rule rules[] = {
     {WAIT_FUSE_REQUESTS, .wchans = "fuse_dev_do_read fuse_dev_read"},
     {WAIT_FUSE_DAEMON,
      .wchans = "request_wait_answer wait_answer_interruptible fuse_* __fuse_*"},
-    {WAIT_VFORK_CHILD, "D", "vfork", "wait_for_vfork_done kernel_clone _do_fork do_fork"},
+    {WAIT_VFORK_CHILD, "D", SYSCALL_VFORKS, "wait_for_vfork_done kernel_clone _do_fork do_fork"},
 
     /* Without a wait channel, the descriptor tells these from storage. */
     {WAIT_SOCKET_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_socket},
     {WAIT_PIPE_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe},
 
     /* Storage. */
-    {WAIT_DISK_READ, "B", READ_CALLS, .resource = RESOURCE_FILE},
-    {WAIT_FILE_WRITE, "B", WRITE_CALLS, .resource = RESOURCE_FILE},
+    {WAIT_DISK_READ, "B", SYSCALL_READS, .resource = RESOURCE_FILE},
+    {WAIT_FILE_WRITE, "B", SYSCALL_WRITES, .resource = RESOURCE_FILE},
     {WAIT_SWAP, .wchans = "do_swap_page swap_read*"},
-    {WAIT_PAGE_FAULT, NULL, FAULT_CALL, PAGE_WCHANS " " DISK_WCHANS, .both = true},
-    {WAIT_FSYNC, NULL, "fsync fdatasync sync syncfs sync_file_range* msync"},
+    {WAIT_PAGE_FAULT, .wchans = PAGE_WCHANS " " DISK_WCHANS, .test = is_in_fault},
+    {WAIT_FSYNC, NULL, SYSCALL_SYNCS},
     {WAIT_JOURNAL, .wchans = JOURNAL_WCHANS},
-    {WAIT_DISK_READ, "D", READ_CALLS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
-    {WAIT_DISK_WRITE, "D", WRITE_CALLS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
+    {WAIT_DISK_READ, "D", SYSCALL_READS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
+    {WAIT_DISK_WRITE, "D", SYSCALL_WRITES, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
     {WAIT_DISK, .wchans = PAGE_WCHANS " " DISK_WCHANS},
     {WAIT_FILE_SYSTEM, "D", .wchans = "ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"},
     {WAIT_PIPE_LOCK, "D", .wchans = "pipe_* anon_pipe_*"},
     {WAIT_SOCKET_LOCK, "D", .wchans = "__lock_sock lock_sock_nested unix_*"},
     {WAIT_TERMINAL_LOCK, "D", .wchans = "tty_* n_tty_* __flush_work"},
-    {WAIT_FILE_SYSTEM, "D", READ_CALLS " " WRITE_CALLS " " COPY_CALLS " " PATH_CALLS},
-    {WAIT_MEMORY_MANAGEMENT, "D", MAP_CALLS},
+    {WAIT_FILE_SYSTEM, "D", SYSCALL_READS | SYSCALL_WRITES | SYSCALL_COPIES | SYSCALL_FILE_SYSTEM},
+    {WAIT_MEMORY_MANAGEMENT, "D", SYSCALL_MAPS_MEMORY},
     {WAIT_UNINTERRUPTIBLE, "DI"},
 
     /* Locks. */
     {WAIT_MUTEX, .wchans = "futex_lock_pi rt_mutex_*"},
-    {WAIT_FUTEX, NULL, "futex*", FUTEX_WCHANS},
-    {WAIT_FILE_LOCK, NULL, "flock fcntl fcntl64",
+    {WAIT_FUTEX, NULL, SYSCALL_FUTEX, FUTEX_WCHANS},
+    {WAIT_FILE_LOCK, NULL, SYSCALL_FILE_LOCK,
      "locks_lock_inode_wait flock_lock_* posix_lock_* do_lock_file_wait fcntl_setlk* flock"},
-    {WAIT_SYSV_SEMAPHORE, NULL, "semop semtimedop*",
+    {WAIT_SYSV_SEMAPHORE, NULL, SYSCALL_SEMAPHORE,
      "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"},
 
     /* What the descriptor is says more than the call. */
@@ -168,61 +166,61 @@ static const struct rule rules[] = {
     {WAIT_SOCKET_WRITE, .resource = RESOURCE_SOCKET, .writing = true},
     {WAIT_PIPE_WRITE, .resource = RESOURCE_PIPE, .writing = true},
     {WAIT_PIPE_WRITE, .resource = RESOURCE_OWN_PIPE, .writing = true},
-    {WAIT_SERVER_REPLY, NULL, RECEIVE_CALLS " poll ppoll*", .resource = RESOURCE_OUTBOUND},
-    {WAIT_CLIENT_REQUEST, NULL, RECEIVE_CALLS, .resource = RESOURCE_ACCEPTED},
-    {WAIT_DATAGRAM, NULL, RECEIVE_CALLS, .resource = RESOURCE_BOUND},
-    {WAIT_SOCKET_READ, NULL, RECEIVE_CALLS, .resource = RESOURCE_SOCKET},
-    {WAIT_SOCKET_WRITE, NULL, SEND_CALLS, .resource = RESOURCE_OUTBOUND},
-    {WAIT_SOCKET_WRITE, NULL, SEND_CALLS, .resource = RESOURCE_ACCEPTED},
-    {WAIT_SOCKET_WRITE, NULL, SEND_CALLS, .resource = RESOURCE_SOCKET},
-    {WAIT_STDIN_READ, NULL, READ_CALLS, .resource = RESOURCE_STDIN},
-    {WAIT_PIPE_READ, NULL, READ_CALLS, .resource = RESOURCE_PIPE},
-    {WAIT_PIPE_READ, NULL, READ_CALLS, .resource = RESOURCE_OWN_PIPE},
-    {WAIT_PIPE_WRITE, NULL, SEND_CALLS, .resource = RESOURCE_PIPE},
-    {WAIT_PIPE_WRITE, NULL, SEND_CALLS, .resource = RESOURCE_OWN_PIPE},
-    {WAIT_TERMINAL_INPUT, NULL, READ_CALLS, .resource = RESOURCE_TERMINAL},
-    {WAIT_TERMINAL_OUTPUT, NULL, WRITE_CALLS, .resource = RESOURCE_TERMINAL},
-    {WAIT_EVENT, NULL, READ_CALLS, .resource = RESOURCE_EVENT},
+    {WAIT_SERVER_REPLY, NULL, INPUT_CALLS | SYSCALL_POLLS, .resource = RESOURCE_OUTBOUND},
+    {WAIT_CLIENT_REQUEST, NULL, INPUT_CALLS, .resource = RESOURCE_ACCEPTED},
+    {WAIT_DATAGRAM, NULL, INPUT_CALLS, .resource = RESOURCE_BOUND},
+    {WAIT_SOCKET_READ, NULL, INPUT_CALLS, .resource = RESOURCE_SOCKET},
+    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_OUTBOUND},
+    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_ACCEPTED},
+    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_SOCKET},
+    {WAIT_STDIN_READ, NULL, SYSCALL_READS, .resource = RESOURCE_STDIN},
+    {WAIT_PIPE_READ, NULL, SYSCALL_READS, .resource = RESOURCE_PIPE},
+    {WAIT_PIPE_READ, NULL, SYSCALL_READS, .resource = RESOURCE_OWN_PIPE},
+    {WAIT_PIPE_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_PIPE},
+    {WAIT_PIPE_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_OWN_PIPE},
+    {WAIT_TERMINAL_INPUT, NULL, SYSCALL_READS, .resource = RESOURCE_TERMINAL},
+    {WAIT_TERMINAL_OUTPUT, NULL, SYSCALL_WRITES, .resource = RESOURCE_TERMINAL},
+    {WAIT_EVENT, NULL, SYSCALL_READS, .resource = RESOURCE_EVENT},
 
     /* Events. */
-    {WAIT_EPOLL, NULL, "epoll_wait epoll_pwait*", "ep_poll do_epoll_wait do_epoll_pwait"},
-    {WAIT_SELECT, NULL, "select _newselect pselect6*", "do_select core_sys_select"},
-    {WAIT_POLL, NULL, "poll ppoll*", "do_sys_poll do_poll poll_schedule_timeout"},
-    {WAIT_TIMER, NULL, "nanosleep clock_nanosleep*", TIMER_WCHANS " timerfd_read*"},
-    {WAIT_TIMER, NULL, "restart_syscall", "do_syscall_64 restart_syscall", .both = true},
-    {WAIT_ACCEPT, NULL, "accept accept4", "inet_csk_accept inet_csk_wait_for_connect unix_accept"},
-    {WAIT_CHILD_PROCESS, NULL, "wait4 waitid waitpid", "do_wait kernel_wait4"},
-    {WAIT_SIGNAL, NULL, "pause rt_sigtimedwait* rt_sigsuspend sigsuspend",
+    {WAIT_EPOLL, NULL, SYSCALL_EPOLL, "ep_poll do_epoll_wait do_epoll_pwait"},
+    {WAIT_SELECT, NULL, SYSCALL_SELECTS, "do_select core_sys_select"},
+    {WAIT_POLL, NULL, SYSCALL_POLLS, "do_sys_poll do_poll poll_schedule_timeout"},
+    {WAIT_TIMER, NULL, SYSCALL_SLEEPS, TIMER_WCHANS " timerfd_read*"},
+    {WAIT_TIMER, NULL, SYSCALL_RESTARTS, "do_syscall_64 restart_syscall", .both = true},
+    {WAIT_ACCEPT, NULL, SYSCALL_ACCEPTS, "inet_csk_accept inet_csk_wait_for_connect unix_accept"},
+    {WAIT_CHILD_PROCESS, NULL, SYSCALL_AWAITS_CHILD, "do_wait kernel_wait4"},
+    {WAIT_SIGNAL, NULL, SYSCALL_AWAITS_SIGNAL,
      "pause do_sigtimedwait sigsuspend rt_sigsuspend signalfd_*"},
     {WAIT_EVENT, .wchans = "eventfd_read do_wait_intr_irq inotify_read fanotify_read"},
-    {WAIT_MESSAGE_QUEUE, NULL, "msgrcv mq_timedreceive*", "do_msgrcv"},
+    {WAIT_MESSAGE_QUEUE, NULL, SYSCALL_DEQUEUES, "do_msgrcv"},
     {WAIT_IO_URING_WORK, .wchans = "io_wq_worker io_wqe_worker io_sq_thread"},
     /* A completion may be a disk's answer or a client's next request. */
-    {WAIT_IO_URING, NULL, "io_uring_enter", "io_cqring_* __io_cqring_*"},
-    {WAIT_AIO, NULL, "io_getevents io_pgetevents*", "read_events do_io_getevents"},
+    {WAIT_IO_URING, NULL, SYSCALL_IO_URING, "io_cqring_* __io_cqring_*"},
+    {WAIT_AIO, NULL, SYSCALL_AIO, "read_events do_io_getevents"},
 
     /* Pipes, sockets and terminals. */
     {WAIT_PIPE_WRITE, .wchans = "pipe_write anon_pipe_write pipe_wait_writable wait_for_space"},
     {WAIT_PIPE_READ, .wchans = "pipe_read anon_pipe_read pipe_wait_readable"},
     {WAIT_FIFO_OPEN, .wchans = "wait_for_partner fifo_open"},
     {WAIT_TERMINAL_INPUT, .wchans = "n_tty_read n_tty_wait_for_input"},
-    {WAIT_MESSAGE_QUEUE_FULL, NULL, "msgsnd mq_timedsend*", "do_msgsnd"},
-    {WAIT_CONNECT, NULL, "connect", "inet_wait_for_connect __inet_stream_connect"},
-    {WAIT_SOCKET_WRITE, NULL, "send sendto sendmsg sendmmsg",
+    {WAIT_MESSAGE_QUEUE_FULL, NULL, SYSCALL_ENQUEUES, "do_msgsnd"},
+    {WAIT_CONNECT, NULL, SYSCALL_CONNECTS, "inet_wait_for_connect __inet_stream_connect"},
+    {WAIT_SOCKET_WRITE, NULL, SYSCALL_SENDS,
      "sk_stream_wait_memory sock_alloc_send_pskb sock_wait_for_wmem unix_wait_for_peer"},
-    {WAIT_SOCKET_READ, NULL, "recv*",
+    {WAIT_SOCKET_READ, NULL, SYSCALL_RECEIVES,
      "sk_wait_data unix_stream_data_wait unix_stream_read_generic __skb_wait_for_more_packets"},
-    {WAIT_READ, NULL, READ_CALLS},
-    {WAIT_WRITE, NULL, WRITE_CALLS},
-    {WAIT_COPY, NULL, COPY_CALLS},
-    {WAIT_OPEN, NULL, "open openat openat2"},
+    {WAIT_READ, NULL, SYSCALL_READS},
+    {WAIT_WRITE, NULL, SYSCALL_WRITES},
+    {WAIT_COPY, NULL, SYSCALL_COPIES},
+    {WAIT_OPEN, NULL, SYSCALL_OPENS},
     {WAIT_PIPE, .wchans = "pipe_wait"},
     {WAIT_SOCKET_OR_TERMINAL, .wchans = "wait_woken"},
     {WAIT_TOO_BRIEF, "B"},
 };
 /* clang-format on */
 
-static bool matches(const struct rule *rule, const struct wait_evidence *evidence)
+static bool matches(const struct rule *rule, const struct wait_evidence *evidence, uint64_t flags)
 {
     if (rule->letters && !strchr(rule->letters, evidence->letter))
         return false;
@@ -233,7 +231,7 @@ static bool matches(const struct rule *rule, const struct wait_evidence *evidenc
         return false;
     if (!rule->calls && !rule->wchans)
         return true;
-    bool call = rule->calls && evidence->call && text_listed(rule->calls, evidence->call);
+    bool call = rule->calls & flags;
     bool wchan =
         rule->wchans && text_listed(rule->wchans, evidence->wchan ? evidence->wchan : NO_WCHAN);
     return rule->both ? call && wchan : call || wchan;
@@ -242,8 +240,9 @@ static bool matches(const struct rule *rule, const struct wait_evidence *evidenc
 static const struct wait_kind *classify(const struct wait_evidence *evidence, void *log)
 {
     enum wait_kind_id kind = WAIT_UNKNOWN;
+    uint64_t flags = call_flags_by_name(evidence->call);
     ARRAY_EACH (rule, rules) {
-        if (matches(rule, evidence)) {
+        if (matches(rule, evidence, flags)) {
             kind = runtime_refine(evidence, rule->kind).kind;
             break;
         }

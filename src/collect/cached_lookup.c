@@ -1,6 +1,5 @@
 #include "cached_lookup.h"
 
-#include "threadtop/base/text.h"
 #include "threadtop/runtime/futex.h"
 
 #include <string.h>
@@ -24,29 +23,18 @@ enum { MAX_RETRIES = 3 };
 
 enum job_kind cached_lookup_kind(const struct thread_sample *thread)
 {
-    static const struct {
-        enum job_kind kind;
-        const char *calls;
-    } kinds[] = {
-        {JOB_FUTEX, "futex futex_time64"},
-        {JOB_POLL, "poll ppoll*"},
-        {JOB_FILE_LOCK, "flock fcntl fcntl64"},
-        {JOB_DESCRIPTOR, "read readv pread64 preadv* write writev pwrite64 pwritev* recv* send "
-                         "sendto sendmsg sendmmsg sendfile* connect fsync fdatasync syncfs "
-                         "sync_file_range* ftruncate* fallocate getdents*"},
-    };
-    const char *name = call_name(&thread->call);
-    if (!name)
-        return JOB_NONE;
-    /* After a stop and a continue, a timed wait goes on under this name with its old arguments. */
-    if (strcmp(name, "restart_syscall") == 0)
+    uint64_t flags = call_flags(&thread->call);
+    if (flags & SYSCALL_FUTEX_ARGS)
+        return JOB_FUTEX;
+    /* Only the wait channel says which call has been restarted. */
+    if (flags & SYSCALL_RESTARTS)
         return thread->wchan && strstr(thread->wchan, "futex") ? JOB_FUTEX : JOB_NONE;
-    ARRAY_EACH (kind, kinds)
-        if (text_listed(kind->calls, name))
-            /* A poll of one descriptor is a read with a timeout; of several, an event loop. */
-            return kind->kind == JOB_POLL && (uint32_t)thread->call.args[1] != 1 ? JOB_NONE
-                                                                                 : kind->kind;
-    return JOB_NONE;
+    /* A poll of one descriptor is a read with a timeout; of several, an event loop. */
+    if (flags & SYSCALL_POLLS)
+        return (uint32_t)thread->call.args[1] == 1 ? JOB_POLL : JOB_NONE;
+    if (flags & SYSCALL_FILE_LOCK)
+        return JOB_FILE_LOCK;
+    return flags & SYSCALL_ON_FD ? JOB_DESCRIPTOR : JOB_NONE;
 }
 
 static uint64_t key_of(const struct job *job)

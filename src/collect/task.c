@@ -1,7 +1,6 @@
 #include "task.h"
 
 #include "threadtop/base/file.h"
-#include "threadtop/base/text.h"
 #include "threadtop/os/proc_parse.h"
 
 #include <errno.h>
@@ -11,6 +10,10 @@
 /* A thread that is back in the same wait has its stat read only after this much time or CPU. */
 #define STAT_INTERVAL (2 * SECOND)
 #define STAT_CPU (4 * MILLISECOND)
+
+/* These calls sleep at only one place in the kernel, so the call implies the wait channel. */
+#define PLAIN_CALLS                                                                                \
+    (SYSCALL_FUTEX | SYSCALL_EPOLL | SYSCALL_POLLS | SYSCALL_SELECTS | SYSCALL_SLEEPS)
 
 enum {
     TEXT_SIZE = STATUS_SIZE, /* the longest */
@@ -295,11 +298,8 @@ static bool is_back_in_wait(struct task *task, const struct task_dir *dir, struc
 
 static void note_plain_wait(struct task *task, struct task_dir *dir)
 {
-    static const char calls[] =
-        "futex futex_time64 epoll_* nanosleep clock_nanosleep* poll ppoll* select pselect6*";
     const struct thread_sample *seen = &task->seen;
-    const char *call = call_name(&seen->call);
-    task->plain_wait = call && text_listed(calls, call);
+    task->plain_wait = call_flags(&seen->call) & PLAIN_CALLS;
     if (task->plain_wait && seen->letter == 'S') {
         dir->plain_call = seen->call;
         dir->plain_wchan = seen->wchan;

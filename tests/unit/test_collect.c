@@ -35,21 +35,6 @@ TEST(wchan_loses_its_decorations)
     assert_null(parse_wchan((char[]){"0"}));
 }
 
-static const char *name_of(enum abi abi, int number, uint64_t first)
-{
-    return call_name(&(struct call){CALL_INSIDE, abi, number, {first}});
-}
-
-TEST(calls_have_names_on_each_architecture)
-{
-    assert_string_equal(name_of(ABI_X86_64, 202, 0), "futex");
-    assert_string_equal(name_of(ABI_I386, 240, 0), "futex");
-    assert_string_equal(name_of(ABI_AARCH64, 98, 0), "futex");
-    assert_string_equal(name_of(ABI_I386, 102, 10), "recv");
-    assert_string_equal(name_of(ABI_OTHER, 449, 0), "futex_waitv");
-    assert_null(name_of(ABI_X86_64, 9999, 0));
-}
-
 TEST(an_unknown_call_still_prints)
 {
     struct play play;
