@@ -4,6 +4,7 @@
  * of several versions and compilers, and a rule also lists the calls that alone settle it. */
 #include "threadtop/analysis/classify.h"
 
+#include "classify_log.h"
 #include "threadtop/base/mem.h"
 #include "threadtop/base/text.h"
 #include "threadtop/runtime/rules.h"
@@ -13,6 +14,7 @@
 /* A rule matches if the letter is listed (or none is), and so is the call or the wait channel. B is
  * LETTER_BRIEF. */
 struct rule {
+    int line; /* for the debug log */
     enum wait_kind_id kind;
     const char *letters;
     uint64_t calls; /* enum syscall_flag; any of them */
@@ -84,170 +86,196 @@ static bool is_on_pipe(const struct wait_evidence *evidence)
 }
 
 /* clang-format off */
+#define RULE(...) {__LINE__, __VA_ARGS__}
+
 static const struct rule rules[] = {
     /* A stopped thread still shows the call that it was in. */
-    {WAIT_STOPPED, "T"},
-    {WAIT_TRACED, "t"},
-    {WAIT_EXITED, "ZXx"},
-    {WAIT_KERNEL_PARKED, "P"},
-    {WAIT_CORE_DUMP, .test = is_dumping_core},
-    {WAIT_FROZEN, .test = is_frozen},
-    {WAIT_FROZEN, .wchans = "__refrigerator do_freezer_trap"},
+    RULE(WAIT_STOPPED, "T"),
+    RULE(WAIT_TRACED, "t"),
+    RULE(WAIT_EXITED, "ZXx"),
+    RULE(WAIT_KERNEL_PARKED, "P"),
+    RULE(WAIT_CORE_DUMP, .test = is_dumping_core),
+    RULE(WAIT_FROZEN, .test = is_frozen),
+    RULE(WAIT_FROZEN, .wchans = "__refrigerator do_freezer_trap"),
     /* Where the cgroup does not say. The v2 freezer's function may be inlined. The v1 freezer changes
      * the state of these waits in place, and they are never uninterruptible otherwise. */
-    {WAIT_FROZEN, "S", .wchans = "get_signal", .test = may_be_frozen},
-    {WAIT_FROZEN, "D",
-     .wchans = "futex_wait_queue* __futex_wait futex_do_wait do_sigtimedwait " TIMER_WCHANS, .test = may_be_frozen},
-    {WAIT_KERNEL_WORK, "I", .test = is_kernel_thread},
+    RULE(WAIT_FROZEN, "S", .wchans = "get_signal", .test = may_be_frozen),
+    RULE(WAIT_FROZEN, "D",
+         .wchans = "futex_wait_queue* __futex_wait futex_do_wait do_sigtimedwait " TIMER_WCHANS,
+         .test = may_be_frozen),
+    RULE(WAIT_KERNEL_WORK, "I", .test = is_kernel_thread),
 
     /* Wait channels that say more than any call can: D is not always I/O. */
-    {WAIT_MMAP_LOCK, "D",
-     .wchans = "vm_mmap_pgoff __vm_munmap vm_munmap munmap do_mprotect_pkey mprotect brk mremap do_mremap "
-               "madvise do_madvise madvise_lock __mm_populate do_mlock dup_mmap dup_mm exit_mm "
-               "mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma get_mmap_lock_carefully "
-               "do_user_addr_fault do_page_fault __do_page_fault "
-               "__vma_start_write vma_start_write __vma_enter_locked __vma_start_exclude_readers"},
-    {WAIT_MMAP_LOCK, "DB", SYSCALL_MAPS_MEMORY, VAGUE_WCHANS, .both = true},
-    {WAIT_MEMORY_HIGH,
-     .wchans = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high"},
-    {WAIT_MEMORY_RECLAIM,
-     .wchans = "throttle_direct_reclaim reclaim_throttle shrink_* try_to_free_* congestion_wait "
-               "wait_iff_congested __alloc_pages_slowpath mem_cgroup_oom_synchronize"},
-    {WAIT_PAGE_MIGRATION, .wchans = "migration_entry_wait* __migration_entry_wait"},
-    {WAIT_USERFAULTFD, .wchans = "handle_userfault"},
-    {WAIT_INODE_LOCK, "D",
-     .wchans = "ext4_buffered_write_iter ext4_file_write_iter ext4_dio_write_* ext4_llseek xfs_ilock "
-               "btrfs_inode_lock shmem_file_write_iter generic_file_write_iter ovl_write_iter "
-               "do_unlinkat filename_unlinkat vfs_unlink filename_create do_rmdir lock_rename "
-               "lookup_slow walk_component open_last_lookups path_openat do_last iterate_dir "
-               "start_dirop __start_dirop do_truncate chmod_common chown_common"},
-    {WAIT_FILE_OFFSET_LOCK, "D", .wchans = "fdget_pos __fdget_pos"},
-    {WAIT_KERNEL_LOCK, "D", .wchans = ANY_LOCK_WCHANS " __access_remote_vm"},
-    {WAIT_DIRTY_THROTTLING, .wchans = "balance_dirty_pages*"},
-    {WAIT_NFS_SERVER, .wchans = "rpc_wait_bit_killable nfs_* nfs4_*"},
-    {WAIT_FUSE_REQUESTS, .wchans = "fuse_dev_do_read fuse_dev_read"},
-    {WAIT_FUSE_DAEMON,
-     .wchans = "request_wait_answer wait_answer_interruptible fuse_* __fuse_*"},
-    {WAIT_VFORK_CHILD, "D", SYSCALL_VFORKS, "wait_for_vfork_done kernel_clone _do_fork do_fork"},
+    RULE(WAIT_MMAP_LOCK, "D",
+         .wchans = "vm_mmap_pgoff __vm_munmap vm_munmap munmap do_mprotect_pkey mprotect brk "
+                   "mremap do_mremap madvise do_madvise madvise_lock __mm_populate do_mlock "
+                   "dup_mmap dup_mm exit_mm mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma "
+                   "get_mmap_lock_carefully do_user_addr_fault do_page_fault __do_page_fault "
+                   "__vma_start_write vma_start_write __vma_enter_locked "
+                   "__vma_start_exclude_readers"),
+    RULE(WAIT_MMAP_LOCK, "DB", SYSCALL_MAPS_MEMORY, VAGUE_WCHANS, .both = true),
+    RULE(WAIT_MEMORY_HIGH,
+         .wchans = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high"),
+    RULE(WAIT_MEMORY_RECLAIM,
+         .wchans = "throttle_direct_reclaim reclaim_throttle shrink_* try_to_free_* "
+                   "congestion_wait wait_iff_congested __alloc_pages_slowpath "
+                   "mem_cgroup_oom_synchronize"),
+    RULE(WAIT_PAGE_MIGRATION, .wchans = "migration_entry_wait* __migration_entry_wait"),
+    RULE(WAIT_USERFAULTFD, .wchans = "handle_userfault"),
+    RULE(WAIT_INODE_LOCK, "D",
+         .wchans = "ext4_buffered_write_iter ext4_file_write_iter ext4_dio_write_* ext4_llseek "
+                   "xfs_ilock btrfs_inode_lock shmem_file_write_iter generic_file_write_iter "
+                   "ovl_write_iter do_unlinkat filename_unlinkat vfs_unlink filename_create "
+                   "do_rmdir lock_rename lookup_slow walk_component open_last_lookups path_openat "
+                   "do_last iterate_dir start_dirop __start_dirop do_truncate chmod_common "
+                   "chown_common"),
+    RULE(WAIT_FILE_OFFSET_LOCK, "D", .wchans = "fdget_pos __fdget_pos"),
+    RULE(WAIT_KERNEL_LOCK, "D", .wchans = ANY_LOCK_WCHANS " __access_remote_vm"),
+    RULE(WAIT_DIRTY_THROTTLING, .wchans = "balance_dirty_pages*"),
+    RULE(WAIT_NFS_SERVER, .wchans = "rpc_wait_bit_killable nfs_* nfs4_*"),
+    RULE(WAIT_FUSE_REQUESTS, .wchans = "fuse_dev_do_read fuse_dev_read"),
+    RULE(WAIT_FUSE_DAEMON,
+         .wchans = "request_wait_answer wait_answer_interruptible fuse_* __fuse_*"),
+    RULE(WAIT_VFORK_CHILD, "D", SYSCALL_VFORKS,
+         "wait_for_vfork_done kernel_clone _do_fork do_fork"),
 
     /* Without a wait channel, the descriptor tells these from storage. */
-    {WAIT_SOCKET_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_socket},
-    {WAIT_PIPE_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe},
+    RULE(WAIT_SOCKET_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_socket),
+    RULE(WAIT_PIPE_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe),
 
     /* Storage. */
-    {WAIT_DISK_READ, "B", SYSCALL_READS, .resource = RESOURCE_FILE},
-    {WAIT_FILE_WRITE, "B", SYSCALL_WRITES, .resource = RESOURCE_FILE},
-    {WAIT_SWAP, .wchans = "do_swap_page swap_read*"},
-    {WAIT_PAGE_FAULT, .wchans = PAGE_WCHANS " " DISK_WCHANS, .test = is_in_fault},
-    {WAIT_FSYNC, NULL, SYSCALL_SYNCS},
-    {WAIT_JOURNAL, .wchans = JOURNAL_WCHANS},
-    {WAIT_DISK_READ, "D", SYSCALL_READS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
-    {WAIT_DISK_WRITE, "D", SYSCALL_WRITES, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS, .both = true},
-    {WAIT_DISK, .wchans = PAGE_WCHANS " " DISK_WCHANS},
-    {WAIT_FILE_SYSTEM, "D", .wchans = "ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"},
-    {WAIT_PIPE_LOCK, "D", .wchans = "pipe_* anon_pipe_*"},
-    {WAIT_SOCKET_LOCK, "D", .wchans = "__lock_sock lock_sock_nested unix_*"},
-    {WAIT_TERMINAL_LOCK, "D", .wchans = "tty_* n_tty_* __flush_work"},
-    {WAIT_FILE_SYSTEM, "D", SYSCALL_READS | SYSCALL_WRITES | SYSCALL_COPIES | SYSCALL_FILE_SYSTEM},
-    {WAIT_MEMORY_MANAGEMENT, "D", SYSCALL_MAPS_MEMORY},
-    {WAIT_UNINTERRUPTIBLE, "DI"},
+    RULE(WAIT_DISK_READ, "B", SYSCALL_READS, .resource = RESOURCE_FILE),
+    RULE(WAIT_FILE_WRITE, "B", SYSCALL_WRITES, .resource = RESOURCE_FILE),
+    RULE(WAIT_SWAP, .wchans = "do_swap_page swap_read*"),
+    RULE(WAIT_PAGE_FAULT, .wchans = PAGE_WCHANS " " DISK_WCHANS, .test = is_in_fault),
+    RULE(WAIT_FSYNC, .calls = SYSCALL_SYNCS),
+    RULE(WAIT_JOURNAL, .wchans = JOURNAL_WCHANS),
+    RULE(WAIT_DISK_READ, "D", SYSCALL_READS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS,
+         .both = true),
+    RULE(WAIT_DISK_WRITE, "D", SYSCALL_WRITES, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS,
+         .both = true),
+    RULE(WAIT_DISK, .wchans = PAGE_WCHANS " " DISK_WCHANS),
+    RULE(WAIT_FILE_SYSTEM, "D", .wchans = "ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"),
+    RULE(WAIT_PIPE_LOCK, "D", .wchans = "pipe_* anon_pipe_*"),
+    RULE(WAIT_SOCKET_LOCK, "D", .wchans = "__lock_sock lock_sock_nested unix_*"),
+    RULE(WAIT_TERMINAL_LOCK, "D", .wchans = "tty_* n_tty_* __flush_work"),
+    RULE(WAIT_FILE_SYSTEM, "D",
+         SYSCALL_READS | SYSCALL_WRITES | SYSCALL_COPIES | SYSCALL_FILE_SYSTEM),
+    RULE(WAIT_MEMORY_MANAGEMENT, "D", SYSCALL_MAPS_MEMORY),
+    RULE(WAIT_UNINTERRUPTIBLE, "DI"),
 
     /* Locks. */
-    {WAIT_MUTEX, .wchans = "futex_lock_pi rt_mutex_*"},
-    {WAIT_FUTEX, NULL, SYSCALL_FUTEX, FUTEX_WCHANS},
-    {WAIT_FILE_LOCK, NULL, SYSCALL_FILE_LOCK,
-     "locks_lock_inode_wait flock_lock_* posix_lock_* do_lock_file_wait fcntl_setlk* flock"},
-    {WAIT_SYSV_SEMAPHORE, NULL, SYSCALL_SEMAPHORE,
-     "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"},
+    RULE(WAIT_MUTEX, .wchans = "futex_lock_pi rt_mutex_*"),
+    RULE(WAIT_FUTEX, .calls = SYSCALL_FUTEX, FUTEX_WCHANS),
+    RULE(WAIT_FILE_LOCK, .calls = SYSCALL_FILE_LOCK,
+         "locks_lock_inode_wait flock_lock_* posix_lock_* do_lock_file_wait fcntl_setlk* flock"),
+    RULE(WAIT_SYSV_SEMAPHORE, .calls = SYSCALL_SEMAPHORE,
+         "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"),
 
     /* What the descriptor is says more than the call. */
-    {WAIT_CONNECT_OR_WRITE, .resource = RESOURCE_OUTBOUND, .writing = true},
-    {WAIT_SOCKET_WRITE, .resource = RESOURCE_ACCEPTED, .writing = true},
-    {WAIT_SOCKET_WRITE, .resource = RESOURCE_SOCKET, .writing = true},
-    {WAIT_PIPE_WRITE, .resource = RESOURCE_PIPE, .writing = true},
-    {WAIT_PIPE_WRITE, .resource = RESOURCE_OWN_PIPE, .writing = true},
-    {WAIT_SERVER_REPLY, NULL, INPUT_CALLS | SYSCALL_POLLS, .resource = RESOURCE_OUTBOUND},
-    {WAIT_CLIENT_REQUEST, NULL, INPUT_CALLS, .resource = RESOURCE_ACCEPTED},
-    {WAIT_DATAGRAM, NULL, INPUT_CALLS, .resource = RESOURCE_BOUND},
-    {WAIT_SOCKET_READ, NULL, INPUT_CALLS, .resource = RESOURCE_SOCKET},
-    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_OUTBOUND},
-    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_ACCEPTED},
-    {WAIT_SOCKET_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_SOCKET},
-    {WAIT_STDIN_READ, NULL, SYSCALL_READS, .resource = RESOURCE_STDIN},
-    {WAIT_PIPE_READ, NULL, SYSCALL_READS, .resource = RESOURCE_PIPE},
-    {WAIT_PIPE_READ, NULL, SYSCALL_READS, .resource = RESOURCE_OWN_PIPE},
-    {WAIT_PIPE_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_PIPE},
-    {WAIT_PIPE_WRITE, NULL, OUTPUT_CALLS, .resource = RESOURCE_OWN_PIPE},
-    {WAIT_TERMINAL_INPUT, NULL, SYSCALL_READS, .resource = RESOURCE_TERMINAL},
-    {WAIT_TERMINAL_OUTPUT, NULL, SYSCALL_WRITES, .resource = RESOURCE_TERMINAL},
-    {WAIT_EVENT, NULL, SYSCALL_READS, .resource = RESOURCE_EVENT},
+    RULE(WAIT_CONNECT_OR_WRITE, .resource = RESOURCE_OUTBOUND, .writing = true),
+    RULE(WAIT_SOCKET_WRITE, .resource = RESOURCE_ACCEPTED, .writing = true),
+    RULE(WAIT_SOCKET_WRITE, .resource = RESOURCE_SOCKET, .writing = true),
+    RULE(WAIT_PIPE_WRITE, .resource = RESOURCE_PIPE, .writing = true),
+    RULE(WAIT_PIPE_WRITE, .resource = RESOURCE_OWN_PIPE, .writing = true),
+    RULE(WAIT_SERVER_REPLY, .calls = INPUT_CALLS | SYSCALL_POLLS, .resource = RESOURCE_OUTBOUND),
+    RULE(WAIT_CLIENT_REQUEST, .calls = INPUT_CALLS, .resource = RESOURCE_ACCEPTED),
+    RULE(WAIT_DATAGRAM, .calls = INPUT_CALLS, .resource = RESOURCE_BOUND),
+    RULE(WAIT_SOCKET_READ, .calls = INPUT_CALLS, .resource = RESOURCE_SOCKET),
+    RULE(WAIT_SOCKET_WRITE, .calls = OUTPUT_CALLS, .resource = RESOURCE_OUTBOUND),
+    RULE(WAIT_SOCKET_WRITE, .calls = OUTPUT_CALLS, .resource = RESOURCE_ACCEPTED),
+    RULE(WAIT_SOCKET_WRITE, .calls = OUTPUT_CALLS, .resource = RESOURCE_SOCKET),
+    RULE(WAIT_STDIN_READ, .calls = SYSCALL_READS, .resource = RESOURCE_STDIN),
+    RULE(WAIT_PIPE_READ, .calls = SYSCALL_READS, .resource = RESOURCE_PIPE),
+    RULE(WAIT_PIPE_READ, .calls = SYSCALL_READS, .resource = RESOURCE_OWN_PIPE),
+    RULE(WAIT_PIPE_WRITE, .calls = OUTPUT_CALLS, .resource = RESOURCE_PIPE),
+    RULE(WAIT_PIPE_WRITE, .calls = OUTPUT_CALLS, .resource = RESOURCE_OWN_PIPE),
+    RULE(WAIT_TERMINAL_INPUT, .calls = SYSCALL_READS, .resource = RESOURCE_TERMINAL),
+    RULE(WAIT_TERMINAL_OUTPUT, .calls = SYSCALL_WRITES, .resource = RESOURCE_TERMINAL),
+    RULE(WAIT_EVENT, .calls = SYSCALL_READS, .resource = RESOURCE_EVENT),
 
     /* Events. */
-    {WAIT_EPOLL, NULL, SYSCALL_EPOLL, "ep_poll do_epoll_wait do_epoll_pwait"},
-    {WAIT_SELECT, NULL, SYSCALL_SELECTS, "do_select core_sys_select"},
-    {WAIT_POLL, NULL, SYSCALL_POLLS, "do_sys_poll do_poll poll_schedule_timeout"},
-    {WAIT_TIMER, NULL, SYSCALL_SLEEPS, TIMER_WCHANS " timerfd_read*"},
-    {WAIT_TIMER, NULL, SYSCALL_RESTARTS, "do_syscall_64 restart_syscall", .both = true},
-    {WAIT_ACCEPT, NULL, SYSCALL_ACCEPTS, "inet_csk_accept inet_csk_wait_for_connect unix_accept"},
-    {WAIT_CHILD_PROCESS, NULL, SYSCALL_AWAITS_CHILD, "do_wait kernel_wait4"},
-    {WAIT_SIGNAL, NULL, SYSCALL_AWAITS_SIGNAL,
-     "pause do_sigtimedwait sigsuspend rt_sigsuspend signalfd_*"},
-    {WAIT_EVENT, .wchans = "eventfd_read do_wait_intr_irq inotify_read fanotify_read"},
-    {WAIT_MESSAGE_QUEUE, NULL, SYSCALL_DEQUEUES, "do_msgrcv"},
-    {WAIT_IO_URING_WORK, .wchans = "io_wq_worker io_wqe_worker io_sq_thread"},
+    RULE(WAIT_EPOLL, .calls = SYSCALL_EPOLL, "ep_poll do_epoll_wait do_epoll_pwait"),
+    RULE(WAIT_SELECT, .calls = SYSCALL_SELECTS, "do_select core_sys_select"),
+    RULE(WAIT_POLL, .calls = SYSCALL_POLLS, "do_sys_poll do_poll poll_schedule_timeout"),
+    RULE(WAIT_TIMER, .calls = SYSCALL_SLEEPS, TIMER_WCHANS " timerfd_read*"),
+    RULE(WAIT_TIMER, .calls = SYSCALL_RESTARTS, "do_syscall_64 restart_syscall", .both = true),
+    RULE(WAIT_ACCEPT, .calls = SYSCALL_ACCEPTS,
+         "inet_csk_accept inet_csk_wait_for_connect unix_accept"),
+    RULE(WAIT_CHILD_PROCESS, .calls = SYSCALL_AWAITS_CHILD, "do_wait kernel_wait4"),
+    RULE(WAIT_SIGNAL, .calls = SYSCALL_AWAITS_SIGNAL,
+         "pause do_sigtimedwait sigsuspend rt_sigsuspend signalfd_*"),
+    RULE(WAIT_EVENT, .wchans = "eventfd_read do_wait_intr_irq inotify_read fanotify_read"),
+    RULE(WAIT_MESSAGE_QUEUE, .calls = SYSCALL_DEQUEUES, "do_msgrcv"),
+    RULE(WAIT_IO_URING_WORK, .wchans = "io_wq_worker io_wqe_worker io_sq_thread"),
     /* A completion may be a disk's answer or a client's next request. */
-    {WAIT_IO_URING, NULL, SYSCALL_IO_URING, "io_cqring_* __io_cqring_*"},
-    {WAIT_AIO, NULL, SYSCALL_AIO, "read_events do_io_getevents"},
+    RULE(WAIT_IO_URING, .calls = SYSCALL_IO_URING, "io_cqring_* __io_cqring_*"),
+    RULE(WAIT_AIO, .calls = SYSCALL_AIO, "read_events do_io_getevents"),
 
     /* Pipes, sockets and terminals. */
-    {WAIT_PIPE_WRITE, .wchans = "pipe_write anon_pipe_write pipe_wait_writable wait_for_space"},
-    {WAIT_PIPE_READ, .wchans = "pipe_read anon_pipe_read pipe_wait_readable"},
-    {WAIT_FIFO_OPEN, .wchans = "wait_for_partner fifo_open"},
-    {WAIT_TERMINAL_INPUT, .wchans = "n_tty_read n_tty_wait_for_input"},
-    {WAIT_MESSAGE_QUEUE_FULL, NULL, SYSCALL_ENQUEUES, "do_msgsnd"},
-    {WAIT_CONNECT, NULL, SYSCALL_CONNECTS, "inet_wait_for_connect __inet_stream_connect"},
-    {WAIT_SOCKET_WRITE, NULL, SYSCALL_SENDS,
-     "sk_stream_wait_memory sock_alloc_send_pskb sock_wait_for_wmem unix_wait_for_peer"},
-    {WAIT_SOCKET_READ, NULL, SYSCALL_RECEIVES,
-     "sk_wait_data unix_stream_data_wait unix_stream_read_generic __skb_wait_for_more_packets"},
-    {WAIT_READ, NULL, SYSCALL_READS},
-    {WAIT_WRITE, NULL, SYSCALL_WRITES},
-    {WAIT_COPY, NULL, SYSCALL_COPIES},
-    {WAIT_OPEN, NULL, SYSCALL_OPENS},
-    {WAIT_PIPE, .wchans = "pipe_wait"},
-    {WAIT_SOCKET_OR_TERMINAL, .wchans = "wait_woken"},
-    {WAIT_TOO_BRIEF, "B"},
+    RULE(WAIT_PIPE_WRITE, .wchans = "pipe_write anon_pipe_write pipe_wait_writable wait_for_space"),
+    RULE(WAIT_PIPE_READ, .wchans = "pipe_read anon_pipe_read pipe_wait_readable"),
+    RULE(WAIT_FIFO_OPEN, .wchans = "wait_for_partner fifo_open"),
+    RULE(WAIT_TERMINAL_INPUT, .wchans = "n_tty_read n_tty_wait_for_input"),
+    RULE(WAIT_MESSAGE_QUEUE_FULL, .calls = SYSCALL_ENQUEUES, "do_msgsnd"),
+    RULE(WAIT_CONNECT, .calls = SYSCALL_CONNECTS, "inet_wait_for_connect __inet_stream_connect"),
+    RULE(WAIT_SOCKET_WRITE, .calls = SYSCALL_SENDS,
+         "sk_stream_wait_memory sock_alloc_send_pskb sock_wait_for_wmem unix_wait_for_peer"),
+    RULE(WAIT_SOCKET_READ, .calls = SYSCALL_RECEIVES,
+         "sk_wait_data unix_stream_data_wait unix_stream_read_generic __skb_wait_for_more_packets"),
+    RULE(WAIT_READ, .calls = SYSCALL_READS),
+    RULE(WAIT_WRITE, .calls = SYSCALL_WRITES),
+    RULE(WAIT_COPY, .calls = SYSCALL_COPIES),
+    RULE(WAIT_OPEN, .calls = SYSCALL_OPENS),
+    RULE(WAIT_PIPE, .wchans = "pipe_wait"),
+    RULE(WAIT_SOCKET_OR_TERMINAL, .wchans = "wait_woken"),
+    RULE(WAIT_TOO_BRIEF, "B"),
 };
 /* clang-format on */
 
-static bool matches(const struct rule *rule, const struct wait_evidence *evidence, uint64_t flags)
+/* What the rule matches on (enum matched_on), or 0 if it does not match. */
+static unsigned match(const struct rule *rule, const struct wait_evidence *evidence,
+                      uint64_t call_classes)
 {
+    const struct resource *resource = &evidence->detail.resource;
     if (rule->letters && !strchr(rule->letters, evidence->letter))
-        return false;
-    if ((rule->resource && rule->resource != evidence->detail.resource.kind) ||
-        (rule->writing && !evidence->detail.resource.writing))
-        return false;
+        return 0;
+    if ((rule->resource && rule->resource != resource->kind) ||
+        (rule->writing && !resource->writing))
+        return 0;
     if (rule->test && !rule->test(evidence))
-        return false;
-    if (!rule->calls && !rule->wchans)
-        return true;
-    bool call = rule->calls & flags;
+        return 0;
+    bool call = rule->calls & call_classes;
     bool wchan =
         rule->wchans && text_listed(rule->wchans, evidence->wchan ? evidence->wchan : NO_WCHAN);
-    return rule->both ? call && wchan : call || wchan;
+    bool listed = rule->both ? call && wchan : call || wchan;
+    if ((rule->calls || rule->wchans) && !listed)
+        return 0;
+    return (rule->letters ? MATCHED_LETTER : 0) | (call ? MATCHED_CALL : 0) |
+           (wchan ? MATCHED_WCHAN : 0) | (rule->resource || rule->writing ? MATCHED_RESOURCE : 0) |
+           (rule->test ? MATCHED_TEST : 0);
+}
+
+static struct decision decide(const struct wait_evidence *evidence)
+{
+    uint64_t call_classes = call_flags_by_name(evidence->call);
+    ARRAY_EACH (rule, rules) {
+        unsigned matched_on = match(rule, evidence, call_classes);
+        if (matched_on)
+            return (struct decision){.rule_line = rule->line,
+                                     .matched_on = matched_on,
+                                     .rule_kind = rule->kind,
+                                     .refinement = runtime_refine(evidence, rule->kind)};
+    }
+    return (struct decision){.refinement.kind = WAIT_UNKNOWN};
 }
 
 static const struct wait_kind *classify(const struct wait_evidence *evidence, void *log)
 {
-    enum wait_kind_id kind = WAIT_UNKNOWN;
-    uint64_t flags = call_flags_by_name(evidence->call);
-    ARRAY_EACH (rule, rules) {
-        if (matches(rule, evidence, flags)) {
-            kind = runtime_refine(evidence, rule->kind).kind;
-            break;
-        }
-    }
-    return &wait_kinds[kind];
+    struct decision decision = decide(evidence);
+    if (log)
+        classify_log_write(log, evidence, &decision);
+    return &wait_kinds[decision.refinement.kind];
 }
 
 struct classifier classifier_new(FILE *log)
