@@ -17,6 +17,20 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
+/* Classifies with the debug log on, which must get exactly one line. */
+static void try_classify(const struct wait_evidence *evidence)
+{
+    char *line = NULL;
+    size_t len = 0;
+    FILE *log = open_memstream(&line, &len);
+    struct classifier classifier = classifier_new(log);
+    const struct wait_kind *kind = classifier.classify(evidence, classifier.context);
+    fclose(log);
+    assert(kind->label);
+    assert(strchr(line, '\n') == line + len - 1);
+    free(line);
+}
+
 /* The end of the input stands for the memory around a futex. */
 static void try_call(const char *text, const uint8_t *data, size_t size)
 {
@@ -28,8 +42,8 @@ static void try_call(const char *text, const uint8_t *data, size_t size)
     memcpy(look.words, data + size - len, len);
     struct futex_verdict verdict = futex_decode(&look);
     assert(verdict.owner >= 0);
-    assert(classify(&(struct wait_evidence){'S', call_name(&look.call), NULL, {verdict.resource}})
-               ->reason);
+    try_classify(&(struct wait_evidence){
+        .letter = 'S', .call = call_name(&look.call), .detail.resource = verdict.resource});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -48,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_t *value = json_text(text);
     assert(value);
     json_decref(value);
-    assert(classify(&(struct wait_evidence){'D', NULL, parse_wchan(text)})->reason);
+    try_classify(&(struct wait_evidence){.letter = 'D', .wchan = parse_wchan(text)});
     free(text);
     return 0;
 }
