@@ -3,11 +3,6 @@
  */
 #include "child_tracker.h"
 
-#include "threadtop/base/file.h"
-#include "threadtop/os/proc_parse.h"
-#include "threadtop/os/process_list.h"
-
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,21 +10,26 @@
 
 enum { MAX_NEW_IDS = 200, NEWEST_IDS = 25 };
 
-void child_tracker_open(struct child_tracker *tracker)
+void child_tracker_open(struct child_tracker *tracker, const struct procfs *procfs)
 {
     *tracker =
-        (struct child_tracker){open("/proc/loadavg", O_RDONLY | O_CLOEXEC), .scan_wanted = true};
+        (struct child_tracker){.procfs = procfs,
+                               .loadavg = procfs->open(procfs->context, PROCFS_ROOT, "loadavg"),
+                               .scan_wanted = true};
 }
 
 void child_tracker_close(struct child_tracker *tracker)
 {
-    close(tracker->loadavg);
+    const struct procfs *procfs = tracker->procfs;
+    if (tracker->loadavg >= 0)
+        procfs->close(procfs->context, tracker->loadavg);
     map_free_all(&tracker->zombies);
 }
 
 void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid)
 {
-    if (getpgid(pid) < 0 || map_get(&tracker->zombies, (uint64_t)pid))
+    const struct procfs *procfs = tracker->procfs;
+    if (!procfs->process_exists(procfs->context, pid) || map_get(&tracker->zombies, (uint64_t)pid))
         return;
     pid_t *entry = NEW(pid_t);
     *entry = pid;
@@ -50,8 +50,11 @@ static void prune_zombies(struct child_tracker *tracker)
 /* 0 if it is hidden, or a container's stand-in. */
 static pid_t read_newest(const struct child_tracker *tracker)
 {
+    const struct procfs *procfs = tracker->procfs;
+    if (tracker->loadavg < 0)
+        return 0;
     char text[128];
-    file_reread(tracker->loadavg, text, sizeof text);
+    procfs->read(procfs->context, tracker->loadavg, text, sizeof text);
     const char *last = strrchr(text, ' ');
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
@@ -69,7 +72,7 @@ static void scan(const struct child_tracker *tracker, const struct child_callbac
                  bool fresh)
 {
     candidate_list all = {0};
-    process_list_parents(&all);
+    tracker->procfs->list_processes(tracker->procfs->context, &all);
     /* Once ids have wrapped round, a child can be listed before its parent. */
     for (size_t before = SIZE_MAX, watched = 0; watched != before;) {
         before = watched;
@@ -85,11 +88,9 @@ static void scan(const struct child_tracker *tracker, const struct child_callbac
 static void check(const struct child_tracker *tracker, const struct child_callbacks *callbacks,
                   pid_t id)
 {
-    char text[STAT_SIZE];
     struct task_stat stat;
     if (!callbacks->is_watched(callbacks->context, id) &&
-        file_read(text, sizeof text, "/proc/%d/task/%d/stat", id, id) > 0 &&
-        parse_stat(text, &stat) && stat.exit_signal >= 0)
+        procfs_read_stat(tracker->procfs, id, &stat) && stat.exit_signal >= 0)
         offer(tracker, callbacks, id, stat.parent, true);
 }
 

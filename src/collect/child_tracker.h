@@ -1,13 +1,11 @@
 /* Finds the children of the processes under watch, as they appear. */
 #pragma once
 
-#include "threadtop/base/clock.h"
 #include "threadtop/base/map.h"
-
-#include <stdbool.h>
-#include <sys/types.h>
+#include "threadtop/os/procfs.h"
 
 struct child_tracker {
+    const struct procfs *procfs;
     int loadavg; /* gives the id that was handed out last */
     pid_t checked,
         newest; /* ids up to the first have been looked at twice, up to the second once */
@@ -27,7 +25,7 @@ struct child_callbacks {
     void *context;
 };
 
-void child_tracker_open(struct child_tracker *tracker);
+void child_tracker_open(struct child_tracker *tracker, const struct procfs *procfs);
 void child_tracker_close(struct child_tracker *tracker);
 /* The first call finds all the descendants that there are. */
 void child_tracker_poll(struct child_tracker *tracker, const struct child_callbacks *callbacks,

@@ -5,8 +5,8 @@
 #include "threadtop/base/file.h"
 #include "threadtop/collect/orphans.h"
 #include "threadtop/os/machine.h"
-#include "threadtop/os/proc_parse.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -58,26 +58,41 @@ static int claim_descriptors(void)
     return count - RESERVED_FDS;
 }
 
-struct collector *collector_new(bool children, struct error *error)
+static bool is_mounted(const struct procfs *procfs)
 {
-    if (access("/proc/self/task", F_OK)) {
+    int fd = procfs->open(procfs->context, PROCFS_ROOT, "self/task");
+    if (fd >= 0)
+        procfs->close(procfs->context, fd);
+    return fd != -ENOENT && fd != -EACCES;
+}
+
+struct collector *collector_new_on(const struct procfs *procfs, bool children, struct error *error)
+{
+    if (!is_mounted(procfs)) {
         error_format(error, "/proc is not mounted, or belongs to another PID namespace");
         return NULL;
     }
     struct collector *collector = NEW(struct collector);
     struct reader *reader = &collector->reader;
+    reader->procfs = procfs;
     /* It is absent, or on old kernels all zeros. */
     char text[128];
     struct counters own = {0};
-    file_read(text, sizeof text, "/proc/self/schedstat");
+    procfs_read_file(procfs, text, sizeof text, "self/schedstat");
     reader->no_schedstat = !parse_schedstat(text, &own) || !own.switches;
     reader->spare_fds = claim_descriptors();
     reader->clock_tick = SECOND / sysconf(_SC_CLK_TCK);
-    file_read(reader->tickless, sizeof reader->tickless, "/sys/devices/system/cpu/nohz_full");
+    file_read(reader->tickless, sizeof reader->tickless, "%s/sys/devices/system/cpu/nohz_full",
+              procfs->root);
     machine_open(&collector->machine);
     collector->children = children;
-    child_tracker_open(&collector->tracker);
+    child_tracker_open(&collector->tracker, procfs);
     return collector;
+}
+
+struct collector *collector_new(bool children, struct error *error)
+{
+    return collector_new_on(&kernel_procfs, children, error);
 }
 
 static void free_ended(struct collector *collector)
@@ -260,7 +275,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
 
 bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size)
 {
-    if (file_read(text, size, "/proc/%d/task/%d/stack", pid, tid) < 0)
+    if (procfs_read_file(&kernel_procfs, text, size, "%d/task/%d/stack", pid, tid) < 0)
         return false;
     /* "[<0>] futex_wait+0x8c/0x110" becomes "futex_wait". */
     char *out = text;

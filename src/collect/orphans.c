@@ -1,23 +1,16 @@
+/* Orphans are threadtop's own children, so this file always uses the real /proc. */
 #include "threadtop/collect/orphans.h"
 
-#include "threadtop/base/file.h"
-#include "threadtop/os/proc_parse.h"
+#include "threadtop/os/procfs.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool read_stat(pid_t pid, struct task_stat *stat)
-{
-    char text[STAT_SIZE];
-    return file_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, pid) > 0 &&
-           parse_stat(text, stat);
-}
-
 void orphans_open(struct orphans *orphans, pid_t command)
 {
     struct task_stat stat = {0};
-    read_stat(command, &stat);
+    procfs_read_stat(&kernel_procfs, command, &stat);
     *orphans =
         (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
 }
@@ -28,7 +21,7 @@ bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent)
 {
     struct task_stat stat;
     if (!orphans->command || parent != orphans->self || pid == orphans->own_child ||
-        !read_stat(pid, &stat) || stat.exit_signal != SIGCHLD)
+        !procfs_read_stat(&kernel_procfs, pid, &stat) || stat.exit_signal != SIGCHLD)
         return false;
     return stat.started > orphans->command_started ||
            (stat.started == orphans->command_started && pid > orphans->command);

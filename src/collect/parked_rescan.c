@@ -48,7 +48,7 @@ static void visit(struct parked_rescan *rescan, struct thread_set *set, struct t
 {
     if (task_is_gone(task))
         return;
-    if (task_read_affinity(task, &rescan->cpus_this_round))
+    if (task_read_affinity(task, &set->dir, &rescan->cpus_this_round))
         thread_set_list(set, task);
     if (task->read_at == set->now && task->listed)
         return;

@@ -4,10 +4,8 @@
 #include "process.h"
 
 #include "parked_rescan.h"
-#include "threadtop/base/file.h"
 #include "threadtop/collect/child_time.h"
 #include "threadtop/os/cgroup.h"
-#include "threadtop/os/proc_parse.h"
 #include "woken_search.h"
 
 #include <errno.h>
@@ -46,6 +44,12 @@ struct process {
     nanos children_estimate; /* of children that ended in the same sample as it did */
 };
 
+static nanos read_cpu_clock(const struct process *process)
+{
+    const struct procfs *procfs = process->set.dir.reader->procfs;
+    return procfs->read_cpu_clock(procfs->context, process->clock);
+}
+
 /* `counted`, with what the active threads have gained since they were polled. */
 static nanos count_now(struct thread_set *set)
 {
@@ -65,7 +69,7 @@ static void find_woken_threads(struct process *process, nanos clock_before)
     nanos surplus = clock_before - set->counted;
     if (surplus > process->unseen && !search_parked(set, clock_before - process->unseen)) {
         nanos counted = count_now(set);
-        process->unseen = clock_read(process->clock) - counted;
+        process->unseen = read_cpu_clock(process) - counted;
         process->tightenings = TIGHTENINGS;
         process->rescan.swept_at = set->now;
         /* If the two differ, a thread may have run after the search had passed it. */
@@ -77,7 +81,7 @@ static void find_woken_threads(struct process *process, nanos clock_before)
     } else if (process->tightenings || set->now - process->tightened_at >= TIGHTEN_INTERVAL) {
         process->tightenings -= process->tightenings > 0;
         process->tightened_at = set->now;
-        nanos at_most = clock_read(process->clock) - set->counted;
+        nanos at_most = read_cpu_clock(process) - set->counted;
         if (at_most < process->unseen) {
             process->unseen = at_most;
             process->rescan.wraps_owed = WHOLE_SWEEP; /* the difference may have hidden a thread */
@@ -134,7 +138,7 @@ static void follow_core_dump(struct process *process)
     if (dir->dumper == process->seen.dumper)
         return;
     char text[STAT_SIZE];
-    file_read(text, sizeof text, "/proc/%d/stat", dir->pid);
+    procfs_read_file(dir->reader->procfs, text, sizeof text, "%d/stat", dir->pid);
     process->seen.dumper = dir->dumper;
     process->seen.signal = parse_fatal_signal(text);
 }
@@ -154,7 +158,7 @@ void process_read(struct process *process, bool thorough)
 {
     struct thread_set *set = &process->set;
     set->now = set->dir.reader->now;
-    nanos clock = clock_read(process->clock);
+    nanos clock = read_cpu_clock(process);
     for (size_t i = 0; i < set->active.len; i++)
         thread_set_read(set, set->active.at[i], false);
 
@@ -210,12 +214,14 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
 
 struct process *process_new(struct reader *reader, pid_t pid, enum event first, struct error *error)
 {
+    const struct procfs *procfs = reader->procfs;
     struct task_dir dir;
-    if (!task_dir_open(&dir, reader, pid)) {
-        if (errno == ENOENT || errno == ESRCH)
+    int failure = task_dir_open(&dir, reader, pid);
+    if (failure) {
+        if (failure == ENOENT || failure == ESRCH)
             error_format(error, "process %d has exited", pid);
         else
-            error_format(error, "cannot read /proc/%d/task: %s", pid, strerror(errno));
+            error_format(error, "cannot read /proc/%d/task: %s", pid, strerror(failure));
         return NULL;
     }
     struct process *process = NEW(struct process);
@@ -226,11 +232,12 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     set->now = reader->now - 1; /* the first reading comes before the first sample */
     process->quota_at = LONG_AGO;
     process->rescan.rescanned_at = reader->now;
-    process->cgroup = cgroup_new("", pid);
+    process->cgroup = cgroup_new(procfs->root, pid);
 
     /* The first reading of every thread is slow, so it is done before the time starts to count. */
     thread_set_find_new(set);
-    process->seen.cpu = clock_getcpuclockid(pid, &process->clock) ? -1 : clock_read(process->clock);
+    bool has_clock = procfs->find_cpu_clock(procfs->context, pid, &process->clock);
+    process->seen.cpu = has_clock ? read_cpu_clock(process) : -1;
     if (process->seen.cpu < 0 || !set->by_tid.len) {
         error_format(error, "process %d has exited", pid);
         process_free(process);

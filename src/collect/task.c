@@ -1,11 +1,7 @@
 #include "task.h"
 
-#include "threadtop/base/file.h"
-#include "threadtop/os/proc_parse.h"
-
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A thread that is back in the same wait has its stat read only after this much time or CPU. */
 #define STAT_INTERVAL (2 * SECOND)
@@ -36,9 +32,10 @@ struct task *task_new(const struct task_dir *dir, pid_t tid)
 
 static void release(struct task *task, struct task_dir *dir, enum task_file file)
 {
+    const struct procfs *procfs = dir->reader->procfs;
     if (task->fds[file] < 0)
         return;
-    close(task->fds[file]);
+    procfs->close(procfs->context, task->fds[file]);
     task->fds[file] = -1;
     dir->reader->spare_fds++;
 }
@@ -60,20 +57,21 @@ void task_free(struct task *task, struct task_dir *dir)
  * keeps only the one that shows whether it has run. */
 static int read_file(struct task *task, struct task_dir *dir, enum task_file file, char *text)
 {
+    const struct procfs *procfs = dir->reader->procfs;
     int fd = task->fds[file];
     if (fd < 0) {
         bool stand_in = file == FILE_SCHEDSTAT && dir->reader->no_schedstat;
         fd = task_dir_open_file(dir, task->seen.tid, stand_in ? "status" : file_names[file]);
         if (fd < 0)
-            return errno;
+            return -fd;
         if ((task->active || file == FILE_SCHEDSTAT) && dir->reader->spare_fds > 0) {
             task->fds[file] = fd;
             dir->reader->spare_fds--;
         }
     }
-    ssize_t len = file_reread(fd, text, TEXT_SIZE);
+    ssize_t len = procfs->read(procfs->context, fd, text, TEXT_SIZE);
     if (fd != task->fds[file])
-        close(fd);
+        procfs->close(procfs->context, fd);
     return len < 0 ? (int)-len : 0;
 }
 
@@ -384,14 +382,16 @@ bool task_is_on_cpu(const struct task *task, struct task_dir *dir)
     char text[TEXT_SIZE];
     /* One that cannot be read any more has run to its end. */
     return reader->no_schedstat ||
-           file_read(text, sizeof text, "/proc/%d/task/%d/status", dir->pid, seen->tid) <= 0 ||
+           procfs_read_file(reader->procfs, text, sizeof text, "%d/task/%d/status", dir->pid,
+                            seen->tid) <= 0 ||
            parse_switches(text) < seen->counters.switches;
 }
 
-bool task_read_affinity(struct task *task, cpu_set_t *all)
+bool task_read_affinity(struct task *task, const struct task_dir *dir, cpu_set_t *all)
 {
+    const struct procfs *procfs = dir->reader->procfs;
     cpu_set_t set;
-    if (sched_getaffinity(task->seen.tid, sizeof set, &set))
+    if (!procfs->read_affinity(procfs->context, task->seen.tid, &set))
         return false;
     CPU_OR(all, all, &set);
     uint64_t words[sizeof set / sizeof(uint64_t)];

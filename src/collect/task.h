@@ -41,6 +41,6 @@ bool task_refresh_dir(struct task *task, struct task_dir *dir);
 /* Whether it was running at its last poll, which must be recent, and not waiting for a CPU. */
 bool task_is_on_cpu(const struct task *task, struct task_dir *dir);
 /* Adds the thread's CPUs to `all`; returns whether they differ from the last reading. */
-bool task_read_affinity(struct task *task, cpu_set_t *all);
+bool task_read_affinity(struct task *task, const struct task_dir *dir, cpu_set_t *all);
 /* Gives back the descriptors that a parked thread does not need. */
 void task_park(struct task *task, struct task_dir *dir);

@@ -1,69 +1,59 @@
-/* A held directory is tied to the process, not to its id: it stays empty if the id is reused.
+/* An open directory is tied to the process, not to its id: it stays empty if the id is reused.
  * Without one, it is the start time in each thread's stat that shows a reuse. */
 #include "task_dir.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { PATH_SIZE = 64 };
 
-static const char *path_of(const struct task_dir *dir, char path[PATH_SIZE])
+int task_dir_open(struct task_dir *dir, struct reader *reader, pid_t pid)
 {
-    if (dir->fd >= 0)
-        return ".";
-    snprintf(path, PATH_SIZE, "/proc/%d/task", dir->pid);
-    return path;
-}
-
-static int open_directory(const struct task_dir *dir)
-{
+    const struct procfs *procfs = reader->procfs;
+    *dir = (struct task_dir){.reader = reader, .fd = PROCFS_ROOT, .pid = pid};
     char path[PATH_SIZE];
-    return openat(dir->fd, path_of(dir, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-bool task_dir_open(struct task_dir *dir, struct reader *reader, pid_t pid)
-{
-    *dir = (struct task_dir){.reader = reader, .fd = -1, .pid = pid};
-    int fd = open_directory(dir);
-    if (fd >= 0 && reader->spare_fds > 0) {
+    snprintf(path, sizeof path, "%d/task", pid);
+    int fd = procfs->open(procfs->context, PROCFS_ROOT, path);
+    if (fd < 0)
+        return -fd;
+    if (reader->spare_fds > 0) {
         dir->fd = fd;
         reader->spare_fds--;
-    } else if (fd >= 0) {
-        close(fd);
+    } else {
+        procfs->close(procfs->context, fd);
     }
-    return fd >= 0;
+    return 0;
 }
 
 void task_dir_close(struct task_dir *dir)
 {
-    if (dir->fd < 0)
+    const struct procfs *procfs = dir->reader->procfs;
+    if (dir->fd == PROCFS_ROOT)
         return;
-    close(dir->fd);
+    procfs->close(procfs->context, dir->fd);
     dir->reader->spare_fds++;
 }
 
 int task_dir_open_file(const struct task_dir *dir, pid_t tid, const char *name)
 {
+    const struct procfs *procfs = dir->reader->procfs;
     char path[PATH_SIZE];
-    if (dir->fd >= 0)
-        snprintf(path, sizeof path, "%d/%s", tid, name);
+    if (dir->fd == PROCFS_ROOT)
+        snprintf(path, sizeof path, "%d/task/%d/%s", dir->pid, tid, name);
     else
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", dir->pid, tid, name);
-    return openat(dir->fd, path, O_RDONLY | O_CLOEXEC);
+        snprintf(path, sizeof path, "%d/%s", tid, name);
+    return procfs->open(procfs->context, dir->fd, path);
 }
 
-DIR *task_dir_list(const struct task_dir *dir)
+tid_list task_dir_list(const struct task_dir *dir)
 {
-    int fd = open_directory(dir);
-    return fd < 0 ? NULL : fdopendir(fd);
+    const struct procfs *procfs = dir->reader->procfs;
+    tid_list tids = {0};
+    procfs->list_threads(procfs->context, dir->fd, dir->pid, &tids);
+    return tids;
 }
 
 size_t task_dir_count(const struct task_dir *dir)
 {
-    char path[PATH_SIZE];
-    struct stat status;
-    int failed = dir->fd >= 0 ? fstat(dir->fd, &status) : stat(path_of(dir, path), &status);
-    return failed || status.st_nlink < 2 ? 0 : status.st_nlink - 2;
+    const struct procfs *procfs = dir->reader->procfs;
+    return procfs->count_threads(procfs->context, dir->fd, dir->pid);
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "threadtop/base/map.h"
-#include "threadtop/evidence/sample.h"
-
-#include <dirent.h>
+#include "threadtop/os/procfs.h"
 
 /* What all reads share. */
 struct reader {
+    const struct procfs *procfs;
     int spare_fds;      /* how many more descriptors may be held open */
     bool no_schedstat;  /* so the counters are put together from stat and status */
     nanos now;          /* the time of the sample */
@@ -21,7 +20,7 @@ struct reader {
 /* One process's task directory, and what its files have shown about permissions. */
 struct task_dir {
     struct reader *reader;
-    int fd; /* -1 if there was none to spare */
+    int fd; /* PROCFS_ROOT if there was none to spare */
     pid_t pid, parent;
     nanos children_cpu;       /* of the children that it has waited for */
     uint64_t children_faults; /* likewise */
@@ -38,13 +37,13 @@ struct task_dir {
     nanos plain_at;
 };
 
-/* False, with errno set, if it cannot be read. */
-bool task_dir_open(struct task_dir *dir, struct reader *reader, pid_t pid);
+/* Returns 0 or an errno. */
+int task_dir_open(struct task_dir *dir, struct reader *reader, pid_t pid);
 void task_dir_close(struct task_dir *dir);
 
-/* One of a thread's files; -1 with errno set. */
+/* One of a thread's files; a descriptor, or -errno. */
 int task_dir_open_file(const struct task_dir *dir, pid_t tid, const char *name);
-/* The caller closes it. May be NULL. */
-DIR *task_dir_list(const struct task_dir *dir);
+/* The caller frees it. */
+tid_list task_dir_list(const struct task_dir *dir);
 /* 0 once the process has been reaped. */
 size_t task_dir_count(const struct task_dir *dir);

@@ -90,13 +90,11 @@ enum reading thread_set_read(struct thread_set *set, struct task *task, bool tho
 /* A listing can miss live threads, so it only ever adds; a thread is dropped on ESRCH alone. */
 void thread_set_find_new(struct thread_set *set)
 {
-    DIR *listing = task_dir_list(&set->dir);
-    if (!listing)
-        return;
+    tid_list listing = task_dir_list(&set->dir);
     size_t known = set->tasks.len;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid <= 0 || map_get(&set->by_tid, (uint64_t)tid))
+    VEC_EACH (entry, listing) {
+        pid_t tid = *entry;
+        if (map_get(&set->by_tid, (uint64_t)tid))
             continue;
         struct task *task = task_new(&set->dir, tid);
         task->seen.event = set->newcomers;
@@ -104,9 +102,9 @@ void thread_set_find_new(struct thread_set *set)
         map_put(&set->by_tid, (uint64_t)tid, task);
         VEC_PUSH(set->tasks, task);
         link_parked(set, task);
-        task_read_affinity(task, &set->cpus);
+        task_read_affinity(task, &set->dir, &set->cpus);
     }
-    closedir(listing);
+    VEC_FREE(listing);
     if (set->tasks.len > known)
         initial_scan(set->tasks.at + known, set->tasks.len - known, &set->dir);
     for (size_t i = known; i < set->tasks.len; i++) {

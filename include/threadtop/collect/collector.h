@@ -5,10 +5,13 @@
 #include "threadtop/evidence/sample.h"
 
 struct collector;
+struct procfs;
 
 /* Raises the soft limit on descriptors, so start any command first, and any thread after. With
  * `children` it follows descendants too. */
 struct collector *collector_new(bool children, struct error *error);
+/* The same with another /proc, which must outlive it. The machine's load is still the real one. */
+struct collector *collector_new_on(const struct procfs *procfs, bool children, struct error *error);
 void collector_free(struct collector *collector);
 
 /* `first` is EVENT_BORN for the command that was started for this watch, else EVENT_FOUND. */
