@@ -35,7 +35,8 @@ const char *file_field(const char *text, const char *key)
 {
     size_t len = strlen(key);
     for (const char *line = text; line; line = strchr(line, '\n')) {
-        line += *line == '\n';
+        if (*line == '\n')
+            line++;
         if (strncmp(line, key, len) == 0)
             return line + len;
     }

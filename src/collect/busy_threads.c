@@ -45,7 +45,10 @@ void busy_observe(struct busy_threads *busy, struct usage *usage,
 
     /* It must stay listed until its next measurement, which may take as long as this one. */
     nanos until = now + LINGER + (elapsed < LINGER ? elapsed : LINGER);
-    struct busy_thread entry = {*job, first ? now + LINGER : until, switch_rate, cpus};
+    struct busy_thread entry = {.job = *job,
+                                .until = first ? now + LINGER : until,
+                                .switch_rate = switch_rate,
+                                .cpus = cpus};
     entry.job.kind = JOB_PROFILE;
     VEC_EACH (known, busy->threads) {
         if (known->job.tid == job->tid) {
@@ -60,7 +63,8 @@ void busy_observe(struct busy_threads *busy, struct usage *usage,
 void busy_forget(struct busy_threads *busy, pid_t pid)
 {
     VEC_EACH (thread, busy->threads)
-        thread->until = thread->job.pid == pid ? 0 : thread->until;
+        if (thread->job.pid == pid)
+            thread->until = 0;
 }
 
 /* Drops those that are busy no longer, and returns how often the rest switch, for each CPU. */
@@ -105,7 +109,8 @@ void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
     if (busy->opening)
         busy->turn_from = budgeted->finished_at;
 
-    double switch_rate = weigh_threads(busy, now), excess = switch_rate / SWITCH_ALLOWANCE - 1;
+    double switch_rate = weigh_threads(busy, now);
+    double excess = switch_rate / SWITCH_ALLOWANCE - 1;
     if (busy->sampling && now - busy->turn_from >= TURN) {
         /* A turn can end only with a sample; what a slow worker adds is not held against it. */
         busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));

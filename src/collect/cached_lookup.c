@@ -2,6 +2,7 @@
 
 #include "threadtop/runtime/futex.h"
 
+#include <assert.h>
 #include <string.h>
 
 #define FIRST_BACKOFF (100 * MILLISECOND)
@@ -47,7 +48,8 @@ static uint64_t key_of(const struct job *job)
     if (job->kind == JOB_STACK)
         key = hash_number(key, (uint64_t)job->tid);
     /* Two calls in one function end at the same place in the C library; their objects differ. */
-    return job->on_resource ? hash_number(key, call->args[call_is_multiplexed(call)]) : key;
+    uint64_t object = call_is_multiplexed(call) ? call->args[1] : call->args[0];
+    return job->on_resource ? hash_number(key, object) : key;
 }
 
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job)
@@ -72,6 +74,7 @@ void cached_lookup_release(struct cached_lookup *lookup, nanos now)
 {
     if (!lookup)
         return;
+    assert(lookup->users > 0);
     lookup->users--;
     lookup->used_at = now;
 }
@@ -94,7 +97,8 @@ void cached_lookups_expire(struct map *lookups, nanos before)
 static void take_name(struct cached_lookup *lookup, struct job *job)
 {
     free(lookup->name);
-    lookup->answer.resource.name = lookup->name = job->name;
+    lookup->name = job->name;
+    lookup->answer.resource.name = job->name;
     lookup->answer.resource.on_heap = job->detail.resource.on_heap;
     job->name = NULL;
 }
@@ -188,9 +192,11 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
         changed = job->detail.stack != lookup->answer.stack;
         lookup->answer.stack = job->detail.stack;
     }
-    lookup->version += changed;
+    if (changed)
+        lookup->version++;
     if (job->provisional && lookup->retries < MAX_RETRIES) {
-        lookup->due = asked + (FIRST_RETRY << lookup->retries++);
+        lookup->due = asked + (FIRST_RETRY << lookup->retries);
+        lookup->retries++;
         return;
     }
     lookup->answered_at = asked;

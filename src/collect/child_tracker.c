@@ -79,7 +79,8 @@ static void scan(const struct child_tracker *tracker, const struct child_callbac
         watched = 0;
         VEC_EACH (process, all) {
             offer(tracker, callbacks, process->pid, process->parent, fresh);
-            watched += callbacks->is_watched(callbacks->context, process->pid);
+            if (callbacks->is_watched(callbacks->context, process->pid))
+                watched++;
         }
     }
     VEC_FREE(all);

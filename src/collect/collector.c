@@ -123,21 +123,27 @@ static struct process *add(struct collector *collector, pid_t pid, enum event fi
                            struct error *error)
 {
     struct process *process = map_get(&collector->by_pid, (uint64_t)pid);
-    if (!process && (process = process_new(&collector->reader, pid, first, error))) {
-        VEC_PUSH(collector->processes, process);
-        map_put(&collector->by_pid, (uint64_t)pid, process);
-        collector->started |= first == EVENT_BORN;
-    }
+    if (process)
+        return process;
+    process = process_new(&collector->reader, pid, first, error);
+    if (!process)
+        return NULL;
+    VEC_PUSH(collector->processes, process);
+    map_put(&collector->by_pid, (uint64_t)pid, process);
+    collector->started |= first == EVENT_BORN;
     return process;
 }
 
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
 {
     const struct process *process = add(collector, pid, first, error);
-    if (process && first == EVENT_BORN)
+    if (!process)
+        return false;
+    if (first == EVENT_BORN)
         orphans_open(&collector->orphans, pid);
-    return process && (first == EVENT_BORN || !process_is_zombie(process) ||
-                       FAIL(error, "process %d has exited and is a zombie", pid));
+    else if (process_is_zombie(process))
+        return FAIL(error, "process %d has exited and is a zombie", pid);
+    return true;
 }
 
 void collector_attend(struct collector *collector, pid_t tid)
@@ -212,7 +218,8 @@ static void read_processes(struct collector *collector, nanos began, bool thorou
     nanos took = clock_now() - began;
     if (took <= LONGEST_READING)
         return;
-    collector->sample.time = collector->reader.now += took;
+    collector->reader.now += took;
+    collector->sample.time = collector->reader.now;
     VEC_EACH (process, collector->processes)
         process_read(*process, false);
 }
@@ -234,17 +241,23 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     free_ended(collector);
     struct sample *sample = &collector->sample;
     collector->interval = time - sample->time;
-    sample->time = collector->reader.now = time;
-    sample->cpu = collector->reader.cpu = sched_getcpu() < 0 ? 0 : sched_getcpu();
+    int cpu = sched_getcpu();
+    sample->time = time;
+    sample->cpu = cpu < 0 ? 0 : cpu;
+    collector->reader.now = time;
+    collector->reader.cpu = sample->cpu;
     /* The first sample lists every thread, and the rest need far less room. */
     if (sample->threads.len < sample->threads.cap / SPARE_ROOM && sample->threads.cap > SMALL_LIST)
         VEC_FREE(sample->threads);
-    sample->processes.len = sample->threads.len = 0;
+    sample->processes.len = 0;
+    sample->threads.len = 0;
 
     if (collector->children)
-        child_tracker_poll(&collector->tracker,
-                           &(struct child_callbacks){is_watched, belongs, adopt, collector}, time,
-                           collector->started);
+        child_tracker_poll(
+            &collector->tracker,
+            &(struct child_callbacks){
+                .is_watched = is_watched, .belongs = belongs, .adopt = adopt, .context = collector},
+            time, collector->started);
     collector->started = true;
 
     read_processes(collector, began, thorough);
@@ -282,7 +295,8 @@ bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size)
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         line += strcspn(line, " ");
-        line += *line == ' ';
+        if (*line == ' ')
+            line++;
         size_t len = strcspn(line, "+");
         memmove(out, line, len);
         out[len] = '\n';

@@ -21,6 +21,17 @@ static void read_late(struct thread_set *set, struct task *task, bool thorough)
         task->seen.unsure = set->now - sure_at;
 }
 
+/* Downwards, so that exits, which move the later threads down, make it skip none. */
+static struct task *advance_sweep(struct parked_rescan *rescan, const struct thread_set *set)
+{
+    if (rescan->sweep == 0 && rescan->wraps_owed)
+        rescan->wraps_owed--;
+    if (rescan->sweep == 0 || rescan->sweep > set->tasks.len)
+        rescan->sweep = set->tasks.len;
+    rescan->sweep--;
+    return set->tasks.at[rescan->sweep];
+}
+
 /* With many busy threads the counters never stand still while they are read, and a parked thread
  * that runs only briefly is lost in the difference. Then each has to be read in turn. */
 static void sweep(struct parked_rescan *rescan, struct thread_set *set)
@@ -34,10 +45,7 @@ static void sweep(struct parked_rescan *rescan, struct thread_set *set)
         nanos round = SHORTEST_ROUND + (nanos)total * SWEEP_PER_THREAD;
         size_t count = elapsed >= round ? total : 1 + (size_t)((nanos)total * elapsed / round);
         for (size_t i = 0; i < count && i < total; i++) {
-            /* Downwards, so that exits, which move the later threads down, make it skip none. */
-            rescan->wraps_owed -= !rescan->sweep && rescan->wraps_owed;
-            rescan->sweep = (rescan->sweep && rescan->sweep <= total ? rescan->sweep : total) - 1;
-            struct task *task = set->tasks.at[rescan->sweep];
+            struct task *task = advance_sweep(rescan, set);
             if (!task->active)
                 read_late(set, task, false);
         }
@@ -79,9 +87,11 @@ static void go_round(struct parked_rescan *rescan, struct thread_set *set, bool 
             CPU_ZERO(&rescan->cpus_this_round);
             set->turn = 0;
         }
-        visit(rescan, set, set->tasks.at[set->turn++]);
+        visit(rescan, set, set->tasks.at[set->turn]);
+        set->turn++;
     }
-    rescan->found &= !again;
+    if (again)
+        rescan->found = false;
     CPU_OR(&set->cpus, &set->cpus, &rescan->cpus_this_round);
 }
 

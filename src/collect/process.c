@@ -79,7 +79,8 @@ static void find_woken_threads(struct process *process, nanos clock_before)
         if (!process->rescan.wraps_owed)
             set->quiet_at = set->now;
     } else if (process->tightenings || set->now - process->tightened_at >= TIGHTEN_INTERVAL) {
-        process->tightenings -= process->tightenings > 0;
+        if (process->tightenings)
+            process->tightenings--;
         process->tightened_at = set->now;
         nanos at_most = read_cpu_clock(process) - set->counted;
         if (at_most < process->unseen) {
@@ -302,7 +303,8 @@ void process_note_birth(struct process *child, const struct process *parent, nan
         return;
     child->sightings = (struct sightings){.interval = interval, .cpu = child->seen.cpu};
     VEC_EACH (task, set->tasks)
-        child->sightings.on_cpu += task_is_on_cpu(*task, &set->dir);
+        if (task_is_on_cpu(*task, &set->dir))
+            child->sightings.on_cpu++;
 }
 
 nanos process_seen_cpu(const struct process *process)

@@ -19,7 +19,12 @@ enum {
     CHECK_DELAY = 3,
 };
 
-static const char *const file_names[TASK_FILES] = {"schedstat", "stat", "syscall", "wchan"};
+static const char *const file_names[TASK_FILES] = {
+    [FILE_SCHEDSTAT] = "schedstat",
+    [FILE_STAT] = "stat",
+    [FILE_SYSCALL] = "syscall",
+    [FILE_WCHAN] = "wchan",
+};
 
 struct task *task_new(const struct task_dir *dir, pid_t tid)
 {
@@ -42,8 +47,9 @@ static void release(struct task *task, struct task_dir *dir, enum task_file file
 
 void task_park(struct task *task, struct task_dir *dir)
 {
-    for (enum task_file file = FILE_STAT; file < TASK_FILES; file++)
-        release(task, dir, file);
+    for (enum task_file file = 0; file < TASK_FILES; file++)
+        if (file != FILE_SCHEDSTAT)
+            release(task, dir, file);
 }
 
 void task_free(struct task *task, struct task_dir *dir)
@@ -79,8 +85,10 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
 {
     char text[TEXT_SIZE];
     int failure = read_file(task, dir, FILE_STAT, text);
-    if (failure || !parse_stat(text, stat))
-        return failure ? failure : EINVAL;
+    if (failure)
+        return failure;
+    if (!parse_stat(text, stat))
+        return EINVAL;
     /* A file opened by name may belong to a later thread with the same id. */
     if (task->seen.letter && stat->started != task->started)
         return ESRCH;
@@ -110,15 +118,18 @@ static int estimate_counters(struct task *task, struct task_dir *dir, const char
     if (failure)
         return failure;
     const struct counters *before = &task->seen.counters;
-    nanos now = dir->reader->now,
-          run = (nanos)(stat.user_ticks + stat.system_ticks) * dir->reader->clock_tick;
+    nanos now = dir->reader->now;
+    nanos run = (nanos)(stat.user_ticks + stat.system_ticks) * dir->reader->clock_tick;
+    if (task->seen.letter == 'R')
+        task->ready += now - task->ready_at;
     if (task->seen.letter)
-        task->ready +=
-            (task->seen.letter == 'R' ? now - task->ready_at : 0) - (run - task->ready_run);
+        task->ready -= run - task->ready_run;
     task->ready_at = now;
     task->ready_run = run;
-    *counters = (struct counters){run, task->ready > before->queued ? task->ready : before->queued,
-                                  parse_switches(status)};
+    *counters =
+        (struct counters){.run = run,
+                          .queued = task->ready > before->queued ? task->ready : before->queued,
+                          .switches = parse_switches(status)};
     return 0;
 }
 
@@ -126,9 +137,11 @@ static int read_counters(struct task *task, struct task_dir *dir, struct counter
 {
     char text[TEXT_SIZE];
     int failure = read_file(task, dir, FILE_SCHEDSTAT, text);
-    if (!failure && dir->reader->no_schedstat)
+    if (failure)
+        return failure;
+    if (dir->reader->no_schedstat)
         return estimate_counters(task, dir, text, counters);
-    return failure ? failure : parse_schedstat(text, counters) ? 0 : EINVAL;
+    return parse_schedstat(text, counters) ? 0 : EINVAL;
 }
 
 /* A 32-bit program's calls carry no marker. Its stack gives it away without a read of its
@@ -242,7 +255,8 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
     int failure = read_stat(task, dir, &stat);
     if (failure)
         return failure;
-    struct thread_sample *seen = &task->seen, before = *seen;
+    struct thread_sample *seen = &task->seen;
+    struct thread_sample before = *seen;
     take_stat(task, dir, &stat);
     seen->counters = counters;
     task->stat_at = dir->reader->now;
@@ -335,7 +349,9 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
     } else if (task->rereads) {
         task->rereads--;
     } else {
-        bool check_due = task->check_in && --task->check_in == 0;
+        bool check_due = task->check_in == 1;
+        if (task->check_in)
+            task->check_in--;
         if (!thorough && !check_due)
             return READ_SAME;
         struct task_stat stat;
@@ -400,6 +416,6 @@ bool task_read_affinity(struct task *task, const struct task_dir *dir, cpu_set_t
     ARRAY_EACH (word, words)
         hash = hash_number(hash, *word);
     bool changed = task->seen.affinity.id != (uint32_t)hash;
-    task->seen.affinity = (struct affinity){(uint32_t)hash, CPU_COUNT(&set)};
+    task->seen.affinity = (struct affinity){.id = (uint32_t)hash, .cpus = CPU_COUNT(&set)};
     return changed;
 }

@@ -2,6 +2,7 @@
 
 #include "initial_scan.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* A thread is active for this long after it runs, so that a once-a-second timer starts no search.
@@ -28,6 +29,7 @@ void thread_set_set_condition(struct thread_set *set, struct condition condition
 
 static void link_parked(struct thread_set *set, struct task *task)
 {
+    assert(!task->active);
     task->older = set->last_parked;
     task->newer = NULL;
     if (task->older)
@@ -37,9 +39,14 @@ static void link_parked(struct thread_set *set, struct task *task)
 
 static void unlink_parked(struct thread_set *set, const struct task *task)
 {
+    assert(!task->active);
+    assert(task->newer || set->last_parked == task);
     if (task->older)
         task->older->newer = task->newer;
-    *(task->newer ? &task->newer->older : &set->last_parked) = task->older;
+    if (task->newer)
+        task->newer->older = task->older;
+    else
+        set->last_parked = task->older;
     if (set->next_in_line == task)
         set->next_in_line = task->newer;
 }
@@ -117,7 +124,7 @@ void thread_set_find_new(struct thread_set *set)
     }
 }
 
-static void retire(struct thread_set *set)
+static void park_inactive(struct thread_set *set)
 {
     size_t kept = 0;
     VEC_EACH (entry, set->active) {
@@ -132,17 +139,22 @@ static void retire(struct thread_set *set)
         link_parked(set, task);
     }
     set->active.len = kept;
+}
 
+/* They must have been parked. */
+static void free_gone_tasks(struct thread_set *set)
+{
     if (!set->has_gone_tasks)
         return;
     set->has_gone_tasks = false;
-    kept = 0;
+    size_t kept = 0;
     VEC_EACH (task, set->tasks) {
         if (!task_is_gone(*task)) {
             set->tasks.at[kept++] = *task;
             continue;
         }
-        set->turn -= kept < set->turn;
+        if (kept < set->turn)
+            set->turn--;
         unlink_parked(set, *task);
         task_free(*task, &set->dir);
     }
@@ -164,9 +176,11 @@ void thread_set_report(struct thread_set *set, struct sample *sample)
         task->seen.event = EVENT_CHANGED;
         task->seen.unsure = 0;
     }
-    set->exited.len = set->listed.len = 0;
+    set->exited.len = 0;
+    set->listed.len = 0;
     set->newcomers = EVENT_BORN;
-    retire(set);
+    park_inactive(set);
+    free_gone_tasks(set);
 }
 
 void thread_set_close(struct thread_set *set)

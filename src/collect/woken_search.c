@@ -19,20 +19,22 @@ static struct task *next(struct cursors *cursors, nanos now)
     struct task *task = cursors->forward;
     if (cursors->going_forward && task && task->read_at != now) {
         cursors->forward = task->newer;
-        cursors->backward = cursors->backward == task ? task->older : cursors->backward;
+        if (cursors->backward == task)
+            cursors->backward = task->older;
         return task;
     }
     task = cursors->backward;
     while (task && task->read_at == now)
         task = task->older;
     cursors->backward = task ? task->older : NULL;
-    cursors->forward = cursors->forward == task ? NULL : cursors->forward;
+    if (cursors->forward == task)
+        cursors->forward = NULL;
     return task;
 }
 
 bool search_parked(struct thread_set *set, nanos goal)
 {
-    struct cursors cursors = {set->next_in_line, set->last_parked};
+    struct cursors cursors = {.forward = set->next_in_line, .backward = set->last_parked};
     int since_find = 0;
     for (struct task *task; (task = next(&cursors, set->now)); since_find++) {
         struct task *newer = task->newer;

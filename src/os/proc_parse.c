@@ -27,12 +27,16 @@ enum {
     SYSCALL_ARGS = 6,
 };
 
+static const char *skip_char(const char *text, char skipped)
+{
+    return *text == skipped ? text + 1 : text;
+}
+
 /* Takes one field off *text and returns its leading digits; sscanf would cost more than the read.
  */
 static bool take_decimal(const char **text, uint64_t *value)
 {
-    const char *at = *text + (**text == ' ');
-    at += *at == '-';
+    const char *at = skip_char(skip_char(*text, ' '), '-');
     if (*at < '0' || *at > '9')
         return false;
     for (*value = 0; *at >= '0' && *at <= '9'; at++)
@@ -99,7 +103,7 @@ bool parse_schedstat(const char *text, struct counters *counters)
     if (!take_decimal(&text, &run) || !take_decimal(&text, &queued) ||
         !take_decimal(&text, &switches) || run > INT64_MAX || queued > INT64_MAX)
         return false;
-    *counters = (struct counters){(nanos)run, (nanos)queued, switches};
+    *counters = (struct counters){.run = (nanos)run, .queued = (nanos)queued, .switches = switches};
     return true;
 }
 
@@ -143,7 +147,8 @@ const char *parse_wchan(char *text)
     /* Identical functions are merged, so a 64-bit call can show the 32-bit entry point. */
     static const char *const entry_points[] = {"__x64_sys_", "__ia32_sys_",  "__se_sys_",
                                                "__do_sys_",  "__arm64_sys_", "SyS_"};
-    text += *text == '.';
+    if (*text == '.')
+        text++;
     text[strcspn(text, ".\n")] = '\0';
     ARRAY_EACH (prefix, entry_points)
         if (strncmp(text, *prefix, strlen(*prefix)) == 0)
@@ -160,7 +165,7 @@ bool parse_cpu_listed(const char *list, int cpu)
             return false;
         if ((uint64_t)cpu >= first && (uint64_t)cpu <= last)
             return true;
-        list += *list == ',';
+        list = skip_char(list, ',');
     }
     return false;
 }

@@ -24,8 +24,10 @@ bool process_list_read(struct process_list *lookup, const char *name, candidate_
 {
     /* Not the command line: reading it hangs on any process whose memory map is locked. */
     enum { PID, NAME, USER, THREADS, STATE, TICKS, FLAGS };
-    enum pids_item items[] = {PIDS_ID_PID,         PIDS_CMD,  PIDS_ID_EUSER, PIDS_NLWP, PIDS_STATE,
-                              PIDS_TICS_ALL_DELTA, PIDS_FLAGS};
+    enum pids_item items[] = {
+        [PID] = PIDS_ID_PID,   [NAME] = PIDS_CMD,    [USER] = PIDS_ID_EUSER,
+        [THREADS] = PIDS_NLWP, [STATE] = PIDS_STATE, [TICKS] = PIDS_TICS_ALL_DELTA,
+        [FLAGS] = PIDS_FLAGS};
     int status = lookup->info ? 0 : procps_pids_new(&lookup->info, items, ARRAY_LEN(items));
     const struct pids_fetch *all =
         status < 0 ? NULL : procps_pids_reap(lookup->info, PIDS_FETCH_TASKS_ONLY);
@@ -42,8 +44,10 @@ bool process_list_read(struct process_list *lookup, const char *name, candidate_
         const struct pids_result *row = all->stacks[i]->head;
         pid_t pid = row[PID].result.s_int;
         const char *own_name = row[NAME].result.str;
-        struct candidate candidate = {(uint64_t)pid, pid, 0, row[THREADS].result.s_int,
-                                      row[TICKS].result.u_int / ticks};
+        struct candidate candidate = {.key = (uint64_t)pid,
+                                      .pid = pid,
+                                      .threads = row[THREADS].result.s_int,
+                                      .cpus = row[TICKS].result.u_int / ticks};
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;
         if (ended || pid == getpid() ||
             (name ? !is_called(own_name, name) && !is_called(own_name, basename(name))

@@ -37,7 +37,8 @@ static void try_call(const char *text, const uint8_t *data, size_t size)
     struct futex_look look = {.runtime = size ? data[size - 1] : 0};
     if (!parse_syscall(text, &look.call))
         return;
-    look.call.abi = (enum abi)(size % (ABI_AARCH64 + 1));
+    static const enum abi abis[] = {ABI_OTHER, ABI_X86_64, ABI_I386, ABI_AARCH64};
+    look.call.abi = abis[size % ARRAY_LEN(abis)];
     size_t len = size < sizeof look.words ? size : sizeof look.words;
     memcpy(look.words, data + size - len, len);
     struct futex_verdict verdict = futex_decode(&look);

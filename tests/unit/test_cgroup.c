@@ -40,7 +40,8 @@ TEST(the_tightest_v2_ancestor_sets_the_quota)
     put_file("v2/my cg/pod/cpu.stat", "usage_usec 9\nnr_periods 40\nnr_throttled 30\n");
     struct quota quota = quota_under("v2");
     assert_near(quota.cpus, 0.5, 0);
-    assert_true(quota.periods == 40 && quota.throttled == 30);
+    assert_int_equal(quota.periods, 40);
+    assert_int_equal(quota.throttled, 30);
 
     put_file("v2/my cg/pod/cpu.max", "max 100000\n");
     assert_near(quota_under("v2").cpus, 2, 0);

@@ -20,10 +20,15 @@ TEST(stat_is_parsed_from_the_last_parenthesis)
 TEST(syscall_has_three_forms)
 {
     struct call call;
-    assert_true(parse_syscall("running\n", &call) && call.status == CALL_UNREAD);
-    assert_true(parse_syscall("-1 0x10 0x20\n", &call) && call.status == CALL_OUTSIDE);
+    assert_true(parse_syscall("running\n", &call));
+    assert_int_equal(call.status, CALL_UNREAD);
+    assert_true(parse_syscall("-1 0x10 0x20\n", &call));
+    assert_int_equal(call.status, CALL_OUTSIDE);
     assert_true(parse_syscall("202 0xa 0x80 0x2 0x0 0x0 0x0 0x30 0x40\n", &call));
-    assert_true(call.number == 202 && call.args[1] == 0x80 && call.sp == 0x30 && call.pc == 0x40);
+    assert_int_equal(call.number, 202);
+    assert_int_equal(call.args[1], 0x80);
+    assert_int_equal(call.sp, 0x30);
+    assert_int_equal(call.pc, 0x40);
     assert_false(parse_syscall("202 0xa\n", &call));
 }
 
@@ -54,43 +59,47 @@ TEST(waits_are_classified_by_call_or_by_channel)
     static const struct {
         struct wait_evidence evidence;
         enum state state;
-        const char *reason;
+        enum wait_kind_id kind;
     } cases[] = {
-        {{'S', "futex", NULL}, STATE_FUTEX, "futex"},
-        {{'S', NULL, "futex_wait_queue_me"}, STATE_FUTEX, "futex"},
-        {{'T', "futex", "do_signal_stop"}, STATE_STOPPED, "stopped by a signal"},
-        {{'D', "futex", "__futex_wait"}, STATE_STOPPED, "frozen"},
+        {{'S', "futex", NULL}, STATE_FUTEX, WAIT_FUTEX},
+        {{'S', NULL, "futex_wait_queue_me"}, STATE_FUTEX, WAIT_FUTEX},
+        {{'T', "futex", "do_signal_stop"}, STATE_STOPPED, WAIT_STOPPED},
+        {{'D', "futex", "__futex_wait"}, STATE_STOPPED, WAIT_FROZEN},
         {{'D', "futex", "__futex_wait", .condition.freezer = FREEZER_THAWED},
          STATE_UNKNOWN,
-         "uninterruptible wait"},
-        {{'S', "futex", NULL, .condition.freezer = FREEZER_FROZEN}, STATE_STOPPED, "frozen"},
-        {{'D', "read", "unix_stream_read_generic"}, STATE_KERNEL, "socket lock"},
-        {{'D', "read", NULL, .detail.resource.kind = RESOURCE_SOCKET}, STATE_KERNEL, "socket lock"},
-        {{'I', NULL, "worker_thread", .condition.kernel_thread = true}, STATE_SLEEP, "kernel work"},
-        {{'I', "futex", "do_exit"}, STATE_UNKNOWN, "uninterruptible wait"},
-        {{'I', "futex", "do_exit", .condition.dumping_core = true}, STATE_STOPPED, "core dump"},
+         WAIT_UNINTERRUPTIBLE},
+        {{'S', "futex", NULL, .condition.freezer = FREEZER_FROZEN}, STATE_STOPPED, WAIT_FROZEN},
+        {{'D', "read", "unix_stream_read_generic"}, STATE_KERNEL, WAIT_SOCKET_LOCK},
+        {{'D', "read", NULL, .detail.resource.kind = RESOURCE_SOCKET},
+         STATE_KERNEL,
+         WAIT_SOCKET_LOCK},
+        {{'I', NULL, "worker_thread", .condition.kernel_thread = true},
+         STATE_SLEEP,
+         WAIT_KERNEL_WORK},
+        {{'I', "futex", "do_exit"}, STATE_UNKNOWN, WAIT_UNINTERRUPTIBLE},
+        {{'I', "futex", "do_exit", .condition.dumping_core = true}, STATE_STOPPED, WAIT_CORE_DUMP},
         {{LETTER_BRIEF, "pread64", NULL, .detail.resource.kind = RESOURCE_FILE},
          STATE_IO,
-         "disk read"},
-        {{LETTER_BRIEF, NULL, NULL}, STATE_UNKNOWN, "too brief to sample"},
-        {{'D', "mprotect", NULL}, STATE_KERNEL, "mmap_lock"},
-        {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, "mmap_lock"},
-        {{'D', FAULT_CALL, "lock_mm_and_find_vma"}, STATE_KERNEL, "mmap_lock"},
-        {{'D', FAULT_CALL, "folio_wait_bit_common"}, STATE_IO, "page fault"},
-        {{'D', "write", "ext4_buffered_write_iter"}, STATE_KERNEL, "inode lock"},
-        {{'D', "write", "balance_dirty_pages"}, STATE_IO, "dirty page throttling"},
-        {{'D', "fsync", "jbd2_log_wait_commit"}, STATE_IO, "fsync"},
-        {{'D', "read", "rpc_wait_bit_killable"}, STATE_IO, "NFS server"},
-        {{'S', "read", "request_wait_answer"}, STATE_IO, "FUSE daemon"},
-        {{'D', NULL, "reclaim_throttle"}, STATE_KERNEL, "memory reclaim"},
-        {{'D', "vfork", "kernel_clone"}, STATE_SLEEP, "vfork child"},
-        {{'S', "restart_syscall", "do_sys_poll"}, STATE_SLEEP, "poll"},
-        {{'S', NULL, "pipe_write"}, STATE_IO, "pipe write"},
-        {{'D', NULL, NULL}, STATE_UNKNOWN, "uninterruptible wait"},
-        {{'S', NULL, NULL}, STATE_UNKNOWN, "unknown"},
+         WAIT_DISK_READ},
+        {{LETTER_BRIEF, NULL, NULL}, STATE_UNKNOWN, WAIT_TOO_BRIEF},
+        {{'D', "mprotect", NULL}, STATE_KERNEL, WAIT_MMAP_LOCK},
+        {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, WAIT_MMAP_LOCK},
+        {{'D', FAULT_CALL, "lock_mm_and_find_vma"}, STATE_KERNEL, WAIT_MMAP_LOCK},
+        {{'D', FAULT_CALL, "folio_wait_bit_common"}, STATE_IO, WAIT_PAGE_FAULT},
+        {{'D', "write", "ext4_buffered_write_iter"}, STATE_KERNEL, WAIT_INODE_LOCK},
+        {{'D', "write", "balance_dirty_pages"}, STATE_IO, WAIT_DIRTY_THROTTLING},
+        {{'D', "fsync", "jbd2_log_wait_commit"}, STATE_IO, WAIT_FSYNC},
+        {{'D', "read", "rpc_wait_bit_killable"}, STATE_IO, WAIT_NFS_SERVER},
+        {{'S', "read", "request_wait_answer"}, STATE_IO, WAIT_FUSE_DAEMON},
+        {{'D', NULL, "reclaim_throttle"}, STATE_KERNEL, WAIT_MEMORY_RECLAIM},
+        {{'D', "vfork", "kernel_clone"}, STATE_SLEEP, WAIT_VFORK_CHILD},
+        {{'S', "restart_syscall", "do_sys_poll"}, STATE_SLEEP, WAIT_POLL},
+        {{'S', NULL, "pipe_write"}, STATE_IO, WAIT_PIPE_WRITE},
+        {{'D', NULL, NULL}, STATE_UNKNOWN, WAIT_UNINTERRUPTIBLE},
+        {{'S', NULL, NULL}, STATE_UNKNOWN, WAIT_UNKNOWN},
     };
     ARRAY_EACH (each, cases) {
-        assert_string_equal(unit_classify(&each->evidence)->label, each->reason);
+        assert_int_equal(unit_classify(&each->evidence)->id, each->kind);
         assert_int_equal(unit_classify(&each->evidence)->state, each->state);
     }
 }
