@@ -29,7 +29,7 @@ struct rule {
 #define ANY_LOCK_WCHANS                                                                            \
     "rwsem_* call_rwsem_* down_read* down_write* __down* mutex_lock* __mutex_lock* "               \
     "percpu_rwsem_wait"
-#define VAGUE_WCHANS NO_WCHAN " do_syscall_64 " ANY_LOCK_WCHANS
+#define UNSPECIFIC_WCHANS NO_WCHAN " do_syscall_64 " ANY_LOCK_WCHANS
 #define FUTEX_WCHANS "futex_wait* __futex_wait futex_do_wait futex_sleep_multiple do_futex futex"
 #define TIMER_WCHANS                                                                               \
     "hrtimer_nanosleep* do_nanosleep common_nsleep* do_cpu_nanosleep alarm_timer_nsleep"
@@ -113,7 +113,7 @@ static const struct rule rules[] = {
                    "get_mmap_lock_carefully do_user_addr_fault do_page_fault __do_page_fault "
                    "__vma_start_write vma_start_write __vma_enter_locked "
                    "__vma_start_exclude_readers"),
-    RULE(WAIT_MMAP_LOCK, "DB", SYSCALL_MAPS_MEMORY, VAGUE_WCHANS, .both = true),
+    RULE(WAIT_MMAP_LOCK, "DB", SYSCALL_MAPS_MEMORY, UNSPECIFIC_WCHANS, .both = true),
     RULE(WAIT_MEMORY_HIGH,
          .wchans = "mem_cgroup_handle_over_high __mem_cgroup_handle_over_high"),
     RULE(WAIT_MEMORY_RECLAIM,

@@ -19,7 +19,7 @@
  * they use. */
 #define SWITCH_ALLOWANCE 1000.0
 /* They get no rest before they have switched this often: the user is waiting for the first look. */
-#define FIRST_LOOK 10000.0
+#define INITIAL_SWITCHES 10000.0
 
 enum { MAX_BUSY = 512 };
 
@@ -68,7 +68,7 @@ void busy_forget(struct busy_threads *busy, pid_t pid)
 }
 
 /* Drops those that are busy no longer, and returns how often the rest switch, for each CPU. */
-static double weigh_threads(struct busy_threads *busy, nanos now)
+static double prune_and_measure(struct busy_threads *busy, nanos now)
 {
     size_t kept = 0;
     double switch_rate = 0, cpus = 0;
@@ -109,19 +109,19 @@ void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
     if (busy->opening)
         busy->turn_from = budgeted->finished_at;
 
-    double switch_rate = weigh_threads(busy, now);
+    double switch_rate = prune_and_measure(busy, now);
     double excess = switch_rate / SWITCH_ALLOWANCE - 1;
     if (busy->sampling && now - busy->turn_from >= TURN) {
         /* A turn can end only with a sample; what a slow worker adds is not held against it. */
         busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));
         busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
         busy->turn_from = now;
-        if (excess > 0 && busy->switches >= FIRST_LOOK)
+        if (excess > 0 && busy->switches >= INITIAL_SWITCHES)
             send_turn(busy, budgeted, 0);
     }
     size_t count = busy->threads.len;
     busy->opening = !busy->sampling && count &&
-                    (busy->switches < FIRST_LOOK ||
+                    (busy->switches < INITIAL_SWITCHES ||
                      seconds_of(now - busy->turn_from) >= busy->last_turn * excess);
     if (busy->opening || (busy->sampling && now - busy->drained_at >= DRAIN_INTERVAL))
         send_turn(busy, budgeted, count);

@@ -15,7 +15,7 @@
 #define UNCHECKED_LIFE (20 * SECOND)
 
 /* A caller with a tenth of the waiting shows within this many looks 97 times in 100. */
-enum { EARLY_LOOKS = 32 };
+enum { EARLY_LOOKUPS = 32 };
 /* A lock that is free at the moment of the look cannot be recognised. */
 enum { MAX_INCONCLUSIVE = 8 };
 /* A stack may end in a library that has only just been loaded. */
@@ -134,7 +134,7 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
 }
 
 /* Whether the look has learnt less than the last answer says. */
-static bool is_vague(const struct cached_lookup *lookup, const struct job *job)
+static bool is_inconclusive(const struct cached_lookup *lookup, const struct job *job)
 {
     const struct wait_detail *old = &lookup->answer, *fresh = &job->detail;
     if (job->kind == JOB_FUTEX)
@@ -146,12 +146,12 @@ static bool is_vague(const struct cached_lookup *lookup, const struct job *job)
 }
 
 /* Sets when to look again from the earlier answers alone, and only then takes `changed` in. */
-static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare_looks)
+static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare_lookups)
 {
     enum job_kind kind = lookup->job.kind;
-    bool early = kind != JOB_FUTEX && *spare_looks && lookup->looks < EARLY_LOOKS;
+    bool early = kind != JOB_FUTEX && *spare_lookups && lookup->answer_count < EARLY_LOOKUPS;
     if (early)
-        --*spare_looks;
+        --*spare_lookups;
     lookup->due = lookup->answered_at + (early ? 0 : lookup->backoff);
 
     nanos max = kind == JOB_STACK || kind == JOB_FUTEX ? MAX_BACKOFF : MAX_DESCRIPTOR_BACKOFF;
@@ -161,15 +161,15 @@ static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare
         /* One address is one object, so there are no shares to bias: confirm the change at once. */
         lookup->due = lookup->answered_at;
         lookup->backoff = FIRST_BACKOFF;
-    } else if (changed && lookup->looks) {
+    } else if (changed && lookup->answer_count) {
         lookup->varies = true;
         lookup->backoff = FIRST_VARYING_BACKOFF;
     }
-    lookup->looks++;
+    lookup->answer_count++;
 }
 
 void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
-                          unsigned *spare_looks)
+                          unsigned *spare_lookups)
 {
     if (job->kind == JOB_NAME) {
         lookup->name_queued = false;
@@ -180,9 +180,9 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
         return;
     }
     lookup->queued = false;
-    bool vague = is_vague(lookup, job);
-    lookup->inconclusive_count = vague ? lookup->inconclusive_count + 1 : 0;
-    if (vague && lookup->inconclusive_count < MAX_INCONCLUSIVE)
+    bool inconclusive = is_inconclusive(lookup, job);
+    lookup->inconclusive_count = inconclusive ? lookup->inconclusive_count + 1 : 0;
+    if (inconclusive && lookup->inconclusive_count < MAX_INCONCLUSIVE)
         return;
 
     bool changed = false;
@@ -200,7 +200,7 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
         return;
     }
     lookup->answered_at = asked;
-    schedule(lookup, changed, spare_looks);
+    schedule(lookup, changed, spare_lookups);
 }
 
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)

@@ -24,7 +24,7 @@ struct cached_lookup {
     nanos answered_at;         /* the sample after which it was last asked; -1 if never answered */
     nanos due;
     nanos backoff;               /* how long the next answer will be reused */
-    unsigned looks;              /* answers so far */
+    unsigned answer_count;       /* answers so far */
     bool varies;                 /* two of them have differed */
     unsigned inconclusive_count; /* vague answers in a row, after a sure one */
     unsigned retries;            /* after provisional answers */
@@ -46,9 +46,9 @@ void cached_lookup_release(struct cached_lookup *lookup, nanos now);
 void cached_lookups_expire(struct map *lookups, nanos before);
 
 /* Takes in a finished job, which was asked after the sample at `asked`. It may use up one of
- * `spare_looks`. */
+ * `spare_lookups`. */
 void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
-                          unsigned *spare_looks);
+                          unsigned *spare_lookups);
 /* It is due, but cannot be asked now. A stack that goes unchecked for long is given up. */
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now);
 /* Whether it is about a lock that has an owner to be read. */

@@ -11,12 +11,13 @@ void child_time_update(struct child_time *time, nanos total)
 /* Samples fall at random moments. So among children that are too brief for two, each thread that is
  * caught on a CPU stands for a whole interval, and one that lasts longer ends half way through one.
  */
-nanos sightings_estimate(const struct sightings *sightings)
+nanos observations_estimate(const struct observations *observations)
 {
-    if (sightings->count > 1)
-        return sightings->last_gain / 2;
-    nanos counted = sightings->cpu < sightings->interval ? sightings->cpu : sightings->interval;
-    return sightings->on_cpu * sightings->interval - counted;
+    if (observations->count > 1)
+        return observations->last_gain / 2;
+    nanos counted =
+        observations->cpu < observations->interval ? observations->cpu : observations->interval;
+    return observations->on_cpu * observations->interval - counted;
 }
 
 void child_time_add_estimate(struct child_time *time, nanos estimate)

@@ -60,16 +60,16 @@ static pid_t read_newest(const struct child_tracker *tracker)
 }
 
 static void offer(const struct child_tracker *tracker, const struct child_callbacks *callbacks,
-                  pid_t pid, pid_t parent, bool fresh)
+                  pid_t pid, pid_t parent, bool born)
 {
     if (pid != getpid() && !callbacks->is_watched(callbacks->context, pid) &&
         !map_get(&tracker->zombies, (uint64_t)pid) &&
         callbacks->belongs(callbacks->context, pid, parent))
-        callbacks->adopt(callbacks->context, pid, fresh);
+        callbacks->adopt(callbacks->context, pid, born);
 }
 
 static void scan(const struct child_tracker *tracker, const struct child_callbacks *callbacks,
-                 bool fresh)
+                 bool born)
 {
     candidate_list all = {0};
     tracker->procfs->list_processes(tracker->procfs->context, &all);
@@ -78,7 +78,7 @@ static void scan(const struct child_tracker *tracker, const struct child_callbac
         before = watched;
         watched = 0;
         VEC_EACH (process, all) {
-            offer(tracker, callbacks, process->pid, process->parent, fresh);
+            offer(tracker, callbacks, process->pid, process->parent, born);
             if (callbacks->is_watched(callbacks->context, process->pid))
                 watched++;
         }
@@ -96,7 +96,7 @@ static void check(const struct child_tracker *tracker, const struct child_callba
 }
 
 void child_tracker_poll(struct child_tracker *tracker, const struct child_callbacks *callbacks,
-                        nanos now, bool fresh)
+                        nanos now, bool born)
 {
     if (now - tracker->pruned_at >= SCAN_INTERVAL) {
         tracker->pruned_at = now;
@@ -112,13 +112,13 @@ void child_tracker_poll(struct child_tracker *tracker, const struct child_callba
         first = newest > NEWEST_IDS ? newest - NEWEST_IDS + 1 : 1;
         tracker->newest = first - 1;
     }
-    for (pid_t id = first; fresh && id <= newest; id++)
+    for (pid_t id = first; born && id <= newest; id++)
         check(tracker, callbacks, id);
     tracker->checked = tracker->newest;
     tracker->newest = newest;
     if (tracker->scan_wanted && now >= tracker->scan_due) {
         tracker->scan_wanted = false;
         tracker->scan_due = now + SCAN_INTERVAL;
-        scan(tracker, callbacks, fresh);
+        scan(tracker, callbacks, born);
     }
 }

@@ -20,8 +20,8 @@ struct child_callbacks {
     bool (*is_watched)(void *context, pid_t pid);
     /* Whether a process with this parent ought to be. */
     bool (*belongs)(void *context, pid_t pid, pid_t parent);
-    /* Offers one that ought; `fresh` says that it began since the watch did. */
-    void (*adopt)(void *context, pid_t pid, bool fresh);
+    /* Offers one that ought; `born` says that it began since the watch did. */
+    void (*adopt)(void *context, pid_t pid, bool born);
     void *context;
 };
 
@@ -29,6 +29,6 @@ void child_tracker_open(struct child_tracker *tracker, const struct procfs *proc
 void child_tracker_close(struct child_tracker *tracker);
 /* The first call finds all the descendants that there are. */
 void child_tracker_poll(struct child_tracker *tracker, const struct child_callbacks *callbacks,
-                        nanos now, bool fresh);
+                        nanos now, bool born);
 /* Says that a process has ended, so that it is not offered again while it is a zombie. */
 void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid);

@@ -22,8 +22,8 @@ enum {
     MAX_HELD_FDS = 16000,
     /* For directories, the terminal, output, libraries and files opened for a single read. */
     RESERVED_FDS = 48,
-    SMALL_LIST = 1000,
-    SPARE_ROOM = 8,
+    MIN_SHRUNK_CAPACITY = 1000,
+    SHRINK_RATIO = 8,
 };
 
 struct collector {
@@ -149,7 +149,7 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
 void collector_attend(struct collector *collector, pid_t tid)
 {
     VEC_EACH (process, collector->processes)
-        process_attend(*process, tid);
+        process_activate_thread(*process, tid);
 }
 
 void collector_set_own_child(struct collector *collector, pid_t pid)
@@ -179,14 +179,14 @@ static bool belongs(void *context, pid_t pid, pid_t parent)
 }
 
 /* One that cannot be read has exited already, as a rule. Its parent will account for its time. */
-static void adopt(void *context, pid_t pid, bool fresh)
+static void adopt(void *context, pid_t pid, bool born)
 {
     struct collector *collector = context;
     struct process *child =
-        add(collector, pid, fresh ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
+        add(collector, pid, born ? EVENT_BORN : EVENT_FOUND, &(struct error){0});
     struct process *parent = child ? watched(collector, process_parent(child)) : NULL;
-    if (parent && fresh)
-        process_note_birth(child, parent, collector->interval);
+    if (parent && born)
+        process_record_birth(child, parent, collector->interval);
 }
 
 /* Adds the time of children that no sample has shown to their parents'; of orphans, to the
@@ -247,7 +247,8 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     collector->reader.now = time;
     collector->reader.cpu = sample->cpu;
     /* The first sample lists every thread, and the rest need far less room. */
-    if (sample->threads.len < sample->threads.cap / SPARE_ROOM && sample->threads.cap > SMALL_LIST)
+    if (sample->threads.len < sample->threads.cap / SHRINK_RATIO &&
+        sample->threads.cap > MIN_SHRUNK_CAPACITY)
         VEC_FREE(sample->threads);
     sample->processes.len = 0;
     sample->threads.len = 0;

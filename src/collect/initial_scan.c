@@ -5,28 +5,28 @@
 #include "threadtop/base/thread.h"
 
 enum {
-    WORTH_SHARING = 2000,
-    READ_ALONE = 16, /* these show what is denied, so that it is not tried twice */
+    MIN_PARALLEL_THREADS = 2000,
+    SERIAL_THREADS = 16, /* these show what is denied, so that it is not tried twice */
 };
 
-struct share {
+struct chunk {
     struct task **tasks;
     size_t count;
     struct task_dir *dir;
 };
 
-static void *poll_share(void *argument)
+static void *poll_chunk(void *argument)
 {
-    const struct share *share = argument;
-    for (size_t i = 0; i < share->count; i++)
-        task_poll(share->tasks[i], share->dir, false);
+    const struct chunk *chunk = argument;
+    for (size_t i = 0; i < chunk->count; i++)
+        task_poll(chunk->tasks[i], chunk->dir, false);
     return NULL;
 }
 
 void initial_scan(struct task **tasks, size_t count, struct task_dir *dir)
 {
-    size_t first = count < WORTH_SHARING ? count : READ_ALONE;
-    poll_share(&(struct share){tasks, first, dir});
+    size_t first = count < MIN_PARALLEL_THREADS ? count : SERIAL_THREADS;
+    poll_chunk(&(struct chunk){tasks, first, dir});
     if (first == count)
         return;
 
@@ -39,14 +39,14 @@ void initial_scan(struct task **tasks, size_t count, struct task_dir *dir)
     reader->spare_fds -= other_reader.spare_fds;
 
     size_t half = (count - first) / 2;
-    struct share other = {tasks + count - half, half, &other_dir};
+    struct chunk other = {tasks + count - half, half, &other_dir};
     pthread_t helper;
-    bool helped = thread_start(&helper, poll_share, &other) == 0;
-    poll_share(&(struct share){tasks + first, count - first - half, dir});
+    bool helped = thread_start(&helper, poll_chunk, &other) == 0;
+    poll_chunk(&(struct chunk){tasks + first, count - first - half, dir});
     if (helped)
         pthread_join(helper, NULL);
     else
-        poll_share(&other);
+        poll_chunk(&other);
 
     for (size_t i = 0; i < half; i++)
         other.tasks[i]->seen.wchan = strings_keep(&reader->symbols, other.tasks[i]->seen.wchan);

@@ -16,20 +16,20 @@
 /* Reads a thread that may have changed at any time since it was last known not to have. */
 static void read_late(struct thread_set *set, struct task *task, bool thorough)
 {
-    nanos sure_at = task->read_at > set->quiet_at ? task->read_at : set->quiet_at;
+    nanos unchanged_at = task->read_at > set->quiet_at ? task->read_at : set->quiet_at;
     if (thread_set_read(set, task, thorough) == READ_CHANGED)
-        task->seen.unsure = set->now - sure_at;
+        task->seen.unsure = set->now - unchanged_at;
 }
 
 /* Downwards, so that exits, which move the later threads down, make it skip none. */
 static struct task *advance_sweep(struct parked_rescan *rescan, const struct thread_set *set)
 {
-    if (rescan->sweep == 0 && rescan->wraps_owed)
-        rescan->wraps_owed--;
-    if (rescan->sweep == 0 || rescan->sweep > set->tasks.len)
-        rescan->sweep = set->tasks.len;
-    rescan->sweep--;
-    return set->tasks.at[rescan->sweep];
+    if (rescan->sweep_index == 0 && rescan->pending_wraps)
+        rescan->pending_wraps--;
+    if (rescan->sweep_index == 0 || rescan->sweep_index > set->tasks.len)
+        rescan->sweep_index = set->tasks.len;
+    rescan->sweep_index--;
+    return set->tasks.at[rescan->sweep_index];
 }
 
 /* With many busy threads the counters never stand still while they are read, and a parked thread
@@ -52,46 +52,46 @@ static void sweep(struct parked_rescan *rescan, struct thread_set *set)
     }
 }
 
-static void visit(struct parked_rescan *rescan, struct thread_set *set, struct task *task)
+static void rescan_task(struct parked_rescan *rescan, struct thread_set *set, struct task *task)
 {
     if (task_is_gone(task))
         return;
     if (task_read_affinity(task, &set->dir, &rescan->cpus_this_round))
-        thread_set_list(set, task);
-    if (task->read_at == set->now && task->listed)
+        thread_set_mark_changed(set, task);
+    if (task->read_at == set->now && task->to_report)
         return;
     char letter = task->seen.letter;
     uint64_t switches = task->seen.counters.switches;
     read_late(set, task, true);
-    rescan->found |= task->seen.counters.switches == switches && task->seen.letter != letter &&
-                     task->seen.letter != 'R';
+    rescan->found_change |= task->seen.counters.switches == switches &&
+                            task->seen.letter != letter && task->seen.letter != 'R';
 }
 
-static void go_round(struct parked_rescan *rescan, struct thread_set *set, bool everyone)
+static void rescan_next(struct parked_rescan *rescan, struct thread_set *set, bool all_threads)
 {
-    if (!parked_rescan_is_due(rescan, set->now) && !everyone && !rescan->found)
+    if (!parked_rescan_is_due(rescan, set->now) && !all_threads && !rescan->found_change)
         return;
     size_t total = set->tasks.len;
     nanos round = SHORTEST_ROUND + (nanos)total * ROUND_PER_THREAD;
-    rescan->due += (double)total * (double)(set->now - rescan->rescanned_at) /
-                   (double)(round < LONGEST_ROUND ? round : LONGEST_ROUND);
+    rescan->threads_due += (double)total * (double)(set->now - rescan->rescanned_at) /
+                           (double)(round < LONGEST_ROUND ? round : LONGEST_ROUND);
     rescan->rescanned_at = set->now;
-    size_t count = everyone || rescan->found ? total : (size_t)rescan->due;
-    rescan->due -= floor(rescan->due);
-    bool again = rescan->found;
+    size_t count = all_threads || rescan->found_change ? total : (size_t)rescan->threads_due;
+    rescan->threads_due -= floor(rescan->threads_due);
+    bool was_repeat = rescan->found_change;
     for (size_t i = 0; i < count && i < total; i++) {
-        if (set->turn >= total) {
+        if (set->rescan_index >= total) {
             /* Only a whole round can show that a CPU has been taken away. */
             if (CPU_COUNT(&rescan->cpus_this_round))
                 set->cpus = rescan->cpus_this_round;
             CPU_ZERO(&rescan->cpus_this_round);
-            set->turn = 0;
+            set->rescan_index = 0;
         }
-        visit(rescan, set, set->tasks.at[set->turn]);
-        set->turn++;
+        rescan_task(rescan, set, set->tasks.at[set->rescan_index]);
+        set->rescan_index++;
     }
-    if (again)
-        rescan->found = false;
+    if (was_repeat)
+        rescan->found_change = false;
     CPU_OR(&set->cpus, &set->cpus, &rescan->cpus_this_round);
 }
 
@@ -100,8 +100,8 @@ bool parked_rescan_is_due(const struct parked_rescan *rescan, nanos now)
     return now - rescan->rescanned_at >= RESCAN_INTERVAL;
 }
 
-void parked_rescan_step(struct parked_rescan *rescan, struct thread_set *set, bool everyone)
+void parked_rescan_step(struct parked_rescan *rescan, struct thread_set *set, bool all_threads)
 {
     sweep(rescan, set);
-    go_round(rescan, set, everyone);
+    rescan_next(rescan, set, all_threads);
 }

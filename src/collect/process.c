@@ -32,15 +32,15 @@ struct process {
     bool ran;       /* between the last two readings */
     nanos quota_at, freezer_at;
 
-    nanos unseen;    /* at least the CPU time of threads that exited unread: clock - counted */
-    int tightenings; /* left */
+    nanos exited_cpu; /* at least the CPU time of threads that exited unread: clock - counted */
+    int tightenings;  /* left */
     nanos tightened_at;
 
     struct child_time children;
     uint64_t first_children_faults;
-    bool child_vanished; /* one has been reaped during the watch */
-    bool estimated;      /* the kernel will discard its CPU time, or that of an ancestor */
-    struct sightings sightings;
+    bool child_was_reaped; /* one has been reaped during the watch */
+    bool estimated;        /* the kernel will discard its CPU time, or that of an ancestor */
+    struct observations observations;
     nanos children_estimate; /* of children that ended in the same sample as it did */
 };
 
@@ -50,14 +50,14 @@ static nanos read_cpu_clock(const struct process *process)
     return procfs->read_cpu_clock(procfs->context, process->clock);
 }
 
-/* `counted`, with what the active threads have gained since they were polled. */
-static nanos count_now(struct thread_set *set)
+/* `counted_cpu`, with what the active threads have gained since they were polled. */
+static nanos peek_counted_cpu(struct thread_set *set)
 {
-    nanos counted = set->counted;
+    nanos counted_cpu = set->counted_cpu;
     VEC_EACH (task, set->active)
         if (!task_is_gone(*task))
-            counted += task_peek(*task, &set->dir);
-    return counted;
+            counted_cpu += task_peek_cpu(*task, &set->dir);
+    return counted_cpu;
 }
 
 /* Threads run on while they are read. A clock read before the counters gives a surplus that is too
@@ -66,26 +66,27 @@ static nanos count_now(struct thread_set *set)
 static void find_woken_threads(struct process *process, nanos clock_before)
 {
     struct thread_set *set = &process->set;
-    nanos surplus = clock_before - set->counted;
-    if (surplus > process->unseen && !search_parked(set, clock_before - process->unseen)) {
-        nanos counted = count_now(set);
-        process->unseen = read_cpu_clock(process) - counted;
+    nanos surplus = clock_before - set->counted_cpu;
+    if (surplus > process->exited_cpu && !woken_search(set, clock_before - process->exited_cpu)) {
+        nanos counted_cpu = peek_counted_cpu(set);
+        process->exited_cpu = read_cpu_clock(process) - counted_cpu;
         process->tightenings = TIGHTENINGS;
         process->rescan.swept_at = set->now;
         /* If the two differ, a thread may have run after the search had passed it. */
-        process->rescan.wraps_owed =
-            process->unseen == clock_before - set->counted ? 0 : WHOLE_SWEEP;
-    } else if (clock_before - set->counted == process->unseen) {
-        if (!process->rescan.wraps_owed)
+        process->rescan.pending_wraps =
+            process->exited_cpu == clock_before - set->counted_cpu ? 0 : WRAPS_PER_FULL_SWEEP;
+    } else if (clock_before - set->counted_cpu == process->exited_cpu) {
+        if (!process->rescan.pending_wraps)
             set->quiet_at = set->now;
     } else if (process->tightenings || set->now - process->tightened_at >= TIGHTEN_INTERVAL) {
         if (process->tightenings)
             process->tightenings--;
         process->tightened_at = set->now;
-        nanos at_most = read_cpu_clock(process) - set->counted;
-        if (at_most < process->unseen) {
-            process->unseen = at_most;
-            process->rescan.wraps_owed = WHOLE_SWEEP; /* the difference may have hidden a thread */
+        nanos at_most = read_cpu_clock(process) - set->counted_cpu;
+        if (at_most < process->exited_cpu) {
+            process->exited_cpu = at_most;
+            process->rescan.pending_wraps =
+                WRAPS_PER_FULL_SWEEP; /* the difference may have hidden a thread */
         }
     }
 }
@@ -144,15 +145,15 @@ static void follow_core_dump(struct process *process)
     process->seen.signal = parse_fatal_signal(text);
 }
 
-static void add_sighting(struct process *process)
+static void observe_child(struct process *process)
 {
-    struct sightings *sightings = &process->sightings;
+    struct observations *observations = &process->observations;
     bool ready = false;
     VEC_EACH (task, process->set.active)
         ready |= (*task)->seen.letter == 'R';
-    sightings->count++;
-    sightings->last_gain = ready ? process->seen.cpu - sightings->cpu : 0;
-    sightings->cpu = process->seen.cpu;
+    observations->count++;
+    observations->last_gain = ready ? process->seen.cpu - observations->cpu : 0;
+    observations->cpu = process->seen.cpu;
 }
 
 void process_read(struct process *process, bool thorough)
@@ -165,9 +166,10 @@ void process_read(struct process *process, bool thorough)
 
     /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. So
      * does a clock that adds up exactly, and then no new thread has run. */
-    bool in_doubt = process->rescan.wraps_owed;
-    bool settled = clock - set->counted == process->unseen && !in_doubt && !set->has_gone_tasks &&
-                   !thorough && !parked_rescan_is_due(&process->rescan, set->now);
+    bool sweep_pending = process->rescan.pending_wraps;
+    bool settled = clock - set->counted_cpu == process->exited_cpu && !sweep_pending &&
+                   !set->has_gone_tasks && !thorough &&
+                   !parked_rescan_is_due(&process->rescan, set->now);
     size_t threads = settled ? set->by_tid.len : task_dir_count(&set->dir);
     if (threads && clock >= 0) {
         process->ran = clock != process->seen.cpu;
@@ -177,8 +179,8 @@ void process_read(struct process *process, bool thorough)
         size_t known = set->by_tid.len;
         find_woken_threads(process, clock);
         /* A process that ended behind a search must not live on until the sweep comes by. */
-        if (in_doubt && threads == 1)
-            search_parked(set, NEVER);
+        if (sweep_pending && threads == 1)
+            woken_search(set, NEVER);
         parked_rescan_step(&process->rescan, set, thorough);
         if (set->by_tid.len < known && task_dir_count(&set->dir) > set->by_tid.len)
             thread_set_find_new(set);
@@ -197,10 +199,10 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
                                                      .kernel_thread = set->dir.kernel_thread});
     thread_set_report(set, sample);
     if (threads && process->estimated)
-        add_sighting(process);
+        observe_child(process);
 
-    bool blind = !set->dir.wchan_works && set->dir.wchan_unreadable;
-    process->seen.missing_sources = set->dir.syscall_missing | (blind ? MISSING_WCHAN : 0) |
+    bool no_wchan = !set->dir.wchan_works && set->dir.wchan_unreadable;
+    process->seen.missing_sources = set->dir.syscall_missing | (no_wchan ? MISSING_WCHAN : 0) |
                                     (set->dir.reader->no_schedstat ? MISSING_SCHEDSTAT : 0);
     process->seen.image = set->dir.stack_start;
     if (threads || process->seen.event != EVENT_CHANGED)
@@ -229,7 +231,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     struct thread_set *set = &process->set;
     set->dir = dir;
     process->seen = (struct process_sample){.pid = pid, .event = first, .name = set->name};
-    set->newcomers = first;
+    set->new_thread_event = first;
     set->now = reader->now - 1; /* the first reading comes before the first sample */
     process->quota_at = LONG_AGO;
     process->rescan.rescanned_at = reader->now;
@@ -246,7 +248,7 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
     }
     /* Threads that ran during that reading are hidden in any figure taken now, so start from one
      * that makes the first sample search. */
-    process->unseen = LONG_AGO;
+    process->exited_cpu = LONG_AGO;
     process->children.accounted = first == EVENT_FOUND ? set->dir.children_cpu : 0;
     process->first_children_faults = set->dir.children_faults;
     return process;
@@ -269,7 +271,7 @@ bool process_is_zombie(const struct process *process)
     return only_zombie_left(&process->set, task_dir_count(&process->set.dir));
 }
 
-void process_attend(struct process *process, pid_t tid)
+void process_activate_thread(struct process *process, pid_t tid)
 {
     struct task *task = map_get(&process->set.by_tid, (uint64_t)tid);
     if (task)
@@ -292,19 +294,19 @@ static bool discards_children(const struct process *process)
 {
     const struct task_dir *dir = &process->set.dir;
     return dir->ignores_sigchld ||
-           (process->child_vanished && dir->children_faults == process->first_children_faults);
+           (process->child_was_reaped && dir->children_faults == process->first_children_faults);
 }
 
-void process_note_birth(struct process *child, const struct process *parent, nanos interval)
+void process_record_birth(struct process *child, const struct process *parent, nanos interval)
 {
     struct thread_set *set = &child->set;
     child->estimated = discards_children(parent) || parent->estimated;
     if (!child->estimated)
         return;
-    child->sightings = (struct sightings){.interval = interval, .cpu = child->seen.cpu};
+    child->observations = (struct observations){.interval = interval, .cpu = child->seen.cpu};
     VEC_EACH (task, set->tasks)
         if (task_is_on_cpu(*task, &set->dir))
-            child->sightings.on_cpu++;
+            child->observations.on_cpu++;
 }
 
 nanos process_seen_cpu(const struct process *process)
@@ -317,11 +319,11 @@ void process_credit_parent(const struct process *child, struct process *parent)
 {
     struct thread_set *set = &parent->set;
     parent->children.accounted += process_seen_cpu(child);
-    if (!child->threads && !parent->child_vanished) {
+    if (!child->threads && !parent->child_was_reaped) {
         struct task *task = first_live_task(set);
-        parent->child_vanished = task && task_refresh_dir(task, &set->dir);
+        parent->child_was_reaped = task && task_refresh_dir(task, &set->dir);
     }
-    nanos estimate = sightings_estimate(&child->sightings) + child->children_estimate;
+    nanos estimate = observations_estimate(&child->observations) + child->children_estimate;
     if (parent->seen.event == EVENT_GONE)
         parent->children_estimate += estimate;
     else if (discards_children(parent))

@@ -20,14 +20,14 @@ pid_t process_parent(const struct process *process);
 pid_t process_id(const struct process *process);
 bool process_is_zombie(const struct process *process);
 /* Has a thread read in every sample for a while. */
-void process_attend(struct process *process, pid_t tid);
+void process_activate_thread(struct process *process, pid_t tid);
 /* Adds the CPUs that its threads may use. */
 void process_add_cpus(const struct process *process, cpu_set_t *all);
 
 /* These keep the account that child_time.h describes, and go in this order within a sample. */
 
 /* For a child that has just been found, and was born in the `interval` before. */
-void process_note_birth(struct process *child, const struct process *parent, nanos interval);
+void process_record_birth(struct process *child, const struct process *parent, nanos interval);
 /* For a child that has ended. */
 void process_credit_parent(const struct process *child, struct process *parent);
 /* For each process: the CPU time so far of its children that no sample has shown. */

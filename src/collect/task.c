@@ -8,7 +8,7 @@
 #define STAT_CPU (4 * MILLISECOND)
 
 /* These calls sleep at only one place in the kernel, so the call implies the wait channel. */
-#define PLAIN_CALLS                                                                                \
+#define SINGLE_WCHAN_CALLS                                                                         \
     (SYSCALL_FUTEX | SYSCALL_EPOLL | SYSCALL_POLLS | SYSCALL_SELECTS | SYSCALL_SLEEPS)
 
 enum {
@@ -66,8 +66,8 @@ static int read_file(struct task *task, struct task_dir *dir, enum task_file fil
     const struct procfs *procfs = dir->reader->procfs;
     int fd = task->fds[file];
     if (fd < 0) {
-        bool stand_in = file == FILE_SCHEDSTAT && dir->reader->no_schedstat;
-        fd = task_dir_open_file(dir, task->seen.tid, stand_in ? "status" : file_names[file]);
+        bool use_status = file == FILE_SCHEDSTAT && dir->reader->no_schedstat;
+        fd = task_dir_open_file(dir, task->seen.tid, use_status ? "status" : file_names[file]);
         if (fd < 0)
             return -fd;
         if ((task->active || file == FILE_SCHEDSTAT) && dir->reader->spare_fds > 0) {
@@ -161,7 +161,7 @@ static enum abi abi_of(const struct task_dir *dir)
 
 /* Yama logs each denial, so one is final. But an exiting thread's files pass to root, and that
  * says nothing about the others. */
-static void note_denial(struct task *task, struct task_dir *dir, int failure)
+static void record_denial(struct task *task, struct task_dir *dir, int failure)
 {
     struct task_stat stat;
     if (read_stat(task, dir, &stat) || !stat.has_memory)
@@ -175,10 +175,10 @@ static void note_denial(struct task *task, struct task_dir *dir, int failure)
 }
 
 /* A pool's threads wait alike, so within one sample the wait channel of one serves the next. */
-static bool is_like_last(const struct task_dir *dir, const struct thread_sample *seen)
+static bool can_share_wchan(const struct task_dir *dir, const struct thread_sample *seen)
 {
-    const struct call *call = &seen->call, *last = &dir->plain_call;
-    return dir->plain_wchan && dir->plain_at == dir->reader->now && seen->letter == 'S' &&
+    const struct call *call = &seen->call, *last = &dir->shared_call;
+    return dir->shared_wchan && dir->shared_at == dir->reader->now && seen->letter == 'S' &&
            call->status == CALL_INSIDE && call->number == last->number && call->pc == last->pc &&
            call->args[1] == last->args[1];
 }
@@ -193,7 +193,7 @@ static bool read_call(struct task *task, struct task_dir *dir, struct call *call
         return false;
     int failure = read_file(task, dir, FILE_SYSCALL, text);
     if (failure)
-        note_denial(task, dir, failure);
+        record_denial(task, dir, failure);
     bool parsed = !failure && parse_syscall(text, call);
     call->abi = abi_of(dir);
     return parsed;
@@ -210,7 +210,7 @@ static void read_wchan(struct task *task, struct task_dir *dir, const struct tas
         dir->wchan_unreadable = true;
 }
 
-static void take_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)
+static void apply_stat(struct task *task, const struct task_dir *dir, const struct task_stat *stat)
 {
     struct thread_sample *seen = &task->seen;
     memcpy(task->name, stat->name, sizeof task->name);
@@ -257,7 +257,7 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
         return failure;
     struct thread_sample *seen = &task->seen;
     struct thread_sample before = *seen;
-    take_stat(task, dir, &stat);
+    apply_stat(task, dir, &stat);
     seen->counters = counters;
     task->stat_at = dir->reader->now;
     task->stat_run = counters.run;
@@ -275,8 +275,8 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
     }
 
     bool ended = stat.letter == 'R';
-    if (is_like_last(dir, seen)) {
-        seen->wchan = dir->plain_wchan;
+    if (can_share_wchan(dir, seen)) {
+        seen->wchan = dir->shared_wchan;
     } else if (!ended) {
         read_wchan(task, dir, &stat);
         failure = read_counters(task, dir, &counters);
@@ -297,25 +297,25 @@ static bool is_back_in_wait(struct task *task, const struct task_dir *dir, struc
                             const struct call *call)
 {
     struct thread_sample *seen = &task->seen;
-    if (seen->letter != 'S' || !seen->wchan || !task->active || !task->plain_wait ||
+    if (seen->letter != 'S' || !seen->wchan || !task->active || !task->call_implies_wchan ||
         dir->reader->now - task->stat_at >= STAT_INTERVAL ||
         counters.run - task->stat_run >= STAT_CPU || !is_same_call(call, &seen->call))
         return false;
     seen->call = *call;
     seen->counters = counters;
     task->rereads = 0;
-    task->check_in = CHECK_DELAY;
+    task->polls_until_check = CHECK_DELAY;
     return true;
 }
 
-static void note_plain_wait(struct task *task, struct task_dir *dir)
+static void remember_wchan(struct task *task, struct task_dir *dir)
 {
     const struct thread_sample *seen = &task->seen;
-    task->plain_wait = call_flags(&seen->call) & PLAIN_CALLS;
-    if (task->plain_wait && seen->letter == 'S') {
-        dir->plain_call = seen->call;
-        dir->plain_wchan = seen->wchan;
-        dir->plain_at = dir->reader->now;
+    task->call_implies_wchan = call_flags(&seen->call) & SINGLE_WCHAN_CALLS;
+    if (task->call_implies_wchan && seen->letter == 'S') {
+        dir->shared_call = seen->call;
+        dir->shared_wchan = seen->wchan;
+        dir->shared_at = dir->reader->now;
     }
 }
 
@@ -345,13 +345,13 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
             return READ_CHANGED;
         task->rereads = REREADS;
         /* Its creator may yet give it a name. */
-        task->check_in = task->seen.letter ? 0 : CHECK_DELAY;
+        task->polls_until_check = task->seen.letter ? 0 : CHECK_DELAY;
     } else if (task->rereads) {
         task->rereads--;
     } else {
-        bool check_due = task->check_in == 1;
-        if (task->check_in)
-            task->check_in--;
+        bool check_due = task->polls_until_check == 1;
+        if (task->polls_until_check)
+            task->polls_until_check--;
         if (!thorough && !check_due)
             return READ_SAME;
         struct task_stat stat;
@@ -366,11 +366,11 @@ enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough)
     failure = read_details(task, dir, counters, has_call ? &call : NULL);
     if (failure)
         return after_failure(failure);
-    note_plain_wait(task, dir);
+    remember_wchan(task, dir);
     return READ_CHANGED;
 }
 
-nanos task_peek(struct task *task, struct task_dir *dir)
+nanos task_peek_cpu(struct task *task, struct task_dir *dir)
 {
     struct counters counters;
     return read_counters(task, dir, &counters) ? 0 : counters.run - task->seen.counters.run;

@@ -15,13 +15,13 @@ struct task {
     nanos stat_at, stat_run; /* when stat was last read, and the CPU time then */
     /* Without schedstat: time in state R less CPU time, as of that time and CPU time. */
     nanos ready, ready_at, ready_run;
-    uint8_t check_in; /* still polls until a look at what changes without running; or 0 */
-    bool has_memory;  /* at the last reading of stat; without it there is no call to read */
-    bool plain_wait;  /* its call sleeps in only one way */
-    uint8_t rereads;  /* left for a reading that may have been a passing one */
+    uint8_t polls_until_check; /* still polls until a look at what changes without running; or 0 */
+    bool has_memory;         /* at the last reading of stat; without it there is no call to read */
+    bool call_implies_wchan; /* its call sleeps in only one way */
+    uint8_t rereads;         /* left for a reading that may have been a passing one */
 
     /* For the process that owns the task. */
-    bool active, listed;
+    bool active, to_report;
     nanos ran_at, read_at;
     struct task *older, *newer; /* among the parked */
 };
@@ -35,7 +35,7 @@ void task_free(struct task *task, struct task_dir *dir);
  * changes without running: a wake-up that is starved of CPU, a freeze, a new name. */
 enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough);
 /* The CPU time gained since the last poll, leaving the task as it is. */
-nanos task_peek(struct task *task, struct task_dir *dir);
+nanos task_peek_cpu(struct task *task, struct task_dir *dir);
 /* Brings what `dir` says of the whole process up to date; false if it cannot be read. */
 bool task_refresh_dir(struct task *task, struct task_dir *dir);
 /* Whether it was running at its last poll, which must be recent, and not waiting for a CPU. */

@@ -32,9 +32,9 @@ struct task_dir {
     bool wchan_unreadable;    /* some blocked thread has shown none */
 
     /* The last wait in a call that sleeps in only one way, and when it was read. */
-    struct call plain_call;
-    const char *plain_wchan;
-    nanos plain_at;
+    struct call shared_call;
+    const char *shared_wchan;
+    nanos shared_at;
 };
 
 /* Returns 0 or an errno. */

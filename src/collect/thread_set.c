@@ -9,11 +9,11 @@
  */
 #define ACTIVE_TIME (1500 * MILLISECOND)
 
-void thread_set_list(struct thread_set *set, struct task *task)
+void thread_set_mark_changed(struct thread_set *set, struct task *task)
 {
-    if (!task->listed)
-        VEC_PUSH(set->listed, task);
-    task->listed = true;
+    if (!task->to_report)
+        VEC_PUSH(set->to_report, task);
+    task->to_report = true;
 }
 
 void thread_set_set_condition(struct thread_set *set, struct condition condition)
@@ -24,7 +24,7 @@ void thread_set_set_condition(struct thread_set *set, struct condition condition
         return;
     set->condition = condition;
     VEC_EACH (task, set->tasks)
-        thread_set_list(set, *task);
+        thread_set_mark_changed(set, *task);
 }
 
 static void link_parked(struct thread_set *set, struct task *task)
@@ -47,8 +47,8 @@ static void unlink_parked(struct thread_set *set, const struct task *task)
         task->newer->older = task->older;
     else
         set->last_parked = task->older;
-    if (set->next_in_line == task)
-        set->next_in_line = task->newer;
+    if (set->after_last_woken == task)
+        set->after_last_woken = task->newer;
 }
 
 void thread_set_activate(struct thread_set *set, struct task *task)
@@ -70,9 +70,9 @@ static void drop(struct thread_set *set, struct task *task)
     map_remove(&set->by_tid, (uint64_t)task->seen.tid);
 }
 
-static void take_change(struct thread_set *set, struct task *task, bool ran)
+static void apply_change(struct thread_set *set, struct task *task, bool ran)
 {
-    thread_set_list(set, task);
+    thread_set_mark_changed(set, task);
     if (task->seen.tid == set->dir.pid)
         memcpy(set->name, task->name, sizeof set->name);
     if (ran || task->seen.letter == 'R' || task->rereads)
@@ -86,11 +86,11 @@ enum reading thread_set_read(struct thread_set *set, struct task *task, bool tho
     nanos before = task->seen.counters.run;
     enum reading reading = task_poll(task, &set->dir, thorough);
     task->read_at = set->now;
-    set->counted += task->seen.counters.run - before;
+    set->counted_cpu += task->seen.counters.run - before;
     if (reading == READ_GONE)
         drop(set, task);
     else if (reading == READ_CHANGED)
-        take_change(set, task, task->seen.counters.run != before);
+        apply_change(set, task, task->seen.counters.run != before);
     return reading;
 }
 
@@ -104,7 +104,7 @@ void thread_set_find_new(struct thread_set *set)
         if (map_get(&set->by_tid, (uint64_t)tid))
             continue;
         struct task *task = task_new(&set->dir, tid);
-        task->seen.event = set->newcomers;
+        task->seen.event = set->new_thread_event;
         task->read_at = set->now;
         map_put(&set->by_tid, (uint64_t)tid, task);
         VEC_PUSH(set->tasks, task);
@@ -116,9 +116,9 @@ void thread_set_find_new(struct thread_set *set)
         initial_scan(set->tasks.at + known, set->tasks.len - known, &set->dir);
     for (size_t i = known; i < set->tasks.len; i++) {
         struct task *task = set->tasks.at[i];
-        set->counted += task->seen.counters.run;
+        set->counted_cpu += task->seen.counters.run;
         if (task->seen.letter)
-            take_change(set, task, task->seen.event == EVENT_BORN);
+            apply_change(set, task, task->seen.event == EVENT_BORN);
         else
             drop(set, task);
     }
@@ -153,8 +153,8 @@ static void free_gone_tasks(struct thread_set *set)
             set->tasks.at[kept++] = *task;
             continue;
         }
-        if (kept < set->turn)
-            set->turn--;
+        if (kept < set->rescan_index)
+            set->rescan_index--;
         unlink_parked(set, *task);
         task_free(*task, &set->dir);
     }
@@ -166,9 +166,9 @@ void thread_set_report(struct thread_set *set, struct sample *sample)
     VEC_EACH (tid, set->exited)
         VEC_PUSH(sample->threads,
                  (struct thread_sample){.pid = set->dir.pid, .tid = *tid, .event = EVENT_GONE});
-    VEC_EACH (listed, set->listed) {
-        struct task *task = *listed;
-        task->listed = false;
+    VEC_EACH (to_report, set->to_report) {
+        struct task *task = *to_report;
+        task->to_report = false;
         if (task_is_gone(task))
             continue;
         task->seen.condition = set->condition;
@@ -177,8 +177,8 @@ void thread_set_report(struct thread_set *set, struct sample *sample)
         task->seen.unsure = 0;
     }
     set->exited.len = 0;
-    set->listed.len = 0;
-    set->newcomers = EVENT_BORN;
+    set->to_report.len = 0;
+    set->new_thread_event = EVENT_BORN;
     park_inactive(set);
     free_gone_tasks(set);
 }
@@ -189,7 +189,7 @@ void thread_set_close(struct thread_set *set)
         task_free(*task, &set->dir);
     VEC_FREE(set->tasks);
     VEC_FREE(set->active);
-    VEC_FREE(set->listed);
+    VEC_FREE(set->to_report);
     VEC_FREE(set->exited);
     map_free(&set->by_tid);
     task_dir_close(&set->dir);

@@ -32,18 +32,19 @@ static struct task *next(struct cursors *cursors, nanos now)
     return task;
 }
 
-bool search_parked(struct thread_set *set, nanos goal)
+bool woken_search(struct thread_set *set, nanos goal)
 {
-    struct cursors cursors = {.forward = set->next_in_line, .backward = set->last_parked};
-    int since_find = 0;
-    for (struct task *task; (task = next(&cursors, set->now)); since_find++) {
+    struct cursors cursors = {.forward = set->after_last_woken, .backward = set->last_parked};
+    int reads_since_match = 0;
+    for (struct task *task; (task = next(&cursors, set->now)); reads_since_match++) {
         struct task *newer = task->newer;
         if (thread_set_read(set, task, false) != READ_SAME) {
-            set->next_in_line = newer;
-            since_find = 0;
+            set->after_last_woken = newer;
+            reads_since_match = 0;
         }
-        if (set->counted == goal || (set->counted > goal && since_find >= NEIGHBOURS))
+        if (set->counted_cpu == goal ||
+            (set->counted_cpu > goal && reads_since_match >= NEIGHBOURS))
             break;
     }
-    return set->counted >= goal;
+    return set->counted_cpu >= goal;
 }

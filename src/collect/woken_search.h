@@ -5,4 +5,4 @@
 
 /* Reads parked threads until `roster->counted` has reached `goal`. False if all of them do not make
  * that up. */
-bool search_parked(struct thread_set *set, nanos goal);
+bool woken_search(struct thread_set *set, nanos goal);

@@ -98,16 +98,16 @@ void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota)
     const char *dir = group->path;
     if (!dir)
         return;
-    int binding = 0;
+    int tightest_len = 0;
     for (int len = (int)strlen(dir); len >= (int)group->mount_len; len--) {
         double cpus = !dir[len] || dir[len] == '/' ? read_limit(cgroup->cpu_on_v1, len, dir) : 0;
         if (cpus > 0 && (quota->cpus == 0 || cpus < quota->cpus)) {
             quota->cpus = cpus;
-            binding = len;
+            tightest_len = len;
         }
     }
     /* Throttling is counted in the group that sets the quota. */
-    if (binding && file_read(text, sizeof text, "%.*s/cpu.stat", binding, dir) > 0) {
+    if (tightest_len && file_read(text, sizeof text, "%.*s/cpu.stat", tightest_len, dir) > 0) {
         quota->periods = number_after(text, "nr_periods ");
         quota->throttled = number_after(text, "nr_throttled ");
     }

@@ -13,13 +13,13 @@
 
 enum { COMM_LEN = 15 }; /* the kernel keeps this much of a program's name */
 
-static bool is_called(const char *comm, const char *name)
+static bool has_name(const char *comm, const char *name)
 {
     return strcmp(comm, name) == 0 ||
            (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0);
 }
 
-bool process_list_read(struct process_list *lookup, const char *name, candidate_list *found,
+bool process_list_read(struct process_list *list, const char *name, candidate_list *found,
                        struct error *error)
 {
     /* Not the command line: reading it hangs on any process whose memory map is locked. */
@@ -28,15 +28,15 @@ bool process_list_read(struct process_list *lookup, const char *name, candidate_
         [PID] = PIDS_ID_PID,   [NAME] = PIDS_CMD,    [USER] = PIDS_ID_EUSER,
         [THREADS] = PIDS_NLWP, [STATE] = PIDS_STATE, [TICKS] = PIDS_TICS_ALL_DELTA,
         [FLAGS] = PIDS_FLAGS};
-    int status = lookup->info ? 0 : procps_pids_new(&lookup->info, items, ARRAY_LEN(items));
+    int status = list->info ? 0 : procps_pids_new(&list->info, items, ARRAY_LEN(items));
     const struct pids_fetch *all =
-        status < 0 ? NULL : procps_pids_reap(lookup->info, PIDS_FETCH_TASKS_ONLY);
+        status < 0 ? NULL : procps_pids_reap(list->info, PIDS_FETCH_TASKS_ONLY);
     if (!all)
         return FAIL(error, "cannot list processes: %s", strerror(status < 0 ? -status : errno));
-    double ticks = lookup->listed_at
-                       ? seconds_of(clock_now() - lookup->listed_at) * (double)procps_hertz_get()
+    double ticks = list->listed_at
+                       ? seconds_of(clock_now() - list->listed_at) * (double)procps_hertz_get()
                        : NAN;
-    lookup->listed_at = clock_now();
+    list->listed_at = clock_now();
 
     found->len = 0;
     for (int i = 0; i < all->counts->total; i++) {
@@ -50,7 +50,7 @@ bool process_list_read(struct process_list *lookup, const char *name, candidate_
                                       .cpus = row[TICKS].result.u_int / ticks};
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;
         if (ended || pid == getpid() ||
-            (name ? !is_called(own_name, name) && !is_called(own_name, basename(name))
+            (name ? !has_name(own_name, name) && !has_name(own_name, basename(name))
                   : row[FLAGS].result.ul_int & TASK_FLAG_KTHREAD))
             continue;
         snprintf(candidate.user, sizeof candidate.user, "%s", row[USER].result.str);
@@ -60,10 +60,10 @@ bool process_list_read(struct process_list *lookup, const char *name, candidate_
     return true;
 }
 
-void process_list_close(struct process_list *lookup)
+void process_list_close(struct process_list *list)
 {
-    if (lookup->info)
-        procps_pids_unref(&lookup->info);
+    if (list->info)
+        procps_pids_unref(&list->info);
 }
 
 void process_list_parents(candidate_list *found)

@@ -12,24 +12,26 @@ struct turns {
     struct range first;
 };
 
-struct scene {
+struct workload {
     int threads; /* that share one CPU */
     double switch_rate;
     nanos interval; /* between samples, on average */
     nanos opening;  /* what the worker takes over the batch that begins a turn */
 };
 
-static void observe(struct busy_threads *busy, struct usage *usage, struct scene scene, nanos now)
+static void observe(struct busy_threads *busy, struct usage *usage, struct workload workload,
+                    nanos now)
 {
-    for (int i = 0; i < scene.threads; i++) {
+    for (int i = 0; i < workload.threads; i++) {
         struct thread_sample thread = {.event = EVENT_CHANGED};
-        thread.counters.run = now / scene.threads;
-        thread.counters.switches = (uint64_t)(scene.switch_rate * seconds_of(now) / scene.threads);
+        thread.counters.run = now / workload.threads;
+        thread.counters.switches =
+            (uint64_t)(workload.switch_rate * seconds_of(now) / workload.threads);
         busy_observe(busy, &usage[i], &thread, &(struct job){.pid = 1, .tid = i}, now);
     }
 }
 
-static struct turns watch(struct scene scene)
+static struct turns watch(struct workload workload)
 {
     struct busy_threads busy = {0};
     struct usage usage[MAX_THREADS] = {0};
@@ -39,13 +41,13 @@ static struct turns watch(struct scene scene)
     nanos since = 0;
     bool open = false;
     uint64_t seed = 1;
-    for (nanos slot = scene.interval; slot < WATCH; slot += scene.interval) {
-        nanos now = budgeted.now = slot + (nanos)unit_random(&seed, (uint64_t)scene.interval);
+    for (nanos slot = workload.interval; slot < WATCH; slot += workload.interval) {
+        nanos now = budgeted.now = slot + (nanos)unit_random(&seed, (uint64_t)workload.interval);
         budgeted.room = now >= budgeted.finished_at;
-        observe(&busy, usage, scene, now);
+        observe(&busy, usage, workload, now);
         busy_ask(&busy, &budgeted);
         if (batch.drain && !open && batch.jobs.len) {
-            since = budgeted.finished_at = now + scene.opening;
+            since = budgeted.finished_at = now + workload.opening;
             open = true;
         } else if (batch.drain && open && !batch.jobs.len) {
             turns.open += now - since;
@@ -60,32 +62,32 @@ static struct turns watch(struct scene scene)
     return turns;
 }
 
-static double share_open(struct scene scene)
+static double share_open(struct workload workload)
 {
-    return (double)watch(scene).open / (double)WATCH;
+    return (double)watch(workload).open / (double)WATCH;
 }
 
 TEST(threads_are_sampled_for_no_more_than_their_allowance_of_switches)
 {
-    assert_near(share_open((struct scene){4, 900, STEP}), 1, 0.01);
+    assert_near(share_open((struct workload){4, 900, STEP}), 1, 0.01);
     for (int rate = 2000; rate < 500000; rate *= 3)
-        assert_near(share_open((struct scene){4, rate, STEP}) * rate, 1000, 200);
-    assert_near(share_open((struct scene){4, 7000, 10 * STEP}) * 7000, 1000, 200);
+        assert_near(share_open((struct workload){4, rate, STEP}) * rate, 1000, 200);
+    assert_near(share_open((struct workload){4, 7000, 10 * STEP}) * 7000, 1000, 200);
 }
 
-TEST(the_first_look_begins_at_once_and_is_longer_where_it_is_cheap)
+TEST(the_first_turn_begins_at_once_and_is_longer_for_threads_that_switch_less)
 {
-    struct turns turns = watch((struct scene){4, 5000, STEP});
+    struct turns turns = watch((struct workload){4, 5000, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
     assert_near(range_seconds(turns.first), 2.2, 0.25);
-    turns = watch((struct scene){4, 200000, STEP});
+    turns = watch((struct workload){4, 200000, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
     assert_near(range_seconds(turns.first), 0.35, 0.05);
 }
 
 TEST(a_worker_that_is_slow_to_open_the_events_does_not_use_up_their_turn)
 {
-    assert_near(range_seconds(watch((struct scene){4, 200000, STEP, SECOND}).first), 0.35, 0.05);
+    assert_near(range_seconds(watch((struct workload){4, 200000, STEP, SECOND}).first), 0.35, 0.05);
 }
 
 TEST(threads_that_compete_for_few_cpus_are_all_busy_and_the_busiest_comes_first)

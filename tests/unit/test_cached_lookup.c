@@ -29,7 +29,7 @@ TEST(the_first_part_of_a_stack_does_not_replace_a_whole_one)
     map_free(&lookups);
 }
 
-TEST(a_stack_that_cannot_be_checked_is_given_up_in_time)
+TEST(a_cached_stack_that_cannot_be_refreshed_expires)
 {
     struct map lookups = {0};
     struct cached_lookup *lookup = answered_lookup(&lookups);
@@ -54,15 +54,15 @@ struct workload {
     int rare_percent;   /* of the waits have the rare caller, or the rare descriptor */
     int missed_percent; /* of the looks come too late */
     nanos duration;
-    unsigned spare_looks;
+    unsigned spare_lookups;
 };
 
 struct estimate {
     double rare_share;
-    int looks;
+    int lookup_count;
 };
 
-static struct job look(const struct workload *workload, uint64_t *seed)
+static struct job run_lookup(const struct workload *workload, uint64_t *seed)
 {
     struct job job = {workload->kind};
     bool rare = (int)unit_random(seed, 100) < workload->rare_percent;
@@ -78,15 +78,15 @@ static struct job look(const struct workload *workload, uint64_t *seed)
 static struct estimate simulate(struct workload workload, uint64_t *seed)
 {
     struct map lookups = {0};
-    int looks = 0, answered = 0, rare = 0;
+    int lookup_count = 0, answered = 0, rare = 0;
     for (nanos now = 0; now < workload.duration; now += SAMPLE_INTERVAL) {
         for (int thread = 1; thread <= workload.threads; thread++) {
             struct job wait = {workload.kind, .pid = 1, .tid = thread, .call.sp = (uint64_t)thread};
             struct cached_lookup *lookup = cached_lookup_use(&lookups, &wait);
             if (now >= lookup->due) {
-                struct job job = look(&workload, seed);
-                cached_lookup_answer(lookup, &job, now, &workload.spare_looks);
-                looks++;
+                struct job job = run_lookup(&workload, seed);
+                cached_lookup_answer(lookup, &job, now, &workload.spare_lookups);
+                lookup_count++;
             }
             const struct wait_detail *answer = &lookup->answer;
             answered += answer->stack || answer->resource.kind;
@@ -96,7 +96,7 @@ static struct estimate simulate(struct workload workload, uint64_t *seed)
     }
     cached_lookups_expire(&lookups, NEVER);
     map_free(&lookups);
-    return (struct estimate){.rare_share = (double)rare / answered, .looks = looks};
+    return (struct estimate){.rare_share = (double)rare / answered, .lookup_count = lookup_count};
 }
 
 static double mean_rare_share(struct workload workload, int runs)
@@ -137,11 +137,11 @@ TEST(one_report_of_five_seconds_is_close_to_the_true_shares)
     assert_near(sqrt(squares / RUNS), 0, 0.03);
 }
 
-TEST(threads_that_return_to_one_wait_are_looked_at_once_in_three_seconds)
+TEST(threads_that_return_to_one_wait_get_one_lookup_in_three_seconds)
 {
-    enum { THREADS = 500, SECONDS = 60, LOOKS_WHILE_BACKING_OFF = 5 };
+    enum { THREADS = 500, SECONDS = 60, LOOKUPS_WHILE_BACKING_OFF = 5 };
     struct workload workload = {JOB_STACK, THREADS, 0, 0, SECONDS * SECOND, MAX_SPARE_LOOKS};
-    int looks = simulate(workload, &(uint64_t){1}).looks;
-    assert_in_range(looks, THREADS * SECONDS / 3,
-                    THREADS * (SECONDS / 3 + LOOKS_WHILE_BACKING_OFF) + MAX_SPARE_LOOKS);
+    int lookup_count = simulate(workload, &(uint64_t){1}).lookup_count;
+    assert_in_range(lookup_count, THREADS * SECONDS / 3,
+                    THREADS * (SECONDS / 3 + LOOKUPS_WHILE_BACKING_OFF) + MAX_SPARE_LOOKS);
 }

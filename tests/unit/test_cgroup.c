@@ -49,7 +49,7 @@ TEST(the_tightest_v2_ancestor_sets_the_quota)
     assert_near(quota_under("v2").cpus, 0, 0);
 }
 
-TEST(v1_wins_on_a_hybrid_host_even_when_mounted_from_within)
+TEST(a_hybrid_host_takes_the_quota_from_v1_even_if_only_a_subtree_is_mounted)
 {
     put_file("v1/proc/7/task/8/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/other\n");
     put_file("v1/proc/self/mountinfo",
@@ -93,7 +93,7 @@ static enum freezer freezer_under(const char *root)
     return freezer;
 }
 
-TEST(either_freezer_of_a_hybrid_host_may_be_the_one)
+TEST(a_process_on_a_hybrid_host_may_be_frozen_by_v1_or_v2)
 {
     put_file("fz/proc/7/task/8/cgroup", "6:freezer:/job\n0::/job\n");
     put_file("fz/proc/self/mountinfo", "1 1 0:1 / /unified rw - cgroup2 cgroup2 rw\n"

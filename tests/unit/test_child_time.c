@@ -25,13 +25,13 @@ static double counted_share(nanos work, nanos life)
         if (first >= life)
             continue;
         nanos last = first + (life - 1 - first) / PLAY_PERIOD * PLAY_PERIOD;
-        struct sightings sightings = {.count = 1 + (unsigned)((last - first) / PLAY_PERIOD),
-                                      .interval = PLAY_PERIOD,
-                                      .on_cpu = first < work,
-                                      .cpu = last < work ? last : work,
-                                      .last_gain = last < work ? PLAY_PERIOD : 0};
-        child_time_add_estimate(&time, sightings_estimate(&sightings));
-        seen += sightings.cpu;
+        struct observations observations = {.count = 1 + (unsigned)((last - first) / PLAY_PERIOD),
+                                            .interval = PLAY_PERIOD,
+                                            .on_cpu = first < work,
+                                            .cpu = last < work ? last : work,
+                                            .last_gain = last < work ? PLAY_PERIOD : 0};
+        child_time_add_estimate(&time, observations_estimate(&observations));
+        seen += observations.cpu;
     }
     return (double)(seen + time.unseen + time.estimate) / (double)(CHILDREN * work);
 }

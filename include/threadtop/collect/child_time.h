@@ -23,7 +23,7 @@ struct child_time {
 void child_time_update(struct child_time *time, nanos total);
 
 /* What the samples saw of one child whose time is discarded. */
-struct sightings {
+struct observations {
     unsigned count;
     nanos interval;  /* before the first */
     int on_cpu;      /* threads that were running at the first */
@@ -33,5 +33,5 @@ struct sightings {
 
 /* What to add to a child's last `cpu`, for its time after that and for children that no sample saw.
  * It is right only on average, and may be below 0. */
-nanos sightings_estimate(const struct sightings *sightings);
+nanos observations_estimate(const struct observations *observations);
 void child_time_add_estimate(struct child_time *time, nanos estimate);

@@ -23,9 +23,9 @@ struct process_list {
 
 /* Replaces `found` with the live processes, but for this one and the kernel's own.
  * With `name`, only those that are called so. */
-bool process_list_read(struct process_list *lookup, const char *name, candidate_list *found,
+bool process_list_read(struct process_list *list, const char *name, candidate_list *found,
                        struct error *error);
-void process_list_close(struct process_list *lookup);
+void process_list_close(struct process_list *list);
 
 /* Appends every process with its id and parent alone, which is much faster. */
 void process_list_parents(candidate_list *found);
