@@ -1,7 +1,8 @@
-/* To add a wait, add a rule. The first that matches wins, so the specific go before the general.
+/* To add a wait, add a rule. The first that matches wins, so specific rules go before general ones.
  *
  * Inlining decides which function a kernel names as the wait channel, so each list holds the names
- * of several versions and compilers, and a rule also lists the calls that alone settle it. */
+ * from several versions and compilers. A rule also gives the classes of calls
+ * (evidence/syscalls.def) that identify the wait by themselves. */
 #include "threadtop/analysis/classify.h"
 
 #include "classify_log.h"
@@ -11,15 +12,15 @@
 
 #include <string.h>
 
-/* A rule matches if the letter is listed (or none is), and so is the call or the wait channel. B is
- * LETTER_BRIEF. */
+/* A rule matches if the state letter is listed (or none is), and either the call is in one of the
+ * classes or the wait channel is listed. B is LETTER_BRIEF. */
 struct rule {
     int line; /* for the debug log */
     enum wait_kind_id kind;
     const char *letters;
     uint64_t calls; /* enum syscall_flag; any of them */
     const char *wchans;
-    bool both;                   /* the call and the wait channel must both be listed */
+    bool both;                   /* the call and the wait channel must both match */
     enum resource_kind resource; /* if set, the wait must also be on such an object */
     bool writing;                /* if set, it must be a poll for room to write */
     bool (*test)(const struct wait_evidence *evidence); /* if set, it must pass too */
@@ -97,8 +98,8 @@ static const struct rule rules[] = {
     RULE(WAIT_CORE_DUMP, .test = is_dumping_core),
     RULE(WAIT_FROZEN, .test = is_frozen),
     RULE(WAIT_FROZEN, .wchans = "__refrigerator do_freezer_trap"),
-    /* Where the cgroup does not say. The v2 freezer's function may be inlined. The v1 freezer changes
-     * the state of these waits in place, and they are never uninterruptible otherwise. */
+    /* For when the cgroup cannot be read. The v2 freezer's function may be inlined into get_signal.
+     * The v1 freezer turns these waits from S to D in place, and nothing else makes them D. */
     RULE(WAIT_FROZEN, "S", .wchans = "get_signal", .test = may_be_frozen),
     RULE(WAIT_FROZEN, "D",
          .wchans = "futex_wait_queue* __futex_wait futex_do_wait do_sigtimedwait " TIMER_WCHANS,
@@ -172,7 +173,7 @@ static const struct rule rules[] = {
     RULE(WAIT_SYSV_SEMAPHORE, .calls = SYSCALL_SEMAPHORE,
          "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"),
 
-    /* What the descriptor is says more than the call. */
+    /* The kind of descriptor is more specific than the call. */
     RULE(WAIT_CONNECT_OR_WRITE, .resource = RESOURCE_OUTBOUND, .writing = true),
     RULE(WAIT_SOCKET_WRITE, .resource = RESOURCE_ACCEPTED, .writing = true),
     RULE(WAIT_SOCKET_WRITE, .resource = RESOURCE_SOCKET, .writing = true),

@@ -12,13 +12,13 @@
 #define DRAIN_INTERVAL (80 * MILLISECOND)
 /* Threads that switch too often to be sampled all the time are sampled in turns of this length. */
 #define TURN (300 * MILLISECOND)
-/* An open event adds to each context switch of its thread: about 3 µs on a virtual machine, and in
- * proportion to its rate, so sampling faster for less time saves nothing. A tenth of that goes on
- * for a second after it is closed, until the kernel takes its hooks out of the scheduler, so turns
- * must not be short. Sampled threads may switch this often a second, on average, for each CPU that
- * they use. */
+/* Profiled threads may switch this often a second, on average, for each CPU that they use. An open
+ * perf event adds about 3 µs to each context switch of its thread on a virtual machine. The cost is
+ * in proportion to the event's rate, so sampling faster for less time saves nothing. A tenth of it
+ * lasts for a second after the event is closed, until the kernel removes its scheduler hooks, so
+ * turns must not be short. */
 #define SWITCH_ALLOWANCE 1000.0
-/* They get no rest before they have switched this often: the user is waiting for the first look. */
+/* Profiling does not pause before this many switches, so that the first profile comes soon. */
 #define INITIAL_SWITCHES 10000.0
 
 enum { MAX_BUSY = 512 };
@@ -67,7 +67,8 @@ void busy_forget(struct busy_threads *busy, pid_t pid)
             thread->until = 0;
 }
 
-/* Drops those that are busy no longer, and returns how often the rest switch, for each CPU. */
+/* Drops the threads that are no longer busy. Returns the switches a second of the others, for each
+ * CPU that they use. */
 static double prune_and_measure(struct busy_threads *busy, nanos now)
 {
     size_t kept = 0;
@@ -112,7 +113,8 @@ void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
     double switch_rate = prune_and_measure(busy, now);
     double excess = switch_rate / SWITCH_ALLOWANCE - 1;
     if (busy->sampling && now - busy->turn_from >= TURN) {
-        /* A turn can end only with a sample; what a slow worker adds is not held against it. */
+        /* A turn can end only at a sample. Time that a slow worker adds does not lengthen the
+         * pause. */
         busy->last_turn = fmin(seconds_of(now - busy->turn_from), seconds_of(TURN + interval));
         busy->switches += excess > 0 ? switch_rate * busy->last_turn : 0;
         busy->turn_from = now;

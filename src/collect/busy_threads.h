@@ -19,18 +19,17 @@ struct busy_threads {
     })
     threads;
     nanos asked_at, drained_at;
-    nanos turn_from;  /* when the present turn, or the rest after one, began */
-    double last_turn; /* seconds, which the rest makes up for */
+    nanos turn_from;  /* when the present turn of profiling, or the pause after it, began */
+    double last_turn; /* seconds that the last turn took; sets the length of the pause */
     double switches;  /* for each CPU, in all the turns that were over the allowance */
     bool sampling;
     bool opening; /* the worker has the batch that begins a turn */
 };
 
-/* Call it for each changed thread, with a job that says who it is. */
+/* Call it for each changed thread, with a job that identifies the thread. */
 void busy_observe(struct busy_threads *busy, struct usage *usage,
                   const struct thread_sample *thread, const struct job *job, nanos now);
 void busy_forget(struct busy_threads *busy, pid_t pid);
 /* Call it for each sample. When the profiler is due, adds a JOB_PROFILE job for each busy thread to
- * the lane's batch, busiest first.
- */
+ * the worker's batch, busiest first. */
 void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted);

@@ -7,16 +7,19 @@
 
 #define FIRST_BACKOFF (100 * MILLISECOND)
 /* Where answers vary, the backoff starts below the sampling interval and grows by a quarter, so
- * that nearly every sampled wait gets its own look. */
+ * that nearly every sampled wait gets its own look-up. */
 #define FIRST_VARYING_BACKOFF (10 * MILLISECOND)
-/* Thus a wait that lasts this long always gets a look of its own. Descriptors are reused soon. */
+/* A wait that lasts this long always gets its own look-up. The limit is lower for descriptors,
+ * whose numbers are soon reused. */
 #define MAX_BACKOFF (3 * SECOND)
 #define MAX_DESCRIPTOR_BACKOFF SECOND
 #define UNCHECKED_LIFE (20 * SECOND)
 
-/* A caller with a tenth of the waiting shows within this many looks 97 times in 100. */
+/* A caller that has a tenth of the waits is seen within this many look-ups, with probability
+ * 0.97. */
 enum { EARLY_LOOKUPS = 32 };
-/* A lock that is free at the moment of the look cannot be recognised. */
+/* A lock cannot be recognised while it is free, so only this many inconclusive answers in a row
+ * replace the cached one. */
 enum { MAX_INCONCLUSIVE = 8 };
 /* A stack may end in a library that has only just been loaded. */
 #define FIRST_RETRY (200 * MILLISECOND)
@@ -47,7 +50,8 @@ static uint64_t key_of(const struct job *job)
     key = hash_number(hash_number(key, call->sp), call->pc);
     if (job->kind == JOB_STACK)
         key = hash_number(key, (uint64_t)job->tid);
-    /* Two calls in one function end at the same place in the C library; their objects differ. */
+    /* Two calls from one function have the same sp, and the same pc in the C library. Their first
+     * arguments tell them apart. */
     uint64_t object = call_is_multiplexed(call) ? call->args[1] : call->args[0];
     return job->on_resource ? hash_number(key, object) : key;
 }
@@ -133,7 +137,7 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
     return true;
 }
 
-/* Whether the look has learnt less than the last answer says. */
+/* Whether the new answer says less than the cached one. */
 static bool is_inconclusive(const struct cached_lookup *lookup, const struct job *job)
 {
     const struct wait_detail *old = &lookup->answer, *fresh = &job->detail;
@@ -145,7 +149,8 @@ static bool is_inconclusive(const struct cached_lookup *lookup, const struct job
     return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
 }
 
-/* Sets when to look again from the earlier answers alone, and only then takes `changed` in. */
+/* Sets the next due time from the earlier answers alone. `changed` affects only the backoff after
+ * that. */
 static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare_lookups)
 {
     enum job_kind kind = lookup->job.kind;

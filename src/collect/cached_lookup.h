@@ -1,32 +1,32 @@
-/* A look-up and its last answer, shared by all the waits that it is about.
+/* A look-up and its last answer, shared by all the waits that have the same key.
  *
- * Most waits are over before a worker could look, and most repeat. So a wait is given the last
- * answer to its question at once, and the question is asked again: soon if its answers have
- * differed, and ever less often while they agree.
+ * Most waits end before a worker could inspect them, and most repeat. So a wait gets the cached
+ * answer at once, and the look-up is repeated: soon if its answers have differed, and with a
+ * growing backoff while they agree.
  *
- * Waits that share a question can have different callers or descriptors. Each look is a sample of
- * those, and its weight is the time until the next look. For shares to be unbiased, that time is
- * fixed before the look's result is known: a result affects only the intervals after the next. */
+ * Waits with one key can have different callers or descriptors. Each answer is a sample of those,
+ * weighted by the time until the next. For the shares to be unbiased, that time is fixed before the
+ * answer is known: an answer affects only the later intervals. */
 #pragma once
 
 #include "threadtop/collect/worker.h"
 
-/* Looks that all questions together may make ahead of their backoff, while they are new. These find
- * out early whether answers vary, at a cost that does not grow with the number of threads. */
+/* The budget, over all new entries, of look-ups ahead of their backoff. These show early whether
+ * answers vary, at a cost that does not grow with the number of threads. */
 enum { MAX_SPARE_LOOKS = 256 };
 
 struct cached_lookup {
     struct job job; /* as it is to be asked next */
     struct wait_detail answer;
-    char *name;                /* behind answer.object.name */
-    char peer_name[NAME_SIZE]; /* behind answer.resource.peer.name */
+    char *name;                /* owns answer.resource.name */
+    char peer_name[NAME_SIZE]; /* holds answer.resource.peer.name */
     unsigned version;          /* goes up when the answer changes */
     nanos answered_at;         /* the sample after which it was last asked; -1 if never answered */
     nanos due;
     nanos backoff;               /* how long the next answer will be reused */
-    unsigned answer_count;       /* answers so far */
+    unsigned answer_count;       /* not counting retries and inconclusive ones */
     bool varies;                 /* two of them have differed */
-    unsigned inconclusive_count; /* vague answers in a row, after a sure one */
+    unsigned inconclusive_count; /* in a row */
     unsigned retries;            /* after provisional answers */
     bool wants_name;
     nanos name_due;
@@ -39,7 +39,7 @@ struct cached_lookup {
 /* The look-up that says what a blocked thread's call is waiting on; JOB_NONE if there is none. */
 enum job_kind cached_lookup_kind(const struct thread_sample *thread);
 
-/* Finds or makes the question for `job`, and counts one more user of it. */
+/* Finds or makes the entry for `job`, and counts one more user of it. */
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job);
 void cached_lookup_release(struct cached_lookup *lookup, nanos now);
 /* Frees those that nobody has used since `before`. */
@@ -49,7 +49,7 @@ void cached_lookups_expire(struct map *lookups, nanos before);
  * `spare_lookups`. */
 void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
                           unsigned *spare_lookups);
-/* It is due, but cannot be asked now. A stack that goes unchecked for long is given up. */
+/* For a look-up that is due but rate-limited. Drops a cached stack that is long overdue. */
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now);
 /* Whether it is about a lock that has an owner to be read. */
 bool cached_lookup_has_owner(const struct cached_lookup *lookup);

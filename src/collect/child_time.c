@@ -8,9 +8,9 @@ void child_time_update(struct child_time *time, nanos total)
     }
 }
 
-/* Samples fall at random moments. So among children that are too brief for two, each thread that is
- * caught on a CPU stands for a whole interval, and one that lasts longer ends half way through one.
- */
+/* Samples fall at random moments. For a child that only one sample saw, each thread that was on a
+ * CPU stands for a whole interval of CPU time. A child that more samples saw is taken to have ended
+ * half way through the interval after the last. */
 nanos observations_estimate(const struct observations *observations)
 {
     if (observations->count > 1)

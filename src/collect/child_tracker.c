@@ -1,6 +1,6 @@
-/* Listing every process takes milliseconds. But ids are handed out in order, so it is enough to
- * look at those that are new, and the list is needed only at the start and when there are too many.
- */
+/* Listing every process takes milliseconds. But the kernel allocates ids in order, so it is enough
+ * to check the new ones. The full list is needed only at the start, and when too many ids are
+ * new. */
 #include "child_tracker.h"
 
 #include <string.h>
@@ -36,7 +36,7 @@ void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid)
     map_put(&tracker->zombies, (uint64_t)pid, entry);
 }
 
-/* Forgets those that have been reaped, before their ids come round again. */
+/* Forgets the zombies that have been reaped, before their ids are reused. */
 static void prune_zombies(struct child_tracker *tracker)
 {
     struct map old = tracker->zombies;
@@ -47,7 +47,7 @@ static void prune_zombies(struct child_tracker *tracker)
     map_free_all(&old);
 }
 
-/* 0 if it is hidden, or a container's stand-in. */
+/* The id that was allocated last; 0 if loadavg is hidden, or emulated by a container. */
 static pid_t read_newest(const struct child_tracker *tracker)
 {
     const struct procfs *procfs = tracker->procfs;
@@ -103,11 +103,10 @@ void child_tracker_poll(struct child_tracker *tracker, const struct child_callba
         prune_zombies(tracker);
     }
     pid_t newest = read_newest(tracker);
-    /* An id is taken before its process shows in /proc, so each is looked at in two samples. */
+    /* An id is allocated before its process shows in /proc, so each is checked in two samples. */
     pid_t first = tracker->checked + 1;
     if (!newest || newest < tracker->newest || newest - tracker->checked > MAX_NEW_IDS) {
-        /* Brief processes that are still alive are among the newest, and cannot wait for the list.
-         */
+        /* Check the newest ids now: a brief process would be gone by the next full scan. */
         tracker->scan_wanted = true;
         first = newest > NEWEST_IDS ? newest - NEWEST_IDS + 1 : 1;
         tracker->newest = first - 1;

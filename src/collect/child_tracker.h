@@ -6,9 +6,9 @@
 
 struct child_tracker {
     const struct procfs *procfs;
-    int loadavg; /* gives the id that was handed out last */
-    pid_t checked,
-        newest; /* ids up to the first have been looked at twice, up to the second once */
+    int loadavg;   /* /proc/loadavg, which gives the id that was allocated last */
+    pid_t checked; /* ids up to this one have been checked twice */
+    pid_t newest;  /* and up to this one, once */
     nanos scan_due;
     bool scan_wanted;
     struct map zombies; /* ids that have ended, and may not have been reaped */
@@ -18,9 +18,9 @@ struct child_tracker {
 struct child_callbacks {
     /* Whether the process is under watch. */
     bool (*is_watched)(void *context, pid_t pid);
-    /* Whether a process with this parent ought to be. */
+    /* Whether a process with this parent should be watched. */
     bool (*belongs)(void *context, pid_t pid, pid_t parent);
-    /* Offers one that ought; `born` says that it began since the watch did. */
+    /* Starts to watch it; `born` says that it began after the watch did. */
     void (*adopt)(void *context, pid_t pid, bool born);
     void *context;
 };

@@ -50,8 +50,8 @@ static int claim_descriptors(void)
     if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
     int count = (int)(limit.rlim_cur < wanted ? limit.rlim_cur : wanted);
-    /* Once there are threads, each doubling of the descriptor table waits for an RCU grace period.
-     */
+    /* Grow the descriptor table now: once threadtop has threads, each doubling of it waits for an
+     * RCU grace period. */
     int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, count - 1);
     if (last >= 0)
         close(last);
@@ -75,7 +75,7 @@ struct collector *collector_new_on(const struct procfs *procfs, bool children, s
     struct collector *collector = NEW(struct collector);
     struct reader *reader = &collector->reader;
     reader->procfs = procfs;
-    /* It is absent, or on old kernels all zeros. */
+    /* schedstat may be absent, or on old kernels all zeros. */
     char text[128];
     struct counters own = {0};
     procfs_read_file(procfs, text, sizeof text, "self/schedstat");
@@ -178,7 +178,8 @@ static bool belongs(void *context, pid_t pid, pid_t parent)
     return watched(collector, parent) || orphans_include(&collector->orphans, pid, parent);
 }
 
-/* One that cannot be read has exited already, as a rule. Its parent will account for its time. */
+/* A child that cannot be read has most likely exited. Its time is then counted through its
+ * parent. */
 static void adopt(void *context, pid_t pid, bool born)
 {
     struct collector *collector = context;
@@ -189,8 +190,8 @@ static void adopt(void *context, pid_t pid, bool born)
         process_record_birth(child, parent, collector->interval);
 }
 
-/* Adds the time of children that no sample has shown to their parents'; of orphans, to the
- * command's. */
+/* Adds the CPU time of children that no sample has shown to their parent's, and that of such
+ * orphans to the command's. */
 static void account_for_children(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {
@@ -210,7 +211,8 @@ static void account_for_children(struct collector *collector)
     }
 }
 
-/* Counters that were read after an interruption would not fit in the time before it. */
+/* After an interruption, the counters hold more time than had passed by the sample's timestamp. So
+ * the timestamp is moved on, and they are read again. */
 static void read_processes(struct collector *collector, nanos began, bool thorough)
 {
     VEC_EACH (process, collector->processes)

@@ -1,12 +1,12 @@
-/* A thread's first reading opens its files, at some 40 microseconds in all. The first screen waits
- * for that, so a helper takes half of a large process. */
+/* A thread's first reading opens its files, and takes some 40 microseconds. The first screen waits
+ * for it, so a second thread reads half of a large process. */
 #include "initial_scan.h"
 
 #include "threadtop/base/thread.h"
 
 enum {
     MIN_PARALLEL_THREADS = 2000,
-    SERIAL_THREADS = 16, /* these show what is denied, so that it is not tried twice */
+    SERIAL_THREADS = 16, /* read first, so that a denial is known before the work is split */
 };
 
 struct chunk {
@@ -30,7 +30,7 @@ void initial_scan(struct task **tasks, size_t count, struct task_dir *dir)
     if (first == count)
         return;
 
-    /* The helper has its own of all that a reading changes. */
+    /* The helper gets its own copy of all the state that a reading changes. */
     struct reader *reader = dir->reader, other_reader = *reader;
     struct task_dir other_dir = *dir;
     other_dir.reader = &other_reader;

@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-/* A round of thorough reads takes this long, and this much more for each thread, up to the last. */
+/* A rescan of all threads takes SHORTEST_ROUND plus ROUND_PER_THREAD for each, at most
+ * LONGEST_ROUND. */
 #define SHORTEST_ROUND SECOND
 #define ROUND_PER_THREAD (100 * MILLISECOND)
 #define LONGEST_ROUND (120 * SECOND)
-/* Most of the cost of a read is cold caches, so several in a row are much cheaper. */
+/* Reads are batched at this interval, since most of the cost of a single one is cache misses. */
 #define RESCAN_INTERVAL (500 * MILLISECOND)
-/* A sweep begins once the clock has not added up for this long. */
+/* A sweep begins once the CPU clock and the counters have disagreed for this long. */
 #define SWEEP_AFTER (400 * MILLISECOND)
 #define SWEEP_INTERVAL (200 * MILLISECOND)
 #define SWEEP_PER_THREAD MILLISECOND
@@ -21,7 +22,7 @@ static void read_late(struct thread_set *set, struct task *task, bool thorough)
         task->seen.unsure = set->now - unchanged_at;
 }
 
-/* Downwards, so that exits, which move the later threads down, make it skip none. */
+/* The sweep goes downwards: an exit moves the later threads down, and so none is skipped. */
 static struct task *advance_sweep(struct parked_rescan *rescan, const struct thread_set *set)
 {
     if (rescan->sweep_index == 0 && rescan->pending_wraps)
@@ -32,8 +33,8 @@ static struct task *advance_sweep(struct parked_rescan *rescan, const struct thr
     return set->tasks.at[rescan->sweep_index];
 }
 
-/* With many busy threads the counters never stand still while they are read, and a parked thread
- * that runs only briefly is lost in the difference. Then each has to be read in turn. */
+/* Busy threads gain CPU time between the reads of the clock and of their counters, and that error
+ * can exceed a parked thread's brief run. Then only reading each parked thread finds it. */
 static void sweep(struct parked_rescan *rescan, struct thread_set *set)
 {
     size_t total = set->tasks.len;

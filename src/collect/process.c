@@ -1,6 +1,7 @@
-/* Active threads are read in every sample. Parked ones are not, yet a sample still speaks for
- * them: the process's CPU clock is the sum of its threads' counters, so if it has gained no more
- * than the active threads have, no parked thread has run. If it has, they are read at once. */
+/* Active threads are read in every sample. Parked ones are not, yet the sample is valid for them
+ * too: the process's CPU clock is the sum of its threads' counters, so if it has gained no more
+ * than the active threads have, no parked thread has run. If it has gained more, woken_search finds
+ * which. */
 #include "process.h"
 
 #include "parked_rescan.h"
@@ -17,8 +18,8 @@
 #define NO_QUOTA_INTERVAL (3 * SECOND)
 #define FREEZER_INTERVAL (500 * MILLISECOND)
 
-/* The clock is dear to read where there are many threads, so `unseen` is made more exact only in
- * the first samples after it was set, and at this interval. */
+/* Reading the clock costs time in proportion to the number of threads. So `exited_cpu` is tightened
+ * only in the first samples after it was set, and then at this interval. */
 #define TIGHTEN_INTERVAL (3 * SECOND)
 enum { TIGHTENINGS = 4 };
 
@@ -32,7 +33,7 @@ struct process {
     bool ran;       /* between the last two readings */
     nanos quota_at, freezer_at;
 
-    nanos exited_cpu; /* at least the CPU time of threads that exited unread: clock - counted */
+    nanos exited_cpu; /* an upper bound on the CPU time that is in the clock and in no counter */
     int tightenings;  /* left */
     nanos tightened_at;
 
@@ -60,9 +61,9 @@ static nanos peek_counted_cpu(struct thread_set *set)
     return counted_cpu;
 }
 
-/* Threads run on while they are read. A clock read before the counters gives a surplus that is too
- * small, and one read after them too large; each is used on the side that starts no false search.
- */
+/* Threads keep running while they are read. So the clock less the counters is too small if the
+ * clock is read first, and too large if it is read last. The first starts a search and the second
+ * sets `exited_cpu`, so that neither error causes a needless search. */
 static void find_woken_threads(struct process *process, nanos clock_before)
 {
     struct thread_set *set = &process->set;
@@ -120,8 +121,8 @@ static void follow_quota(struct process *process, bool thorough)
         cgroup_read(process->cgroup, task->seen.tid, &process->seen.quota);
 }
 
-/* A process that uses CPU time is not frozen, so the cgroup is asked only about one that does not,
- * or that was. */
+/* A process that uses CPU time is not frozen. So the freezer is read only for a process that has
+ * used none, or that was frozen and now runs. */
 static enum freezer follow_freezer(struct process *process, bool thorough)
 {
     const struct thread_set *set = &process->set;
@@ -164,8 +165,9 @@ void process_read(struct process *process, bool thorough)
     for (size_t i = 0; i < set->active.len; i++)
         thread_set_read(set, set->active.at[i], false);
 
-    /* Counted after the clock was read: the clock goes by id, and this shows that it was ours. So
-     * does a clock that adds up exactly, and then no new thread has run. */
+    /* The clock is looked up by pid, which may have been reused. Counting the threads afterwards
+     * shows that the process still existed. The count is skipped if the clock equals the counters
+     * exactly: then it is the same process, and no new thread has run. */
     bool sweep_pending = process->rescan.pending_wraps;
     bool settled = clock - set->counted_cpu == process->exited_cpu && !sweep_pending &&
                    !set->has_gone_tasks && !thorough &&
@@ -178,7 +180,8 @@ void process_read(struct process *process, bool thorough)
             thread_set_find_new(set);
         size_t known = set->by_tid.len;
         find_woken_threads(process, clock);
-        /* A process that ended behind a search must not live on until the sweep comes by. */
+        /* Check for exit here: the last search may have missed it, and the sweep may be seconds
+         * away. */
         if (sweep_pending && threads == 1)
             woken_search(set, NEVER);
         parked_rescan_step(&process->rescan, set, thorough);
@@ -246,8 +249,8 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
         process_free(process);
         return NULL;
     }
-    /* Threads that ran during that reading are hidden in any figure taken now, so start from one
-     * that makes the first sample search. */
+    /* Threads may have run during that reading, so `exited_cpu` cannot be worked out yet. This
+     * value makes the first sample search all threads. */
     process->exited_cpu = LONG_AGO;
     process->children.accounted = first == EVENT_FOUND ? set->dir.children_cpu : 0;
     process->first_children_faults = set->dir.children_faults;

@@ -1,4 +1,4 @@
-/* Samples all the threads of one process, at a cost that follows the active ones. */
+/* Samples all the threads of one process, at a cost in proportion to the active ones. */
 #pragma once
 
 #include "task.h"
@@ -19,12 +19,12 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
 pid_t process_parent(const struct process *process);
 pid_t process_id(const struct process *process);
 bool process_is_zombie(const struct process *process);
-/* Has a thread read in every sample for a while. */
+/* Makes a thread active, so that it is read in every sample for a while. */
 void process_activate_thread(struct process *process, pid_t tid);
 /* Adds the CPUs that its threads may use. */
 void process_add_cpus(const struct process *process, cpu_set_t *all);
 
-/* These keep the account that child_time.h describes, and go in this order within a sample. */
+/* These do the accounting that child_time.h describes. Within a sample, call them in this order. */
 
 /* For a child that has just been found, and was born in the `interval` before. */
 void process_record_birth(struct process *child, const struct process *parent, nanos interval);
@@ -32,5 +32,6 @@ void process_record_birth(struct process *child, const struct process *parent, n
 void process_credit_parent(const struct process *child, struct process *parent);
 /* For each process: the CPU time so far of its children that no sample has shown. */
 nanos process_unseen_children(struct process *process);
-/* What has been counted of the time that the kernel will give its parent. */
+/* The CPU time, its own and its children's, that samples have counted. The kernel adds the same
+ * time to the parent's total when the process is reaped. */
 nanos process_seen_cpu(const struct process *process);

@@ -15,7 +15,7 @@ enum {
     TEXT_SIZE = STATUS_SIZE, /* the longest */
     /* wchan reads 0 while a sleeper is still on a run queue, which passes within a few ticks. */
     REREADS = 8,
-    /* A thread that has come to rest gets a closer look after this many polls. */
+    /* Polls without a change, after which stat is read to check the state letter and the name. */
     CHECK_DELAY = 3,
 };
 
@@ -59,8 +59,8 @@ void task_free(struct task *task, struct task_dir *dir)
     free(task);
 }
 
-/* Returns 0 or an errno. A held descriptor costs a page of kernel memory, so a parked thread
- * keeps only the one that shows whether it has run. */
+/* Returns 0 or an errno. An open descriptor pins a page of kernel memory, so a parked thread keeps
+ * only schedstat open, which shows whether it has run. */
 static int read_file(struct task *task, struct task_dir *dir, enum task_file file, char *text)
 {
     const struct procfs *procfs = dir->reader->procfs;
@@ -109,7 +109,7 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
     return 0;
 }
 
-/* Time in state R that was not spent running was spent queued. */
+/* For kernels without schedstat: time in state R that was not spent running was spent queued. */
 static int estimate_counters(struct task *task, struct task_dir *dir, const char *status,
                              struct counters *counters)
 {
@@ -144,8 +144,8 @@ static int read_counters(struct task *task, struct task_dir *dir, struct counter
     return parse_schedstat(text, counters) ? 0 : EINVAL;
 }
 
-/* A 32-bit program's calls carry no marker. Its stack gives it away without a read of its
- * executable, which could hang on a dead file server. */
+/* The syscall file does not say whether a program is 32-bit. The address of its stack does, without
+ * a read of its executable, which could hang on a dead file server. */
 static enum abi abi_of(const struct task_dir *dir)
 {
     bool wide = dir->stack_start > UINT32_MAX;
@@ -159,8 +159,8 @@ static enum abi abi_of(const struct task_dir *dir)
 #endif
 }
 
-/* Yama logs each denial, so one is final. But an exiting thread's files pass to root, and that
- * says nothing about the others. */
+/* Yama logs each denial, so `syscall` is not tried again after one. A denial on an exiting thread
+ * is ignored: its files become root's, and those of the other threads do not. */
 static void record_denial(struct task *task, struct task_dir *dir, int failure)
 {
     struct task_stat stat;
@@ -174,7 +174,8 @@ static void record_denial(struct task *task, struct task_dir *dir, int failure)
         dir->syscall_missing = MISSING_SYSCALL_ABSENT;
 }
 
-/* A pool's threads wait alike, so within one sample the wait channel of one serves the next. */
+/* Saves a read of wchan: within one sample, threads that are in the same call at the same
+ * instruction, as a pool's are, have the same wait channel. */
 static bool can_share_wchan(const struct task_dir *dir, const struct thread_sample *seen)
 {
     const struct call *call = &seen->call, *last = &dir->shared_call;
@@ -230,10 +231,10 @@ static bool is_same_call(const struct call *a, const struct call *b)
            a->pc == b->pc && a->sp == b->sp;
 }
 
-/* The thread has left its wait while the files were read, so the later ones may be about another.
- * To call it running would give the time of brief waits to longer ones. So the wait counts, with
- * what the first file said, and the rest is taken from the last reading if that was of the same
- * call. */
+/* The thread woke while its files were being read, so the later files may describe another wait.
+ * Counting it as running would shift time from brief waits to long ones. So keep the wait that the
+ * first file showed, and take the letter and wait channel from the previous reading if that was of
+ * the same call. */
 static void keep_ended_wait(struct task *task, const struct thread_sample *before)
 {
     struct thread_sample *seen = &task->seen;
@@ -246,8 +247,9 @@ static void keep_ended_wait(struct task *task, const struct thread_sample *befor
     seen->wchan = same ? before->wchan : NULL;
 }
 
-/* The first file that is read decides what the sample has caught: `call`, or with NULL stat. The
- * others describe the same wait only if the thread does not run in between. */
+/* The file that is read first decides the thread's state in this sample: `syscall` if `call` is
+ * given, else stat. The other files describe the same wait only if the thread does not run in
+ * between. */
 static int read_details(struct task *task, struct task_dir *dir, struct counters counters,
                         const struct call *call)
 {
@@ -291,8 +293,9 @@ static int read_details(struct task *task, struct task_dir *dir, struct counters
     return failure;
 }
 
-/* Most threads that have run are back in the wait that they came from, and `syscall` alone shows
- * that. It will do for calls that sleep in only one way. A stop looks the same, hence the check. */
+/* Most threads that have run are back in their previous wait. Where the call implies the wait
+ * channel, `syscall` alone shows that. A stopped thread shows the same call, so stat is checked a
+ * few polls later. */
 static bool is_back_in_wait(struct task *task, const struct task_dir *dir, struct counters counters,
                             const struct call *call)
 {
@@ -324,7 +327,7 @@ static bool counters_equal(const struct counters *a, const struct counters *b)
     return a->run == b->run && a->queued == b->queued && a->switches == b->switches;
 }
 
-/* Any other failure, such as a shortage of descriptors, leaves the last reading standing. */
+/* After any other failure, such as a shortage of descriptors, the previous reading is kept. */
 static enum reading after_failure(int failure)
 {
     return failure == ESRCH || failure == ENOENT ? READ_GONE : READ_SAME;
@@ -382,21 +385,23 @@ bool task_refresh_dir(struct task *task, struct task_dir *dir)
     return read_stat(task, dir, &stat) == 0 && stat.parent;
 }
 
-/* A thread is on a CPU if it has got one more often than it has left one. */
+/* A thread is on a CPU if schedstat's count of switches in exceeds status's count of switches
+ * out. */
 bool task_is_on_cpu(const struct task *task, struct task_dir *dir)
 {
     const struct thread_sample *seen = &task->seen;
     struct reader *reader = dir->reader;
     if (seen->letter != 'R' || (!seen->counters.switches && !reader->no_schedstat))
         return false;
-    /* On our own CPU, one such thread would be running if it were not for the sample. */
+    /* This sample has displaced one thread from its CPU. Count the first runnable one there as
+     * running. */
     if (seen->cpu == reader->cpu) {
         bool first = reader->displaced_at != reader->now;
         reader->displaced_at = reader->now;
         return first;
     }
     char text[TEXT_SIZE];
-    /* One that cannot be read any more has run to its end. */
+    /* A thread that can no longer be read has exited, so it was running. */
     return reader->no_schedstat ||
            procfs_read_file(reader->procfs, text, sizeof text, "%d/task/%d/status", dir->pid,
                             seen->tid) <= 0 ||

@@ -13,17 +13,18 @@ struct task {
     int fds[TASK_FILES]; /* -1 where none is held */
     uint64_t started;
     nanos stat_at, stat_run; /* when stat was last read, and the CPU time then */
-    /* Without schedstat: time in state R less CPU time, as of that time and CPU time. */
+    /* Without schedstat: `ready` is the time in state R less the CPU time. It was last updated at
+     * time `ready_at`, when the CPU time was `ready_run`. */
     nanos ready, ready_at, ready_run;
-    uint8_t polls_until_check; /* still polls until a look at what changes without running; or 0 */
+    uint8_t polls_until_check; /* until stat is read though the thread has not run; or 0 */
     bool has_memory;         /* at the last reading of stat; without it there is no call to read */
-    bool call_implies_wchan; /* its call sleeps in only one way */
-    uint8_t rereads;         /* left for a reading that may have been a passing one */
+    bool call_implies_wchan; /* it is in one of SINGLE_WCHAN_CALLS */
+    uint8_t rereads;         /* retries left for a reading that lacked its wait channel */
 
-    /* For the process that owns the task. */
+    /* For the thread_set that owns the task. */
     bool active, to_report;
     nanos ran_at, read_at;
-    struct task *older, *newer; /* among the parked */
+    struct task *older, *newer; /* in the list of parked threads */
 };
 
 enum reading { READ_SAME, READ_CHANGED, READ_GONE };
@@ -31,8 +32,8 @@ enum reading { READ_SAME, READ_CHANGED, READ_GONE };
 struct task *task_new(const struct task_dir *dir, pid_t tid);
 void task_free(struct task *task, struct task_dir *dir);
 
-/* Reads schedstat, and the other files only if the thread has run. `thorough` also looks for what
- * changes without running: a wake-up that is starved of CPU, a freeze, a new name. */
+/* Reads schedstat, and the other files only if the thread has run. `thorough` also reads stat, for
+ * changes that take no CPU time: a wake-up that is starved of CPU, a freeze, a new name. */
 enum reading task_poll(struct task *task, struct task_dir *dir, bool thorough);
 /* The CPU time gained since the last poll, leaving the task as it is. */
 nanos task_peek_cpu(struct task *task, struct task_dir *dir);
@@ -42,5 +43,5 @@ bool task_refresh_dir(struct task *task, struct task_dir *dir);
 bool task_is_on_cpu(const struct task *task, struct task_dir *dir);
 /* Adds the thread's CPUs to `all`; returns whether they differ from the last reading. */
 bool task_read_affinity(struct task *task, const struct task_dir *dir, cpu_set_t *all);
-/* Gives back the descriptors that a parked thread does not need. */
+/* Closes the descriptors that a parked thread does not need. */
 void task_park(struct task *task, struct task_dir *dir);

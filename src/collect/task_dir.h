@@ -4,16 +4,16 @@
 #include "threadtop/base/map.h"
 #include "threadtop/os/procfs.h"
 
-/* What all reads share. */
+/* State that is shared by the reads of all processes. */
 struct reader {
     const struct procfs *procfs;
-    int spare_fds;      /* how many more descriptors may be held open */
-    bool no_schedstat;  /* so the counters are put together from stat and status */
-    nanos now;          /* the time of the sample */
-    int cpu;            /* that the sample is taken on */
-    nanos displaced_at; /* the last sample that found a thread which it had pushed off that CPU */
-    nanos clock_tick;   /* the unit of the times in stat */
-    char tickless[256]; /* the nohz_full CPUs, as a list */
+    int spare_fds;          /* how many more descriptors may be held open */
+    bool no_schedstat;      /* so the counters are put together from stat and status */
+    nanos now;              /* the time of the sample */
+    int cpu;                /* that the sample is taken on */
+    nanos displaced_at;     /* the last sample that counted a thread on that CPU as running */
+    nanos clock_tick;       /* the unit of the times in stat */
+    char tickless[256];     /* the nohz_full CPUs, as a list */
     struct strings symbols; /* wait channels; the kernel has only so many */
 };
 
@@ -31,7 +31,7 @@ struct task_dir {
     bool wchan_works;         /* some thread has shown a wait channel */
     bool wchan_unreadable;    /* some blocked thread has shown none */
 
-    /* The last wait in a call that sleeps in only one way, and when it was read. */
+    /* The last wait that was read in a call that implies its wait channel, and when. */
     struct call shared_call;
     const char *shared_wchan;
     nanos shared_at;

@@ -1,4 +1,5 @@
-/* The threads of one process: which there are, which are active, and which have changed. */
+/* The threads of one process. An active thread has run lately and is read in every sample. A parked
+ * one has not, and is read only by woken_search and parked_rescan. */
 #pragma once
 
 #include "task.h"
@@ -11,14 +12,15 @@ struct thread_set {
     nanos quiet_at;              /* when it was last certain that no parked thread had run */
     cpu_set_t cpus;              /* that any thread may use */
     struct condition condition;  /* as it is reported of each thread */
-    enum event new_thread_event; /* how a thread that turns up is announced */
+    enum event new_thread_event; /* how a new thread is reported */
 
-    struct map by_tid;             /* the live ones */
-    VEC(struct task *) tasks;      /* with those that have gone since the last report */
-    VEC(struct task *) active;     /* likewise */
-    struct task *last_parked;      /* the rest, linked in the order in which they came to rest */
-    struct task *after_last_woken; /* the one after the last that woke; may be NULL */
-    size_t rescan_index;           /* the patrol's place in `tasks` */
+    struct map by_tid;         /* the live ones */
+    VEC(struct task *) tasks;  /* with those that have gone since the last report */
+    VEC(struct task *) active; /* likewise */
+    struct task *last_parked;  /* the other tasks, linked in the order of their parking */
+    struct task *
+        after_last_woken; /* the successor in that list of the last thread that woke; may be NULL */
+    size_t rescan_index;  /* parked_rescan's position in `tasks` */
     bool has_gone_tasks;
     VEC(struct task *) to_report; /* for the next report */
     VEC(pid_t) exited;            /* likewise */
@@ -30,14 +32,14 @@ static inline bool task_is_gone(const struct task *task)
 }
 
 void thread_set_find_new(struct thread_set *set);
-/* Polls a task, and takes note of what that shows. */
+/* Polls a task, and updates the set from the result. */
 enum reading thread_set_read(struct thread_set *set, struct task *task, bool thorough);
-/* Has the task read in every sample for a while. */
+/* Makes the task active, as if it had just run. */
 void thread_set_activate(struct thread_set *set, struct task *task);
-/* Has the task in the next report. */
+/* Includes the task in the next report. */
 void thread_set_mark_changed(struct thread_set *set, struct task *task);
-/* Has every task in the next report, if this differs from the last. */
+/* If the condition has changed, includes every task in the next report. */
 void thread_set_set_condition(struct thread_set *set, struct condition condition);
-/* Adds the threads that have changed to `sample`, and parks those that have come to rest. */
+/* Adds the threads that have changed to `sample`, and parks those that have not run lately. */
 void thread_set_report(struct thread_set *set, struct sample *sample);
 void thread_set_close(struct thread_set *set);

@@ -1,9 +1,11 @@
-/* A pool wakes its threads in turn, or else the one that ran last. So a search goes by turns
- * forward from where the last one was found, and back from the newest through all the rest. */
+/* A pool usually wakes the thread that has waited longest (FIFO) or the one that ran last (LIFO).
+ * So the search alternates between two cursors in the list of parked threads: one goes forward from
+ * the last thread that was found, and one goes back from the newest through all the rest. */
 #include "woken_search.h"
 
-/* A thread that runs on while it is read overshoots the goal, and can hide others until the next
- * sample. Those that wake with it mostly came to rest with it, so this many more are read. */
+/* A thread that keeps running while it is read takes the count past the goal, which hides other
+ * woken threads until the next sample. Threads that wake together were mostly parked together, so
+ * after an overshoot this many more are read. */
 enum { NEIGHBOURS = 32 };
 
 struct cursors {

@@ -3,6 +3,6 @@
 
 #include "thread_set.h"
 
-/* Reads parked threads until `roster->counted` has reached `goal`. False if all of them do not make
- * that up. */
+/* Reads parked threads until `set->counted_cpu` has reached `goal`. False if it is still short of
+ * that after all have been read. */
 bool woken_search(struct thread_set *set, nanos goal);

@@ -12,11 +12,11 @@
 struct cgroup {
     const char *root;
     pid_t pid;
-    uint64_t identity; /* a hash of the thread and its membership when the rest was worked out */
+    uint64_t identity; /* hashes the thread and its cgroup file */
     bool cpu_on_v1, freezer_on_v1;
     struct cgroup_dir cpu, freezer_v1, unified;
-    bool freezer_v1_is_root,
-        unified_is_root; /* which cannot be frozen, and has no file to say so */
+    /* A root group cannot be frozen, and has no freezer file. */
+    bool freezer_v1_is_root, unified_is_root;
 };
 
 struct cgroup *cgroup_new(const char *root, pid_t pid)
@@ -87,7 +87,8 @@ void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota)
     if (file_read(text, sizeof text, "%s/proc/%d/task/%d/cgroup", cgroup->root, cgroup->pid, tid) <=
         0)
         return;
-    /* A path through the target's root names the thread. */
+    /* The thread is part of the identity, since a directory may be reached through
+     * /proc/PID/task/TID/root. */
     uint64_t identity = hash_text((uint64_t)tid, text);
     if (identity != cgroup->identity)
         locate(cgroup, &(struct cgroup_query){cgroup->root, cgroup->pid, tid, text});

@@ -120,8 +120,8 @@ static bool is_of_hierarchy(const struct mount *mount, const char *controller)
            has_controller(mount->options, strlen(mount->options), controller);
 }
 
-/* The sampling thread follows this path, so it must cross no file system whose server could keep
- * it waiting, and must not end on anything that is mounted over the group's files. */
+/* The sampling thread opens this path, so it must cross no network or FUSE file system, which could
+ * hang it. Nor may anything be mounted over the group's files. */
 static bool is_safe_to_enter(const mount_list *mounts, const struct mount *cgroup)
 {
     VEC_EACH (other, *mounts) {

@@ -5,12 +5,12 @@
 #include <sys/types.h>
 
 struct cgroup_dir {
-    char *path;       /* NULL if the group is not mounted anywhere in sight; the caller frees it */
+    char *path;       /* NULL if no usable mount holds the group; the caller frees it */
     size_t mount_len; /* the part of `path` that is the mount point */
 };
 
 struct cgroup_query {
-    const char *root; /* stands before every path; "" except in tests */
+    const char *root; /* the prefix of every path; "" except in tests */
     pid_t pid, tid;
     const char *membership; /* the text of its cgroup file in /proc */
 };

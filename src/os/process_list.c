@@ -87,7 +87,7 @@ bool process_of_thread(pid_t id, pid_t *pid, struct error *error)
         *pid = (pid_t)strtol(tgid, NULL, 10);
         return true;
     }
-    /* The scheduler answers for any thread, also one that /proc hides. */
+    /* getpgid() works for any thread, even one that /proc hides. */
     if (getpgid(id) >= 0)
         return FAIL(error, "process %d is hidden from this user by /proc's hidepid; use sudo", id);
     if (len >= 0 || len == -ENOENT || len == -ESRCH)

@@ -16,7 +16,7 @@ struct workload {
     int threads; /* that share one CPU */
     double switch_rate;
     nanos interval; /* between samples, on average */
-    nanos opening;  /* what the worker takes over the batch that begins a turn */
+    nanos opening;  /* how long the worker takes to open the events of a turn */
 };
 
 static void observe(struct busy_threads *busy, struct usage *usage, struct workload workload,

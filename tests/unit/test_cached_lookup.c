@@ -52,7 +52,7 @@ struct workload {
     enum job_kind kind;
     int threads;
     int rare_percent;   /* of the waits have the rare caller, or the rare descriptor */
-    int missed_percent; /* of the looks come too late */
+    int missed_percent; /* of the look-ups come after the wait has ended */
     nanos duration;
     unsigned spare_lookups;
 };
@@ -133,7 +133,7 @@ TEST(one_report_of_five_seconds_is_close_to_the_true_shares)
     double squares = 0;
     for (int run = 0; run < RUNS; run++)
         squares += pow(simulate(workload, &seed).rare_share - 0.2, 2);
-    /* A look at each of the 400 waits would give 0.02. */
+    /* A look-up for each of the 400 waits would give 0.02. */
     assert_near(sqrt(squares / RUNS), 0, 0.03);
 }
 

@@ -26,7 +26,7 @@ bool collector_has_targets(const struct collector *collector);
  * `slowed`, `own_cpu` and `command`. */
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
 
-/* Has a thread read in every sample for a while, even if it seems to be parked. */
+/* Makes a thread active, so that it is read in every sample for a while. */
 void collector_attend(struct collector *collector, pid_t tid);
 
 /* A thread's kernel stack, a function a line. False if it cannot be read: that takes root. */

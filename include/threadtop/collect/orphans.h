@@ -16,7 +16,7 @@ struct orphans {
 };
 
 void orphans_open(struct orphans *orphans, pid_t command);
-/* Whether the process with this id and parent is one. */
+/* Whether the process with this id and parent is an orphan of the command. */
 bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent);
 /* Reaps those that have ended. One that `is_watched`, which may be NULL, is left until its last
  * figures have been read.

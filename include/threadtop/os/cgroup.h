@@ -5,11 +5,12 @@
 
 struct cgroup;
 
-/* `root` stands before every path, and is "" except in tests. It must outlive the result. */
+/* `root` is the prefix of every path, and is "" except in tests. It must outlive the result. */
 struct cgroup *cgroup_new(const char *root, pid_t pid);
 void cgroup_free(struct cgroup *cgroup);
 
-/* Goes by one thread, and follows it if it moves. Leaves `quota` alone once it is gone. */
+/* Reads the quota of this thread's cgroup, which may change between calls. Leaves `quota` alone if
+ * the thread is gone. */
 void cgroup_read(struct cgroup *cgroup, pid_t tid, struct quota *quota);
 /* Of the groups that the last cgroup_read() found. */
 enum freezer cgroup_read_freezer(const struct cgroup *cgroup);

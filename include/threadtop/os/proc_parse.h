@@ -1,4 +1,5 @@
-/* Parsers for the per-thread files in /proc. They take any text and return false for nonsense. */
+/* Parsers for the per-thread files in /proc. They take any text, and return false if it is
+ * malformed. */
 #pragma once
 
 #include "threadtop/evidence/sample.h"

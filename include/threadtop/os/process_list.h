@@ -15,14 +15,14 @@ struct candidate {
 
 typedef VEC(struct candidate) candidate_list;
 
-/* What one listing leaves for the next; all zeros at first. */
+/* State that is kept between listings; all zeros at first. */
 struct process_list {
     struct pids_info *info;
     nanos listed_at;
 };
 
-/* Replaces `found` with the live processes, but for this one and the kernel's own.
- * With `name`, only those that are called so. */
+/* Replaces `found` with the live processes, except threadtop and kernel threads. With `name`, only
+ * those of that name. */
 bool process_list_read(struct process_list *list, const char *name, candidate_list *found,
                        struct error *error);
 void process_list_close(struct process_list *list);
