@@ -31,6 +31,21 @@ static void try_classify(const struct wait_evidence *evidence)
     free(line);
 }
 
+struct input {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* The input, repeated, fills the whole address space. */
+static size_t read_memory(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct input *input = context;
+    uint8_t *bytes = buffer;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = input->data[(address + i) % input->size];
+    return size;
+}
+
 /* The end of the input stands for the memory around a futex. */
 static void try_call(const char *text, const uint8_t *data, size_t size)
 {
@@ -39,6 +54,9 @@ static void try_call(const char *text, const uint8_t *data, size_t size)
         return;
     static const enum abi abis[] = {ABI_OTHER, ABI_X86_64, ABI_I386, ABI_AARCH64};
     look.call.abi = abis[size % ARRAY_LEN(abis)];
+    struct input input = {.data = data, .size = size};
+    look.memory = (struct memory_reader){
+        .read = read_memory, .context = &input, .pointer_size = look.call.abi == ABI_I386 ? 4 : 8};
     size_t len = size < sizeof look.words ? size : sizeof look.words;
     memcpy(look.words, data + size - len, len);
     struct futex_verdict verdict = futex_decode(&look);
