@@ -1,36 +1,48 @@
-/* Recognises the locking code of glibc and Rust in stacks. */
-#include "threadtop/base/text.h"
+/* Recognises the runtimes' locking code in stacks. */
+#include "runtime_list.h"
 #include "threadtop/runtime/rules.h"
 
 #include <string.h>
 
-enum { INNERMOST = 4 };
+enum { MAX_LOCKING_FRAMES = 4 };
+
+/* `in_callee` says that the thread is in a function that this one has called. That shows contention
+ * even where the slow path has no symbol. */
+static enum locking_code classify_function(const char *function, bool in_callee)
+{
+    const char *entry_point = function + strspn(function, "_");
+    ARRAY_EACH (runtime, all_runtime_rules) {
+        if (name_is_listed((*runtime)->contended_functions, function))
+            return CODE_CONTENDED;
+        if (name_is_listed((*runtime)->lock_functions, entry_point))
+            return in_callee ? CODE_CONTENDED : CODE_LOCKING;
+        if (name_is_listed((*runtime)->unlock_functions, entry_point))
+            return CODE_LOCKING;
+    }
+    return CODE_OTHER;
+}
 
 enum locking_code runtime_locking_code(const struct stack *stack)
 {
-    bool called = false; /* the C library's slow paths may have no names */
-    for (size_t i = 0; i < stack->depth && i < INNERMOST; i++) {
+    bool in_callee = false;
+    for (size_t i = 0; i < stack->depth && i < MAX_LOCKING_FRAMES; i++) {
         const struct frame *frame = stack->frames[i];
-        const char *name = frame->function ? frame->function : "";
-        if (text_listed("__lll_lock_wait* __lll_lock_wake* pthread_spin_lock", name) ||
-            strstr(name, "::lock_contended"))
-            return CODE_CONTENDED;
-        name += strspn(name, "_");
-        if (text_listed("pthread_mutex_lock", name))
-            return called ? CODE_CONTENDED : CODE_LOCKING;
-        if (text_listed("pthread_mutex_unlock*", name))
-            return CODE_LOCKING;
-        if (!stack_is_runtime(frame))
-            break;
-        called |= !frame->inlined;
+        enum locking_code code =
+            frame->function ? classify_function(frame->function, in_callee) : CODE_OTHER;
+        if (code != CODE_OTHER || !stack_is_runtime(frame))
+            return code;
+        in_callee |= !frame->inlined;
     }
     return CODE_OTHER;
 }
 
 bool runtime_uses_shared_receiver(const struct stack *stack)
 {
-    for (size_t i = 0; i < stack->depth; i++)
-        if (stack->frames[i]->function && strstr(stack->frames[i]->function, "sync::mp"))
-            return true;
+    ARRAY_EACH (runtime, all_runtime_rules) {
+        name_list functions = (*runtime)->shared_receiver_functions;
+        for (size_t i = 0; functions && i < stack->depth; i++)
+            if (stack->frames[i]->function && name_is_listed(functions, stack->frames[i]->function))
+                return true;
+    }
     return false;
 }

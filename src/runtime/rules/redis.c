@@ -1,0 +1,11 @@
+/* The Redis and Valkey servers. */
+#include "runtime_rules.h"
+
+/* clang-format off */
+const struct runtime_rules redis_rules = {
+    .name = "Redis",
+    .frame_rules = FRAME_RULES(
+        /* The main thread parks idle I/O threads by holding a mutex that they lock. */
+        {WAIT_GATE, "*!*pthread_mutex_lock*", "@(redis|valkey)*!IOThreadMain", .overrides_layout = true}),
+};
+/* clang-format on */
