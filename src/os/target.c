@@ -19,13 +19,44 @@
 
 enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100 };
 
+static long times_slept(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Not process_vm_readv, whose wait for mmap_lock not even SIGKILL can end. */
+static size_t read_proc_mem(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct target *target = context;
+    if (target->memory_fd < 0 && target->may_read) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/mem", target->pid, target->tid);
+        target->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    if (target->memory_fd < 0 || address > INT64_MAX - size)
+        return 0;
+    long slept = times_slept();
+    ssize_t len = pread(target->memory_fd, buffer, size, (off_t)address);
+    target->last_read_queued = times_slept() != slept;
+    target->queued_reads += target->last_read_queued;
+    if (len == 0) { /* the address space is gone: an exec, or an exit */
+        close(target->memory_fd);
+        target->memory_fd = -1;
+        target->mapped_at = 0;
+    }
+    return len < 0 ? 0 : (size_t)len;
+}
+
 static void clear(struct target *target)
 {
-    if (target->memory >= 0)
-        close(target->memory);
+    if (target->memory_fd >= 0)
+        close(target->memory_fd);
     VEC_FREE(target->mappings);
     strings_free(&target->paths);
     map_free(&target->outer_ids);
+    free(target->user_data);
 }
 
 struct target *target_for(target_list *targets, const struct job *job)
@@ -39,12 +70,15 @@ struct target *target_for(target_list *targets, const struct job *job)
         found = oldest;
     } else if (!found) {
         found = NEW(struct target);
-        found->memory = -1;
+        found->memory_fd = -1;
         VEC_PUSH(*targets, found);
     }
     if (found->pid != job->pid || found->image != job->image) {
         clear(found);
-        *found = (struct target){.pid = job->pid, .image = job->image, .memory = -1};
+        *found = (struct target){.pid = job->pid,
+                                 .image = job->image,
+                                 .memory = {.read = read_proc_mem, .context = found},
+                                 .memory_fd = -1};
     }
     found->tid = job->tid;
     found->may_read = job->may_read;
@@ -62,33 +96,9 @@ void target_free_all(target_list *targets)
     VEC_FREE(*targets);
 }
 
-static long times_slept(void)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-}
-
-/* Not process_vm_readv, whose wait for mmap_lock not even SIGKILL can end. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size)
 {
-    if (target->memory < 0 && target->may_read) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%d/task/%d/mem", target->pid, target->tid);
-        target->memory = open(path, O_RDONLY | O_CLOEXEC);
-    }
-    if (target->memory < 0 || address > INT64_MAX - size)
-        return 0;
-    long slept = times_slept();
-    ssize_t len = pread(target->memory, buffer, size, (off_t)address);
-    target->last_read_queued = times_slept() != slept;
-    target->queued_reads += target->last_read_queued;
-    if (len == 0) { /* the address space is gone: an exec, or an exit */
-        close(target->memory);
-        target->memory = -1;
-        target->mapped_at = 0;
-    }
-    return len < 0 ? 0 : (size_t)len;
+    return memory_read(&target->memory, address, buffer, size);
 }
 
 bool target_is_resident(const struct target *target, uint64_t address, uint64_t size)

@@ -4,6 +4,7 @@
 
 #include "threadtop/collect/worker.h"
 #include "threadtop/os/file_helper.h"
+#include "threadtop/os/memory.h"
 
 struct module;
 
@@ -24,7 +25,8 @@ struct target {
     uint64_t image;
     bool may_read;
     nanos used_at;
-    int memory;            /* -1 until it is needed */
+    struct memory memory;  /* reads /proc/PID/mem, unless a test replaces it */
+    int memory_fd;         /* -1 until it is needed */
     unsigned queued_reads; /* that had to wait, since target_for() */
     bool last_read_queued;
 
@@ -37,11 +39,10 @@ struct target {
     bool has_credentials, in_our_root;
     unsigned missing_sources; /* enum missing_source, from the files of its modules */
 
-    unsigned runtime;            /* enum runtime; 0 until worked out */
-    bool runtime_stalled;        /* it was worked out without the executable */
-    unsigned runtime_recoveries; /* file_helper_recoveries() at that time */
-    int nesting;                 /* PID namespaces it is in, counting ours; 0 until worked out */
+    int nesting; /* PID namespaces it is in, counting ours; 0 until worked out */
     struct map outer_ids;
+
+    void *user_data; /* for the owner of the target list; passed to free() with the target */
 };
 
 typedef VEC(struct target *) target_list;
@@ -50,7 +51,7 @@ typedef VEC(struct target *) target_list;
 struct target *target_for(target_list *targets, const struct job *job);
 void target_free_all(target_list *targets);
 
-/* Returns how many bytes could be read from the start. */
+/* memory_read() of the target's memory. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size);
 
 /* Whether all these pages are present. Reading one of a file that is not would wait for the file
@@ -69,13 +70,3 @@ bool target_call(const struct target *target, pid_t tid, struct call *call);
 
 /* Our id for the thread that the process itself knows as `id`; 0 if it has none such. */
 pid_t target_thread(struct target *target, pid_t id);
-
-enum runtime {
-    RUNTIME_KNOWN = 1 << 0,
-    RUNTIME_GLIBC = 1 << 1,
-    RUNTIME_MUSL = 1 << 2,
-    RUNTIME_JVM = 1 << 3,
-    RUNTIME_PYTHON = 1 << 4,
-    RUNTIME_GO = 1 << 5,
-};
-unsigned target_runtime(struct target *target);

@@ -1,28 +1,23 @@
-/* Says what a futex is, from a waiter's arguments and the words around it. */
+/* Says what a futex is part of, from a waiter's arguments and the memory around it. */
 #pragma once
 
+#include "threadtop/evidence/resource.h"
 #include "threadtop/evidence/syscalls.h"
-#include "threadtop/evidence/wait_detail.h"
-#include "threadtop/runtime/libc_structs.h"
+#include "threadtop/os/memory.h"
+#include "threadtop/runtime/detect.h"
 
-enum { FUTEX_BEFORE = 4, FUTEX_WORDS = 16 };
-
-struct futex_look {
-    struct call call;
-    unsigned runtime;            /* enum runtime */
-    bool repeated;               /* the thread has been woken, and come back with the same value */
-    uint32_t words[FUTEX_WORDS]; /* the futex itself is at FUTEX_BEFORE */
-    struct memory_reader memory; /* for what lies further off */
-};
-
-struct futex_verdict {
+/* Thread ids are those of the process's own PID namespace, and are not checked. */
+struct futex_object {
     struct resource resource;
-    pid_t joined;    /* as the process itself knows it, and not checked; 0 for none */
-    pid_t owner;     /* likewise; 0 for none, or not known */
-    bool owner_died; /* the lock says so itself */
-    bool shared;     /* the owner may be in another process */
+    pid_t joined;    /* 0 for none */
+    pid_t owner;     /* 0 for none, or not known */
+    bool owner_died; /* as the lock itself records */
+    bool shared;     /* the call is not FUTEX_PRIVATE, so other processes may use the futex */
 };
 
-struct futex_verdict futex_decode(const struct futex_look *look);
+/* `repeated` says that the thread has been woken, and has come back to wait for the same value. The
+ * resource's kind is RESOURCE_NONE if the futex cannot be read. */
+struct futex_object futex_decode(struct runtime_set runtimes, const struct memory *memory,
+                                 const struct call *call, bool repeated);
 /* Equal for waits that futex_decode() would not tell apart by their arguments. */
 uint64_t futex_signature(const struct call *call);

@@ -1,4 +1,6 @@
-/* Works out which C library and language runtime a process uses: their futexes differ. */
+#include "threadtop/runtime/detect.h"
+
+#include "runtime_ops.h"
 #include "threadtop/base/text.h"
 #include "threadtop/os/target_files.h"
 #include "threadtop/symbols/elf_image.h"
@@ -8,27 +10,25 @@
 
 enum { MAX_NAMES_SIZE = 1 << 20, FIRST_PAGE = 4 << 10 };
 
-struct sign {
-    const char *names;
-    enum runtime runtime;
+#define RUNTIME(name) &name##_ops,
+static const struct runtime_ops *const all_runtimes[] = {
+#include "runtimes.def"
+};
+#undef RUNTIME
+enum { RUNTIMES = ARRAY_LEN(all_runtimes) };
+
+/* What is kept of a process between calls. */
+struct detection {
+    bool detected[RUNTIMES]; /* indexed like all_runtimes */
+    const struct runtime_ops *present[RUNTIMES];
+    size_t present_count;    /* 0 before the first search */
+    nanos mapped_at;         /* of the mappings that were last searched */
+    bool executable_stalled; /* its file system did not answer */
+    unsigned recoveries;     /* file_helper_recoveries() at that time */
 };
 
-static const struct sign files[] = {
-    {"libc.so.6* libc-2.*", RUNTIME_GLIBC},
-    {"ld-musl* libc.musl* libc.so", RUNTIME_MUSL},
-    {"libjvm.so*", RUNTIME_JVM},
-    {"python* libpython*", RUNTIME_PYTHON},
-};
-
-static const struct sign sections[] = {
-    {".go.buildinfo .note.go.buildid", RUNTIME_GO},
-    {".PyRuntime", RUNTIME_PYTHON},
-    {".note.ABI-tag", RUNTIME_GLIBC},
-};
-
-static unsigned from_sections(int fd)
+static void search_sections(struct detection *detection, int fd)
 {
-    unsigned runtime = 0;
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     size_t names = 0;
     GElf_Shdr header;
@@ -36,64 +36,91 @@ static unsigned from_sections(int fd)
     if (gelf_getshdr(table, &header) && header.sh_size <= MAX_NAMES_SIZE &&
         elf_inflated_size(table) <= MAX_NAMES_SIZE)
         for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-            ARRAY_EACH (sign, sections)
-                if (text_listed(sign->names, elf_section_name(elf, section)))
-                    runtime |= sign->runtime;
+            for (size_t i = 0; i < RUNTIMES; i++)
+                if (all_runtimes[i]->sections &&
+                    text_listed(all_runtimes[i]->sections, elf_section_name(elf, section)))
+                    detection->detected[i] = true;
     elf_end(elf);
-    return runtime;
 }
 
 /* Linkers put the notes in the first page of the executable, which is the lowest mapping. */
-static unsigned from_loaded_notes(struct target *target)
+static void search_loaded_notes(struct detection *detection, struct target *target)
 {
-    /* The type and the owner's name of .note.ABI-tag and of .note.go.buildid. */
-    static const struct {
-        char bytes[8];
-        enum runtime runtime;
-    } late_details[] = {{"\1\0\0\0GNU", RUNTIME_GLIBC}, {"\4\0\0\0Go\0", RUNTIME_GO}};
     char page[FIRST_PAGE];
     uint64_t start = target->mappings.at[0].start;
-    size_t len = target_is_resident(target, start, sizeof page)
-                     ? target_read(target, start, page, sizeof page)
-                     : 0;
-    unsigned runtime = 0;
-    ARRAY_EACH (detail, late_details)
-        if (len && memmem(page, len, detail->bytes, sizeof detail->bytes))
-            runtime |= detail->runtime;
-    return runtime;
+    if (!target_is_resident(target, start, sizeof page))
+        return;
+    size_t len = target_read(target, start, page, sizeof page);
+    for (size_t i = 0; i < RUNTIMES; i++) {
+        const struct note_tag *note = &all_runtimes[i]->note;
+        if (note->type && memmem(page, len, note, sizeof *note))
+            detection->detected[i] = true;
+    }
 }
 
-static unsigned from_executable(struct target *target)
+static void search_executable(struct detection *detection, struct target *target)
 {
     struct opened_file file;
-    target->runtime_recoveries = file_helper_recoveries();
+    detection->recoveries = file_helper_recoveries();
     target_open_executable(target, COPY_SECTION_NAMES, MAX_NAMES_SIZE, &file);
-    target->runtime_stalled = file.status == FILE_STALLED;
-    if (file.status != FILE_OPENED)
-        return from_loaded_notes(target);
-    unsigned runtime = from_sections(file.fd);
-    close(file.fd);
-    return runtime;
+    detection->executable_stalled = file.status == FILE_STALLED;
+    if (file.status == FILE_OPENED) {
+        search_sections(detection, file.fd);
+        close(file.fd);
+    } else {
+        search_loaded_notes(detection, target);
+    }
 }
 
-unsigned target_runtime(struct target *target)
+static void search_mappings(struct detection *detection, const struct target *target)
 {
-    nanos mapped_at = target->mapped_at;
-    target_refresh(target);
-    if (target->runtime_stalled && target->runtime_recoveries != file_helper_recoveries())
-        target->runtime = 0;
-    if (target->runtime && target->mapped_at == mapped_at)
-        return target->runtime;
-    if (!target->mappings.len)
-        return 0;
-    if (!target->runtime)
-        target->runtime = RUNTIME_KNOWN | from_executable(target);
     VEC_EACH (mapping, target->mappings)
-        ARRAY_EACH (sign, files)
-            if (mapping->executable && text_listed(sign->names, basename(mapping->path)))
-                target->runtime |= sign->runtime;
-    /* A static program without glibc's note is most likely musl's, or has no C library at all. */
-    if (!(target->runtime & (RUNTIME_GLIBC | RUNTIME_GO)))
-        target->runtime |= RUNTIME_MUSL;
-    return target->runtime;
+        for (size_t i = 0; mapping->executable && i < RUNTIMES; i++)
+            if (all_runtimes[i]->modules &&
+                text_listed(all_runtimes[i]->modules, basename(mapping->path)))
+                detection->detected[i] = true;
+    detection->mapped_at = target->mapped_at;
+}
+
+static void list_present(struct detection *detection)
+{
+    bool has_thread_library = false;
+    for (size_t i = 0; i < RUNTIMES; i++)
+        has_thread_library |= detection->detected[i] && all_runtimes[i]->is_thread_library;
+    detection->present_count = 0;
+    for (size_t i = 0; i < RUNTIMES; i++) {
+        enum assumption assume = all_runtimes[i]->assume;
+        if (detection->detected[i] || assume == ASSUME_ALWAYS ||
+            (assume == ASSUME_WITHOUT_THREAD_LIBRARY && !has_thread_library))
+            detection->present[detection->present_count++] = all_runtimes[i];
+    }
+}
+
+struct runtime_set runtimes_detect(struct target *target)
+{
+    target_refresh(target);
+    if (!target->mappings.len)
+        return (struct runtime_set){0};
+    if (!target->user_data)
+        target->user_data = NEW(struct detection);
+    struct detection *detection = target->user_data;
+    if (detection->executable_stalled && detection->recoveries != file_helper_recoveries())
+        *detection = (struct detection){0};
+
+    bool first = !detection->present_count;
+    if (first)
+        search_executable(detection, target);
+    if (first || detection->mapped_at != target->mapped_at) {
+        search_mappings(detection, target);
+        list_present(detection);
+    }
+    return (struct runtime_set){.at = detection->present, .len = detection->present_count};
+}
+
+unsigned runtimes_missing_sources(struct runtime_set runtimes)
+{
+    unsigned missing = 0;
+    VEC_EACH (runtime, runtimes)
+        missing |= (*runtime)->missing_sources;
+    return missing;
 }

@@ -1,0 +1,18 @@
+/* Finds out which C library and language runtimes a process uses. */
+#pragma once
+
+#include "threadtop/os/target.h"
+
+struct runtime_ops;
+
+/* The runtimes of one process, in the order in which they are asked about a futex. */
+struct runtime_set {
+    const struct runtime_ops *const *at;
+    size_t len;
+};
+
+/* Empty if the process's mappings cannot be read. The result is cached in the target, and is valid
+ * until the next call. */
+struct runtime_set runtimes_detect(struct target *target);
+/* What cannot be seen of a process with these runtimes, as bits of enum missing_source. */
+unsigned runtimes_missing_sources(struct runtime_set runtimes);
