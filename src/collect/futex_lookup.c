@@ -42,6 +42,17 @@ static void find_joined(struct target *target, pid_t id, struct resource *resour
         resource->kind = RESOURCE_FUTEX;
 }
 
+/* Joins, robust mutexes and C++ futures make non-private calls on private memory, and their
+ * addresses keep changing. So only a recognised object that can be shared is worth reading the
+ * mappings again. */
+static void identify_shared(struct target *target, struct resource *resource)
+{
+    if (resource->kind == RESOURCE_JOIN)
+        return;
+    bool recognised = !resource_kind_is(resource->kind, RESOURCE_UNIDENTIFIED);
+    resource->id = target_shared_identity(target, resource->address, recognised);
+}
+
 void futex_look_up(struct target *target, struct job *job)
 {
     struct runtime_set runtimes = runtimes_detect(target);
@@ -51,6 +62,8 @@ void futex_look_up(struct target *target, struct job *job)
     struct futex_object object = futex_decode(runtimes, &target->memory, &job->call, job->repeated);
     if (object.resource.kind == RESOURCE_NONE)
         return;
+    if (object.shared)
+        identify_shared(target, &object.resource);
     if (object.joined)
         find_joined(target, object.joined, &object.resource);
     job->owner_gone = object.owner_died;

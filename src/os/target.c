@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #define REFRESH (3 * SECOND)
 #define REFRESH_ON_MISS (20 * MILLISECOND)
 
+enum { MAX_PRIVATE_PAGES = 1024 };
 enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100 };
 
 static long times_slept(void)
@@ -55,6 +57,7 @@ static void clear(struct target *target)
         close(target->memory_fd);
     VEC_FREE(target->mappings);
     strings_free(&target->paths);
+    map_free(&target->private_pages);
     map_free(&target->outer_ids);
     free(target->user_data);
 }
@@ -120,6 +123,25 @@ bool target_is_resident(const struct target *target, uint64_t address, uint64_t 
     return resident;
 }
 
+/* 0 if it cannot be read. */
+static uint64_t ipc_namespace(const struct target *target)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/ns/ipc", target->pid, target->tid);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* Anonymous shared memory is a file on the kernel's internal tmpfs, with an inode of its own. A
+ * SysV segment is on the same device, but shows its shmid as the inode. That may be 0 or equal a
+ * real inode, and is unique only within an IPC namespace. */
+static uint64_t shared_object_of(const struct target *target, const struct mapping *mapping)
+{
+    uint64_t hash = hash_number(hash_number(0, mapping->device), mapping->inode);
+    bool is_sysv = strncmp(mapping->path, "/SYSV", strlen("/SYSV")) == 0;
+    return is_sysv ? hash_number(hash, ipc_namespace(target)) : hash;
+}
+
 /* "START-END PERMS OFFSET DEVICE INODE PATH" */
 static void add_mapping(struct target *target, char *line)
 {
@@ -130,17 +152,19 @@ static void add_mapping(struct target *target, char *line)
     if (strnlen(line, sizeof " rwxp") < sizeof " rwxp")
         return;
     mapping.executable = line[3] == 'x';
+    bool shared = line[4] == 's';
     mapping.offset = strtoull(line + strlen(" rwxp"), &line, 16);
     unsigned device_major = (unsigned)strtoul(line, &line, 16);
     if (*line != ':')
         return;
     mapping.device = makedev(device_major, (unsigned)strtoul(line + 1, &line, 16));
     mapping.inode = strtoull(line, &line, 10);
-    if (!mapping.inode && !mapping.executable)
+    if (!mapping.inode && !mapping.executable && !shared)
         return;
     line += strspn(line, " ");
     line[strcspn(line, "\n")] = '\0';
     mapping.path = strings_keep(&target->paths, line);
+    mapping.shared_object = shared ? shared_object_of(target, &mapping) : 0;
 
     const struct mapping *last =
         target->mappings.len ? &target->mappings.at[target->mappings.len - 1] : NULL;
@@ -226,6 +250,31 @@ struct mapping *target_code_at(struct target *target, uint64_t address)
         }
     }
     return NULL;
+}
+
+static struct resource_id find_shared(struct target *target, uint64_t address)
+{
+    const struct mapping *mapping = target_mapping_before(target, address);
+    if (!mapping || !mapping->shared_object || address >= mapping->end)
+        return (struct resource_id){.scope = SCOPE_NONE};
+    return (struct resource_id){.scope = SCOPE_SHARED_MEMORY,
+                                .space = mapping->shared_object,
+                                .id = address - mapping->start + mapping->offset};
+}
+
+struct resource_id target_shared_identity(struct target *target, uint64_t address, bool recheck)
+{
+    struct resource_id id = find_shared(target, address);
+    uint64_t page = address / (uint64_t)sysconf(_SC_PAGESIZE);
+    if (id.scope != SCOPE_NONE || !recheck || map_get(&target->private_pages, page) ||
+        !refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS))
+        return id;
+    id = find_shared(target, address);
+    if (target->private_pages.len == MAX_PRIVATE_PAGES)
+        map_free(&target->private_pages);
+    if (id.scope == SCOPE_NONE)
+        map_put(&target->private_pages, page, target); /* any pointer but NULL */
+    return id;
 }
 
 bool target_call(const struct target *target, pid_t tid, struct call *call)

@@ -106,6 +106,7 @@ TEST(glibc_objects_are_told_apart_by_arguments_and_layout)
         {"a shared 2 by the realtime clock", 0x109, 2, {0}, {2}, RESOURCE_LOCK_WORD},
         {"a shared 2", 0, 2, {0}, {2}, RESOURCE_LOCK_WORD},
         {"an rwlock's second writer", 0x189, 3, {0, 11, 0, 1}, {3, 0, 0, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 12, .odd_word = true},
+        {"a condvar's second futex", 0x189, 0, {0, 0, 8, 0}, {0}, RESOURCE_CONDVAR, .futex_offset = 4, .odd_word = true},
         {"a condvar before 2.33", 0x80, 0, {0, 0, 0, 8}, {0}, RESOURCE_CONDVAR},
         {"a condvar with a PI mutex", 0x8b, 5, {0}, {5}, RESOURCE_CONDVAR},
     };

@@ -13,7 +13,8 @@ struct mapping {
     dev_t device;
     uint64_t base; /* where the file's first byte is, or would be */
     bool executable;
-    const char *path; /* "" for anonymous code */
+    uint64_t shared_object; /* equal in all processes that map it MAP_SHARED; 0 if private */
+    const char *path;       /* "" for anonymous code */
 
     struct module *module; /* for whoever loads it */
     bool module_tried;
@@ -30,10 +31,11 @@ struct target {
     unsigned queued_reads; /* that had to wait, since target_for() */
     bool last_read_queued;
 
-    VEC(struct mapping) mappings; /* of files and of code, in order */
+    VEC(struct mapping) mappings; /* of files, code and shared memory, in order */
     struct strings paths;
     nanos mapped_at, mapping_cost;
     bool maybe_stale; /* set when code was not found, and it was too soon to read them again */
+    struct map private_pages; /* a set: pages that a fresh reading has shown not to be shared */
 
     struct credentials credentials; /* read after the mappings, so never older than they are */
     bool has_credentials, in_our_root;
@@ -62,6 +64,9 @@ bool target_is_resident(const struct target *target, uint64_t address, uint64_t 
 struct mapping *target_mapping_before(struct target *target, uint64_t address);
 /* The code that holds `address`, or NULL; looks again for code that was loaded since. */
 struct mapping *target_code_at(struct target *target, uint64_t address);
+/* The identity of a byte of shared memory; none if `address` is private. With `recheck`, the first
+ * miss in each page reads the mappings again, in case the memory has just been mapped. */
+struct resource_id target_shared_identity(struct target *target, uint64_t address, bool recheck);
 /* Reads the mappings again, if that has not been done for a while. */
 void target_refresh(struct target *target);
 

@@ -210,6 +210,8 @@ static bool decode_condvar(const struct futex_wait *wait, struct futex_object *o
     if (!is_awaited_condvar(wait))
         return false;
     object->resource.kind = RESOURCE_CONDVAR;
+    /* Where the structure starts depends on the version, so its first futex stands for it. */
+    object->resource.address -= condvar_futex_offset(wait);
     return true;
 }
 
