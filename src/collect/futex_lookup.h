@@ -1,4 +1,4 @@
-/* Finds out what a futex is part of, and who holds it. */
+/* Finds out what a futex is part of, who holds it, and its identity across processes. */
 #pragma once
 
 #include "threadtop/collect/worker.h"

@@ -13,22 +13,24 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* Mappings are read again this often, and sooner when code turns up outside them. Reading takes no
- * more than a small share of the time, since a process can have tens of thousands. */
+/* Mappings are read again after REFRESH, or after REFRESH_ON_MISS when an address is not found in
+ * them. A process can have tens of thousands, so the interval is also at least a multiple of the
+ * CPU time that the last reading took. */
 #define REFRESH (3 * SECOND)
 #define REFRESH_ON_MISS (20 * MILLISECOND)
 
-enum { MAX_PRIVATE_PAGES = 1024 };
-enum { MAX_TARGETS = 12, REFRESH_SHARE = 2000, REFRESH_SHARE_ON_MISS = 100 };
+enum { COST_MULTIPLE = 2000, COST_MULTIPLE_ON_MISS = 100 };
 
-static long times_slept(void)
+enum { MAX_TARGETS = 12, MAX_PRIVATE_PAGES = 1024 };
+
+static long voluntary_switches(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_nvcsw;
 }
 
-/* Not process_vm_readv, whose wait for mmap_lock not even SIGKILL can end. */
+/* process_vm_readv is avoided, because not even SIGKILL ends its wait for mmap_lock. */
 static size_t read_proc_mem(void *context, uint64_t address, void *buffer, size_t size)
 {
     struct target *target = context;
@@ -39,9 +41,9 @@ static size_t read_proc_mem(void *context, uint64_t address, void *buffer, size_
     }
     if (target->memory_fd < 0 || address > INT64_MAX - size)
         return 0;
-    long slept = times_slept();
+    long switches = voluntary_switches();
     ssize_t len = pread(target->memory_fd, buffer, size, (off_t)address);
-    target->last_read_queued = times_slept() != slept;
+    target->last_read_queued = voluntary_switches() != switches;
     target->queued_reads += target->last_read_queued;
     if (len == 0) { /* the address space is gone: an exec, or an exit */
         close(target->memory_fd);
@@ -190,7 +192,7 @@ static void read_mappings(struct target *target)
     free(line);
     fclose(file);
 
-    /* An exiting process shows none, and its last samples still need the old ones. */
+    /* An exiting process shows no mappings, and its last samples still need the old ones. */
     if (!target->mappings.len) {
         *target = old;
         return;
@@ -209,10 +211,11 @@ static void read_mappings(struct target *target)
     target_read_access(target);
 }
 
-static bool refresh_after(struct target *target, nanos min, int share)
+/* Returns false if it is too soon. */
+static bool refresh_after(struct target *target, nanos min_age, int cost_multiple)
 {
     nanos age = clock_now() - target->mapped_at;
-    if (target->mapped_at && (age < min || age < target->mapping_cost * share))
+    if (target->mapped_at && (age < min_age || age < target->mapping_cost * cost_multiple))
         return false;
     read_mappings(target);
     return true;
@@ -220,7 +223,7 @@ static bool refresh_after(struct target *target, nanos min, int share)
 
 void target_refresh(struct target *target)
 {
-    refresh_after(target, REFRESH, REFRESH_SHARE);
+    refresh_after(target, REFRESH, COST_MULTIPLE);
 }
 
 struct mapping *target_mapping_before(struct target *target, uint64_t address)
@@ -244,7 +247,7 @@ struct mapping *target_code_at(struct target *target, uint64_t address)
             return mapping;
         if (attempt)
             break;
-        if (!refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS)) {
+        if (!refresh_after(target, REFRESH_ON_MISS, COST_MULTIPLE_ON_MISS)) {
             target->maybe_stale = true;
             break;
         }
@@ -267,7 +270,7 @@ struct resource_id target_shared_identity(struct target *target, uint64_t addres
     struct resource_id id = find_shared(target, address);
     uint64_t page = address / (uint64_t)sysconf(_SC_PAGESIZE);
     if (id.scope != SCOPE_NONE || !recheck || map_get(&target->private_pages, page) ||
-        !refresh_after(target, REFRESH_ON_MISS, REFRESH_SHARE_ON_MISS))
+        !refresh_after(target, REFRESH_ON_MISS, COST_MULTIPLE_ON_MISS))
         return id;
     id = find_shared(target, address);
     if (target->private_pages.len == MAX_PRIVATE_PAGES)

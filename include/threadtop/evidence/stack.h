@@ -1,4 +1,4 @@
-/* Call stacks. Equal ones are one object, which lasts as long as its store. */
+/* Call stacks. Frames and stacks are interned: equal ones are one object, owned by their store. */
 #pragma once
 
 #include "threadtop/base/map.h"
@@ -10,8 +10,8 @@ enum { MAX_STACK_DEPTH = 256 };
 struct frame {
     uint64_t key;         /* a hash of all but `source` */
     const char *function; /* NULL if it has no symbol */
-    const char *module;   /* the file's last name, or "[jit]" */
-    uint64_t offset;      /* in the module, where there is no function */
+    const char *module;   /* the base name of its file, or "[jit]" */
+    uint64_t offset;      /* in the module; 0 if there is a function */
     const char *file;     /* may be NULL */
     int line;             /* 0 if not known */
     bool inlined;         /* into the next frame */
@@ -30,14 +30,15 @@ struct stack_store {
     struct map frames, stacks;
     struct strings strings;
     struct arena arena;
-    size_t bytes;
+    size_t bytes; /* roughly, of all that it holds */
 };
 
-/* Copies the frame and works out its key. */
+/* These two intern a copy, and compute its key. */
 const struct frame *stack_keep_frame(struct stack_store *store, struct frame frame);
 const struct stack *stack_keep(struct stack_store *store, const struct frame *const *frames,
                                size_t depth, bool cut);
-/* Past its bound the store should be given nothing new; this finds what it has. NULL if nothing. */
+/* NULL if the store lacks the stack. It adds nothing, so it suits a store that is over its limit.
+ */
 const struct stack *stack_find(const struct stack_store *store, const struct frame *const *frames,
                                size_t depth, bool cut);
 void stack_store_free(struct stack_store *store);
@@ -45,7 +46,7 @@ void stack_store_free(struct stack_store *store);
 /* `stack` may be NULL. */
 bool stack_has_function(const struct stack *stack, const char *function);
 
-/* "post_entry", or "libfoo.so+0x1a2b". */
+/* "save", or "libfoo.so+0x1a2b". */
 const char *frame_name(const struct frame *frame, struct arena *arena);
-/* "post_entry (ledger.c:88)", or less. */
+/* "save (store.c:88)", without the line or the file if they are not known. */
 const char *frame_label(const struct frame *frame, struct arena *arena);

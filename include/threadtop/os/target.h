@@ -1,5 +1,5 @@
 /* A worker's view of a process: its memory, its mappings and its thread ids.
- * Reading memory or mappings takes the process's mmap_lock, and may wait for ever. */
+ * Reading memory or mappings takes the process's mmap_lock, and may block for ever. */
 #pragma once
 
 #include "threadtop/collect/worker.h"
@@ -16,62 +16,65 @@ struct mapping {
     uint64_t shared_object; /* equal in all processes that map it MAP_SHARED; 0 if private */
     const char *path;       /* "" for anonymous code */
 
-    struct module *module; /* for whoever loads it */
+    struct module *module; /* set by symbols/module.c, and kept when the mappings are read again */
     bool module_tried;
 };
 
 struct target {
     pid_t pid;
-    pid_t tid; /* a live thread: the main one's files are empty once it has exited */
-    uint64_t image;
-    bool may_read;
+    pid_t tid;      /* a live thread: the main one's files are empty once it has exited */
+    uint64_t image; /* changes when the process execs */
+    bool may_read;  /* its memory; the kernel would log a denied attempt */
     nanos used_at;
     struct memory memory;  /* reads /proc/PID/mem, unless a test replaces it */
     int memory_fd;         /* -1 until it is needed */
-    unsigned queued_reads; /* that had to wait, since target_for() */
+    unsigned queued_reads; /* reads since target_for() that blocked, as on mmap_lock */
     bool last_read_queued;
 
     VEC(struct mapping) mappings; /* of files, code and shared memory, in order */
     struct strings paths;
-    nanos mapped_at, mapping_cost;
-    bool maybe_stale; /* set when code was not found, and it was too soon to read them again */
-    struct map private_pages; /* a set: pages that a fresh reading has shown not to be shared */
+    nanos mapped_at;    /* when they were read; 0 if they must be read again */
+    nanos mapping_cost; /* the CPU time that took */
+    bool maybe_stale;   /* code was not found, and it was too soon to read the mappings again */
+    struct map private_pages; /* a set: pages that a recheck has shown not to be shared */
 
     struct credentials credentials; /* read after the mappings, so never older than they are */
     bool has_credentials, in_our_root;
     unsigned missing_sources; /* enum missing_source, from the files of its modules */
 
-    int nesting; /* PID namespaces it is in, counting ours; 0 until worked out */
-    struct map outer_ids;
+    int nesting;          /* PID namespaces it is in, counting ours; 0 until target_thread() */
+    struct map outer_ids; /* from a thread's innermost id to its id in our namespace */
 
     void *user_data; /* for the owner of the target list; passed to free() with the target */
 };
 
 typedef VEC(struct target *) target_list;
 
-/* The job's process. Only the few used last are kept open. */
+/* Finds or opens the job's process. Only the most recently used few are kept open. */
 struct target *target_for(target_list *targets, const struct job *job);
 void target_free_all(target_list *targets);
 
 /* memory_read() of the target's memory. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size);
 
-/* Whether all these pages are present. Reading one of a file that is not would wait for the file
+/* Whether all these pages are present. Reading an absent page of a file would wait for the file
  * system, and hold the process's mmap_lock meanwhile. */
 bool target_is_resident(const struct target *target, uint64_t address, uint64_t size);
 
-/* The last mapping that starts at or before `address`, or NULL. It lasts until the next call. */
+/* The last mapping that starts at or before `address`, or NULL. Mappings are valid until they
+ * are read again. */
 struct mapping *target_mapping_before(struct target *target, uint64_t address);
-/* The code that holds `address`, or NULL; looks again for code that was loaded since. */
+/* The executable mapping that holds `address`, or NULL. A miss reads the mappings again, in case
+ * the code has just been loaded. */
 struct mapping *target_code_at(struct target *target, uint64_t address);
 /* The identity of a byte of shared memory; none if `address` is private. With `recheck`, the first
  * miss in each page reads the mappings again, in case the memory has just been mapped. */
 struct resource_id target_shared_identity(struct target *target, uint64_t address, bool recheck);
-/* Reads the mappings again, if that has not been done for a while. */
+/* Reads the mappings again if they are a few seconds old. */
 void target_refresh(struct target *target);
 
 /* What a thread's syscall file says now; false if it cannot be read. */
 bool target_call(const struct target *target, pid_t tid, struct call *call);
 
-/* Our id for the thread that the process itself knows as `id`; 0 if it has none such. */
+/* Our id for the thread that the process itself knows as `id`; 0 if there is no such thread. */
 pid_t target_thread(struct target *target, pid_t id);

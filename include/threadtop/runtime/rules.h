@@ -16,19 +16,20 @@ struct refinement {
  * without them. */
 struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait_kind_id otherwise);
 
-/* What a running thread's innermost frames are: locking code at all, and a part of it that only
- * contention reaches. */
+/* What a running thread's innermost frames are. CODE_CONTENDED is the part of locking code that
+ * only contention reaches. */
 enum locking_code { CODE_OTHER, CODE_LOCKING, CODE_CONTENDED };
 enum locking_code runtime_locking_code(const struct stack *stack);
 
 /* Whether the stack is inside a channel whose receiver a pool's threads may share behind a lock. */
 bool runtime_uses_shared_receiver(const struct stack *stack);
 
-/* Whether a module is the C library or the like, and a source file a system header or the like. */
+/* Whether a module, a source file or a frame belongs to a runtime or a system library, and not to
+ * the program. `file` may be NULL. */
 bool stack_is_runtime_module(const char *module);
 bool stack_is_runtime_file(const char *file);
 bool stack_is_runtime(const struct frame *frame);
-/* The innermost frame that is the program's own, or NULL. */
+/* The innermost frame that is the program's own, or NULL. `stack` may be NULL. */
 const struct frame *stack_site(const struct stack *stack);
-/* The function that was running: the innermost but for inlined library code. */
+/* The function that was running: the innermost frame that is not inlined library code. */
 const struct frame *stack_leaf(const struct stack *stack);
