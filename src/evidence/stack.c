@@ -7,7 +7,8 @@ static const char *keep_text(struct stack_store *store, const char *text)
 {
     size_t before = store->strings.index.len;
     const char *kept = strings_keep(&store->strings, text);
-    store->bytes += text && store->strings.index.len > before ? strlen(text) : 0;
+    if (text && store->strings.index.len > before)
+        store->bytes += strlen(text);
     return kept;
 }
 
@@ -54,7 +55,7 @@ const struct stack *stack_keep(struct stack_store *store, const struct frame *co
         return stack;
     size_t size = sizeof *stack + depth * sizeof *frames;
     stack = arena_zeroed(&store->arena, size);
-    *stack = (struct stack){key, cut, depth};
+    *stack = (struct stack){.key = key, .cut = cut, .depth = depth};
     memcpy(stack->frames, frames, depth * sizeof *frames);
     map_put(&store->stacks, key, stack);
     store->bytes += size;
@@ -71,8 +72,10 @@ void stack_store_free(struct stack_store *store)
 
 const char *frame_name(const struct frame *frame, struct arena *arena)
 {
-    if (frame->function || !frame->offset)
-        return frame->function ? frame->function : frame->module;
+    if (frame->function)
+        return frame->function;
+    if (!frame->offset)
+        return frame->module;
     return arena_printf(arena, "%s+0x%" PRIx64, frame->module, frame->offset);
 }
 

@@ -239,19 +239,20 @@ struct mapping *target_mapping_before(struct target *target, uint64_t address)
     return low ? &target->mappings.at[low - 1] : NULL;
 }
 
+static struct mapping *find_code(struct target *target, uint64_t address)
+{
+    struct mapping *mapping = target_mapping_before(target, address);
+    return mapping && mapping->executable && address < mapping->end ? mapping : NULL;
+}
+
 struct mapping *target_code_at(struct target *target, uint64_t address)
 {
-    for (int attempt = 0; attempt < 2; attempt++) {
-        struct mapping *mapping = target_mapping_before(target, address);
-        if (mapping && mapping->executable && address < mapping->end)
-            return mapping;
-        if (attempt)
-            break;
-        if (!refresh_after(target, REFRESH_ON_MISS, COST_MULTIPLE_ON_MISS)) {
-            target->maybe_stale = true;
-            break;
-        }
-    }
+    struct mapping *mapping = find_code(target, address);
+    if (mapping)
+        return mapping;
+    if (refresh_after(target, REFRESH_ON_MISS, COST_MULTIPLE_ON_MISS))
+        return find_code(target, address);
+    target->maybe_stale = true;
     return NULL;
 }
 
