@@ -4,10 +4,11 @@
 #include "threadtop/os/target.h"
 
 #include <poll.h>
+#include <stdio.h>
 
 struct context {
     target_list targets;
-    struct descriptors descriptors;
+    struct descriptor_cache descriptors;
 };
 
 static void look_at_descriptor(struct context *context, struct target *target, struct job *job)
@@ -19,10 +20,16 @@ static void look_at_descriptor(struct context *context, struct target *target, s
         target_read(target, job->call.args[1], &wanted.fd, sizeof wanted.fd);
     else
         wanted.fd = (int32_t)job->call.args[0];
-    descriptor_describe(&context->descriptors, job, wanted.fd);
-    job->detail.resource.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
+
+    struct descriptor descriptor = {.pid = job->pid, .tid = job->tid, .fd = wanted.fd};
+    struct descriptor_info info;
+    descriptor_describe(&context->descriptors, descriptor, &info);
     if (job->kind == JOB_FILE_LOCK)
-        descriptor_add_lock_holder(job, wanted.fd);
+        descriptor_add_lock_holder(descriptor, &info);
+    job->detail.resource = info.resource;
+    job->detail.resource.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
+    job->name = *info.name ? mem_strdup(info.name) : NULL;
+    snprintf(job->peer_name, sizeof job->peer_name, "%s", info.peer_name);
 }
 
 static void run(void *opaque, struct batch *batch)
@@ -46,7 +53,7 @@ static void end(void *opaque)
 {
     struct context *context = opaque;
     target_free_all(&context->targets);
-    descriptors_free(&context->descriptors);
+    descriptor_cache_free(&context->descriptors);
     free(context);
 }
 

@@ -1,23 +1,34 @@
-/* Says what a descriptor leads to: a file, a peer's address, the process at a pipe's other end. */
+/* Finds what a file descriptor refers to: a file, a socket's peer, a pipe's other end. */
 #pragma once
 
-#include "threadtop/collect/worker.h"
+#include "threadtop/base/map.h"
+#include "threadtop/evidence/sample.h"
 
-/* What has been read of the system's tables; all zeros is empty. */
-struct descriptors {
-    struct map answers; /* for pipes and sockets, by inode */
-    struct map sockets; /* the tables of network namespaces */
+#include <limits.h>
+
+/* A file descriptor of a thread in another process. */
+struct descriptor {
+    pid_t pid, tid;
+    int fd;
 };
 
-/* Sets the job's object and name for descriptor `fd` of its thread. */
-void descriptor_describe(struct descriptors *descriptors, struct job *job, int fd);
-/* Adds who holds the lock that the job's thread is waiting to take on `fd`. */
-void descriptor_add_lock_holder(struct job *job, int fd);
-void descriptors_free(struct descriptors *descriptors);
+struct descriptor_info {
+    struct resource resource;  /* without its two names; RESOURCE_NONE if nothing is known */
+    char name[PATH_MAX];       /* may be "" */
+    char peer_name[NAME_SIZE]; /* may be "" */
+};
 
-enum { DESCRIPTOR_NAME_SIZE = 192 };
+/* All zeros is an empty cache. */
+struct descriptor_cache {
+    struct map peers;         /* of pipes and sockets */
+    struct map socket_tables; /* by network namespace and protocol */
+};
 
-/* The kind of a socket, with its name in `name`. `path` is its link under /proc. */
-enum resource_kind socket_describe(struct map *tables, const struct job *job, const char *path,
-                                   uint64_t inode, char *name, int *port);
-void socket_tables_free(struct map *tables);
+/* Pipes, sockets and files get an identity. Anonymous inodes, such as an eventfd, and character
+ * devices, such as /dev/ptmx, get none: unrelated descriptors share their inode. */
+void descriptor_describe(struct descriptor_cache *cache, struct descriptor descriptor,
+                         struct descriptor_info *info);
+/* Adds the holder of the file lock that the thread is waiting for to descriptor_describe()'s
+ * result. */
+void descriptor_add_lock_holder(struct descriptor descriptor, struct descriptor_info *info);
+void descriptor_cache_free(struct descriptor_cache *cache);

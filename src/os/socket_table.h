@@ -1,0 +1,28 @@
+/* One of /proc/PID/net/{tcp,tcp6,udp,udp6}: the sockets of a protocol in a network namespace. */
+#pragma once
+
+#include "threadtop/evidence/resource.h"
+
+#include <stdio.h>
+
+enum { SOCKET_NAME_SIZE = 192, PORT_COUNT = 65536 };
+
+struct socket_info {
+    enum resource_kind kind;
+    char name[SOCKET_NAME_SIZE]; /* the peer's address, or a bound socket's own; may be "" */
+    int port;                    /* the local port of an accepted connection; else 0 */
+};
+
+/* Zeros, apart from the protocol, are an empty table. */
+struct socket_table {
+    bool ipv6, udp;
+    VEC(struct connection) connections; /* sorted by inode */
+    uint8_t listening[PORT_COUNT / 8];  /* a bit for each port */
+    unsigned first_ephemeral;
+};
+
+/* Replaces the table's contents. `first_ephemeral` is the lowest port that connect() picks. */
+void socket_table_parse(struct socket_table *table, FILE *file, unsigned first_ephemeral);
+/* RESOURCE_NONE if the table does not list the socket. */
+struct socket_info socket_table_describe(const struct socket_table *table, uint64_t inode);
+void socket_table_free(struct socket_table *table);
