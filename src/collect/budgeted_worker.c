@@ -1,19 +1,24 @@
 #include "budgeted_worker.h"
 
-/* The first look at every thread is what the user is waiting for. */
-#define GRACE (60 * MILLISECOND)
-/* Budget that is not used is saved up for this long. */
-#define SAVING (2 * SECOND)
-#define TYPICAL_JOB (MILLISECOND / 25)
-#define STALL (2 * SECOND)
+#include <math.h>
+
+/* The user is waiting for the first look-up of every thread, so this much CPU time is free. */
+#define STARTUP_ALLOWANCE (60 * MILLISECOND)
+/* Unused budget accumulates for this long. */
+#define BURST_TIME (2 * SECOND)
+#define TYPICAL_JOB_CPU (MILLISECOND / 25)
+#define OVERDUE_AFTER (2 * SECOND)
 
 enum { MAX_JOBS = 1000 };
 
 void budgeted_worker_open(struct budgeted_worker *budgeted, const struct worker_ops *ops,
                           double budget)
 {
-    *budgeted =
-        (struct budgeted_worker){.worker = worker_new(ops), .budget = budget, .grace = GRACE};
+    double capacity = budget * seconds_of(BURST_TIME) + seconds_of(TYPICAL_JOB_CPU);
+    *budgeted = (struct budgeted_worker){
+        .worker = worker_new(ops),
+        .budget = {.rate = budget, .capacity = capacity, .max_debt = INFINITY},
+        .startup_allowance = STARTUP_ALLOWANCE};
 }
 
 void budgeted_worker_close(struct budgeted_worker *budgeted)
@@ -21,26 +26,41 @@ void budgeted_worker_close(struct budgeted_worker *budgeted)
     worker_free(budgeted->worker);
 }
 
+static void charge_batch(struct budgeted_worker *budgeted, struct batch *batch)
+{
+    nanos spent = batch->cpu > batch->loading ? batch->cpu - batch->loading : 0;
+    nanos exempt = spent < budgeted->startup_allowance ? spent : budgeted->startup_allowance;
+    budgeted->startup_allowance -= exempt;
+    token_bucket_spend(&budgeted->budget, budgeted->now, seconds_of(spent - exempt));
+    budgeted->counted += spent - exempt;
+    budgeted->used += batch->cpu;
+    batch->cpu = 0;
+    batch->loading = 0;
+}
+
+static size_t affordable_jobs(const struct budgeted_worker *budgeted)
+{
+    double seconds = token_bucket_level(&budgeted->budget, budgeted->now) +
+                     seconds_of(budgeted->startup_allowance);
+    return (size_t)fmin(fmax(seconds / seconds_of(TYPICAL_JOB_CPU), 0), MAX_JOBS);
+}
+
 void budgeted_worker_collect(struct budgeted_worker *budgeted, nanos now)
 {
-    nanos max = (nanos)(budgeted->budget * (double)SAVING) + TYPICAL_JOB;
-    budgeted->credit += (nanos)(budgeted->budget * (double)(now - budgeted->now));
-    budgeted->credit = budgeted->credit < max ? budgeted->credit : max;
     budgeted->now = now;
     budgeted->room = 0;
-    struct batch *batch = budgeted->batch = worker_batch(budgeted->worker);
-    if (!batch)
+    budgeted->batch = worker_batch(budgeted->worker);
+    if (!budgeted->batch)
         return;
-    nanos spent = batch->cpu > batch->loading ? batch->cpu - batch->loading : 0;
-    nanos graced = spent < budgeted->grace ? spent : budgeted->grace;
-    budgeted->grace -= graced;
-    budgeted->credit -= spent - graced;
-    budgeted->counted += spent - graced;
-    budgeted->used += batch->cpu;
-    budgeted->finished_at = budgeted->started_at + batch->took;
-    batch->cpu = batch->loading = 0;
-    nanos jobs = (budgeted->credit + budgeted->grace) / TYPICAL_JOB;
-    budgeted->room = jobs < 0 ? 0 : jobs < MAX_JOBS ? (size_t)jobs : MAX_JOBS;
+    charge_batch(budgeted, budgeted->batch);
+    budgeted->finished_at = budgeted->started_at + budgeted->batch->took;
+    budgeted->room = affordable_jobs(budgeted);
+}
+
+void budgeted_worker_bypass_stall(struct budgeted_worker *budgeted)
+{
+    if (!budgeted->batch && worker_bypass_stall(budgeted->worker, budgeted->now))
+        budgeted->resumed_at = budgeted->now;
 }
 
 void budgeted_worker_clear(struct budgeted_worker *budgeted)
@@ -48,13 +68,14 @@ void budgeted_worker_clear(struct budgeted_worker *budgeted)
     struct batch *batch = budgeted->batch;
     VEC_EACH (job, batch->jobs)
         free(job->name);
-    batch->jobs.len = batch->cpu_samples.len = 0;
+    batch->jobs.len = 0;
+    batch->cpu_samples.len = 0;
     batch->drain = false;
 }
 
 bool budgeted_worker_add(struct budgeted_worker *budgeted, const struct job *job)
 {
-    if (!budgeted->room)
+    if (!budgeted->room || budgeted_worker_is_stalled(budgeted, job->pid))
         return false;
     budgeted->room--;
     VEC_PUSH(budgeted->batch->jobs, *job);
@@ -65,11 +86,21 @@ void budgeted_worker_send(struct budgeted_worker *budgeted)
 {
     if (!budgeted->batch || (!budgeted->batch->jobs.len && !budgeted->batch->drain))
         return;
-    budgeted->batch->asked = budgeted->started_at = budgeted->now;
+    VEC_EACH (job, budgeted->batch->jobs)
+        job->asked = budgeted->now;
+    budgeted->started_at = budgeted->now;
+    budgeted->resumed_at = budgeted->now;
     worker_start(budgeted->worker);
 }
 
-bool budgeted_worker_is_stalled(const struct budgeted_worker *budgeted)
+bool budgeted_worker_is_stalled(const struct budgeted_worker *budgeted, pid_t pid)
 {
-    return !budgeted->batch && budgeted->now - budgeted->started_at > STALL;
+    return worker_stalled_since(budgeted->worker, pid) != NEVER;
+}
+
+bool budgeted_worker_is_overdue(const struct budgeted_worker *budgeted, pid_t pid)
+{
+    nanos deadline = budgeted->now - OVERDUE_AFTER;
+    return worker_stalled_since(budgeted->worker, pid) < deadline ||
+           (!budgeted->batch && budgeted->resumed_at < deadline);
 }

@@ -11,11 +11,18 @@
  * the first copy is of no more than that; elsewhere it is of the second size. */
 static const size_t copy_sizes[] = {4 << 10, 8 << 10, 64 << 10, 512 << 10};
 
+/* What the worker's threads share. Only the thread that owns the batch uses the profiler. */
+struct shared {
+    struct shared_stacks stacks;
+    struct profiler profiler;
+};
+
 struct context {
+    struct profiler *profiler;
     target_list targets;
     struct unwinder unwinder;
-    struct profiler profiler;
-    VEC(uint8_t) copy;
+    VEC(uint8_t) stack_copy;
+    struct perf_sample perf_sample; /* the input of a JOB_UNWIND */
 };
 
 /* 0 if it cannot be read. */
@@ -43,7 +50,7 @@ static bool is_back(const struct target *target, const struct job *job)
 static bool copy_stack(struct context *context, struct target *target, struct job *job, size_t size,
                        struct snapshot *snapshot)
 {
-    uint8_t *bytes = VEC_RESERVE(context->copy, size);
+    uint8_t *bytes = VEC_RESERVE(context->stack_copy, size);
     for (int attempt = 0; attempt < 2; attempt++) {
         if (attempt && !is_back(target, job))
             return false;
@@ -108,53 +115,122 @@ static void name_variable(struct context *context, struct target *target, struct
     arena_free(&arena);
 }
 
-static void add_profile_gaps(const struct context *context, struct batch *batch)
-{
-    VEC_EACH (job, batch->jobs)
-        VEC_EACH (target, context->targets)
-            if ((*target)->pid == job->pid && (*target)->image == job->image)
-                job->missing_sources |= (*target)->missing_sources;
-}
-
-static void run(void *opaque, struct batch *batch)
+static void run_job(void *opaque, struct job *job)
 {
     struct context *context = opaque;
     context->unwinder.modules.loading = 0;
-    modules_retry_stalled(&context->unwinder.modules, &context->targets);
-    VEC_EACH (job, batch->jobs) {
-        if (job->kind == JOB_PROFILE)
-            continue;
-        struct target *target = target_for(&context->targets, job);
-        if (job->kind == JOB_STACK)
-            take_stack(context, target, job);
-        else
-            name_variable(context, target, job);
-        job->queued_reads = target->queued_reads;
-        job->missing_sources |= target->missing_sources;
-        /* A mount that was only slow will soon give the missing names. */
-        job->provisional |= (target->missing_sources & MISSING_FILES) != 0;
+    struct target *target = target_for(&context->targets, job);
+    if (job->kind == JOB_STACK) {
+        take_stack(context, target, job);
+    } else if (job->kind == JOB_NAME) {
+        name_variable(context, target, job);
+    } else {
+        target_refresh(target);
+        if (job->kind == JOB_UNWIND)
+            job->detail.stack =
+                unwind(&context->unwinder, target, &context->perf_sample.snapshot, &(bool){false});
     }
-    if (batch->drain) {
-        profiler_turn(&context->profiler, &context->unwinder, &context->targets, batch);
-        add_profile_gaps(context, batch);
-    }
-    batch->loading = context->unwinder.modules.loading;
+    job->queued_reads = target->queued_reads;
+    job->missing_sources |= target->missing_sources;
+    /* If the mount was only slow, a later attempt will find the missing names. */
+    job->provisional |= (target->missing_sources & MISSING_FILES) != 0;
+    job->loading = context->unwinder.modules.loading;
 }
 
-static void *begin(void)
+/* Like worker_run_job(), it returns false if the thread has lost the batch. */
+static bool unwind_perf_samples(struct context *context, struct worker_thread *thread,
+                                struct batch *batch)
 {
-    modules_guard_thread();
-    return NEW(struct context);
+    profiler_begin_drain(context->profiler, batch);
+    while (profiler_next_sample(context->profiler, &context->perf_sample)) {
+        struct job job = context->perf_sample.thread;
+        job.kind = JOB_UNWIND;
+        if (!worker_run_job(thread, &job))
+            return false;
+        if (job.detail.stack)
+            VEC_PUSH(batch->cpu_samples,
+                     (struct cpu_sample){.tid = job.tid, .stack = job.detail.stack});
+    }
+    return true;
 }
 
-static void end(void *opaque)
+static unsigned missing_sources_of(const struct context *context, const struct job *job)
+{
+    VEC_EACH (target, context->targets)
+        if ((*target)->pid == job->pid && (*target)->image == job->image)
+            return (*target)->missing_sources;
+    return 0;
+}
+
+static void run_profiler(struct context *context, struct worker_thread *thread, struct batch *batch)
+{
+    if (!unwind_perf_samples(context, thread, batch))
+        return;
+    profiler_assign_rings(context->profiler, batch);
+    /* Read the mappings now: the process may have exited by the time its samples are unwound. */
+    for (struct job job; profiler_next_opened(context->profiler, &job);)
+        if (!worker_run_job(thread, &job))
+            return;
+    VEC_EACH (job, batch->jobs) {
+        if (job->kind == JOB_PROFILE) {
+            job->missing_sources |= missing_sources_of(context, job);
+            job->done = true;
+        }
+    }
+}
+
+static void run_batch(void *opaque, struct worker_thread *thread, struct batch *batch)
 {
     struct context *context = opaque;
-    profiler_free(&context->profiler);
+    modules_retry_stalled(&context->unwinder.modules, &context->targets);
+    VEC_EACH (job, batch->jobs)
+        if (job->kind != JOB_PROFILE && !worker_run_job(thread, job))
+            return;
+    if (batch->drain)
+        run_profiler(context, thread, batch);
+}
+
+static void *new_shared(void)
+{
+    struct shared *shared = NEW(struct shared);
+    shared_stacks_init(&shared->stacks);
+    return shared;
+}
+
+static void free_shared(void *opaque)
+{
+    struct shared *shared = opaque;
+    profiler_free(&shared->profiler);
+    shared_stacks_free(&shared->stacks);
+    free(shared);
+}
+
+static void *new_context(void *opaque)
+{
+    struct shared *shared = opaque;
+    modules_guard_thread();
+    struct context *context = NEW(struct context);
+    context->profiler = &shared->profiler;
+    context->unwinder.stacks = &shared->stacks;
+    return context;
+}
+
+static void free_context(void *opaque)
+{
+    struct context *context = opaque;
     target_free_all(&context->targets);
     unwinder_free(&context->unwinder);
-    VEC_FREE(context->copy);
+    VEC_FREE(context->stack_copy);
+    VEC_FREE(context->perf_sample.record);
     free(context);
 }
 
-const struct worker_ops code_worker_ops = {"symbols", begin, run, end};
+const struct worker_ops code_worker_ops = {
+    .name = "symbols",
+    .new_shared = new_shared,
+    .free_shared = free_shared,
+    .new_context = new_context,
+    .free_context = free_context,
+    .run_job = run_job,
+    .run_batch = run_batch,
+};

@@ -28,43 +28,66 @@ enum {
     MAX_SPEEDUP = 8,
 };
 
-/* The kernel lists registers in the order of their bits. */
+/* A sample holds the registers of the mask in the order of their bits. */
 #if defined(__x86_64__)
 #define REGISTER_MASK (1ULL << PERF_REG_X86_BP | 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_IP)
-enum {
-    AT_FP,
-    AT_SP,
-    AT_PC,
-    REGISTERS,
-    AT_LR = REGISTERS,
-    WIDE_ABI = ABI_X86_64,
-    NARROW_ABI = ABI_I386
+struct registers {
+    uint64_t fp, sp, pc;
 };
+
+static struct snapshot snapshot_of(struct registers registers, bool is_64_bit)
+{
+    return (struct snapshot){.abi = is_64_bit ? ABI_X86_64 : ABI_I386,
+                             .pc = registers.pc,
+                             .sp = registers.sp,
+                             .fp = registers.fp};
+}
 #elif defined(__aarch64__)
 #define REGISTER_MASK                                                                              \
     (1ULL << PERF_REG_ARM64_X29 | 1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP |          \
      1ULL << PERF_REG_ARM64_PC)
-enum { AT_FP, AT_LR, AT_SP, AT_PC, REGISTERS, WIDE_ABI = ABI_AARCH64, NARROW_ABI = ABI_OTHER };
+struct registers {
+    uint64_t fp, lr, sp, pc;
+};
+
+static struct snapshot snapshot_of(struct registers registers, bool is_64_bit)
+{
+    return (struct snapshot){.abi = is_64_bit ? ABI_AARCH64 : ABI_OTHER,
+                             .pc = registers.pc,
+                             .sp = registers.sp,
+                             .fp = registers.fp,
+                             .lr = registers.lr};
+}
 #else
 #define REGISTER_MASK 1
-enum {
-    AT_FP,
-    AT_LR = 0,
-    AT_SP = 0,
-    AT_PC = 0,
-    REGISTERS,
-    WIDE_ABI = ABI_OTHER,
-    NARROW_ABI = ABI_OTHER
+struct registers {
+    uint64_t unused;
 };
+
+static struct snapshot snapshot_of(struct registers registers, bool is_64_bit)
+{
+    return (struct snapshot){.abi = ABI_OTHER};
+}
 #endif
+
+/* The start of a PERF_RECORD_SAMPLE. The stack follows, and then how many of its bytes are valid.
+ */
+struct sample_prefix {
+    struct perf_event_header header;
+    uint64_t abi;
+    struct registers registers;
+    uint64_t stack_size;
+};
 
 struct event_ring {
     struct job thread;
     struct perf_event_mmap_page *page; /* the mapping alone keeps the event open */
     size_t size;                       /* of the data, which follows that page */
+    uint64_t tail, drain_end;          /* positions in the data: read so far, and to read up to */
     nanos opened_at;
     unsigned cpu_samples;
     bool takes_turns;
+    bool is_new; /* profiler_next_opened() has not returned it yet */
 };
 
 enum open_result { RING_OPENED, THREAD_GONE, NO_ROOM, PERF_DENIED };
@@ -118,56 +141,83 @@ static enum open_result open_ring(struct event_ring *ring, nanos period)
     return mapped ? RING_OPENED : NO_ROOM;
 }
 
-/* After the header: the ABI, the registers, the room for the stack, the stack, the part filled. */
 static bool parse_sample(const uint8_t *record, size_t size, struct snapshot *snapshot)
 {
-    uint64_t words[REGISTERS + 2], filled = 0;
-    size_t before = sizeof(struct perf_event_header) + sizeof words;
-    if (size < before + sizeof filled)
+    struct sample_prefix prefix;
+    uint64_t valid_bytes = 0;
+    if (size < sizeof prefix + sizeof valid_bytes)
         return false;
-    memcpy(words, record + sizeof(struct perf_event_header), sizeof words);
-    memcpy(&filled, record + size - sizeof filled, sizeof filled);
-    const uint64_t *registers = words + 1;
-    *snapshot = (struct snapshot){
-        .abi = (enum abi)(words[0] == PERF_SAMPLE_REGS_ABI_64 ? WIDE_ABI : NARROW_ABI),
-        .pc = registers[AT_PC],
-        .sp = registers[AT_SP],
-        .fp = registers[AT_FP],
-        .lr = AT_LR < REGISTERS ? registers[AT_LR] : 0,
-        .running = true,
-        .bytes = record + before,
-        .size = filled};
-    return words[0] != PERF_SAMPLE_REGS_ABI_NONE && filled <= size - before - sizeof filled;
+    memcpy(&prefix, record, sizeof prefix);
+    memcpy(&valid_bytes, record + size - sizeof valid_bytes, sizeof valid_bytes);
+    *snapshot = snapshot_of(prefix.registers, prefix.abi == PERF_SAMPLE_REGS_ABI_64);
+    snapshot->running = true;
+    snapshot->bytes = record + sizeof prefix;
+    snapshot->size = valid_bytes;
+    return prefix.abi != PERF_SAMPLE_REGS_ABI_NONE &&
+           valid_bytes <= size - sizeof prefix - sizeof valid_bytes;
 }
 
-static void drain(struct profiler *profiler, struct event_ring *ring, struct unwinder *unwinder,
-                  struct target *target, struct batch *batch)
+/* Copies the bytes at the ring's tail, which may wrap around its end. */
+static void copy_from_ring(const struct event_ring *ring, void *to, size_t size)
 {
-    struct perf_event_mmap_page *page = ring->page;
-    const uint8_t *data = (const uint8_t *)page + page_size();
-    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+    const uint8_t *data = (const uint8_t *)ring->page + page_size();
+    size_t offset = ring->tail % ring->size;
+    size_t before_end = size < ring->size - offset ? size : ring->size - offset;
+    memcpy(to, data + offset, before_end);
+    memcpy((uint8_t *)to + before_end, data, size - before_end);
+}
+
+/* Frees the space before `position` for the kernel. */
+static void advance_tail(struct event_ring *ring, uint64_t position)
+{
+    ring->tail = position;
+    __atomic_store_n(&ring->page->data_tail, position, __ATOMIC_RELEASE);
+}
+
+/* Consumes one record, and returns whether it was a usable sample. */
+static bool take_record(struct event_ring *ring, struct perf_sample *sample)
+{
     struct perf_event_header header;
-    for (uint64_t tail = page->data_tail; tail < head; tail += header.size) {
-        size_t at = tail % ring->size;
-        memcpy(&header, data + at, sizeof header);
-        if (!header.size)
-            break;
-        const uint8_t *record = data + at;
-        if (at + header.size > ring->size) {
-            uint8_t *whole = VEC_RESERVE(profiler->record, header.size);
-            memcpy(mempcpy(whole, record, ring->size - at), data, at + header.size - ring->size);
-            record = whole;
-        }
-        struct snapshot snapshot;
-        const struct stack *stack =
-            header.type == PERF_RECORD_SAMPLE && parse_sample(record, header.size, &snapshot)
-                ? unwind(unwinder, target, &snapshot, &(bool){false})
-                : NULL;
-        ring->cpu_samples += header.type == PERF_RECORD_SAMPLE;
-        if (stack)
-            VEC_PUSH(batch->cpu_samples, (struct cpu_sample){ring->thread.tid, stack});
+    copy_from_ring(ring, &header, sizeof header);
+    if (!header.size) {
+        advance_tail(ring, ring->drain_end);
+        return false;
     }
-    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+    uint8_t *record = VEC_RESERVE(sample->record, header.size);
+    copy_from_ring(ring, record, header.size);
+    advance_tail(ring, ring->tail + header.size);
+    if (header.type != PERF_RECORD_SAMPLE)
+        return false;
+    ring->cpu_samples++;
+    sample->thread = ring->thread;
+    return parse_sample(record, header.size, &sample->snapshot);
+}
+
+static bool has_execed(const struct event_ring *ring, const struct batch *batch)
+{
+    VEC_EACH (job, batch->jobs)
+        if (job->pid == ring->thread.pid && job->image != ring->thread.image)
+            return true;
+    return false;
+}
+
+void profiler_begin_drain(struct profiler *profiler, const struct batch *batch)
+{
+    VEC_EACH (ring, profiler->rings) {
+        ring->drain_end = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+        /* After an exec, a sample could be from either program. */
+        if (has_execed(ring, batch))
+            advance_tail(ring, ring->drain_end);
+    }
+}
+
+bool profiler_next_sample(struct profiler *profiler, struct perf_sample *sample)
+{
+    VEC_EACH (ring, profiler->rings)
+        while (ring->tail < ring->drain_end)
+            if (take_record(ring, sample))
+                return true;
+    return false;
 }
 
 static bool is_for(const struct job *job, const struct event_ring *ring)
@@ -207,20 +257,10 @@ static bool stays_open(const struct demand *demand, const struct event_ring *rin
            (ring->cpu_samples < MIN_TURN_SAMPLES ? MAX_TURN : MIN_TURN);
 }
 
-static void drain_and_close(struct profiler *profiler, const struct demand *demand,
-                            struct unwinder *unwinder, target_list *targets, struct batch *batch)
+static void close_finished_rings(struct profiler *profiler, const struct demand *demand)
 {
     size_t kept = 0;
     VEC_EACH (ring, profiler->rings) {
-        bool replaced = false;
-        VEC_EACH (job, batch->jobs)
-            replaced |= job->pid == ring->thread.pid && job->image != ring->thread.image;
-        /* After an exec there is no telling which program a sample is from. */
-        if (!replaced) {
-            struct target *target = target_for(targets, &ring->thread);
-            target_refresh(target);
-            drain(profiler, ring, unwinder, target, batch);
-        }
         if (stays_open(demand, ring))
             profiler->rings.at[kept++] = *ring;
         else
@@ -248,23 +288,22 @@ static bool needs_ring(const struct profiler *profiler, const struct job *job)
     return !(job->missing_sources & MISSING_PERF);
 }
 
-static void start_sampling(struct profiler *profiler, struct demand *demand, target_list *targets,
-                           const struct job *job, bool takes_turns)
+static void start_sampling(struct profiler *profiler, struct demand *demand, const struct job *job,
+                           bool takes_turns)
 {
     if (profiler->rings.len >= demand->capacity || !needs_ring(profiler, job))
         return;
-    struct event_ring ring = {.thread = *job, .takes_turns = takes_turns};
+    struct event_ring ring = {.thread = *job, .takes_turns = takes_turns, .is_new = true};
     switch (open_ring(&ring, takes_turns ? turn_period(profiler, demand) : PERIOD)) {
     case RING_OPENED:
         ring.opened_at = clock_now();
         VEC_PUSH(profiler->rings, ring);
         if (takes_turns)
             profiler->last_turn = job->tid;
-        /* Now, since it may have exited by the time its samples are read. */
-        target_refresh(target_for(targets, job));
         break;
     case NO_ROOM:
-        demand->capacity = profiler->granted = profiler->rings.len;
+        profiler->granted = profiler->rings.len;
+        demand->capacity = profiler->granted;
         profiler->retry_at = demand->now + RETRY_INTERVAL;
         break;
     case PERF_DENIED:
@@ -283,34 +322,45 @@ static int compare_tids(const void *left, const void *right)
 }
 
 /* Gives free rings to the next threads in turn. It reorders the jobs. */
-static void start_turns(struct profiler *profiler, struct demand *demand, target_list *targets)
+static void start_turns(struct profiler *profiler, struct demand *demand)
 {
     VEC_SORT(demand->jobs, compare_tids);
     size_t count = demand->jobs.len, next = 0;
     while (next < count && demand->jobs.at[next]->tid <= profiler->last_turn)
         next++;
     for (size_t i = 0; i < count; i++)
-        start_sampling(profiler, demand, targets, demand->jobs.at[(next + i) % count], true);
+        start_sampling(profiler, demand, demand->jobs.at[(next + i) % count], true);
 }
 
-void profiler_turn(struct profiler *profiler, struct unwinder *unwinder, target_list *targets,
-                   struct batch *batch)
+void profiler_assign_rings(struct profiler *profiler, struct batch *batch)
 {
     struct demand demand = {.now = clock_now()};
     demand.capacity = demand.now < profiler->retry_at ? profiler->granted : MAX_RINGS;
     VEC_EACH (job, batch->jobs)
-        if (job->kind == JOB_PROFILE)
+        if (job->kind == JOB_PROFILE && !job->done)
             VEC_PUSH(demand.jobs, job);
-    drain_and_close(profiler, &demand, unwinder, targets, batch);
+    close_finished_rings(profiler, &demand);
 
     for (size_t rank = 0; rank < demand.jobs.len && keeps_ring(&demand, rank); rank++)
-        start_sampling(profiler, &demand, targets, demand.jobs.at[rank], false);
+        start_sampling(profiler, &demand, demand.jobs.at[rank], false);
     if (is_crowded(&demand))
-        start_turns(profiler, &demand, targets);
+        start_turns(profiler, &demand);
     if (!demand.capacity)
         VEC_EACH (job, demand.jobs)
             (*job)->missing_sources |= MISSING_PERF_RINGS;
     VEC_FREE(demand.jobs);
+}
+
+bool profiler_next_opened(struct profiler *profiler, struct job *thread)
+{
+    VEC_EACH (ring, profiler->rings) {
+        if (ring->is_new) {
+            ring->is_new = false;
+            *thread = ring->thread;
+            return true;
+        }
+    }
+    return false;
 }
 
 void profiler_free(struct profiler *profiler)
@@ -318,5 +368,4 @@ void profiler_free(struct profiler *profiler)
     VEC_EACH (ring, profiler->rings)
         close_ring(ring);
     VEC_FREE(profiler->rings);
-    VEC_FREE(profiler->record);
 }

@@ -1,5 +1,6 @@
 /* The worker that looks at what threads are waiting on. */
 #include "futex_lookup.h"
+#include "threadtop/collect/worker.h"
 #include "threadtop/os/descriptor.h"
 #include "threadtop/os/target.h"
 
@@ -32,24 +33,29 @@ static void look_at_descriptor(struct context *context, struct target *target, s
     snprintf(job->peer_name, sizeof job->peer_name, "%s", info.peer_name);
 }
 
-static void run(void *opaque, struct batch *batch)
+static void run_job(void *opaque, struct job *job)
 {
     struct context *context = opaque;
-    VEC_EACH (job, batch->jobs) {
-        struct target *target = target_for(&context->targets, job);
-        if (job->kind == JOB_FUTEX)
-            futex_look_up(target, job);
-        else
-            look_at_descriptor(context, target, job);
-    }
+    struct target *target = target_for(&context->targets, job);
+    if (job->kind == JOB_FUTEX)
+        futex_look_up(target, job);
+    else
+        look_at_descriptor(context, target, job);
 }
 
-static void *begin(void)
+static void run_batch(void *context, struct worker_thread *thread, struct batch *batch)
+{
+    VEC_EACH (job, batch->jobs)
+        if (!worker_run_job(thread, job))
+            return;
+}
+
+static void *new_context(void *shared)
 {
     return NEW(struct context);
 }
 
-static void end(void *opaque)
+static void free_context(void *opaque)
 {
     struct context *context = opaque;
     target_free_all(&context->targets);
@@ -57,4 +63,10 @@ static void end(void *opaque)
     free(context);
 }
 
-const struct worker_ops resource_worker_ops = {"inspect", begin, run, end};
+const struct worker_ops resource_worker_ops = {
+    .name = "inspect",
+    .new_context = new_context,
+    .free_context = free_context,
+    .run_job = run_job,
+    .run_batch = run_batch,
+};

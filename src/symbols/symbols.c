@@ -194,7 +194,7 @@ static void read_source(const struct module *module, const struct frame *frame, 
 
 /* `frame` has a mangled name, and a path that may be relative to `directory`. */
 static const struct frame *keep(const struct module *module, const char *directory,
-                                struct stack_store *store, struct frame frame)
+                                struct shared_stacks *stacks, struct frame frame)
 {
     char path[PATH_MAX], source[MAX_SOURCE] = "";
     char *function = frame.function ? module_demangle(frame.function) : NULL;
@@ -206,7 +206,7 @@ static const struct frame *keep(const struct module *module, const char *directo
     if (frame.file && frame.line && !stack_is_runtime_file(frame.file))
         read_source(module, &frame, source);
     frame.source = *source ? source : NULL;
-    const struct frame *kept = stack_keep_frame(store, frame);
+    const struct frame *kept = shared_stacks_keep_frame(stacks, frame);
     free(function);
     return kept;
 }
@@ -256,7 +256,7 @@ static bool is_own_file(Dwarf_Die *unit, const struct symbol *symbol, const char
 }
 
 size_t module_frames(struct module *module, uint64_t address, bool any_line,
-                     struct stack_store *store, const struct frame *frames[MAX_INLINED])
+                     struct shared_stacks *stacks, const struct frame *frames[MAX_INLINED])
 {
     const struct symbol *symbol = module_symbol(module, address);
     struct frame frame = {.module = module->name, .offset = address};
@@ -280,7 +280,7 @@ size_t module_frames(struct module *module, uint64_t address, bool any_line,
             const char *linkage = text_attribute(&calls[i], DW_AT_linkage_name);
             frame.function = linkage ? linkage : text_attribute(&calls[i], DW_AT_name);
             frame.inlined = true;
-            frames[count++] = keep(module, directory, store, frame);
+            frames[count++] = keep(module, directory, stacks, frame);
             frame.file =
                 dwarf_filesrc(files, number_attribute(&calls[i], DW_AT_call_file), NULL, NULL);
             frame.line = (int)(number_attribute(&calls[i], DW_AT_call_line) & INT_MAX);
@@ -288,6 +288,6 @@ size_t module_frames(struct module *module, uint64_t address, bool any_line,
     }
     frame.function = symbol ? symbol->name : NULL;
     frame.inlined = false;
-    frames[count++] = keep(module, directory, store, frame);
+    frames[count++] = keep(module, directory, stacks, frame);
     return count;
 }

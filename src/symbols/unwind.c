@@ -10,7 +10,6 @@
 
 enum {
     MAX_PLACES = 200000,
-    MAX_STORE_BYTES = 24 << 20,
     MAX_ROWS = 64, /* of call frame information, looked back over for a prologue */
     STACK_ALIGNMENT = 16,
     AARCH64_ADDRESS_BITS = 48, /* those above may hold a signature */
@@ -156,11 +155,11 @@ static const struct place *place_at(struct unwinder *unwinder, struct module *mo
     struct row row = row_at(module, machine, address);
     const struct frame *frames[MAX_INLINED];
     size_t count = 0;
-    if (unwinder->store.bytes < 2 * (size_t)MAX_STORE_BYTES) {
+    if (shared_stacks_accepts_frames(unwinder->stacks)) {
         /* Without a symbol, the stretch of code stands in for the function. */
         bool by_row = any_line && row.frame && !module_symbol(module, address);
         count =
-            module_frames(module, by_row ? row.start : address, any_line, &unwinder->store, frames);
+            module_frames(module, by_row ? row.start : address, any_line, unwinder->stacks, frames);
     }
     place = arena_zeroed(&unwinder->places, sizeof *place + count * sizeof *frames);
     *place =
@@ -237,8 +236,8 @@ static const struct place *visit(struct walk *walk)
     if (!address) {
         bool named = mapping->inode || *mapping->path == '[';
         if (!walk->expected_module && !walk->sure_depth)
-            push(walk, stack_keep_frame(
-                           &unwinder->store,
+            push(walk, shared_stacks_keep_frame(
+                           unwinder->stacks,
                            (struct frame){.module = named ? basename(mapping->path) : "[jit]"}));
         return NULL;
     }
@@ -295,18 +294,11 @@ const struct stack *unwind(struct unwinder *unwinder, struct target *target,
     size_t depth = cut && walk.sure_depth ? walk.sure_depth : walk.depth;
     if (!depth)
         return NULL;
-
-    /* A full store takes only innermost frames, which still say what is running. */
-    struct stack_store *store = &unwinder->store;
-    if (store->bytes < MAX_STORE_BYTES)
-        return stack_keep(store, walk.frames, depth, cut);
-    const struct stack *known = stack_find(store, walk.frames, depth, cut);
-    return known ? known : stack_keep(store, walk.frames, 1, true);
+    return shared_stacks_keep(unwinder->stacks, walk.frames, depth, cut);
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
     arena_free(&unwinder->places);
     modules_free(&unwinder->modules);
-    stack_store_free(&unwinder->store);
 }

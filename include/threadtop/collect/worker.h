@@ -1,7 +1,15 @@
-/* A thread that runs one batch of look-ups at a time. */
+/* Runs batches of look-ups off the sampling thread, one batch at a time.
+ *
+ * A worker normally has one thread. A job can block for ever, on a process's mmap_lock or on a
+ * stalled mount. worker_bypass_stall() then leaves that thread with its one job, and another thread
+ * continues the batch. The process is "stalled", and its jobs are skipped, until the job returns.
+ */
 #pragma once
 
 #include "threadtop/evidence/sample.h"
+
+/* With this many processes stalled, the next one that stalls holds up all of a worker's jobs. */
+enum { MAX_STALLED_PROCESSES = 4 };
 
 enum job_kind {
     JOB_NONE,
@@ -9,61 +17,85 @@ enum job_kind {
     JOB_DESCRIPTOR,
     JOB_FILE_LOCK,
     JOB_POLL,
-
     JOB_STACK,
-    JOB_NAME,    /* of the variable at note.object.address */
+    JOB_NAME,    /* of the variable at detail.resource.address */
     JOB_PROFILE, /* keep sampling this running thread */
+    JOB_UNWIND,  /* one of the profiler's samples; the code worker makes these jobs itself */
 };
 
 struct job {
     enum job_kind kind;
-    uint64_t key; /* the asker's own */
+    uint64_t key; /* for the requester's use */
     pid_t pid, tid;
     uint64_t image; /* changes when the process execs */
-    bool may_read;  /* its memory; a denied attempt would be logged by the kernel */
+    bool may_read;  /* its memory is readable; the kernel would log a denied attempt */
     struct call call;
-    uint64_t switches; /* the thread's, when `call` was read */
+    uint64_t switches; /* the thread's context switches when `call` was read */
     bool on_resource;  /* the call's first argument says what it waits on */
     bool repeated;     /* the thread has come back to this same wait */
+    nanos asked;       /* the time of the sample after which the job was sent */
 
     /* Results. */
+    bool done; /* false if it was skipped, because its process is stalled */
     struct wait_detail detail;
-    char *name;                /* in place of note.object.name; the asker frees it */
+    char *name;                /* in place of detail.resource.name; the requester frees it */
     char peer_name[NAME_SIZE]; /* in place of detail.resource.peer.name; may be "" */
     pid_t owner;
     bool owner_gone;
-    bool provisional;         /* a later look may get further */
+    bool provisional;         /* a later attempt may give a fuller result */
     unsigned missing_sources; /* enum missing_source */
-    unsigned queued_reads;    /* of the process's memory, that had to wait */
+    unsigned queued_reads;    /* reads of the process's memory that had to wait */
+    nanos loading;            /* CPU time spent on loading symbols */
 };
 
 struct batch {
-    nanos asked;
     VEC(struct job) jobs;
-    bool drain; /* the JOB_PROFILE jobs are the whole list of threads to sample; collect the hits */
+    bool drain; /* collect the profiler's samples, then sample exactly the JOB_PROFILE threads */
 
+    /* Results. */
     VEC(struct cpu_sample) cpu_samples;
-    nanos took;    /* by the clock */
-    nanos cpu;     /* that the batch took */
-    nanos loading; /* the part of that spent on opening files */
+    nanos took;    /* wall-clock time */
+    nanos cpu;     /* the worker adds to this and to `loading`; the requester resets them */
+    nanos loading; /* the part of `cpu` spent on loading symbols */
 };
 
-/* What a worker does. Its context is touched by no other thread. */
+struct worker;
+struct worker_thread;
+
+/* What a worker does. Each of its threads has a context of its own. */
 struct worker_ops {
     const char *name;
-    void *(*begin)(void);
-    void (*run)(void *context, struct batch *batch);
-    void (*end)(void *context);
+    /* Optional: state that all the worker's threads share. */
+    void *(*new_shared)(void);
+    void (*free_shared)(void *shared);
+    void *(*new_context)(void *shared);
+    void (*free_context)(void *context);
+    /* May block. Another thread may be running by then, so shared state needs a lock here. */
+    void (*run_job)(void *context, struct job *job);
+    /* Calls worker_run_job() for all that may block, and needs no lock for the rest. It may be
+     * given a batch that another thread has begun. */
+    void (*run_batch)(void *context, struct worker_thread *thread, struct batch *batch);
 };
 
 extern const struct worker_ops resource_worker_ops, code_worker_ops;
 
-struct worker;
+/* Runs the job, unless it is done or its process is stalled. If this returns false, the thread has
+ * lost the batch: run_batch() must return without touching the job, the batch or shared state. */
+bool worker_run_job(struct worker_thread *thread, struct job *job);
+
+/* The rest is for the requesting thread, and never blocks on a job. */
 
 struct worker *worker_new(const struct worker_ops *ops);
-/* A worker that is busy is left to clear up after itself, if it ever finishes. */
+/* Busy threads are detached, and the last one to finish frees the worker. */
 void worker_free(struct worker *worker);
 
-/* The batch, with the results of the last run, or NULL while the worker has it. */
+/* The batch with its results, or NULL while it is running. A stalled job that has returned is
+ * appended to its jobs. */
 struct batch *worker_batch(struct worker *worker);
 void worker_start(struct worker *worker);
+
+/* Call it regularly while the batch is running. If its thread has been blocked in one job for half
+ * a second, gives the batch to another thread and returns true. */
+bool worker_bypass_stall(struct worker *worker, nanos now);
+/* When the process's job was first seen to be blocked; NEVER if the process is not stalled. */
+nanos worker_stalled_since(const struct worker *worker, pid_t pid);

@@ -2,8 +2,10 @@
  * The file is not trusted: what is wrong with it gives fewer answers. */
 #pragma once
 
+#include "threadtop/evidence/sample.h"
 #include "threadtop/os/target.h"
 #include "threadtop/symbols/elf_image.h"
+#include "threadtop/symbols/shared_stacks.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -99,4 +101,4 @@ enum { MAX_INLINED = 24 };
 /* The frames for a code address, innermost first: the inlined calls, then the function itself.
  * With `any_line`, the innermost stands for all of its function. Returns how many. */
 size_t module_frames(struct module *module, uint64_t address, bool any_line,
-                     struct stack_store *store, const struct frame *frames[MAX_INLINED]);
+                     struct shared_stacks *stacks, const struct frame *frames[MAX_INLINED]);

@@ -2,6 +2,7 @@
  * reads. It stops, and marks the stack as cut, rather than guess. */
 #pragma once
 
+#include "threadtop/evidence/syscalls.h"
 #include "threadtop/symbols/module.h"
 
 struct snapshot {
@@ -13,11 +14,11 @@ struct snapshot {
     size_t size;
 };
 
-/* All zeros is a new one. */
+/* Zeros, apart from `stacks`, are a new one. It is for one thread's use. */
 struct unwinder {
     struct modules modules;
-    struct stack_store store;
-    struct arena places; /* what is known of each code address */
+    struct shared_stacks *stacks; /* where its results are kept */
+    struct arena places;          /* what is known of each code address */
     size_t place_count;
 };
 

@@ -1,0 +1,358 @@
+#include "lookup_scheduler.h"
+
+#include "cached_lookup.h"
+
+/* A lock's owner can change while its waiters sleep, so it is read again at this interval. */
+#define OWNER_INTERVAL (150 * MILLISECOND)
+/* A cached look-up that no wait uses is kept for at least this long. */
+#define LOOKUP_LIFETIME (5 * SECOND)
+#define SPARE_LOOKUPS_PER_SECOND 2.0
+
+/* A stack copy that queues for mmap_lock delays the writers behind it, and a brief wait is usually
+ * over by then. So such reads are rate-limited for each process, except for waits that last. */
+#define QUEUED_READS_PER_SECOND 2.5
+#define QUEUED_READ_BURST 20.0
+#define LASTING_WAIT (500 * MILLISECOND)
+/* One batch can far exceed the limit, and that must not stop the look-ups for long. */
+#define MAX_QUEUED_READ_DEBT QUEUED_READS_PER_SECOND
+
+/* A wait's use of a cached look-up. */
+struct lookup_use {
+    struct cached_lookup *lookup; /* may be NULL */
+    unsigned reported_version;    /* of the result that was last put in a sample */
+};
+
+struct waiter {
+    struct lookup_process *process;
+    pid_t tid;
+    uint64_t switches;
+    nanos since; /* the first sample of its current wait */
+    struct lookup_use resource, stack;
+    struct usage usage;
+    uint64_t last_futex; /* the key of its last futex look-up */
+    bool pending;        /* it is in the scheduler's `pending` list */
+    bool gone;           /* it is freed when it leaves that list */
+};
+
+struct lookup_scheduler {
+    struct budgeted_worker *resources, *code;
+    struct map waiters;                /* by thread id */
+    struct map lookups;                /* struct cached_lookup */
+    VEC(struct waiter *) pending;      /* whose wait has had no look-up since it began */
+    VEC(struct cached_lookup *) locks; /* that have waiters and an owner to read */
+    struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKS */
+    nanos now, expired_at;
+};
+
+struct lookup_process lookup_process_new(pid_t pid, uint64_t image)
+{
+    return (struct lookup_process){.pid = pid,
+                                   .image = image,
+                                   .queued_reads = {.rate = QUEUED_READS_PER_SECOND,
+                                                    .capacity = QUEUED_READ_BURST,
+                                                    .max_debt = MAX_QUEUED_READ_DEBT,
+                                                    .tokens = QUEUED_READ_BURST}};
+}
+
+struct job lookup_process_job(const struct lookup_process *process,
+                              const struct thread_sample *thread)
+{
+    return (struct job){.pid = process->pid,
+                        .tid = thread->tid,
+                        .image = process->image,
+                        .may_read = process->may_read,
+                        .call = thread->call,
+                        .switches = thread->counters.switches};
+}
+
+struct lookup_scheduler *lookup_scheduler_new(struct budgeted_worker *resources,
+                                              struct budgeted_worker *code)
+{
+    struct lookup_scheduler *scheduler = NEW(struct lookup_scheduler);
+    scheduler->resources = resources;
+    scheduler->code = code;
+    scheduler->spare_lookups = (struct token_bucket){
+        .rate = SPARE_LOOKUPS_PER_SECOND, .capacity = MAX_SPARE_LOOKS, .tokens = MAX_SPARE_LOOKS};
+    return scheduler;
+}
+
+void lookup_scheduler_free(struct lookup_scheduler *scheduler)
+{
+    VEC_EACH (waiter, scheduler->pending)
+        if ((*waiter)->gone)
+            free(*waiter);
+    map_free_all(&scheduler->waiters);
+    cached_lookups_expire(&scheduler->lookups, NEVER);
+    map_free(&scheduler->lookups);
+    VEC_FREE(scheduler->pending);
+    VEC_FREE(scheduler->locks);
+    free(scheduler);
+}
+
+void lookup_scheduler_advance(struct lookup_scheduler *scheduler, nanos now)
+{
+    scheduler->now = now;
+    if (now - scheduler->expired_at < LOOKUP_LIFETIME)
+        return;
+    cached_lookups_expire(&scheduler->lookups, scheduler->expired_at);
+    scheduler->expired_at = now;
+}
+
+static void track_owner(struct lookup_scheduler *scheduler, struct cached_lookup *lookup)
+{
+    if (cached_lookup_has_owner(lookup) && !lookup->listed) {
+        lookup->listed = true;
+        VEC_PUSH(scheduler->locks, lookup);
+    }
+}
+
+static void cache_result(struct lookup_scheduler *scheduler, struct cached_lookup *lookup,
+                         struct job *job)
+{
+    unsigned available = (unsigned)token_bucket_level(&scheduler->spare_lookups, scheduler->now);
+    unsigned left = available;
+    cached_lookup_answer(lookup, job, job->asked, &left);
+    token_bucket_spend(&scheduler->spare_lookups, scheduler->now, available - left);
+}
+
+static struct relation owner_relation(const struct cached_lookup *lookup, const struct job *job)
+{
+    return (struct relation){.resource = resource_identity(&lookup->answer.resource, job->pid),
+                             .related = {.task = task_of_thread(0, job->owner),
+                                         .role = ROLE_HOLDS,
+                                         .certain = true,
+                                         .gone = job->owner_gone},
+                             .asked = job->asked};
+}
+
+void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job *job,
+                                  struct sample *sample)
+{
+    struct cached_lookup *lookup = map_get(&scheduler->lookups, job->key);
+    if (!lookup)
+        return;
+    if (!job->done) {
+        bool *queued = job->kind == JOB_NAME ? &lookup->name_queued : &lookup->queued;
+        *queued = false;
+        return;
+    }
+    cache_result(scheduler, lookup, job);
+    track_owner(scheduler, lookup);
+    if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
+        VEC_PUSH(sample->relations, owner_relation(lookup, job));
+}
+
+static bool has_unreported_result(const struct lookup_use *use)
+{
+    return use->lookup && use->lookup->version != use->reported_version;
+}
+
+/* The wait's current detail, which is then marked as reported. */
+static struct wait_detail report_detail(struct waiter *waiter)
+{
+    struct wait_detail detail = {0};
+    if (waiter->resource.lookup) {
+        detail.resource = waiter->resource.lookup->answer.resource;
+        waiter->resource.reported_version = waiter->resource.lookup->version;
+    }
+    if (waiter->stack.lookup) {
+        detail.stack = waiter->stack.lookup->answer.stack;
+        waiter->stack.reported_version = waiter->stack.lookup->version;
+    }
+    return detail;
+}
+
+void lookup_scheduler_add_late_details(struct lookup_scheduler *scheduler, struct sample *sample)
+{
+    VEC_EACH (entry, scheduler->pending) {
+        struct waiter *waiter = *entry;
+        if (has_unreported_result(&waiter->resource) || has_unreported_result(&waiter->stack))
+            VEC_PUSH(sample->late_details,
+                     (struct late_detail){.tid = waiter->tid, .detail = report_detail(waiter)});
+    }
+}
+
+static void leave_wait(struct lookup_scheduler *scheduler, struct waiter *waiter)
+{
+    cached_lookup_release(waiter->resource.lookup, scheduler->now);
+    cached_lookup_release(waiter->stack.lookup, scheduler->now);
+    waiter->resource.lookup = NULL;
+    waiter->stack.lookup = NULL;
+}
+
+static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waiter *waiter,
+                                const struct job *job)
+{
+    struct cached_lookup *lookup = cached_lookup_use(&scheduler->lookups, job);
+    waiter->resource.lookup = lookup;
+    if (job->kind == JOB_FUTEX) {
+        lookup->job.repeated |=
+            waiter->last_futex == lookup->job.key && waiter->switches != job->switches;
+        waiter->last_futex = lookup->job.key;
+    }
+    if (cached_lookup_has_owner(lookup))
+        lookup->due = scheduler->now;
+    track_owner(scheduler, lookup);
+}
+
+static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter,
+                       const struct thread_sample *thread)
+{
+    enum job_kind resource_kind = cached_lookup_kind(thread);
+    struct job job = lookup_process_job(waiter->process, thread);
+    job.on_resource = resource_kind != JOB_NONE;
+    job.kind = JOB_STACK;
+    waiter->stack.lookup = cached_lookup_use(&scheduler->lookups, &job);
+    if (job.on_resource) {
+        job.kind = resource_kind;
+        use_resource_lookup(scheduler, waiter, &job);
+    }
+    if (!waiter->pending)
+        VEC_PUSH(scheduler->pending, waiter);
+    waiter->pending = true;
+    waiter->since = scheduler->now;
+}
+
+struct usage *lookup_scheduler_update_thread(struct lookup_scheduler *scheduler,
+                                             struct lookup_process *process,
+                                             struct thread_sample *thread)
+{
+    struct waiter *waiter = map_get(&scheduler->waiters, (uint64_t)thread->tid);
+    if (!waiter) {
+        waiter = NEW(struct waiter);
+        *waiter = (struct waiter){.process = process, .tid = thread->tid};
+        map_put(&scheduler->waiters, (uint64_t)thread->tid, waiter);
+    }
+    /* Reading the syscall file takes the same permission as reading memory. */
+    bool in_call = thread->call.status != CALL_UNREAD && thread->call.sp;
+    process->may_read |= in_call;
+    leave_wait(scheduler, waiter);
+    if (in_call)
+        enter_wait(scheduler, waiter, thread);
+    waiter->switches = thread->counters.switches;
+    thread->detail = report_detail(waiter);
+    return &waiter->usage;
+}
+
+void lookup_scheduler_remove_thread(struct lookup_scheduler *scheduler, pid_t tid)
+{
+    struct waiter *waiter = map_get(&scheduler->waiters, (uint64_t)tid);
+    if (!waiter)
+        return;
+    leave_wait(scheduler, waiter);
+    map_remove(&scheduler->waiters, (uint64_t)tid);
+    waiter->gone = true;
+    if (!waiter->pending)
+        free(waiter);
+}
+
+void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
+                                     const struct lookup_process *process)
+{
+    VEC(pid_t) tids = {0};
+    size_t cursor = 0;
+    for (struct waiter *waiter; (waiter = map_next(&scheduler->waiters, &cursor));)
+        if (waiter->process == process)
+            VEC_PUSH(tids, waiter->tid);
+    VEC_EACH (tid, tids)
+        lookup_scheduler_remove_thread(scheduler, *tid);
+    VEC_FREE(tids);
+}
+
+static void request(struct budgeted_worker *worker, struct cached_lookup *lookup)
+{
+    if (!lookup->queued)
+        lookup->queued = budgeted_worker_add(worker, &lookup->job);
+}
+
+static void request_owners(struct lookup_scheduler *scheduler)
+{
+    size_t kept = 0;
+    VEC_EACH (entry, scheduler->locks) {
+        struct cached_lookup *lock = *entry;
+        lock->listed = lock->users && cached_lookup_has_owner(lock);
+        if (!lock->listed)
+            continue;
+        scheduler->locks.at[kept++] = lock;
+        if (scheduler->now - lock->answered_at >= OWNER_INTERVAL)
+            request(scheduler->resources, lock);
+    }
+    scheduler->locks.len = kept;
+}
+
+static void request_name(struct lookup_scheduler *scheduler, struct cached_lookup *lookup)
+{
+    if (!lookup->wants_name || lookup->name_queued || scheduler->now < lookup->name_due)
+        return;
+    struct job job = lookup->job;
+    job.kind = JOB_NAME;
+    job.detail = lookup->answer;
+    lookup->name_queued = budgeted_worker_add(scheduler->code, &job);
+}
+
+/* Half of the burst is reserved for stacks that are not known yet. A lock's look-up can be
+ * postponed too, because request_owners() repeats it regardless. */
+static bool is_rate_limited(const struct waiter *waiter, const struct cached_lookup *lookup,
+                            nanos now)
+{
+    bool known = lookup->answer.stack || cached_lookup_has_owner(lookup);
+    if ((!known && lookup->job.kind != JOB_STACK) || now - waiter->since >= LASTING_WAIT)
+        return false;
+    double reserve = known ? QUEUED_READ_BURST / 2 : 0;
+    return token_bucket_level(&waiter->process->queued_reads, now) <= reserve;
+}
+
+/* Returns whether the wait still lacks a result from this look-up. */
+static bool request_if_due(struct lookup_scheduler *scheduler, const struct waiter *waiter,
+                           struct cached_lookup *lookup, struct budgeted_worker *worker)
+{
+    if (!lookup)
+        return false;
+    request_name(scheduler, lookup);
+    bool outdated = lookup->answered_at < waiter->since;
+    bool due = outdated && scheduler->now >= lookup->due;
+    if (due && is_rate_limited(waiter, lookup, scheduler->now))
+        cached_lookup_put_off(lookup, scheduler->now);
+    else if (due)
+        request(worker, lookup);
+    return outdated || lookup->wants_name;
+}
+
+/* Returns whether the wait still lacks a result. */
+static bool request_for_wait(struct lookup_scheduler *scheduler, const struct waiter *waiter)
+{
+    bool lacks_resource =
+        request_if_due(scheduler, waiter, waiter->resource.lookup, scheduler->resources);
+    bool lacks_stack = request_if_due(scheduler, waiter, waiter->stack.lookup, scheduler->code);
+    return lacks_resource || lacks_stack;
+}
+
+/* A wait on no resource, or on a futex that cannot be a lock. */
+static bool is_probably_idle(const struct waiter *waiter)
+{
+    const struct cached_lookup *lookup = waiter->resource.lookup;
+    if (!lookup)
+        return true;
+    const struct resource *resource = &lookup->answer.resource;
+    return resource_kind_is(resource->kind, RESOURCE_IN_MEMORY) &&
+           !resource_kind_is(resource->kind, RESOURCE_MAY_BE_LOCK) && !resource->needs_stack;
+}
+
+void lookup_scheduler_request(struct lookup_scheduler *scheduler)
+{
+    request_owners(scheduler);
+    /* Room in the batches is limited, so idle threads come last. */
+    VEC_EACH (waiter, scheduler->pending)
+        if (!is_probably_idle(*waiter))
+            request_for_wait(scheduler, *waiter);
+    size_t kept = 0;
+    VEC_EACH (entry, scheduler->pending) {
+        struct waiter *waiter = *entry;
+        waiter->pending = request_for_wait(scheduler, waiter);
+        if (waiter->pending)
+            scheduler->pending.at[kept++] = waiter;
+        else if (waiter->gone)
+            free(waiter);
+    }
+    scheduler->pending.len = kept;
+}
