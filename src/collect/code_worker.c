@@ -1,4 +1,4 @@
-/* The worker that looks at code: stacks, hot functions and the names of locks. */
+/* The worker for look-ups of code: stacks, hot functions and the names of locks. */
 #include "profiler.h"
 #include "threadtop/base/file.h"
 #include "threadtop/os/proc_parse.h"
@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The kernel takes mmap_lock anew for each page's worth of a read. So where reads have to queue,
- * the first copy is of no more than that; elsewhere it is of the second size. */
+/* The kernel takes mmap_lock anew for each page's worth of a read. So a stack copy starts at
+ * the first size if the last read had to queue, and otherwise at the second. */
 static const size_t copy_sizes[] = {4 << 10, 8 << 10, 64 << 10, 512 << 10};
 
 /* What the worker's threads share. Only the thread that owns the batch uses the profiler. */
@@ -25,7 +25,7 @@ struct context {
     struct perf_sample perf_sample; /* the input of a JOB_UNWIND */
 };
 
-/* 0 if it cannot be read. */
+/* The thread's count of context switches; 0 if it cannot be read. */
 static uint64_t read_switches(const struct job *job)
 {
     char text[STATUS_SIZE];
@@ -37,8 +37,8 @@ static uint64_t read_switches(const struct job *job)
     return parse_switches(text);
 }
 
-/* A thread that has run since the sample will do if it is back at the same place. */
-static bool is_back(const struct target *target, const struct job *job)
+/* Whether a thread that has run since the sample is blocked in the same call again. */
+static bool is_in_same_call(const struct target *target, const struct job *job)
 {
     struct call call;
     return target_call(target, job->tid, &call) && call.status == job->call.status &&
@@ -46,15 +46,19 @@ static bool is_back(const struct target *target, const struct job *job)
            (!job->on_resource || call.args[0] == job->call.args[0]);
 }
 
-/* A thread cannot change its stack without getting a CPU, and that is counted. */
+/* The copy is consistent if the thread's count of context switches has not changed, because it
+ * cannot change its stack without running. */
 static bool copy_stack(struct context *context, struct target *target, struct job *job, size_t size,
                        struct snapshot *snapshot)
 {
     uint8_t *bytes = VEC_RESERVE(context->stack_copy, size);
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (attempt && !is_back(target, job))
+        if (attempt && !is_in_same_call(target, job))
             return false;
-        *snapshot = (struct snapshot){job->call.abi, job->call.pc, job->call.sp, .bytes = bytes,
+        *snapshot = (struct snapshot){.abi = job->call.abi,
+                                      .pc = job->call.pc,
+                                      .sp = job->call.sp,
+                                      .bytes = bytes,
                                       .size = target_read(target, job->call.sp, bytes, size)};
         uint64_t before = job->switches;
         job->switches = read_switches(job);
@@ -80,7 +84,8 @@ static void take_stack(struct context *context, struct target *target, struct jo
     }
 }
 
-/* Zero-filled data lies just past its file's mappings. */
+/* A variable in .bss can lie just past its file's mappings, so the nearest mapping below is used.
+ */
 static void name_variable(struct context *context, struct target *target, struct job *job)
 {
     uint64_t address = job->detail.resource.address;

@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Of a thread's CPU time; 49 a second keeps out of step with round rates. */
+/* In a thread's CPU time. 49 Hz avoids aliasing with work that repeats at a round rate. */
 #define PERIOD (SECOND / 49)
-/* A turn with a ring lasts at least the first time. It goes on until the second for a thread that
- * gets too little CPU to have been caught MIN_TURN_SAMPLES times. */
+/* A thread's turn with a ring lasts MIN_TURN. It is extended up to MAX_TURN until the thread has
+ * been sampled MIN_TURN_SAMPLES times. */
 #define MIN_TURN (300 * MILLISECOND)
 #define MAX_TURN SECOND
 #define RETRY_INTERVAL (5 * SECOND)
@@ -127,7 +127,7 @@ static enum open_result open_ring(struct event_ring *ring, nanos period)
         .sample_stack_user = STACK_BYTES,
         .exclude_kernel = true,
         .exclude_hv = true,
-        .watermark = true, /* nobody waits on it, so wake nobody */
+        .watermark = true, /* nothing polls the ring, so avoid wake-ups */
         .wakeup_watermark = MAX_RING_BYTES,
     };
     int fd = (int)syscall(SYS_perf_event_open, &attributes, ring->thread.tid, -1, -1,
@@ -233,7 +233,7 @@ struct demand {
     nanos now;
 };
 
-static bool is_crowded(const struct demand *demand)
+static bool is_oversubscribed(const struct demand *demand)
 {
     return demand->jobs.len > demand->capacity;
 }
@@ -241,7 +241,7 @@ static bool is_crowded(const struct demand *demand)
 /* Whether the job of this rank has a ring all the time. */
 static bool keeps_ring(const struct demand *demand, size_t rank)
 {
-    return !is_crowded(demand) || rank < demand->capacity / 4;
+    return !is_oversubscribed(demand) || rank < demand->capacity / 4;
 }
 
 static bool stays_open(const struct demand *demand, const struct event_ring *ring)
@@ -270,7 +270,7 @@ static void close_finished_rings(struct profiler *profiler, const struct demand 
 }
 
 /* A thread that is sampled for a fraction of the time is sampled faster by as much, or it might use
- * less than one period of CPU in its turn and never be caught. The period varies so that the first
+ * less than one period of CPU in its turn and never be sampled. The period varies so that the first
  * sample does not always fall at the same point after a wake-up. */
 static nanos turn_period(struct profiler *profiler, const struct demand *demand)
 {
@@ -343,7 +343,7 @@ void profiler_assign_rings(struct profiler *profiler, struct batch *batch)
 
     for (size_t rank = 0; rank < demand.jobs.len && keeps_ring(&demand, rank); rank++)
         start_sampling(profiler, &demand, demand.jobs.at[rank], false);
-    if (is_crowded(&demand))
+    if (is_oversubscribed(&demand))
         start_turns(profiler, &demand);
     if (!demand.capacity)
         VEC_EACH (job, demand.jobs)

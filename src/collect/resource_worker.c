@@ -1,4 +1,4 @@
-/* The worker that looks at what threads are waiting on. */
+/* The worker for look-ups of what threads wait on: futexes and file descriptors. */
 #include "futex_lookup.h"
 #include "threadtop/collect/worker.h"
 #include "threadtop/os/descriptor.h"
@@ -12,23 +12,23 @@ struct context {
     struct descriptor_cache descriptors;
 };
 
-static void look_at_descriptor(struct context *context, struct target *target, struct job *job)
+static void look_up_descriptor(struct context *context, struct target *target, struct job *job)
 {
-    struct pollfd wanted = {-1};
+    struct pollfd polled = {.fd = -1};
     if (job->kind == JOB_POLL)
-        target_read(target, job->call.args[0], &wanted, sizeof wanted);
+        target_read(target, job->call.args[0], &polled, sizeof polled);
     else if (call_is_multiplexed(&job->call))
-        target_read(target, job->call.args[1], &wanted.fd, sizeof wanted.fd);
+        target_read(target, job->call.args[1], &polled.fd, sizeof polled.fd);
     else
-        wanted.fd = (int32_t)job->call.args[0];
+        polled.fd = (int32_t)job->call.args[0];
 
-    struct descriptor descriptor = {.pid = job->pid, .tid = job->tid, .fd = wanted.fd};
+    struct descriptor descriptor = {.pid = job->pid, .tid = job->tid, .fd = polled.fd};
     struct descriptor_info info;
     descriptor_describe(&context->descriptors, descriptor, &info);
     if (job->kind == JOB_FILE_LOCK)
         descriptor_add_lock_holder(descriptor, &info);
     job->detail.resource = info.resource;
-    job->detail.resource.writing = (wanted.events & (POLLIN | POLLOUT)) == POLLOUT;
+    job->detail.resource.writing = (polled.events & (POLLIN | POLLOUT)) == POLLOUT;
     job->name = *info.name ? mem_strdup(info.name) : NULL;
     snprintf(job->peer_name, sizeof job->peer_name, "%s", info.peer_name);
 }
@@ -40,7 +40,7 @@ static void run_job(void *opaque, struct job *job)
     if (job->kind == JOB_FUTEX)
         futex_look_up(target, job);
     else
-        look_at_descriptor(context, target, job);
+        look_up_descriptor(context, target, job);
 }
 
 static void run_batch(void *context, struct worker_thread *thread, struct batch *batch)

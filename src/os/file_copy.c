@@ -44,33 +44,33 @@ static bool copy_range(struct copy *copy, uint64_t offset, uint64_t size)
     return true;
 }
 
-#define FIELD(header, name) (wide ? (header).wide.name : (header).narrow.name)
+#define FIELD(header, name) (is_64_bit ? (header).elf64.name : (header).elf32.name)
 
 /* Copies the ELF header and the section headers, and reads them from the copy. */
 static bool copy_headers(struct copy *copy, struct sections *sections)
 {
     union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
+        Elf32_Ehdr elf32;
+        Elf64_Ehdr elf64;
     } file;
     union {
-        Elf32_Shdr narrow;
-        Elf64_Shdr wide;
+        Elf32_Shdr elf32;
+        Elf64_Shdr elf64;
     } entry;
     if (!copy_range(copy, 0, sizeof file) || pread(copy->to, &file, sizeof file, 0) <= 0 ||
-        memcmp(file.wide.e_ident, ELFMAG, SELFMAG) != 0)
+        memcmp(file.elf64.e_ident, ELFMAG, SELFMAG) != 0)
         return false;
-    bool wide = file.wide.e_ident[EI_CLASS] == ELFCLASS64;
+    bool is_64_bit = file.elf64.e_ident[EI_CLASS] == ELFCLASS64;
     sections->offset = FIELD(file, e_shoff);
-    sections->entry_size = wide ? sizeof entry.wide : sizeof entry.narrow;
+    sections->entry_size = is_64_bit ? sizeof entry.elf64 : sizeof entry.elf32;
     sections->count = FIELD(file, e_shnum);
     sections->names = FIELD(file, e_shstrndx);
     if (sections->count > MAX_SECTIONS || sections->names >= sections->count ||
         !copy_range(copy, sections->offset, sections->count * sections->entry_size))
         return false;
     for (size_t i = 0; i < sections->count; i++) {
-        off_t place = (off_t)(sections->offset + i * sections->entry_size);
-        if (pread(copy->to, &entry, sections->entry_size, place) <= 0)
+        off_t offset = (off_t)(sections->offset + i * sections->entry_size);
+        if (pread(copy->to, &entry, sections->entry_size, offset) <= 0)
             return false;
         uint32_t type = FIELD(entry, sh_type);
         sections->at[i] = (struct section){.offset = FIELD(entry, sh_offset),
@@ -92,16 +92,16 @@ static bool copy_section_names(struct copy *copy)
 static bool copy_without_dwarf(struct copy *copy)
 {
     struct sections sections = {0};
-    bool good = copy_range(copy, 0, PAGE) && copy_headers(copy, &sections);
-    for (size_t i = 0; good && i < sections.count; i++)
+    bool ok = copy_range(copy, 0, PAGE) && copy_headers(copy, &sections);
+    for (size_t i = 0; ok && i < sections.count; i++)
         if (!sections.at[i].is_debug && sections.at[i].size)
-            good = copy_range(copy, sections.at[i].offset, sections.at[i].size);
-    for (size_t i = 0; good && i < sections.count; i++) {
-        uint64_t place = sections.offset + i * sections.entry_size + offsetof(Elf64_Shdr, sh_type);
+            ok = copy_range(copy, sections.at[i].offset, sections.at[i].size);
+    for (size_t i = 0; ok && i < sections.count; i++) {
+        uint64_t offset = sections.offset + i * sections.entry_size + offsetof(Elf64_Shdr, sh_type);
         if (sections.at[i].is_debug)
-            good = pwrite(copy->to, &(uint32_t){SHT_NOBITS}, sizeof(uint32_t), (off_t)place) > 0;
+            ok = pwrite(copy->to, &(uint32_t){SHT_NOBITS}, sizeof(uint32_t), (off_t)offset) > 0;
     }
-    return good;
+    return ok;
 }
 
 void file_copy(int fd, const struct file_request *request, void (*progress)(void *context),
@@ -117,14 +117,14 @@ void file_copy(int fd, const struct file_request *request, void (*progress)(void
                         .progress = progress,
                         .context = context};
     file->without_dwarf = request->copy == COPY_ALL && copy.size > copy.limit;
-    bool good = copy.to >= 0 && ftruncate(copy.to, (off_t)copy.size) == 0;
+    bool ok = copy.to >= 0 && ftruncate(copy.to, (off_t)copy.size) == 0;
     if (request->copy == COPY_SECTION_NAMES)
-        good = good && copy_section_names(&copy);
+        ok = ok && copy_section_names(&copy);
     else if (file->without_dwarf)
-        good = good && copy_without_dwarf(&copy);
+        ok = ok && copy_without_dwarf(&copy);
     else
-        good = good && copy_range(&copy, 0, copy.size);
-    if (good) {
+        ok = ok && copy_range(&copy, 0, copy.size);
+    if (ok) {
         file->status = FILE_OPENED;
         file->fd = copy.to;
         file->copied = copy.copied;

@@ -15,7 +15,7 @@ enum {
     /* The timeout is counted in polls, so that time spent stopped by a signal does not count. */
     POLL_MS = 100,
     TIMEOUT_POLLS = 5,
-    MAX_DOUBLINGS = 4, /* of the timeout, one for each stall that turned out to end */
+    MAX_DOUBLINGS = 4, /* of the timeout, one for each stalled helper that has returned */
     MAX_HELPERS = 32,
     STACK_SIZE = 1 << 20,
 };
@@ -43,7 +43,8 @@ static void reap_if_ended(struct helper *helper)
 {
     if (!helper->pid || waitpid(helper->pid, NULL, WNOHANG | __WALL) == 0)
         return;
-    children.recoveries += helper->stalled;
+    if (helper->stalled)
+        children.recoveries++;
     *helper = (struct helper){0};
 }
 
@@ -99,7 +100,8 @@ static bool start_helper(void)
         pid_t pid = fork_server(sockets[1]);
         close(sockets[1]);
         if (pid > 0) {
-            own.pid = entry->pid = pid;
+            entry->pid = pid;
+            own.pid = pid;
             own.socket = sockets[0];
         } else {
             close(sockets[0]);
@@ -142,13 +144,14 @@ static bool helper_is_runnable(void)
     return strstr(text, ") R ") != NULL;
 }
 
-/* Waiting for a CPU is no stall. */
+/* False on a timeout. Time that the helper spends waiting for a CPU does not count. */
 static bool await_message(int polls)
 {
     while (polls > 0) {
         if (poll(&(struct pollfd){.fd = own.socket, .events = POLLIN}, 1, POLL_MS) > 0)
             return true;
-        polls -= !helper_is_runnable();
+        if (!helper_is_runnable())
+            polls--;
     }
     return false;
 }

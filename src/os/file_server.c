@@ -50,8 +50,8 @@ static bool set_capabilities(const struct server *server, uint64_t wanted)
 }
 
 /* Only the file system ids change, so that the user cannot signal or trace the helper. Without the
- * privilege to change groups, our own groups will do for a process of our own user. */
-static bool assume(const struct server *server, const struct credentials *user)
+ * privilege to change groups, our own groups are accepted for a process of our own user. */
+static bool assume_credentials(const struct server *server, const struct credentials *user)
 {
     const uint64_t file_capabilities = 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH;
     bool has_groups = syscall(SYS_setgroups, user->group_count, user->groups) == 0;
@@ -100,7 +100,7 @@ static bool enter_device(struct server *server, dev_t device)
 
 /* An O_PATH descriptor, or -1. That does not open the file, so a FIFO or a device is not touched;
  * and AT_STATX_DONT_SYNC gives its file system without a request to the server. */
-static int look_up(struct server *server, int directory, const char *name, int flags)
+static int open_path_component(struct server *server, int directory, const char *name, int flags)
 {
     int fd = openat(directory, name, O_PATH | flags);
     struct statx status;
@@ -137,7 +137,7 @@ static int resolve(struct server *server, int root)
         if (strcmp(name, ".") == 0)
             continue;
         bool up = strcmp(name, "..") == 0;
-        int next = up ? dup(root) : look_up(server, at, name, O_NOFOLLOW);
+        int next = up ? dup(root) : open_path_component(server, at, name, O_NOFOLLOW);
         close(at);
         at = next;
         if (!up && readlinkat(at, "", link, sizeof link - 1) <= 0) {
@@ -158,7 +158,7 @@ static int resolve(struct server *server, int root)
     return -1;
 }
 
-/* Whether reading the file needs no server. */
+/* Whether the file is on a local file system, as opposed to FUSE or a network one. */
 static bool is_local(int fd)
 {
     static const uint32_t types[] = {
@@ -209,11 +209,12 @@ static void serve(struct server *server)
     const struct file_request *request = &server->request.file;
     server->answer = (struct opened_file){.status = FILE_UNAVAILABLE, .fd = -1};
     server->device = request->device;
-    int start =
-        enter_device(server, request->device) ? look_up(server, AT_FDCWD, request->start, 0) : -1;
+    int start = enter_device(server, request->device)
+                    ? open_path_component(server, AT_FDCWD, request->start, 0)
+                    : -1;
     if (start < 0)
         return;
-    bool permitted = !request->restricted || assume(server, &request->credentials);
+    bool permitted = !request->restricted || assume_credentials(server, &request->credentials);
     int found = permitted ? resolve(server, start) : -1;
     if (found >= 0) {
         open_found(server, found);

@@ -8,7 +8,7 @@
 
 struct server_request {
     struct file_request file;
-    dev_t stalled[MAX_STALLED_HELPERS]; /* file systems to keep off; 0 in unused entries */
+    dev_t stalled[MAX_STALLED_HELPERS]; /* file systems to avoid; 0 in unused entries */
 };
 
 /* A message of only this reports progress. */

@@ -57,8 +57,9 @@ static bool read_credentials(pid_t pid, pid_t tid, struct credentials *credentia
     return found == ALL;
 }
 
-/* Whether a link in /proc reads the same for the process as for us. This asks no file system. */
-static bool shares(pid_t pid, pid_t tid, const char *name)
+/* Whether a link in /proc reads the same for the process as for us. This cannot block on a mount.
+ */
+static bool has_same_link(pid_t pid, pid_t tid, const char *name)
 {
     char path[64], theirs[64] = "", ours[64] = "";
     snprintf(path, sizeof path, "/proc/self/%s", name);
@@ -71,13 +72,13 @@ static bool shares(pid_t pid, pid_t tid, const char *name)
 static bool read_access(struct target *target, pid_t tid)
 {
     pid_t pid = target->pid;
-    target->in_our_root = shares(pid, tid, "ns/mnt") && shares(pid, tid, "root");
+    target->in_our_root = has_same_link(pid, tid, "ns/mnt") && has_same_link(pid, tid, "root");
     target->credentials = (struct credentials){0};
     if (!read_credentials(pid, tid, &target->credentials))
         return false;
-    /* Capabilities in another user namespace count for nothing in ours. The namespace is checked
+    /* Capabilities in another user namespace do not apply in ours. The namespace is checked
      * after the capabilities, because a process gains them by entering it. */
-    if (!shares(pid, tid, "ns/user"))
+    if (!has_same_link(pid, tid, "ns/user"))
         target->credentials.capabilities = 0;
     return true;
 }
@@ -115,8 +116,8 @@ static void open_as_target(const struct target *target, const char *start, const
     file_helper_open(request, file);
 }
 
-/* map_files takes root. A path may lead to a newer file, or to another in our own mount namespace,
- * so there the inode decides. */
+/* map_files needs root. A path may lead to a newer file, or to a different one in our own mount
+ * namespace, so those routes check the inode. */
 void target_open_mapped(const struct target *target, const struct mapping *mapping,
                         enum file_copy copy, uint64_t limit, struct opened_file *file)
 {

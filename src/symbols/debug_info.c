@@ -18,14 +18,14 @@
 
 enum { MAX_BUILD_ID = 64 };
 
-/* What makes a file the right one: its build id, or without one its checksum. */
-struct wanted {
+/* Identifies the debug file to look for: by build id, or else by checksum. */
+struct file_identity {
     const unsigned char *id;
     size_t id_len;
     GElf_Word crc;
 };
 
-static bool is_wanted(const struct elf_image *image, const struct wanted *wanted)
+static bool matches_identity(const struct elf_image *image, const struct file_identity *wanted)
 {
     const void *id = NULL;
     if (!wanted->id_len)
@@ -34,7 +34,7 @@ static bool is_wanted(const struct elf_image *image, const struct wanted *wanted
            memcmp(id, wanted->id, wanted->id_len) == 0;
 }
 
-static const char *build_id_path(struct arena *arena, const struct wanted *wanted)
+static const char *build_id_path(struct arena *arena, const struct file_identity *wanted)
 {
     char hex[2 * MAX_BUILD_ID + 1] = "";
     if (!wanted->id_len || wanted->id_len > MAX_BUILD_ID)
@@ -46,7 +46,7 @@ static const char *build_id_path(struct arena *arena, const struct wanted *wante
 
 /* Tries each path that is not NULL, in the target's root and then on the host. */
 static bool find_file(struct module *module, const char *const *paths, size_t count,
-                      const struct wanted *wanted, struct elf_image *image,
+                      const struct file_identity *wanted, struct elf_image *image,
                       struct opened_file *file)
 {
     for (size_t i = 0; i < 2 * count; i++) {
@@ -57,12 +57,12 @@ static bool find_file(struct module *module, const char *const *paths, size_t co
             host_open_debug_path(path, module_copy_limit(module), file);
         else
             target_open_path(module->target, path, module_copy_limit(module), file);
-        module_note_outcome(module, file);
+        module_record_file_status(module, file);
         if (file->status != FILE_OPENED)
             continue;
         bool can_check = wanted->id_len || !file->without_dwarf;
-        if (can_check && elf_image_open(image, file->fd) && is_wanted(image, wanted) &&
-            module_admit(module, image, file))
+        if (can_check && elf_image_open(image, file->fd) && matches_identity(image, wanted) &&
+            module_reserve_file(module, image, file))
             return true;
         elf_image_close(image);
         close(file->fd);
@@ -80,7 +80,7 @@ static void find_debug_file(struct module *module)
     if (module->debug_searched)
         return;
     module->debug_searched = true;
-    struct wanted wanted = {0};
+    struct file_identity wanted = {0};
     const void *id = NULL;
     ssize_t id_len = dwelf_elf_gnu_build_id(module->image.elf, &id);
     wanted.id = id;
@@ -155,8 +155,8 @@ static void open_dwz_file(struct module *module, const Elf_Data *link, const cha
     size_t len = strnlen(name, link->d_size);
     if (len + 1 >= link->d_size || len >= PATH_MAX)
         return;
-    struct wanted wanted = {.id = (const unsigned char *)name + len + 1,
-                            .id_len = link->d_size - len - 1};
+    struct file_identity wanted = {.id = (const unsigned char *)name + len + 1,
+                                   .id_len = link->d_size - len - 1};
     struct arena arena = {0};
     const char *const paths[] = {
         build_id_path(&arena, &wanted),
@@ -191,7 +191,7 @@ static void open_dwarf(struct module *module)
     if (!elf)
         return;
     const Elf_Data *link = elf_rawdata(elf_section_named(elf, ".gnu_debugaltlink"), NULL);
-    /* Lines in the C library explain nothing, and its debug file is large. */
+    /* Skip the line tables of the C library and the like: they are large, and rarely useful. */
     if (!stack_is_runtime_module(module->name))
         module->dwarf = open_sections(module, elf, LINE_SECTIONS);
     if (!module->dwarf) {

@@ -11,8 +11,8 @@
 
 enum { COPY_CHUNK = 64 << 10 };
 
-/* "ID PARENT MAJOR:MINOR ... - TYPE ..." */
-static bool has_server(const struct target *target, dev_t device)
+/* FUSE counts as remote. A line of mountinfo is "ID PARENT MAJOR:MINOR ... - TYPE ...". */
+static bool is_on_remote_file_system(const struct target *target, dev_t device)
 {
     char path[64], number[32], *line = NULL;
     snprintf(path, sizeof path, "/proc/%d/task/%d/mountinfo", target->pid, target->tid);
@@ -46,11 +46,12 @@ static void undo_relocation(int fd, uint64_t base, size_t word)
     elf_end(elf);
     for (uint64_t at = 0; found && at < segment.p_filesz && at < COPY_CHUNK; at += 2 * word) {
         uint64_t tag = 0, value = 0;
-        off_t place = (off_t)(segment.p_offset + at + word);
-        if (pread(fd, &tag, word, place - (off_t)word) <= 0 || pread(fd, &value, word, place) <= 0)
+        off_t offset = (off_t)(segment.p_offset + at + word);
+        if (pread(fd, &tag, word, offset - (off_t)word) <= 0 ||
+            pread(fd, &value, word, offset) <= 0)
             return;
         bool wanted = tag == DT_SYMTAB || tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH;
-        if (wanted && value >= base && pwrite(fd, &(uint64_t){value - base}, word, place) <= 0)
+        if (wanted && value >= base && pwrite(fd, &(uint64_t){value - base}, word, offset) <= 0)
             return;
     }
 }
@@ -83,10 +84,10 @@ static bool copy_mapping(struct target *target, const struct mapping *part, bool
 /* The section headers are not loaded. Without them libdw goes by the program headers. */
 static bool drop_section_headers(int fd, unsigned char header[sizeof(Elf64_Ehdr)])
 {
-    bool wide = header[EI_CLASS] == ELFCLASS64;
-    memset(header + (wide ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff)), 0,
-           wide ? sizeof(Elf64_Off) : sizeof(Elf32_Off));
-    memset(header + (wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum)), 0,
+    bool is_64_bit = header[EI_CLASS] == ELFCLASS64;
+    memset(header + (is_64_bit ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff)), 0,
+           is_64_bit ? sizeof(Elf64_Off) : sizeof(Elf32_Off));
+    memset(header + (is_64_bit ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum)), 0,
            2 * sizeof(Elf64_Half));
     return pwrite(fd, header, sizeof(Elf64_Ehdr), 0) > 0;
 }
@@ -95,7 +96,8 @@ void loaded_copy(struct target *target, const struct mapping *mapping, bool stal
                  struct opened_file *file)
 {
     *file = (struct opened_file){.status = FILE_UNAVAILABLE, .fd = -1};
-    bool resident_only = stalled || (mapping->inode && has_server(target, mapping->device));
+    bool resident_only =
+        stalled || (mapping->inode && is_on_remote_file_system(target, mapping->device));
     unsigned char header[sizeof(Elf64_Ehdr)];
     if ((resident_only && !target_is_resident(target, mapping->base, sizeof header)) ||
         target_read(target, mapping->base, header, sizeof header) != sizeof header ||
@@ -104,13 +106,14 @@ void loaded_copy(struct target *target, const struct mapping *mapping, bool stal
     file->fd = memfd_create("module", MFD_CLOEXEC);
     if (file->fd < 0)
         return;
-    bool good = true;
+    bool ok = true;
     VEC_EACH (part, target->mappings)
-        if (good && part->base == mapping->base && part->inode == mapping->inode)
-            good = copy_mapping(target, part, resident_only, limit, file);
-    if (good && (!mapping->inode || drop_section_headers(file->fd, header))) {
-        bool wide = header[EI_CLASS] == ELFCLASS64;
-        undo_relocation(file->fd, mapping->base, wide ? sizeof(Elf64_Addr) : sizeof(Elf32_Addr));
+        if (ok && part->base == mapping->base && part->inode == mapping->inode)
+            ok = copy_mapping(target, part, resident_only, limit, file);
+    if (ok && (!mapping->inode || drop_section_headers(file->fd, header))) {
+        bool is_64_bit = header[EI_CLASS] == ELFCLASS64;
+        undo_relocation(file->fd, mapping->base,
+                        is_64_bit ? sizeof(Elf64_Addr) : sizeof(Elf32_Addr));
         file->status = FILE_OPENED;
         return;
     }

@@ -4,7 +4,7 @@
 
 #include "threadtop/os/target.h"
 
-/* Fills in `file` with a memfd of at most `limit` bytes. Of a file that is `stalled` or has a
- * server, only pages that are in the process's memory already are read. */
+/* Fills in `file` with a memfd of at most `limit` bytes. Of a file that is `stalled`, or on
+ * FUSE or a network file system, only pages that are in the process's memory already are read. */
 void loaded_copy(struct target *target, const struct mapping *mapping, bool stalled, uint64_t limit,
                  struct opened_file *file);

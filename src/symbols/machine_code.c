@@ -4,7 +4,7 @@
 
 enum {
     X86_CALL = 0xe8,
-    X86_GROUP_5 = 0xff, /* with 2 in the middle of its next byte, an indirect call */
+    X86_GROUP_5 = 0xff, /* an indirect call, if ModRM's reg field is 2 */
     X86_LONGEST_CALL = 7,
     X86_REX_W = 0x48,
     X86_REX_WR = 0x4c,
@@ -16,8 +16,8 @@ enum {
     X86_SUB_REGISTER = 0x29,
     X86_MOV_REGISTER = 0x89,
     X86_SP_OPERAND_MASK = 0xc7,
-    PROLOGUE_REACH = 80, /* compilers mix other instructions into a prologue */
-    FUNCTION_REACH = 1 << 17,
+    MAX_PROLOGUE_SIZE = 80, /* compilers mix other instructions into a prologue */
+    MAX_FUNCTION_SIZE = 1 << 17,
 };
 
 static int32_t word_at(const uint8_t *bytes)
@@ -27,7 +27,7 @@ static int32_t word_at(const uint8_t *bytes)
     return word;
 }
 
-/* From its ModRM byte and, if it has one, the SIB byte. */
+/* The length of an indirect call, from its ModRM and SIB bytes; 0 for any other instruction. */
 static int x86_indirect_call_size(const uint8_t *code, int available)
 {
     int mod = code[1] >> 6, reg = code[1] >> 3 & 7, rm = code[1] & 7;
@@ -50,7 +50,8 @@ bool code_follows_call(const struct module *module, enum abi abi, uint64_t addre
     if (abi == ABI_AARCH64) {
         uint32_t instruction = (uint32_t)word_at(end - 4);
         return (instruction & 0xfc000000) == 0x94000000 || /* bl */
-               (instruction & 0xfefff000) == 0xd63f0000;   /* blr, with or without a key */
+               (instruction & 0xfefff000) ==
+                   0xd63f0000; /* blr, with or without pointer authentication */
     }
     if (end[-5] == X86_CALL) {
         *callee = address + (uint64_t)(int64_t)word_at(end - 4);
@@ -64,8 +65,9 @@ bool code_follows_call(const struct module *module, enum abi abi, uint64_t addre
     return false;
 }
 
-/* Bytes within other instructions can look like these; that only costs a stack its outer frames. */
-static bool varies_stack(const uint8_t *code)
+/* Whether the instruction changes %rsp by a variable amount. Bytes inside another instruction can
+ * match too, which only cuts the stack short. */
+static bool resizes_frame(const uint8_t *code)
 {
     if (code[0] != X86_REX_W && code[0] != X86_REX_WR)
         return false;
@@ -79,16 +81,16 @@ bool code_frame_size(const struct module *module, uint64_t body, uint64_t pc, ui
 {
     size_t available = 0;
     const uint8_t *code = module_bytes(module, body, &available);
-    if (!code || pc < body || end - body > FUNCTION_REACH)
+    if (!code || pc < body || end - body > MAX_FUNCTION_SIZE)
         return false;
     *size = 0;
     bool in_prologue = true;
     for (size_t at = 0; at < end - body && at + X86_LONGEST_CALL <= available; at++) {
         const uint8_t *here = code + at;
-        if (varies_stack(here))
+        if (resizes_frame(here))
             return false;
         uint64_t callee = 0;
-        in_prologue &= at < PROLOGUE_REACH && at < pc - body &&
+        in_prologue &= at < MAX_PROLOGUE_SIZE && at < pc - body &&
                        !(at >= 5 && here[-5] == X86_CALL &&
                          code_follows_call(module, ABI_X86_64, body + at, &callee));
         if (!in_prologue || here[0] != X86_REX_W ||

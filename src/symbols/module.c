@@ -15,7 +15,7 @@ enum { MAX_MODULES = 1024 };
 
 static __thread long guarded_page_size;
 
-/* The files are mapped. Past the end of one that has shrunk, read zeros. */
+/* Reading a mapped file past its end, after it was truncated, raises SIGBUS. Map zeros there. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     char *address = info->si_addr;
@@ -32,18 +32,18 @@ void modules_guard_thread(void)
               NULL);
 }
 
-static void add_gaps(struct module *module, unsigned missing_sources)
+static void add_missing_sources(struct module *module, unsigned missing_sources)
 {
     module->missing_sources |= missing_sources;
     module->target->missing_sources |= missing_sources;
 }
 
-void module_note_outcome(struct module *module, const struct opened_file *file)
+void module_record_file_status(struct module *module, const struct opened_file *file)
 {
     if (file->status == FILE_STALLED)
-        add_gaps(module, MISSING_FILES);
+        add_missing_sources(module, MISSING_FILES);
     else if (file->status == FILE_NOT_COPIED || file->without_dwarf)
-        add_gaps(module, MISSING_DEBUG_INFO);
+        add_missing_sources(module, MISSING_DEBUG_INFO);
 }
 
 static uint64_t room_below(const struct modules *modules, uint64_t limit)
@@ -53,7 +53,7 @@ static uint64_t room_below(const struct modules *modules, uint64_t limit)
 
 uint64_t module_copy_limit(const struct module *module)
 {
-    /* Once DWARF has had its share, each further file may take half of what is left. */
+    /* Once the limit for DWARF is reached, each further file may take half of what is left. */
     uint64_t for_dwarf = room_below(module->set, MAX_DWARF_MEMORY);
     uint64_t half = room_below(module->set, MAX_FILE_MEMORY) / 2;
     return for_dwarf > half ? for_dwarf : half;
@@ -62,7 +62,7 @@ uint64_t module_copy_limit(const struct module *module)
 bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit)
 {
     if (bytes > room_below(module->set, limit)) {
-        add_gaps(module, MISSING_DEBUG_INFO);
+        add_missing_sources(module, MISSING_DEBUG_INFO);
         return false;
     }
     module->memory += bytes;
@@ -70,31 +70,32 @@ bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit)
     return true;
 }
 
-bool module_admit(struct module *module, const struct elf_image *image,
-                  const struct opened_file *file)
+bool module_reserve_file(struct module *module, const struct elf_image *image,
+                         const struct opened_file *file)
 {
     uint64_t cost = elf_symbols_cost(image->elf, room_below(module->set, MAX_FILE_MEMORY));
     return module_reserve(module, file->copied + cost, MAX_FILE_MEMORY);
 }
 
 /* libdwfl asks for this when the file itself has no symbol table. */
-static int give_debug_file(Dwfl_Module *handle, void **userdata, const char *name, Dwarf_Addr base,
-                           const char *file, const char *link, GElf_Word crc, char **found)
+static int find_debuginfo_callback(Dwfl_Module *handle, void **userdata, const char *name,
+                                   Dwarf_Addr base, const char *file, const char *link,
+                                   GElf_Word crc, char **found)
 {
     return module_take_debug_file(*userdata);
 }
 
-/* Takes over the file's descriptor. False if the file is no use. */
+/* Takes over the file's descriptor. False if the file is not a usable ELF file. */
 static bool load(struct module *module, const struct opened_file *file)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = give_debug_file};
-    module_note_outcome(module, file);
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debuginfo_callback};
+    module_record_file_status(module, file);
     if (file->status != FILE_OPENED)
         return false;
     GElf_Ehdr header;
     if (elf_image_open(&module->image, file->fd) && gelf_getehdr(module->image.elf, &header) &&
         (header.e_type == ET_EXEC || header.e_type == ET_DYN) &&
-        module_admit(module, &module->image, file)) {
+        module_reserve_file(module, &module->image, file)) {
         module->session = module->session ? module->session : dwfl_begin(&callbacks);
         module->handle =
             dwfl_report_elf(module->session, module->name, module->path, file->fd, 0, true);
@@ -112,7 +113,7 @@ static bool load(struct module *module, const struct opened_file *file)
     return true;
 }
 
-/* If neither the file nor the process's memory is any use, the module has no handle. */
+/* The module has no handle if it can be loaded neither from the file nor from memory. */
 static struct module *new_module(struct modules *modules, struct target *target,
                                  const struct mapping *mapping, struct opened_file *file)
 {
@@ -144,7 +145,7 @@ static void free_module(struct module *module)
     VEC_FREE(module->symbols);
     VEC_FREE(module->units);
     map_free(&module->line_tables);
-    map_free(&module->places);
+    map_free(&module->addresses);
     free(module->path);
     free(module);
 }
@@ -154,7 +155,7 @@ static struct module *find_module(struct modules *modules, struct target *target
 {
     nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct opened_file file = {.status = FILE_UNAVAILABLE, .fd = -1};
-    /* No copy yet: another process may have brought in the same file. */
+    /* Copy nothing yet: the file may be loaded already, for another process. */
     if (mapping->inode)
         target_open_mapped(target, mapping, COPY_NOTHING, 0, &file);
     bool found = file.status == FILE_OPENED || file.status == FILE_NOT_COPIED;
@@ -170,7 +171,7 @@ static struct module *find_module(struct modules *modules, struct target *target
     }
     module = new_module(modules, target, mapping, &file);
     modules->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-    /* This process may have exited, and another may yet give a copy from its memory. */
+    /* Do not cache the failure: this process may have exited, and another's memory may work. */
     if (!found && !module->handle) {
         free_module(module);
         return NULL;
@@ -231,12 +232,12 @@ void modules_free(struct modules *modules)
 }
 
 /* The loaded segment that holds a file offset, or else an address. */
-static bool find_segment(const struct module *module, uint64_t place, bool by_offset,
+static bool find_segment(const struct module *module, uint64_t position, bool by_offset,
                          GElf_Phdr *segment)
 {
     for (int i = 0; gelf_getphdr(module->image.elf, i, segment); i++)
         if (segment->p_type == PT_LOAD &&
-            place - (by_offset ? segment->p_offset : segment->p_vaddr) < segment->p_filesz)
+            position - (by_offset ? segment->p_offset : segment->p_vaddr) < segment->p_filesz)
             return true;
     return false;
 }

@@ -16,7 +16,7 @@ enum {
     MAX_SOURCE_FILE = 8 << 20, /* bytes */
     MAX_NESTING = 64,          /* of debug entries */
     LINE_ROW_SIZE = 64,        /* bytes that libdw keeps for each row of a line table, rounded up */
-    OVERLAP = 8,               /* symbols looked back over for one that holds an address */
+    MAX_OVERLAPPING_SYMBOLS = 8, /* searched backwards for one that contains an address */
 };
 
 static int compare_symbols(const void *left, const void *right)
@@ -38,9 +38,12 @@ static void index_symbols(struct module *module)
         if (!name || !*name || !entry.st_size || entry.st_shndx == SHN_UNDEF ||
             GELF_ST_TYPE(entry.st_info) == STT_TLS)
             continue;
-        /* Of pthread_mutex_lock and __pthread_mutex_lock, or free and cfree, the first is known. */
+        /* Among aliases prefer fewer leading underscores, then the shorter name: pthread_mutex_lock
+         * to __pthread_mutex_lock, and free to cfree. */
         int rank = (int)strspn(name, "_") * 64 + (int)strnlen(name, 63);
-        VEC_PUSH(module->symbols, (struct symbol){address, entry.st_size, name, rank});
+        VEC_PUSH(
+            module->symbols,
+            (struct symbol){.address = address, .size = entry.st_size, .name = name, .rank = rank});
     }
     VEC_SORT(module->symbols, compare_symbols);
     module->set->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
@@ -66,7 +69,7 @@ const struct symbol *module_symbol(struct module *module, uint64_t address)
         index_symbols(module);
     const struct symbol *all = module->symbols.at;
     size_t end = count_up_to(all, module->symbols.len, sizeof *all, address);
-    for (size_t i = end; i-- > 0 && end - i <= OVERLAP;)
+    for (size_t i = end; i-- > 0 && end - i <= MAX_OVERLAPPING_SYMBOLS;)
         if (address - all[i].address < all[i].size)
             return &all[i];
     return NULL;
@@ -115,7 +118,8 @@ static void index_units(struct module *module)
         for (ptrdiff_t next = 0;
              unit.addr && (next = dwarf_ranges(&unit, next, &base, &low, &high)) > 0;)
             if (low && low < high) /* code that the linker dropped is at 0 */
-                VEC_PUSH(module->units, (struct unit_range){low, high, unit});
+                VEC_PUSH(module->units,
+                         (struct unit_range){.low = low, .high = high, .unit = unit});
     }
     VEC_SORT(module->units, compare_ranges);
     module->set->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
@@ -193,8 +197,8 @@ static void read_source(const struct module *module, const struct frame *frame, 
 }
 
 /* `frame` has a mangled name, and a path that may be relative to `directory`. */
-static const struct frame *keep(const struct module *module, const char *directory,
-                                struct shared_stacks *stacks, struct frame frame)
+static const struct frame *intern_frame(const struct module *module, const char *directory,
+                                        struct shared_stacks *stacks, struct frame frame)
 {
     char path[PATH_MAX], source[MAX_SOURCE] = "";
     char *function = frame.function ? module_demangle(frame.function) : NULL;
@@ -212,7 +216,7 @@ static const struct frame *keep(const struct module *module, const char *directo
 }
 
 /* libdw reads a unit's line table on first use and keeps it, and only then is its size known. So
- * the table that passes the limit is the last. */
+ * one table can exceed the limit, and none is loaded after it. */
 static bool load_lines(struct module *module, Dwarf_Die *unit)
 {
     uint64_t key = dwarf_dieoffset(unit);
@@ -246,8 +250,8 @@ static bool describes_inlining(const struct module *module, Dwarf_Die *unit)
 }
 
 /* Where inlined calls are not known, the line may be of another function, and a line in a system
- * header would make the whole frame pass for the runtime's. Only the function's own file will do.
- */
+ * header would make the whole frame look like library code. So accept only the function's own
+ * file. */
 static bool is_own_file(Dwarf_Die *unit, const struct symbol *symbol, const char *file)
 {
     const char *first =
@@ -255,7 +259,7 @@ static bool is_own_file(Dwarf_Die *unit, const struct symbol *symbol, const char
     return file && first && strcmp(file, first) == 0 && !stack_is_runtime_file(file);
 }
 
-size_t module_frames(struct module *module, uint64_t address, bool any_line,
+size_t module_frames(struct module *module, uint64_t address, bool whole_function,
                      struct shared_stacks *stacks, const struct frame *frames[MAX_INLINED])
 {
     const struct symbol *symbol = module_symbol(module, address);
@@ -271,16 +275,16 @@ size_t module_frames(struct module *module, uint64_t address, bool any_line,
         bool has_calls = describes_inlining(module, &unit);
         if (!has_calls && !is_own_file(&unit, symbol, frame.file))
             frame.file = NULL;
-        if (frame.file && !any_line)
+        if (frame.file && !whole_function)
             dwarf_lineno(line, &frame.line);
         Dwarf_Files *files = NULL;
         dwarf_getsrcfiles(&unit, &files, NULL);
-        /* Each inlined call is a frame, and says where in the next one it stands. */
+        /* Each inlined call is a frame, and gives the file and line for the next frame. */
         for (size_t i = has_calls ? find_inlined(unit, address, calls) : 0; i-- > 0;) {
             const char *linkage = text_attribute(&calls[i], DW_AT_linkage_name);
             frame.function = linkage ? linkage : text_attribute(&calls[i], DW_AT_name);
             frame.inlined = true;
-            frames[count++] = keep(module, directory, stacks, frame);
+            frames[count++] = intern_frame(module, directory, stacks, frame);
             frame.file =
                 dwarf_filesrc(files, number_attribute(&calls[i], DW_AT_call_file), NULL, NULL);
             frame.line = (int)(number_attribute(&calls[i], DW_AT_call_line) & INT_MAX);
@@ -288,6 +292,6 @@ size_t module_frames(struct module *module, uint64_t address, bool any_line,
     }
     frame.function = symbol ? symbol->name : NULL;
     frame.inlined = false;
-    frames[count++] = keep(module, directory, stacks, frame);
+    frames[count++] = intern_frame(module, directory, stacks, frame);
     return count;
 }

@@ -1,6 +1,6 @@
-/* libdw's own unwinder reports a stack that it lost as complete, and guesses where there is no call
- * frame information. So this takes the rules from libdw, keeps them by address, and applies them.
- */
+/* libdw's own unwinder reports a truncated stack as complete, and guesses where there is no call
+ * frame information (CFI). So this takes the CFI rules from libdw, caches them by address, and
+ * applies them itself. */
 #include "threadtop/symbols/unwind.h"
 
 #include "machine_code.h"
@@ -9,18 +9,21 @@
 #include <string.h>
 
 enum {
-    MAX_PLACES = 200000,
-    MAX_ROWS = 64, /* of call frame information, looked back over for a prologue */
+    MAX_CACHED_ADDRESSES = 200000,
+    MAX_ROWS = 64, /* of CFI, searched backwards for a function's prologue */
     STACK_ALIGNMENT = 16,
-    AARCH64_ADDRESS_BITS = 48, /* those above may hold a signature */
+    AARCH64_ADDRESS_BITS = 48, /* higher bits may hold a pointer authentication code */
 };
 
-/* DWARF register numbers. */
+/* The size of a word, and DWARF register numbers. */
 struct machine {
     int word, sp, fp, ra;
 };
 static const struct machine machines[] = {
-    [ABI_X86_64] = {8, 7, 6, 16}, [ABI_I386] = {4, 4, 5, 8}, [ABI_AARCH64] = {8, 31, 29, 30}};
+    [ABI_X86_64] = {.word = 8, .sp = 7, .fp = 6, .ra = 16},
+    [ABI_I386] = {.word = 4, .sp = 4, .fp = 5, .ra = 8},
+    [ABI_AARCH64] = {.word = 8, .sp = 31, .fp = 29, .ra = 30},
+};
 
 /* A value is a base plus an offset, or with `load` the word stored there. */
 struct rule {
@@ -29,10 +32,11 @@ struct rule {
     int64_t offset;
 };
 
-struct place {
+/* What is cached for a code address. */
+struct address_info {
     struct rule cfa, ra, fp;
-    bool signal;      /* the next frame was interrupted, not calling */
-    bool after_call;  /* the next address can be returned to */
+    bool signal;      /* a signal frame: the next frame's pc is not a return address */
+    bool after_call;  /* a call instruction ends here, so the next address is a return address */
     uint64_t callee;  /* of that call, or 0 */
     uint64_t entry;   /* of the function, if `fp_above` is known */
     int64_t fp_above; /* how far the frame pointer is above the stack pointer; -1 if not known */
@@ -58,7 +62,7 @@ static struct rule rule_of(const struct machine *machine, const Dwarf_Op *ops, s
         } else if (op + 1 == ops + count && op->atom == (load ? DW_OP_stack_value : DW_OP_deref)) {
             rule.load = !load;
         } else {
-            return (struct rule){UNKNOWN};
+            return (struct rule){.base = UNKNOWN};
         }
     }
     return rule;
@@ -66,14 +70,15 @@ static struct rule rule_of(const struct machine *machine, const Dwarf_Op *ops, s
 
 static struct rule register_rule(const struct machine *machine, Dwarf_Frame *row, int number)
 {
-    Dwarf_Op room[3], *ops = NULL;
+    Dwarf_Op buffer[3], *ops = NULL;
     size_t count = 0;
-    if (dwarf_frame_register(row, number, room, &ops, &count))
-        return (struct rule){UNKNOWN};
-    return count ? rule_of(machine, ops, count, true) : (struct rule){ops ? UNDEFINED : UNCHANGED};
+    if (dwarf_frame_register(row, number, buffer, &ops, &count))
+        return (struct rule){.base = UNKNOWN};
+    return count ? rule_of(machine, ops, count, true)
+                 : (struct rule){.base = ops ? UNDEFINED : UNCHANGED};
 }
 
-/* The rules for one stretch of code. */
+/* One row of CFI: the rules for a range of addresses. */
 struct row {
     Dwarf_Frame *frame; /* NULL if there are none; the caller frees it */
     uint64_t start, end;
@@ -102,11 +107,12 @@ static struct row row_at(struct module *module, const struct machine *machine, u
     return row;
 }
 
-/* /proc gives no frame pointer. But if a function's frame has one size, its prologue tells it. */
+/* /proc gives no frame pointer. If a function's frame has a fixed size, the frame pointer can be
+ * derived from the stack pointer and the prologue. */
 static void measure_frame(struct module *module, const struct row *row, uint64_t address,
-                          struct place *place)
+                          struct address_info *info)
 {
-    static const int saved_registers[] = {3, 12, 13, 14, 15};
+    static const int saved_registers[] = {3, 12, 13, 14, 15}; /* %rbx and %r12 to %r15 */
     const struct machine *machine = &machines[ABI_X86_64];
     const int64_t linkage = 2 * (int64_t)machine->word; /* the return address and the old %rbp */
     if (row->cfa.offset != linkage || row->cfa.load)
@@ -132,50 +138,51 @@ static void measure_frame(struct module *module, const struct row *row, uint64_t
         return;
     struct row first = row_at(module, machine, earlier.start - 1);
     free(first.frame);
-    place->entry = first.start;
-    place->fp_above = pushed + (int64_t)size;
+    info->entry = first.start;
+    info->fp_above = pushed + (int64_t)size;
 }
 
-static void forget_places(struct unwinder *unwinder)
+static void clear_address_cache(struct unwinder *unwinder)
 {
     size_t cursor = 0;
     for (struct module *module; (module = map_next(&unwinder->modules.by_file, &cursor));)
-        map_free(&module->places);
-    arena_free(&unwinder->places);
-    unwinder->place_count = 0;
+        map_free(&module->addresses);
+    arena_free(&unwinder->address_arena);
+    unwinder->cached_addresses = 0;
 }
 
-static const struct place *place_at(struct unwinder *unwinder, struct module *module, enum abi abi,
-                                    uint64_t address, bool any_line)
+static const struct address_info *address_info_at(struct unwinder *unwinder, struct module *module,
+                                                  enum abi abi, uint64_t address,
+                                                  bool whole_function)
 {
-    struct place *place = map_get(&module->places, address << 1 | any_line);
-    if (place)
-        return place;
+    struct address_info *info = map_get(&module->addresses, address << 1 | whole_function);
+    if (info)
+        return info;
     const struct machine *machine = &machines[abi];
     struct row row = row_at(module, machine, address);
     const struct frame *frames[MAX_INLINED];
     size_t count = 0;
     if (shared_stacks_accepts_frames(unwinder->stacks)) {
-        /* Without a symbol, the stretch of code stands in for the function. */
-        bool by_row = any_line && row.frame && !module_symbol(module, address);
-        count =
-            module_frames(module, by_row ? row.start : address, any_line, unwinder->stacks, frames);
+        /* Without a symbol, group samples by the CFI row instead of by function. */
+        bool by_row = whole_function && row.frame && !module_symbol(module, address);
+        count = module_frames(module, by_row ? row.start : address, whole_function,
+                              unwinder->stacks, frames);
     }
-    place = arena_zeroed(&unwinder->places, sizeof *place + count * sizeof *frames);
-    *place =
-        (struct place){.cfa = row.cfa, .signal = row.signal, .fp_above = -1, .frame_count = count};
-    memcpy(place->frames, frames, count * sizeof *frames);
-    place->after_call = code_follows_call(module, abi, address + 1, &place->callee);
+    info = arena_zeroed(&unwinder->address_arena, sizeof *info + count * sizeof *frames);
+    *info = (struct address_info){
+        .cfa = row.cfa, .signal = row.signal, .fp_above = -1, .frame_count = count};
+    memcpy(info->frames, frames, count * sizeof *frames);
+    info->after_call = code_follows_call(module, abi, address + 1, &info->callee);
     if (row.frame) {
-        place->ra = register_rule(machine, row.frame, machine->ra);
-        place->fp = register_rule(machine, row.frame, machine->fp);
+        info->ra = register_rule(machine, row.frame, machine->ra);
+        info->fp = register_rule(machine, row.frame, machine->fp);
         if (abi == ABI_X86_64 && row.cfa.base == FROM_FP)
-            measure_frame(module, &row, address, place);
+            measure_frame(module, &row, address, info);
     }
     free(row.frame);
-    map_put(&module->places, address << 1 | any_line, place);
-    unwinder->place_count++;
-    return place;
+    map_put(&module->addresses, address << 1 | whole_function, info);
+    unwinder->cached_addresses++;
+    return info;
 }
 
 struct walk {
@@ -183,19 +190,19 @@ struct walk {
     struct target *target;
     const struct snapshot *snapshot;
     uint64_t pc, sp, fp, lr;
-    bool interrupted; /* `pc` is no return address */
+    bool interrupted; /* `pc` is not a return address */
     bool ran_out;
 
     const struct frame *frames[MAX_STACK_DEPTH];
     size_t depth;
 
-    /* After a worked-out frame pointer: the function that the next call must have been to. */
+    /* To check a derived frame pointer: the function that the next frame must have called. */
     const struct module *expected_module;
     uint64_t expected_callee;
-    size_t sure_depth; /* frames past this stand only if the walk reaches the very end; or 0 */
+    size_t verified_depth; /* if not 0, later frames are dropped unless the stack ends properly */
 };
 
-/* 0 if it cannot be worked out. */
+/* 0 if the value is not known. */
 static uint64_t evaluate(struct walk *walk, struct rule rule, uint64_t cfa, uint64_t unchanged)
 {
     const uint64_t bases[] = {
@@ -224,7 +231,7 @@ static void push(struct walk *walk, const struct frame *frame)
 }
 
 /* Adds the frames at the walk's address, and returns its rules; NULL if it cannot go on. */
-static const struct place *visit(struct walk *walk)
+static const struct address_info *push_frames(struct walk *walk)
 {
     struct unwinder *unwinder = walk->unwinder;
     uint64_t pc = walk->pc - !walk->interrupted;
@@ -235,43 +242,43 @@ static const struct place *visit(struct walk *walk)
     uint64_t address = module ? module_address(module, mapping, pc) : 0;
     if (!address) {
         bool named = mapping->inode || *mapping->path == '[';
-        if (!walk->expected_module && !walk->sure_depth)
+        if (!walk->expected_module && !walk->verified_depth)
             push(walk, shared_stacks_keep_frame(
                            unwinder->stacks,
                            (struct frame){.module = named ? basename(mapping->path) : "[jit]"}));
         return NULL;
     }
-    const struct place *place = place_at(unwinder, module, walk->snapshot->abi, address,
-                                         walk->snapshot->running && !walk->depth);
-    if ((!walk->interrupted && !place->after_call && !place->signal) || !place->frame_count)
+    const struct address_info *info = address_info_at(
+        unwinder, module, walk->snapshot->abi, address, walk->snapshot->running && !walk->depth);
+    if ((!walk->interrupted && !info->after_call && !info->signal) || !info->frame_count)
         return NULL;
-    if (walk->expected_module && !walk->sure_depth &&
-        (module != walk->expected_module || place->callee != walk->expected_callee))
-        walk->sure_depth = walk->depth;
+    if (walk->expected_module && !walk->verified_depth &&
+        (module != walk->expected_module || info->callee != walk->expected_callee))
+        walk->verified_depth = walk->depth;
     walk->expected_module = NULL;
-    for (size_t i = 0; i < place->frame_count; i++)
-        push(walk, place->frames[i]);
-    if (!walk->fp && place->fp_above >= 0) {
-        walk->fp = (walk->sp + (uint64_t)place->fp_above + STACK_ALIGNMENT - 1) &
+    for (size_t i = 0; i < info->frame_count; i++)
+        push(walk, info->frames[i]);
+    if (!walk->fp && info->fp_above >= 0) {
+        walk->fp = (walk->sp + (uint64_t)info->fp_above + STACK_ALIGNMENT - 1) &
                    -(uint64_t)STACK_ALIGNMENT;
         walk->expected_module = module;
-        walk->expected_callee = place->entry;
+        walk->expected_callee = info->entry;
     }
-    return place;
+    return info;
 }
 
-static bool step_out(struct walk *walk, const struct place *place)
+static bool step_out(struct walk *walk, const struct address_info *info)
 {
-    uint64_t cfa = evaluate(walk, place->cfa, 0, 0);
-    uint64_t pc = evaluate(walk, place->ra, cfa, walk->lr);
+    uint64_t cfa = evaluate(walk, info->cfa, 0, 0);
+    uint64_t pc = evaluate(walk, info->ra, cfa, walk->lr);
     if (!pc || cfa < walk->sp + !walk->lr || walk->depth == MAX_STACK_DEPTH)
         return false;
-    walk->fp = evaluate(walk, place->fp, cfa, walk->fp);
+    walk->fp = evaluate(walk, info->fp, cfa, walk->fp);
     walk->pc =
         walk->snapshot->abi == ABI_AARCH64 ? pc & ((UINT64_C(1) << AARCH64_ADDRESS_BITS) - 1) : pc;
     walk->sp = cfa;
     walk->lr = 0;
-    walk->interrupted = place->signal;
+    walk->interrupted = info->signal;
     return true;
 }
 
@@ -281,17 +288,23 @@ const struct stack *unwind(struct unwinder *unwinder, struct target *target,
     *ran_out = false;
     if (snapshot->abi == ABI_OTHER)
         return NULL;
-    if (unwinder->place_count > MAX_PLACES)
-        forget_places(unwinder);
+    if (unwinder->cached_addresses > MAX_CACHED_ADDRESSES)
+        clear_address_cache(unwinder);
     /* A blocked thread's address is just past its system call, which may end the function. */
-    struct walk walk = {unwinder,     target,       snapshot,     snapshot->pc - !snapshot->running,
-                        snapshot->sp, snapshot->fp, snapshot->lr, .interrupted = true};
-    const struct place *place = NULL;
-    while ((place = visit(&walk)) && place->ra.base != UNDEFINED && step_out(&walk, place))
+    struct walk walk = {.unwinder = unwinder,
+                        .target = target,
+                        .snapshot = snapshot,
+                        .pc = snapshot->running ? snapshot->pc : snapshot->pc - 1,
+                        .sp = snapshot->sp,
+                        .fp = snapshot->fp,
+                        .lr = snapshot->lr,
+                        .interrupted = true};
+    const struct address_info *info = NULL;
+    while ((info = push_frames(&walk)) && info->ra.base != UNDEFINED && step_out(&walk, info))
         continue;
-    bool cut = !place || place->ra.base != UNDEFINED;
+    bool cut = !info || info->ra.base != UNDEFINED;
     *ran_out = cut && walk.ran_out;
-    size_t depth = cut && walk.sure_depth ? walk.sure_depth : walk.depth;
+    size_t depth = cut && walk.verified_depth ? walk.verified_depth : walk.depth;
     if (!depth)
         return NULL;
     return shared_stacks_keep(unwinder->stacks, walk.frames, depth, cut);
@@ -299,6 +312,6 @@ const struct stack *unwind(struct unwinder *unwinder, struct target *target,
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    arena_free(&unwinder->places);
+    arena_free(&unwinder->address_arena);
     modules_free(&unwinder->modules);
 }

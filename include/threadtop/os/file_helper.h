@@ -3,7 +3,7 @@
  * A thread that waits for a FUSE or network file system may be unkillable, and then its process can
  * neither exit nor close its output. That goes for open, fstat, close and page faults alike. So the
  * helper hands over the descriptor only of a file on a local file system, and a copy in memory of
- * any other. Each thread that asks has a helper of its own, started at its first request. */
+ * any other. Each calling thread has a helper of its own, started at its first request. */
 #pragma once
 
 #include <limits.h>
@@ -57,8 +57,8 @@ struct opened_file {
     char path[PATH_MAX]; /* the request's, with symbolic links resolved */
 };
 
-/* Opens a regular file for reading. If the helper makes no progress for half a second it is left
- * behind, and until it returns, requests that lead to the same file system are FILE_STALLED at
+/* Opens a regular file for reading. If the helper makes no progress for half a second it is
+ * abandoned, and until it returns, requests that lead to the same file system are FILE_STALLED at
  * once. */
 void file_helper_open(const struct file_request *request, struct opened_file *file);
 /* Ends and reaps the calling thread's helper. */

@@ -1,5 +1,5 @@
 /* An ELF file that is mapped into memory, and what its compressed sections take once inflated.
- * libelf inflates no more than a section's header states, so a false size cannot hide anything. */
+ * libelf inflates no more than a section's header states, so that size is a safe bound. */
 #pragma once
 
 #include <gelf.h>
@@ -12,7 +12,7 @@ struct elf_image {
     size_t size;
 };
 
-/* False if it is no ELF file. The descriptor stays the caller's, and may be closed. */
+/* False if it is not an ELF file. The descriptor stays the caller's, and may be closed. */
 bool elf_image_open(struct elf_image *image, int fd);
 void elf_image_close(struct elf_image *image);
 

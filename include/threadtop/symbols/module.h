@@ -1,5 +1,5 @@
 /* An executable or library, through libdw. Addresses are those in the file's own headers.
- * The file is not trusted: what is wrong with it gives fewer answers. */
+ * The file is not trusted: a malformed one gives fewer results, and no error. */
 #pragma once
 
 #include "threadtop/evidence/sample.h"
@@ -9,8 +9,8 @@
 
 #include <elfutils/libdwfl.h>
 
-/* The memory that all modules together may take for inflated sections, line tables and copies of
- * files. DWARF stops at the lower figure, which leaves room for the symbols of later modules. */
+/* The memory that a set's modules together may take for inflated sections, line tables and copies
+ * of files. DWARF stops at the lower figure, which leaves room for the symbols of later modules. */
 enum { MAX_FILE_MEMORY = 256 << 20, MAX_DWARF_MEMORY = 192 << 20 };
 
 struct symbol {
@@ -30,7 +30,7 @@ struct module {
     struct modules *set;
     struct target *target; /* of the last module_of(); further files are opened with its rights */
     unsigned missing_sources; /* enum missing_source */
-    uint64_t memory;          /* its part of the set's */
+    uint64_t memory;          /* bytes that it has reserved in the set */
 
     struct elf_image image;
     Dwfl *session; /* for symbols and .eh_frame only: asked for DWARF, it would open files */
@@ -43,41 +43,40 @@ struct module {
     Dwarf *dwarf, *dwz;
     bool debug_searched, dwarf_opened, lacks_dwz;
 
-    VEC(struct symbol) symbols; /* in order */
+    VEC(struct symbol) symbols; /* sorted by address */
     VEC(struct unit_range) units;
     bool has_symbols, has_units;
     struct map line_tables; /* the units whose lines count towards `memory` */
-    struct map places;      /* for the unwinder */
+    struct map addresses;   /* the unwinder's cache */
 };
 
-/* All zeros is an empty set. */
+/* All zeros is an empty set. It is for one thread's use. */
 struct modules {
     struct map by_file;
     struct strings names;
     nanos loading;       /* CPU time spent on opening and indexing them */
     uint64_t memory;     /* bytes, up to MAX_FILE_MEMORY */
-    unsigned recoveries; /* file_helper_recoveries() at the last look */
+    unsigned recoveries; /* file_helper_recoveries() when last checked */
 };
 
-/* Lets the calling thread survive a file that is cut short while it is mapped. */
+/* Lets the calling thread survive the truncation of a file that it has mapped. */
 void modules_guard_thread(void);
 /* The file behind a mapping, or NULL. */
 struct module *module_of(struct modules *modules, struct target *target, struct mapping *mapping);
-/* Once a stalled mount has answered, drops the modules that had to do without a file. */
+/* Once a stalled mount has answered, drops the modules that were loaded without their files. */
 void modules_retry_stalled(struct modules *modules, target_list *targets);
 void modules_free(struct modules *modules);
 
-/* Counts memory, unless the set would pass `limit`: then it sets MISSING_DEBUG_INFO and returns
- * false.
- */
+/* Adds to the set's memory. If that would exceed `limit`, sets MISSING_DEBUG_INFO instead and
+ * returns false. */
 bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit);
 /* Reserves what a file's copy and symbols take. A file that is refused must not be used. */
-bool module_admit(struct module *module, const struct elf_image *image,
-                  const struct opened_file *file);
+bool module_reserve_file(struct module *module, const struct elf_image *image,
+                         const struct opened_file *file);
 /* The largest copy of a file that there is room for. */
 uint64_t module_copy_limit(const struct module *module);
-/* Sets the gap for a file that stalled or was too large. */
-void module_note_outcome(struct module *module, const struct opened_file *file);
+/* Sets the missing source for a file that stalled or was too large. */
+void module_record_file_status(struct module *module, const struct opened_file *file);
 
 /* The descriptor of the separate debug file, which the caller then owns; or -1. */
 int module_take_debug_file(struct module *module);
@@ -99,6 +98,6 @@ char *module_demangle(const char *name);
 enum { MAX_INLINED = 24 };
 
 /* The frames for a code address, innermost first: the inlined calls, then the function itself.
- * With `any_line`, the innermost stands for all of its function. Returns how many. */
-size_t module_frames(struct module *module, uint64_t address, bool any_line,
+ * With `whole_function`, the innermost gets no line. Returns how many. */
+size_t module_frames(struct module *module, uint64_t address, bool whole_function,
                      struct shared_stacks *stacks, const struct frame *frames[MAX_INLINED]);

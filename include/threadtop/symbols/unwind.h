@@ -9,7 +9,7 @@ struct snapshot {
     enum abi abi;
     uint64_t pc, sp;
     uint64_t fp, lr;      /* 0 if not known, as for a blocked thread */
-    bool running;         /* then the innermost frame stands for its whole function */
+    bool running;         /* a profiler's sample; its innermost frame gets no line */
     const uint8_t *bytes; /* from sp upwards */
     size_t size;
 };
@@ -18,8 +18,8 @@ struct snapshot {
 struct unwinder {
     struct modules modules;
     struct shared_stacks *stacks; /* where its results are kept */
-    struct arena places;          /* what is known of each code address */
-    size_t place_count;
+    struct arena address_arena;   /* holds the cached rules and frames of code addresses */
+    size_t cached_addresses;
 };
 
 void unwinder_free(struct unwinder *unwinder);
