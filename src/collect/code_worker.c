@@ -124,7 +124,8 @@ static void run_job(void *opaque, struct job *job)
 {
     struct context *context = opaque;
     context->unwinder.modules.loading = 0;
-    struct target *target = target_for(&context->targets, job);
+    struct target *target =
+        target_for(&context->targets, job->pid, job->tid, job->image, job->may_read);
     if (job->kind == JOB_STACK) {
         take_stack(context, target, job);
     } else if (job->kind == JOB_NAME) {

@@ -36,7 +36,8 @@ static void look_up_descriptor(struct context *context, struct target *target, s
 static void run_job(void *opaque, struct job *job)
 {
     struct context *context = opaque;
-    struct target *target = target_for(&context->targets, job);
+    struct target *target =
+        target_for(&context->targets, job->pid, job->tid, job->image, job->may_read);
     if (job->kind == JOB_FUTEX)
         futex_look_up(target, job);
     else

@@ -64,11 +64,11 @@ static void clear(struct target *target)
     free(target->user_data);
 }
 
-struct target *target_for(target_list *targets, const struct job *job)
+struct target *target_for(target_list *targets, pid_t pid, pid_t tid, uint64_t image, bool may_read)
 {
     struct target *found = NULL, *oldest = NULL;
     VEC_EACH (entry, *targets) {
-        found = (*entry)->pid == job->pid ? *entry : found;
+        found = (*entry)->pid == pid ? *entry : found;
         oldest = !oldest || (*entry)->used_at < oldest->used_at ? *entry : oldest;
     }
     if (!found && oldest && targets->len >= MAX_TARGETS) {
@@ -78,15 +78,15 @@ struct target *target_for(target_list *targets, const struct job *job)
         found->memory_fd = -1;
         VEC_PUSH(*targets, found);
     }
-    if (found->pid != job->pid || found->image != job->image) {
+    if (found->pid != pid || found->image != image) {
         clear(found);
-        *found = (struct target){.pid = job->pid,
-                                 .image = job->image,
+        *found = (struct target){.pid = pid,
+                                 .image = image,
                                  .memory = {.read = read_proc_mem, .context = found},
                                  .memory_fd = -1};
     }
-    found->tid = job->tid;
-    found->may_read = job->may_read;
+    found->tid = tid;
+    found->may_read = may_read;
     found->used_at = clock_now();
     found->queued_reads = 0;
     return found;

@@ -1,4 +1,5 @@
 /* The parsers of files in /proc, and what takes the target's text and memory. */
+#include "runtime/readers/runtime_ops.h"
 #include "threadtop/analysis/classify.h"
 #include "threadtop/base/json.h"
 #include "threadtop/base/text.h"
@@ -46,23 +47,28 @@ static size_t read_memory(void *context, uint64_t address, void *buffer, size_t 
     return size;
 }
 
-/* The end of the input stands for the memory around a futex. */
+/* The input's length chooses the ABI, and its last byte the runtimes. */
 static void try_call(const char *text, const uint8_t *data, size_t size)
 {
-    struct futex_look look = {.runtime = size ? data[size - 1] : 0};
-    if (!parse_syscall(text, &look.call))
-        return;
     static const enum abi abis[] = {ABI_OTHER, ABI_X86_64, ABI_I386, ABI_AARCH64};
-    look.call.abi = abis[size % ARRAY_LEN(abis)];
+    static const struct runtime_ops *const all[] = {&go_ops,   &hotspot_ops, &cpython_ops,
+                                                    &rust_ops, &glibc_ops,   &musl_ops};
+    struct call call;
+    if (!parse_syscall(text, &call))
+        return;
+    call.abi = abis[size % ARRAY_LEN(abis)];
+    const struct runtime_ops *chosen[ARRAY_LEN(all)];
+    struct runtime_set runtimes = {.at = chosen};
+    for (size_t i = 0; i < ARRAY_LEN(all); i++)
+        if (data[size - 1] >> i & 1)
+            chosen[runtimes.len++] = all[i];
+    bool repeated = data[size - 1] >> ARRAY_LEN(all) & 1;
     struct input input = {.data = data, .size = size};
-    look.memory = (struct memory_reader){
-        .read = read_memory, .context = &input, .pointer_size = look.call.abi == ABI_I386 ? 4 : 8};
-    size_t len = size < sizeof look.words ? size : sizeof look.words;
-    memcpy(look.words, data + size - len, len);
-    struct futex_verdict verdict = futex_decode(&look);
-    assert(verdict.owner >= 0);
+    struct memory memory = {.read = read_memory, .context = &input};
+    struct futex_object object = futex_decode(runtimes, &memory, &call, repeated);
+    assert(object.owner >= 0);
     try_classify(&(struct wait_evidence){
-        .letter = 'S', .call = call_name(&look.call), .detail.resource = verdict.resource});
+        .letter = 'S', .call = call_name(&call), .detail.resource = object.resource});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -18,7 +18,7 @@ enum { NO_SUCH_TID = 1 << 22 }; /* ids are below the kernel's PID_MAX_LIMIT */
 static struct target *open_self(target_list *targets)
 {
     elf_version(EV_CURRENT);
-    return target_for(targets, &(struct job){.pid = getpid(), .tid = gettid(), .may_read = true});
+    return target_for(targets, getpid(), gettid(), 0, true);
 }
 
 static void close_self(target_list *targets)

@@ -64,8 +64,7 @@ static void capture(int recursions)
     elf_version(EV_CURRENT);
     shared_stacks_init(&own.stacks);
     own.unwinder = (struct unwinder){.stacks = &own.stacks};
-    own.target =
-        target_for(&own.targets, &(struct job){.pid = getpid(), .tid = gettid(), .may_read = true});
+    own.target = target_for(&own.targets, getpid(), gettid(), 0, true);
     target_refresh(own.target);
     outer_call(recursions);
 }

@@ -2,7 +2,8 @@
  * Reading memory or mappings takes the process's mmap_lock, and may block for ever. */
 #pragma once
 
-#include "threadtop/collect/worker.h"
+#include "threadtop/base/map.h"
+#include "threadtop/evidence/sample.h"
 #include "threadtop/os/file_helper.h"
 #include "threadtop/os/memory.h"
 
@@ -50,8 +51,9 @@ struct target {
 
 typedef VEC(struct target *) target_list;
 
-/* Finds or opens the job's process. Only the most recently used few are kept open. */
-struct target *target_for(target_list *targets, const struct job *job);
+/* Finds or opens a process. Only the most recently used few are kept open. */
+struct target *target_for(target_list *targets, pid_t pid, pid_t tid, uint64_t image,
+                          bool may_read);
 void target_free_all(target_list *targets);
 
 /* memory_read() of the target's memory. */
