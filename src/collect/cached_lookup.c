@@ -112,18 +112,22 @@ static bool may_be_lock(enum resource_kind kind)
     return resource_kind_is(kind, RESOURCE_MAY_BE_LOCK);
 }
 
-/* Returns whether the answer has changed. */
+/* Returns whether the answer has changed in a way that reports would show. */
 static bool take_resource(struct cached_lookup *lookup, struct job *job)
 {
     struct resource *old = &lookup->answer.resource, *fresh = &job->detail.resource;
     bool is_futex = job->kind == JOB_FUTEX;
+    bool same_id = resource_id_hash(fresh->id) == resource_id_hash(old->id);
     if (fresh->kind == old->kind && fresh->peer.task.id == old->peer.task.id &&
         fresh->peer.gone == old->peer.gone && fresh->port == old->port &&
-        resource_id_hash(fresh->id) == resource_id_hash(old->id) &&
         fresh->address == old->address && fresh->needs_stack == old->needs_stack &&
         fresh->writing == old->writing &&
-        (is_futex || hash_text(0, job->name) == hash_text(0, lookup->name)))
+        (is_futex ? same_id : hash_text(0, job->name) == hash_text(0, lookup->name))) {
+        /* A descriptor that is reused for each connection to one peer needs no extra look-ups. */
+        old->id = fresh->id;
+        lookup->version += !same_id;
         return false;
+    }
     bool moved = fresh->address != old->address;
     bool on_heap = old->on_heap;
     *old = *fresh;
@@ -151,12 +155,13 @@ static bool is_inconclusive(const struct cached_lookup *lookup, const struct job
 
 /* Sets the next due time from the earlier answers alone. `changed` affects only the backoff after
  * that. */
-static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare_lookups)
+static void schedule(struct cached_lookup *lookup, bool changed, struct token_bucket *spare_lookups)
 {
     enum job_kind kind = lookup->job.kind;
-    bool early = kind != JOB_FUTEX && *spare_lookups && lookup->answer_count < EARLY_LOOKUPS;
+    bool early = kind != JOB_FUTEX && lookup->answer_count < EARLY_LOOKUPS &&
+                 token_bucket_level(spare_lookups, lookup->answered_at) >= 1;
     if (early)
-        --*spare_lookups;
+        token_bucket_spend(spare_lookups, lookup->answered_at, 1);
     lookup->due = lookup->answered_at + (early ? 0 : lookup->backoff);
 
     nanos max = kind == JOB_STACK || kind == JOB_FUTEX ? MAX_BACKOFF : MAX_DESCRIPTOR_BACKOFF;
@@ -174,7 +179,7 @@ static void schedule(struct cached_lookup *lookup, bool changed, unsigned *spare
 }
 
 void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
-                          unsigned *spare_lookups)
+                          struct token_bucket *spare_lookups)
 {
     if (job->kind == JOB_NAME) {
         lookup->name_queued = false;

@@ -9,6 +9,7 @@
  * answer is known: an answer affects only the later intervals. */
 #pragma once
 
+#include "threadtop/base/token_bucket.h"
 #include "threadtop/collect/worker.h"
 
 /* The budget, over all new entries, of look-ups ahead of their backoff. These show early whether
@@ -48,7 +49,7 @@ void cached_lookups_expire(struct map *lookups, nanos before);
 /* Takes in a finished job, which was asked after the sample at `asked`. It may use up one of
  * `spare_lookups`. */
 void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos asked,
-                          unsigned *spare_lookups);
+                          struct token_bucket *spare_lookups);
 /* For a look-up that is due but rate-limited. Drops a cached stack that is long overdue. */
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now);
 /* Whether it is about a lock that has an owner to be read. */

@@ -106,15 +106,6 @@ static void track_owner(struct lookup_scheduler *scheduler, struct cached_lookup
     }
 }
 
-static void cache_result(struct lookup_scheduler *scheduler, struct cached_lookup *lookup,
-                         struct job *job)
-{
-    unsigned available = (unsigned)token_bucket_level(&scheduler->spare_lookups, scheduler->now);
-    unsigned left = available;
-    cached_lookup_answer(lookup, job, job->asked, &left);
-    token_bucket_spend(&scheduler->spare_lookups, scheduler->now, available - left);
-}
-
 static struct relation owner_relation(const struct cached_lookup *lookup, const struct job *job)
 {
     return (struct relation){.resource = resource_identity(&lookup->answer.resource, job->pid),
@@ -136,7 +127,7 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         *queued = false;
         return;
     }
-    cache_result(scheduler, lookup, job);
+    cached_lookup_answer(lookup, job, job->asked, &scheduler->spare_lookups);
     track_owner(scheduler, lookup);
     if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
         VEC_PUSH(sample->relations, owner_relation(lookup, job));

@@ -36,6 +36,10 @@ void contention_add_relation(struct history *history, const struct relation *rel
     const struct related_task *owner = &relation->related;
     if (!lock || owner->role != ROLE_HOLDS)
         return;
+    /* A waiter in another PID namespace cannot name a shared lock's owner, though others can. */
+    if (relation->resource.scope == SCOPE_SHARED_MEMORY && owner->task.kind == TASK_NONE &&
+        !owner->gone && relation->asked - lock->read_at < READING_LIFE)
+        return;
     if (lock->owner.task.id != owner->task.id || lock->owner.gone != owner->gone ||
         lock->owner.certain != owner->certain ||
         relation->asked - lock->read_at > UNRELATED_READINGS)

@@ -44,8 +44,7 @@ bool process_list_read(struct process_list *list, const char *name, candidate_li
         const struct pids_result *row = all->stacks[i]->head;
         pid_t pid = row[PID].result.s_int;
         const char *own_name = row[NAME].result.str;
-        struct candidate candidate = {.key = (uint64_t)pid,
-                                      .pid = pid,
+        struct candidate candidate = {.pid = pid,
                                       .threads = row[THREADS].result.s_int,
                                       .cpus = row[TICKS].result.u_int / ticks};
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;

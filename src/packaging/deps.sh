@@ -9,7 +9,7 @@ apt_packages() {
         libdw-dev libiberty-dev ;;
     test | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
         xz-utils time util-linux procps elfutils g++ man-db locales openssh-server openssh-client \
-        libfuse3-dev fuse3 dwz ;;
+        libfuse3-dev fuse3 dwz linux-libc-dev-arm64-cross ;;
     scenarios) apt_packages test && apt_packages runtimes ;;
     runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;

@@ -10,7 +10,8 @@ import tempfile
 import crashes
 import pytest
 import tolerance
-from support import BUILD, THREADTOP, WORKLOAD, Process, Screen, Session, wait_until
+from support import (BUILD, THREADTOP, WORKLOAD, Process, Screen, Session, built, need, need_root,
+                     wait_until)
 
 LIBC = ctypes.CDLL(None)
 PR_SET_PTRACER, ANYONE = 0x59616d61, ctypes.c_long(-1)
@@ -167,3 +168,13 @@ def cgroup():
         wait_until(lambda: not (made[-1] / "cgroup.procs").read_text())
     for path in reversed(made):
         path.rmdir()
+
+
+@pytest.fixture(scope="session")
+def stalling_fs():
+    """The program that mounts a FUSE file system which stalls on request."""
+    need_root()
+    need("unshare", "nsenter")
+    if not os.path.exists("/dev/fuse") or not os.path.exists("/usr/include/fuse3/fuse.h"):
+        pytest.skip("it takes /dev/fuse and libfuse3's headers")
+    return built("gcc", "stalling_fs.c", "-D_FILE_OFFSET_BITS=64", "-Wl,--no-as-needed", "-lfuse3")

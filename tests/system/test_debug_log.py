@@ -1,6 +1,7 @@
 """THREADTOP_DEBUG=FILE, the log of why each wait was classified as it was."""
 
 import os
+import shlex
 import shutil
 import stat
 
@@ -73,3 +74,17 @@ def test_the_log_is_not_truncated_as_the_output(tmp_path):
     log.write_text("earlier\n")
     assert_refused(run("--replay", FIXTURE, "--output", log, env=logging_to(log)))
     assert log.read_text() == "earlier\n"
+
+
+def test_the_log_gives_the_evidence_the_rule_and_the_kind(tmp_path):
+    output("--replay", FIXTURE, env=logging_to(tmp_path / "log"))
+    entries = [dict(pair.split("=", 1) for pair in shlex.split(line))
+               for line in (tmp_path / "log").read_text().splitlines()]
+    assert all({"letter", "rule", "kind"} <= set(entry) for entry in entries)
+    assert [entry for entry in entries if entry["kind"] == "mutex" and entry["call"] == "futex"
+            and entry["resource"] == "mutex" and "post_entry" in entry.get("stack", "")]
+
+
+def test_a_live_watch_is_logged(tmp_path):
+    output("--", "sleep", "1", env=logging_to(tmp_path / "log"))
+    assert "nanosleep" in (tmp_path / "log").read_text()

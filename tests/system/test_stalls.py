@@ -1,10 +1,9 @@
 """A process whose memory cannot be read does not hold up the look-ups of the others."""
 
-import os
 import subprocess
 
 import pytest
-from support import built, named, need, need_root, refreshes
+from support import built, named, refreshes
 
 STALL_SOURCES = {"memory", "stacks"}
 
@@ -12,15 +11,6 @@ STALL_SOURCES = {"memory", "stacks"}
 @pytest.fixture(scope="module")
 def program():
     return built("gcc", "stuck_memory.c", "-g", "-D_GNU_SOURCE", "-pthread")
-
-
-@pytest.fixture(scope="module")
-def stalling_fs():
-    need_root()
-    need("unshare", "nsenter")
-    if not os.path.exists("/dev/fuse") or not os.path.exists("/usr/include/fuse3/fuse.h"):
-        pytest.skip("it takes /dev/fuse and libfuse3's headers")
-    return built("gcc", "stalling_fs.c", "-D_FILE_OFFSET_BITS=64", "-Wl,--no-as-needed", "-lfuse3")
 
 
 def start_contention(process):

@@ -287,16 +287,6 @@ def test_symbols_in_gnu_debugdata(public, start, follow, megabytes, missing):
     assert watch.missing == missing
 
 
-@pytest.fixture(scope="module")
-def stalling_fs(tmp_path_factory):
-    need_root()
-    need("unshare", "nsenter")
-    if not os.path.exists("/dev/fuse") or not os.path.exists("/usr/include/fuse3/fuse.h"):
-        pytest.skip("it takes /dev/fuse and libfuse3's headers")
-    return build("gcc", "stalling_fs.c", tmp_path_factory.mktemp("fuse") / "stalling_fs",
-                 "-D_FILE_OFFSET_BITS=64", "-Wl,--no-as-needed", "-lfuse3")
-
-
 @pytest.fixture
 def on_mount(stalling_fs, public, work, spawn, start):
     """Starts the program from a mount that stalls while work/stall exists."""

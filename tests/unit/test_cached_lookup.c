@@ -78,6 +78,8 @@ static struct job run_lookup(const struct workload *workload, uint64_t *seed)
 static struct estimate simulate(struct workload workload, uint64_t *seed)
 {
     struct map lookups = {0};
+    struct token_bucket spare = {.capacity = workload.spare_lookups,
+                                 .tokens = workload.spare_lookups};
     int lookup_count = 0, answered = 0, rare = 0;
     for (nanos now = 0; now < workload.duration; now += SAMPLE_INTERVAL) {
         for (int thread = 1; thread <= workload.threads; thread++) {
@@ -85,7 +87,7 @@ static struct estimate simulate(struct workload workload, uint64_t *seed)
             struct cached_lookup *lookup = cached_lookup_use(&lookups, &wait);
             if (now >= lookup->due) {
                 struct job job = run_lookup(&workload, seed);
-                cached_lookup_answer(lookup, &job, now, &workload.spare_lookups);
+                cached_lookup_answer(lookup, &job, now, &spare);
                 lookup_count++;
             }
             const struct wait_detail *answer = &lookup->answer;
@@ -144,4 +146,24 @@ TEST(threads_that_return_to_one_wait_get_one_lookup_in_three_seconds)
     int lookup_count = simulate(workload, &(uint64_t){1}).lookup_count;
     assert_in_range(lookup_count, THREADS * SECONDS / 3,
                     THREADS * (SECONDS / 3 + LOOKUPS_WHILE_BACKING_OFF) + MAX_SPARE_LOOKS);
+}
+
+TEST(a_reused_descriptor_gets_its_new_identity_without_more_lookups)
+{
+    struct map lookups = {0};
+    struct token_bucket no_spare = {0};
+    struct cached_lookup *lookup =
+        cached_lookup_use(&lookups, &(struct job){.kind = JOB_DESCRIPTOR});
+    for (uint64_t inode = 1; inode <= 10; inode++) {
+        struct job job = {
+            .kind = JOB_DESCRIPTOR,
+            .detail.resource = {.kind = RESOURCE_OUTBOUND, .id = {SCOPE_INODE, 8, inode}}};
+        unsigned version = lookup->version;
+        cached_lookup_answer(lookup, &job, lookup->due, &no_spare);
+        assert_int_equal(lookup->answer.resource.id.id, inode);
+        assert_int_not_equal(lookup->version, version);
+        assert_false(lookup->varies);
+    }
+    cached_lookups_expire(&lookups, NEVER);
+    map_free(&lookups);
 }

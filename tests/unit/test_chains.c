@@ -211,6 +211,22 @@ TEST(a_shared_lock_is_one_lock_at_any_address_and_a_private_one_is_not)
     }
 }
 
+TEST(a_waiter_that_cannot_name_a_shared_locks_owner_does_not_hide_a_deadlock)
+{
+    struct scene scene = {0};
+    for (int process = 0; process < 2; process++) {
+        struct resource lock = mutex(process);
+        lock.id =
+            (struct resource_id){.scope = SCOPE_SHARED_MEMORY, .space = 7, .id = lock.address};
+        add_process(&scene, process);
+        add_thread(&scene, X86_FUTEX, lock);
+        set_owner(&scene, lock, 1 - process);
+        set_owner(&scene, lock, 0)->related.task = (struct task_id){0};
+    }
+    assert_int_equal(watch(&scene)->kind, FINDING_DEADLOCK);
+    end(&scene);
+}
+
 TEST(a_quota_is_found_for_the_one_process_that_has_it)
 {
     struct scene scene = {0};

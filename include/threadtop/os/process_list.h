@@ -5,7 +5,6 @@
 #include "threadtop/evidence/sample.h"
 
 struct candidate {
-    uint64_t key; /* the id, as a row's key */
     pid_t pid, parent;
     int threads;
     double cpus; /* since the last listing; NAN in the first */
