@@ -32,17 +32,6 @@ void modules_guard_thread(void)
               NULL);
 }
 
-static void add_missing_sources(struct module *module, unsigned missing_sources)
-{
-    module->missing_sources |= missing_sources;
-    module->target->missing_sources |= missing_sources;
-}
-
-static uint64_t room_below(const struct modules *modules, uint64_t limit)
-{
-    return modules->memory < limit ? limit - modules->memory : 0;
-}
-
 /* libdwfl asks for this when the file itself has no symbol table. */
 static int find_debuginfo_callback(Dwfl_Module *handle, void **userdata, const char *name,
                                    Dwarf_Addr base, const char *file, const char *link,

@@ -1,6 +1,17 @@
 /* Keeps a set of modules within its memory limit, and records what could not be loaded. */
 #include "threadtop/symbols/module.h"
 
+static void add_missing_sources(struct module *module, unsigned missing_sources)
+{
+    module->missing_sources |= missing_sources;
+    module->target->missing_sources |= missing_sources;
+}
+
+static uint64_t room_below(const struct modules *modules, uint64_t limit)
+{
+    return modules->memory < limit ? limit - modules->memory : 0;
+}
+
 bool module_reserve(struct module *module, uint64_t bytes, uint64_t limit)
 {
     if (bytes > room_below(module->set, limit)) {
