@@ -37,7 +37,7 @@ static const struct sample *next(struct source *source, bool last, struct error 
     /* Poll each lock owner closely. One that ran unnoticed would seem to be still blocked, and
      * could be reported in a false deadlock. */
     VEC_EACH (relation, sample->relations)
-        collector_attend(live->collector, task_thread(relation->related.task));
+        collector_activate_thread(live->collector, task_thread(relation->related.task));
     nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));

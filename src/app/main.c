@@ -12,10 +12,10 @@
 
 enum { LISTED_MATCHES = 20 };
 
-static void list_matches(const candidate_list *matches)
+static void list_matches(const process_list *matches)
 {
     for (size_t i = 0; i < matches->len && i < LISTED_MATCHES; i++) {
-        const struct candidate *match = &matches->at[i];
+        const struct process_entry *match = &matches->at[i];
         output_line(stderr, "%7d %s, %d thread%s, user %s", match->pid, match->name, match->threads,
                     text_plural(match->threads), match->user);
     }
@@ -30,7 +30,7 @@ static bool find_targets(struct options *options, struct error *error)
     if (!options->name)
         return true;
     struct process_list processes = {0};
-    candidate_list matches = {0};
+    process_list matches = {0};
     bool found = process_list_read(&processes, options->name, &matches, error);
     if (found && matches.len == 1) {
         VEC_PUSH(options->ids, matches.at[0].pid);

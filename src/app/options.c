@@ -279,7 +279,7 @@ static bool names_a_recording(const char *name)
     if (strchr(name, '/'))
         return true;
     struct process_list processes = {0};
-    candidate_list matches = {0};
+    process_list matches = {0};
     process_list_read(&processes, name, &matches, &(struct error){0});
     bool is_process = matches.len;
     process_list_close(&processes);

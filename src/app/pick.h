@@ -11,7 +11,7 @@ struct picker {
     struct ui *ui;
     struct history *history;
     struct process_list processes;
-    candidate_list candidates;
+    process_list candidates;
     picker_row_list rows; /* their strings are in `candidates` */
 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "threadtop/base/token_bucket.h"
-#include "threadtop/collect/worker.h"
+#include "worker.h"
 
 struct budgeted_worker {
     struct worker *worker;

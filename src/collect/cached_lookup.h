@@ -10,11 +10,11 @@
 #pragma once
 
 #include "threadtop/base/token_bucket.h"
-#include "threadtop/collect/worker.h"
+#include "worker.h"
 
 /* The budget, over all new entries, of look-ups ahead of their backoff. These show early whether
  * answers vary, at a cost that does not grow with the number of threads. */
-enum { MAX_SPARE_LOOKS = 256 };
+enum { MAX_SPARE_LOOKUPS = 256 };
 
 struct cached_lookup {
     struct job job; /* as it is to be asked next */

@@ -71,7 +71,7 @@ static void offer(const struct child_tracker *tracker, const struct child_callba
 static void scan(const struct child_tracker *tracker, const struct child_callbacks *callbacks,
                  bool born)
 {
-    candidate_list all = {0};
+    process_list all = {0};
     tracker->procfs->list_processes(tracker->procfs->context, &all);
     /* Once ids have wrapped round, a child can be listed before its parent. */
     for (size_t before = SIZE_MAX, watched = 0; watched != before;) {

@@ -146,7 +146,7 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
     return true;
 }
 
-void collector_attend(struct collector *collector, pid_t tid)
+void collector_activate_thread(struct collector *collector, pid_t tid)
 {
     VEC_EACH (process, collector->processes)
         process_activate_thread(*process, tid);

@@ -40,7 +40,7 @@ struct lookup_scheduler {
     struct map lookups;                /* struct cached_lookup */
     VEC(struct waiter *) pending;      /* whose wait has had no look-up since it began */
     VEC(struct cached_lookup *) locks; /* that have waiters and an owner to read */
-    struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKS */
+    struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKUPS */
     nanos now, expired_at;
 };
 
@@ -71,8 +71,9 @@ struct lookup_scheduler *lookup_scheduler_new(struct budgeted_worker *resources,
     struct lookup_scheduler *scheduler = NEW(struct lookup_scheduler);
     scheduler->resources = resources;
     scheduler->code = code;
-    scheduler->spare_lookups = (struct token_bucket){
-        .rate = SPARE_LOOKUPS_PER_SECOND, .capacity = MAX_SPARE_LOOKS, .tokens = MAX_SPARE_LOOKS};
+    scheduler->spare_lookups = (struct token_bucket){.rate = SPARE_LOOKUPS_PER_SECOND,
+                                                     .capacity = MAX_SPARE_LOOKUPS,
+                                                     .tokens = MAX_SPARE_LOOKUPS};
     return scheduler;
 }
 

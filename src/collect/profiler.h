@@ -5,8 +5,8 @@
  * Nothing here reads a process's memory or mappings, so a held mmap_lock does not block it. */
 #pragma once
 
-#include "threadtop/collect/worker.h"
 #include "threadtop/symbols/unwind.h"
+#include "worker.h"
 
 /* All zeros is one that samples nothing. */
 struct profiler {

@@ -1,8 +1,8 @@
 /* The worker for look-ups of what threads wait on: futexes and file descriptors. */
 #include "futex_lookup.h"
-#include "threadtop/collect/worker.h"
 #include "threadtop/os/descriptor.h"
 #include "threadtop/os/target.h"
+#include "worker.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "threadtop/collect/worker.h"
+#include "worker.h"
 
 #include "threadtop/base/file.h"
 #include "threadtop/base/thread.h"

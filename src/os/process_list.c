@@ -19,7 +19,7 @@ static bool has_name(const char *comm, const char *name)
            (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0);
 }
 
-bool process_list_read(struct process_list *list, const char *name, candidate_list *found,
+bool process_list_read(struct process_list *list, const char *name, process_list *found,
                        struct error *error)
 {
     /* Not the command line: reading it hangs on any process whose memory map is locked. */
@@ -44,9 +44,9 @@ bool process_list_read(struct process_list *list, const char *name, candidate_li
         const struct pids_result *row = all->stacks[i]->head;
         pid_t pid = row[PID].result.s_int;
         const char *own_name = row[NAME].result.str;
-        struct candidate candidate = {.pid = pid,
-                                      .threads = row[THREADS].result.s_int,
-                                      .cpus = row[TICKS].result.u_int / ticks};
+        struct process_entry candidate = {.pid = pid,
+                                          .threads = row[THREADS].result.s_int,
+                                          .cpus = row[TICKS].result.u_int / ticks};
         bool ended = row[STATE].result.s_ch == 'Z' && candidate.threads <= 1;
         if (ended || pid == getpid() ||
             (name ? !has_name(own_name, name) && !has_name(own_name, basename(name))
@@ -65,15 +65,15 @@ void process_list_close(struct process_list *list)
         procps_pids_unref(&list->info);
 }
 
-void process_list_parents(candidate_list *found)
+void process_list_parents(process_list *found)
 {
     enum pids_item items[] = {PIDS_ID_PID, PIDS_ID_PPID};
     struct pids_info *info = NULL;
     if (procps_pids_new(&info, items, ARRAY_LEN(items)) < 0)
         return;
     for (struct pids_stack *stack; (stack = procps_pids_get(info, PIDS_FETCH_TASKS_ONLY));)
-        VEC_PUSH(*found, (struct candidate){.pid = stack->head[0].result.s_int,
-                                            .parent = stack->head[1].result.s_int});
+        VEC_PUSH(*found, (struct process_entry){.pid = stack->head[0].result.s_int,
+                                                .parent = stack->head[1].result.s_int});
     procps_pids_unref(&info);
 }
 

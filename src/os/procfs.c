@@ -73,7 +73,7 @@ static size_t kernel_count_threads(void *context, int task_dir, pid_t pid)
     return status.st_nlink - EMPTY_DIRECTORY_LINKS;
 }
 
-static void kernel_list_processes(void *context, candidate_list *processes)
+static void kernel_list_processes(void *context, process_list *processes)
 {
     process_list_parents(processes);
 }

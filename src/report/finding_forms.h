@@ -1,8 +1,8 @@
 /* A function for each form of finding. finding_text.c chooses among them. */
 #pragma once
 
+#include "finding_text.h"
 #include "threadtop/report/describe.h"
-#include "threadtop/report/finding_text.h"
 
 typedef struct finding_text form_function(const struct summary *summary,
                                           const struct finding *finding, struct arena *arena);

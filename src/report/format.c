@@ -1,7 +1,7 @@
 #include "threadtop/report/format.h"
 
+#include "finding_text.h"
 #include "threadtop/analysis/activity.h"
-#include "threadtop/report/finding_text.h"
 
 #include <limits.h>
 #include <math.h>

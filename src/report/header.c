@@ -1,7 +1,7 @@
 #include "threadtop/report/header.h"
 
+#include "finding_text.h"
 #include "threadtop/base/text.h"
-#include "threadtop/report/finding_text.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/missing.h"
 

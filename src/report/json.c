@@ -1,7 +1,7 @@
 /* The keys are a public interface, described in doc/json.md. */
 #include "threadtop/base/json.h"
+#include "finding_text.h"
 #include "threadtop/report/describe.h"
-#include "threadtop/report/finding_text.h"
 #include "threadtop/report/missing.h"
 #include "threadtop/report/report.h"
 

@@ -1,5 +1,5 @@
 #include "threadtop/base/text.h"
-#include "threadtop/report/finding_text.h"
+#include "finding_text.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/report.h"

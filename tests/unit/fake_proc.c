@@ -126,13 +126,14 @@ static size_t count_threads(void *context, int task_dir, pid_t pid)
     return count;
 }
 
-static void list_processes(void *context, candidate_list *processes)
+static void list_processes(void *context, process_list *processes)
 {
     const struct fake_proc *fake = context;
     VEC_EACH (entry, fake->threads) {
         const struct fake_thread *thread = *entry;
         if (thread == thread->leader && !thread->exited)
-            VEC_PUSH(*processes, (struct candidate){.pid = thread->tid, .parent = thread->parent});
+            VEC_PUSH(*processes,
+                     (struct process_entry){.pid = thread->tid, .parent = thread->parent});
     }
 }
 

@@ -113,12 +113,12 @@ static double mean_rare_share(struct workload workload, int runs)
 TEST(reused_stacks_and_descriptors_give_unbiased_shares)
 {
     static const struct workload workloads[] = {
-        {JOB_STACK, 4, 20, 0, SECOND, MAX_SPARE_LOOKS},
-        {JOB_STACK, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKS},
+        {JOB_STACK, 4, 20, 0, SECOND, MAX_SPARE_LOOKUPS},
+        {JOB_STACK, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKUPS},
         {JOB_STACK, 4, 20, 0, 5 * SECOND, 0},
-        {JOB_STACK, 4, 20, 50, 5 * SECOND, MAX_SPARE_LOOKS},
-        {JOB_STACK, 4, 5, 0, 30 * SECOND, MAX_SPARE_LOOKS},
-        {JOB_DESCRIPTOR, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKS},
+        {JOB_STACK, 4, 20, 50, 5 * SECOND, MAX_SPARE_LOOKUPS},
+        {JOB_STACK, 4, 5, 0, 30 * SECOND, MAX_SPARE_LOOKUPS},
+        {JOB_DESCRIPTOR, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKUPS},
         {JOB_DESCRIPTOR, 4, 20, 0, 5 * SECOND, 0},
     };
     ARRAY_EACH (workload, workloads) {
@@ -130,7 +130,7 @@ TEST(reused_stacks_and_descriptors_give_unbiased_shares)
 TEST(one_report_of_five_seconds_is_close_to_the_true_shares)
 {
     enum { RUNS = 200 };
-    struct workload workload = {JOB_STACK, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKS};
+    struct workload workload = {JOB_STACK, 4, 20, 0, 5 * SECOND, MAX_SPARE_LOOKUPS};
     uint64_t seed = 1;
     double squares = 0;
     for (int run = 0; run < RUNS; run++)
@@ -142,10 +142,10 @@ TEST(one_report_of_five_seconds_is_close_to_the_true_shares)
 TEST(threads_that_return_to_one_wait_get_one_lookup_in_three_seconds)
 {
     enum { THREADS = 500, SECONDS = 60, LOOKUPS_WHILE_BACKING_OFF = 5 };
-    struct workload workload = {JOB_STACK, THREADS, 0, 0, SECONDS * SECOND, MAX_SPARE_LOOKS};
+    struct workload workload = {JOB_STACK, THREADS, 0, 0, SECONDS * SECOND, MAX_SPARE_LOOKUPS};
     int lookup_count = simulate(workload, &(uint64_t){1}).lookup_count;
     assert_in_range(lookup_count, THREADS * SECONDS / 3,
-                    THREADS * (SECONDS / 3 + LOOKUPS_WHILE_BACKING_OFF) + MAX_SPARE_LOOKS);
+                    THREADS * (SECONDS / 3 + LOOKUPS_WHILE_BACKING_OFF) + MAX_SPARE_LOOKUPS);
 }
 
 TEST(a_reused_descriptor_gets_its_new_identity_without_more_lookups)

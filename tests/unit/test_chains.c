@@ -1,5 +1,5 @@
 /* Chains of waits of any length, and findings about several processes. */
-#include "threadtop/report/finding_text.h"
+#include "report/finding_text.h"
 #include "unit.h"
 
 #include <string.h>

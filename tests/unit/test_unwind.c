@@ -2,7 +2,7 @@
  * frame layout: a frame pointer addresses the caller's, and the return address follows. */
 #include "unit.h"
 
-#include "threadtop/collect/worker.h"
+#include "collect/worker.h"
 #include "threadtop/symbols/unwind.h"
 
 #include <string.h>

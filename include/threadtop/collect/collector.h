@@ -27,7 +27,7 @@ bool collector_has_targets(const struct collector *collector);
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough);
 
 /* Makes a thread active, so that it is read in every sample for a while. */
-void collector_attend(struct collector *collector, pid_t tid);
+void collector_activate_thread(struct collector *collector, pid_t tid);
 
 /* A thread's kernel stack, a function a line. False if it cannot be read: that takes root. */
 bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size);

@@ -26,7 +26,7 @@ struct procfs {
     /* 0 once the process has been reaped. */
     size_t (*count_threads)(void *context, int task_dir, pid_t pid);
     /* Appends every process, with only its id and its parent's. */
-    void (*list_processes)(void *context, candidate_list *processes);
+    void (*list_processes)(void *context, process_list *processes);
     /* True for a zombie too. */
     bool (*process_exists)(void *context, pid_t pid);
 
