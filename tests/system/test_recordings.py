@@ -52,9 +52,17 @@ def test_the_version_1_fixture_opens_whole():
     assert data["locks"][0]["sites"][0]["function"] == "post_entry" and not data["missing"]
 
 
-def test_the_report_of_the_fixture_is_exact():
-    text = output("--replay", FIXTURE, env={**ENV, "TZ": "UTC"})
-    assert text == FIXTURE.with_name("v1.txt").read_text()
+def test_the_version_2_fixture_opens_whole():
+    data = replay(FIXTURE_2)
+    assert data["seconds"] == approx(3, abs=0.1) and len(data["threads"]) == 17
+    assert {"file_lock", "pipe_full", "lock_contention", "network_wait"} <= set(kinds(data))
+    assert data["locks"][0]["name"] == "heap, in post_entry" and not data["missing"]
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_the_report_of_each_fixture_is_exact(version):
+    text = output("--replay", FIXTURE.with_name(f"{version}.jsonl.gz"), env={**ENV, "TZ": "UTC"})
+    assert text == FIXTURE.with_name(f"{version}.txt").read_text()
 
 
 def test_the_header_says_where_a_recording_was_made(workload, work):

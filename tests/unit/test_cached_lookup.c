@@ -10,7 +10,7 @@ static struct cached_lookup *answered_lookup(struct map *lookups)
 {
     struct job job = {JOB_STACK, .pid = 7, .tid = 7, .detail.stack = &whole};
     struct cached_lookup *lookup = cached_lookup_use(lookups, &job);
-    cached_lookup_answer(lookup, &job, 0, &(unsigned){0});
+    cached_lookup_answer(lookup, &job, 0, &(struct token_bucket){0});
     return lookup;
 }
 
@@ -20,10 +20,10 @@ TEST(the_first_part_of_a_stack_does_not_replace_a_whole_one)
     struct cached_lookup *lookup = answered_lookup(&lookups);
     cached_lookup_answer(lookup,
                          &(struct job){JOB_STACK, .detail.stack = &cut, .provisional = true},
-                         SECOND, &(unsigned){0});
+                         SECOND, &(struct token_bucket){0});
     assert_ptr_equal(lookup->answer.stack, &whole);
     cached_lookup_answer(lookup, &(struct job){JOB_STACK, .detail.stack = &cut}, SECOND,
-                         &(unsigned){0});
+                         &(struct token_bucket){0});
     assert_ptr_equal(lookup->answer.stack, &cut);
     cached_lookups_expire(&lookups, NEVER);
     map_free(&lookups);
