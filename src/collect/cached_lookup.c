@@ -66,12 +66,33 @@ struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *j
         lookup->backoff = FIRST_BACKOFF;
         map_put(lookups, key, lookup);
     }
-    bool repeated = lookup->job.repeated;
-    lookup->job = *job;
-    lookup->job.key = key;
-    lookup->job.repeated |= repeated;
+    lookup->request = (struct lookup_request){.kind = job->kind,
+                                              .pid = job->pid,
+                                              .tid = job->tid,
+                                              .may_read = job->may_read,
+                                              .on_resource = job->on_resource,
+                                              .repeated = job->repeated || lookup->request.repeated,
+                                              .key = key,
+                                              .image = job->image,
+                                              .switches = job->switches,
+                                              .call = job->call};
     lookup->users++;
     return lookup;
+}
+
+struct job cached_lookup_job(const struct cached_lookup *lookup)
+{
+    const struct lookup_request *request = &lookup->request;
+    return (struct job){.kind = request->kind,
+                        .pid = request->pid,
+                        .tid = request->tid,
+                        .may_read = request->may_read,
+                        .on_resource = request->on_resource,
+                        .repeated = request->repeated,
+                        .key = request->key,
+                        .image = request->image,
+                        .switches = request->switches,
+                        .call = request->call};
 }
 
 void cached_lookup_release(struct cached_lookup *lookup, nanos now)
@@ -91,8 +112,9 @@ void cached_lookups_expire(struct map *lookups, nanos before)
         if (before == NEVER || (!lookup->users && !lookup->listed && lookup->used_at < before))
             VEC_PUSH(expired, lookup);
     VEC_EACH (lookup, expired) {
-        map_remove(lookups, (*lookup)->job.key);
+        map_remove(lookups, (*lookup)->request.key);
         free((*lookup)->name);
+        free((*lookup)->peer_name);
         free(*lookup);
     }
     VEC_FREE(expired);
@@ -132,8 +154,9 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
     bool on_heap = old->on_heap;
     *old = *fresh;
     old->on_heap = on_heap;
-    memcpy(lookup->peer_name, job->peer_name, sizeof lookup->peer_name);
-    old->peer.name = *lookup->peer_name ? lookup->peer_name : NULL;
+    free(lookup->peer_name);
+    lookup->peer_name = *job->peer_name ? mem_strdup(job->peer_name) : NULL;
+    old->peer.name = lookup->peer_name;
     old->name = lookup->name;
     if (!is_futex || moved || !may_be_lock(fresh->kind))
         take_name(lookup, job);
@@ -157,7 +180,7 @@ static bool is_inconclusive(const struct cached_lookup *lookup, const struct job
  * that. */
 static void schedule(struct cached_lookup *lookup, bool changed, struct token_bucket *spare_lookups)
 {
-    enum job_kind kind = lookup->job.kind;
+    enum job_kind kind = lookup->request.kind;
     bool early = kind != JOB_FUTEX && lookup->answer_count < EARLY_LOOKUPS &&
                  token_bucket_level(spare_lookups, lookup->answered_at) >= 1;
     if (early)

@@ -16,13 +16,23 @@
  * answers vary, at a cost that does not grow with the number of threads. */
 enum { MAX_SPARE_LOOKUPS = 256 };
 
+/* The inputs of a struct job. A process has an entry for each thread's stack, so these are kept
+ * without the room for results. */
+struct lookup_request {
+    enum job_kind kind;
+    pid_t pid, tid;
+    bool may_read, on_resource, repeated;
+    uint64_t key, image, switches;
+    struct call call;
+};
+
 struct cached_lookup {
-    struct job job; /* as it is to be asked next */
+    struct lookup_request request; /* as it is to be asked next */
     struct wait_detail answer;
-    char *name;                /* owns answer.resource.name */
-    char peer_name[NAME_SIZE]; /* holds answer.resource.peer.name */
-    unsigned version;          /* goes up when the answer changes */
-    nanos answered_at;         /* the sample after which it was last asked; -1 if never answered */
+    char *name;        /* owns answer.resource.name */
+    char *peer_name;   /* owns answer.resource.peer.name */
+    unsigned version;  /* goes up when the answer changes */
+    nanos answered_at; /* the sample after which it was last asked; -1 if never answered */
     nanos due;
     nanos backoff;               /* how long the next answer will be reused */
     unsigned answer_count;       /* not counting retries and inconclusive ones */
@@ -42,6 +52,8 @@ enum job_kind cached_lookup_kind(const struct thread_sample *thread);
 
 /* Finds or makes the entry for `job`, and counts one more user of it. */
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job);
+/* The job that repeats it. */
+struct job cached_lookup_job(const struct cached_lookup *lookup);
 void cached_lookup_release(struct cached_lookup *lookup, nanos now);
 /* Frees those that nobody has used since `before`. */
 void cached_lookups_expire(struct map *lookups, nanos before);

@@ -178,9 +178,9 @@ static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waite
     struct cached_lookup *lookup = cached_lookup_use(&scheduler->lookups, job);
     waiter->resource.lookup = lookup;
     if (job->kind == JOB_FUTEX) {
-        lookup->job.repeated |=
-            waiter->last_futex == lookup->job.key && waiter->switches != job->switches;
-        waiter->last_futex = lookup->job.key;
+        lookup->request.repeated |=
+            waiter->last_futex == lookup->request.key && waiter->switches != job->switches;
+        waiter->last_futex = lookup->request.key;
     }
     if (cached_lookup_has_owner(lookup))
         lookup->due = scheduler->now;
@@ -253,8 +253,10 @@ void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
 
 static void request(struct budgeted_worker *worker, struct cached_lookup *lookup)
 {
-    if (!lookup->queued)
-        lookup->queued = budgeted_worker_add(worker, &lookup->job);
+    if (lookup->queued)
+        return;
+    struct job job = cached_lookup_job(lookup);
+    lookup->queued = budgeted_worker_add(worker, &job);
 }
 
 static void request_owners(struct lookup_scheduler *scheduler)
@@ -276,7 +278,7 @@ static void request_name(struct lookup_scheduler *scheduler, struct cached_looku
 {
     if (!lookup->wants_name || lookup->name_queued || scheduler->now < lookup->name_due)
         return;
-    struct job job = lookup->job;
+    struct job job = cached_lookup_job(lookup);
     job.kind = JOB_NAME;
     job.detail = lookup->answer;
     lookup->name_queued = budgeted_worker_add(scheduler->code, &job);
@@ -288,7 +290,7 @@ static bool is_rate_limited(const struct waiter *waiter, const struct cached_loo
                             nanos now)
 {
     bool known = lookup->answer.stack || cached_lookup_has_owner(lookup);
-    if ((!known && lookup->job.kind != JOB_STACK) || now - waiter->since >= LASTING_WAIT)
+    if ((!known && lookup->request.kind != JOB_STACK) || now - waiter->since >= LASTING_WAIT)
         return false;
     double reserve = known ? QUEUED_READ_BURST / 2 : 0;
     return token_bucket_level(&waiter->process->queued_reads, now) <= reserve;
