@@ -13,7 +13,8 @@
 #include <string.h>
 
 /* A rule matches if the state letter is listed (or none is), and either the call is in one of the
- * classes or the wait channel is listed. B is LETTER_BRIEF. */
+ * classes or the wait channel is listed. The letter B stands for a wait that ended before it could
+ * be read. */
 struct rule {
     int line; /* for the debug log */
     enum wait_kind_id kind;
@@ -167,11 +168,11 @@ static const struct rule rules[] = {
 
     /* Locks. */
     RULE(WAIT_MUTEX, .wchans = "futex_lock_pi rt_mutex_*"),
-    RULE(WAIT_FUTEX, .calls = SYSCALL_FUTEX, FUTEX_WCHANS),
+    RULE(WAIT_FUTEX, .calls = SYSCALL_FUTEX, .wchans = FUTEX_WCHANS),
     RULE(WAIT_FILE_LOCK, .calls = SYSCALL_FILE_LOCK,
-         "locks_lock_inode_wait flock_lock_* posix_lock_* do_lock_file_wait fcntl_setlk* flock"),
+         .wchans = "locks_lock_inode_wait flock_lock_* posix_lock_* do_lock_file_wait fcntl_setlk* flock"),
     RULE(WAIT_SYSV_SEMAPHORE, .calls = SYSCALL_SEMAPHORE,
-         "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"),
+         .wchans = "__do_semtimedop do_semtimedop sys_semtimedop semtimedop"),
 
     /* The kind of descriptor is more specific than the call. */
     RULE(WAIT_CONNECT_OR_WRITE, .resource = RESOURCE_OUTBOUND, .writing = true),
@@ -196,34 +197,34 @@ static const struct rule rules[] = {
     RULE(WAIT_EVENT, .calls = SYSCALL_READS, .resource = RESOURCE_EVENT),
 
     /* Events. */
-    RULE(WAIT_EPOLL, .calls = SYSCALL_EPOLL, "ep_poll do_epoll_wait do_epoll_pwait"),
-    RULE(WAIT_SELECT, .calls = SYSCALL_SELECTS, "do_select core_sys_select"),
-    RULE(WAIT_POLL, .calls = SYSCALL_POLLS, "do_sys_poll do_poll poll_schedule_timeout"),
-    RULE(WAIT_TIMER, .calls = SYSCALL_SLEEPS, TIMER_WCHANS " timerfd_read*"),
-    RULE(WAIT_TIMER, .calls = SYSCALL_RESTARTS, "do_syscall_64 restart_syscall", .both = true),
+    RULE(WAIT_EPOLL, .calls = SYSCALL_EPOLL, .wchans = "ep_poll do_epoll_wait do_epoll_pwait"),
+    RULE(WAIT_SELECT, .calls = SYSCALL_SELECTS, .wchans = "do_select core_sys_select"),
+    RULE(WAIT_POLL, .calls = SYSCALL_POLLS, .wchans = "do_sys_poll do_poll poll_schedule_timeout"),
+    RULE(WAIT_TIMER, .calls = SYSCALL_SLEEPS, .wchans = TIMER_WCHANS " timerfd_read*"),
+    RULE(WAIT_TIMER, .calls = SYSCALL_RESTARTS, .wchans = "do_syscall_64 restart_syscall", .both = true),
     RULE(WAIT_ACCEPT, .calls = SYSCALL_ACCEPTS,
-         "inet_csk_accept inet_csk_wait_for_connect unix_accept"),
-    RULE(WAIT_CHILD_PROCESS, .calls = SYSCALL_AWAITS_CHILD, "do_wait kernel_wait4"),
+         .wchans = "inet_csk_accept inet_csk_wait_for_connect unix_accept"),
+    RULE(WAIT_CHILD_PROCESS, .calls = SYSCALL_AWAITS_CHILD, .wchans = "do_wait kernel_wait4"),
     RULE(WAIT_SIGNAL, .calls = SYSCALL_AWAITS_SIGNAL,
-         "pause do_sigtimedwait sigsuspend rt_sigsuspend signalfd_*"),
+         .wchans = "pause do_sigtimedwait sigsuspend rt_sigsuspend signalfd_*"),
     RULE(WAIT_EVENT, .wchans = "eventfd_read do_wait_intr_irq inotify_read fanotify_read"),
-    RULE(WAIT_MESSAGE_QUEUE, .calls = SYSCALL_DEQUEUES, "do_msgrcv"),
+    RULE(WAIT_MESSAGE_QUEUE, .calls = SYSCALL_DEQUEUES, .wchans = "do_msgrcv"),
     RULE(WAIT_IO_URING_WORK, .wchans = "io_wq_worker io_wqe_worker io_sq_thread"),
     /* A completion may be a disk's answer or a client's next request. */
-    RULE(WAIT_IO_URING, .calls = SYSCALL_IO_URING, "io_cqring_* __io_cqring_*"),
-    RULE(WAIT_AIO, .calls = SYSCALL_AIO, "read_events do_io_getevents"),
+    RULE(WAIT_IO_URING, .calls = SYSCALL_IO_URING, .wchans = "io_cqring_* __io_cqring_*"),
+    RULE(WAIT_AIO, .calls = SYSCALL_AIO, .wchans = "read_events do_io_getevents"),
 
     /* Pipes, sockets and terminals. */
     RULE(WAIT_PIPE_WRITE, .wchans = "pipe_write anon_pipe_write pipe_wait_writable wait_for_space"),
     RULE(WAIT_PIPE_READ, .wchans = "pipe_read anon_pipe_read pipe_wait_readable"),
     RULE(WAIT_FIFO_OPEN, .wchans = "wait_for_partner fifo_open"),
     RULE(WAIT_TERMINAL_INPUT, .wchans = "n_tty_read n_tty_wait_for_input"),
-    RULE(WAIT_MESSAGE_QUEUE_FULL, .calls = SYSCALL_ENQUEUES, "do_msgsnd"),
-    RULE(WAIT_CONNECT, .calls = SYSCALL_CONNECTS, "inet_wait_for_connect __inet_stream_connect"),
+    RULE(WAIT_MESSAGE_QUEUE_FULL, .calls = SYSCALL_ENQUEUES, .wchans = "do_msgsnd"),
+    RULE(WAIT_CONNECT, .calls = SYSCALL_CONNECTS, .wchans = "inet_wait_for_connect __inet_stream_connect"),
     RULE(WAIT_SOCKET_WRITE, .calls = SYSCALL_SENDS,
-         "sk_stream_wait_memory sock_alloc_send_pskb sock_wait_for_wmem unix_wait_for_peer"),
+         .wchans = "sk_stream_wait_memory sock_alloc_send_pskb sock_wait_for_wmem unix_wait_for_peer"),
     RULE(WAIT_SOCKET_READ, .calls = SYSCALL_RECEIVES,
-         "sk_wait_data unix_stream_data_wait unix_stream_read_generic __skb_wait_for_more_packets"),
+         .wchans = "sk_wait_data unix_stream_data_wait unix_stream_read_generic __skb_wait_for_more_packets"),
     RULE(WAIT_READ, .calls = SYSCALL_READS),
     RULE(WAIT_WRITE, .calls = SYSCALL_WRITES),
     RULE(WAIT_COPY, .calls = SYSCALL_COPIES),

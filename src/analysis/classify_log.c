@@ -90,6 +90,7 @@ static void write_rule(FILE *log, const struct decision *decision)
     };
     fprintf(log, "rule=classify.c:%d ", decision->rule_line);
     write_flags(log, "matched", matched_on, ARRAY_LEN(matched_on));
+    write_text(log, "rule_state", state_info[wait_kinds[decision->rule_kind].state].name);
     write_text(log, "rule_kind", wait_kinds[decision->rule_kind].label);
 }
 

@@ -19,19 +19,19 @@ static const struct finding *find_before(const struct detection *detection, uint
     return NULL;
 }
 
-bool detection_holds(const struct detection *detection, enum finding_kind kind, uint64_t subject,
+bool detection_holds(const struct detection *detection, enum finding_kind kind, uint64_t instance,
                      double value, double min)
 {
     return value >= min ||
-           (value >= min * STAYING_SHARE && find_before(detection, hash_number(subject, kind)));
+           (value >= min * STAYING_SHARE && find_before(detection, hash_number(instance, kind)));
 }
 
 struct candidate *detection_add(struct detection *detection, enum finding_kind kind,
-                                enum finding_form form, uint64_t subject, double mean_threads)
+                                enum finding_form form, uint64_t instance, double mean_threads)
 {
     struct finding finding = {.kind = kind,
                               .form = form,
-                              .key = hash_number(subject, kind),
+                              .key = hash_number(instance, kind),
                               .mean_threads = mean_threads,
                               .rank = mean_threads};
     const struct finding *old = find_before(detection, finding.key);

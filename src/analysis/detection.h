@@ -1,5 +1,5 @@
 /* What a detector works with. A detector reads the summary and adds findings; it knows of no other
- * detector. findings.c lists them and runs them. */
+ * detector. detectors.def lists them, and findings.c runs them. */
 #pragma once
 
 #include "threadtop/analysis/summary.h"
@@ -8,7 +8,8 @@
 /* A finding while the detectors run. */
 struct candidate {
     struct finding finding;
-    /* Which holders of locks it explains, and so which knock-on effects it has. */
+    /* The cause of the waits that it sums, or whether it sums runnable time. If a lock's holder
+     * waits in that way, the lock's waiters become its `knock_on`. */
     enum wait_cause explains_cause;
     bool explains_runnable;
     /* If above 0, it ranks below every finding so far that has at least this many threads. */
@@ -24,13 +25,13 @@ struct detection {
     VEC(struct candidate) candidates;
 };
 
-/* `subject` tells findings of one kind apart, and may be 0. The result lasts until the next call.
+/* `instance` tells findings of one kind apart, and may be 0. The result lasts until the next call.
  */
 struct candidate *detection_add(struct detection *detection, enum finding_kind kind,
-                                enum finding_form form, uint64_t subject, double mean_threads);
+                                enum finding_form form, uint64_t instance, double mean_threads);
 /* Whether `value` reaches `min`. A finding that the previous summary had is kept a little below it.
  */
-bool detection_holds(const struct detection *detection, enum finding_kind kind, uint64_t subject,
+bool detection_holds(const struct detection *detection, enum finding_kind kind, uint64_t instance,
                      double value, double min);
 
 /* Says why the thread waits for a CPU, so that later stages do not count that time again. */

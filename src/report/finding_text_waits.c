@@ -58,19 +58,19 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
                                     struct arena *arena)
 {
     const struct wait_row *top = finding->wait;
-    const struct wait_wording *words = wait_wording_for_cause(top->kind, top->cause);
+    struct wait_wording words = wait_wording_for_cause(top->kind, top->cause);
     const char *target = target_of(top, arena), *rest = "";
-    if (target && words->before_target)
-        rest = arena_printf(arena, "%s%s%s%s", words->before_target, target,
+    if (target && words.before_target)
+        rest = arena_printf(arena, "%s%s%s%s", words.before_target, target,
                             describe_chain(summary, finding->chain, arena),
                             other_targets(&finding->figures.waits, arena));
     else if (top->syscall && finding->kind != FINDING_STOPPED)
         rest = arena_printf(arena, ", mostly in %s", finding->figures.waits.calls->name);
     return (struct finding_text){.subject = target,
                                  .summary = arena_printf(arena, "%.1f threads %s%s",
-                                                         finding->mean_threads, words->verb, rest),
+                                                         finding->mean_threads, words.verb, rest),
                                  .evidence = evidence_for_waits(finding, arena),
-                                 .advice = words->advice};
+                                 .advice = words.advice};
 }
 
 static const char *how_to_find_out(unsigned missing_sources)

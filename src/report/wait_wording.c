@@ -1,6 +1,6 @@
 #include "wait_wording.h"
 
-#include <assert.h>
+#include "threadtop/base/mem.h"
 
 #define JAVA_BLIND_SPOT                                                                            \
     "A java.util.concurrent lock parks just as an idle pool does: jstack tells them apart."
@@ -145,9 +145,20 @@ const struct wait_wording *wait_wording_of(const struct wait_kind *kind)
     return &by_kind[kind->id];
 }
 
-const struct wait_wording *wait_wording_for_cause(const struct wait_kind *kind,
-                                                  enum wait_cause cause)
+struct wait_wording wait_wording_for_cause(const struct wait_kind *kind, enum wait_cause cause)
 {
-    assert(by_cause[cause].verb);
-    return by_kind[kind->id].verb ? &by_kind[kind->id] : &by_cause[cause];
+    static const struct wait_wording general = {.verb = "are held up",
+                                                .before_target = " by ",
+                                                .advice = "Their stacks show what they wait in."};
+    const struct wait_wording *const sources[] = {&by_kind[kind->id], &by_cause[cause], &general};
+    struct wait_wording words = {0};
+    ARRAY_EACH (source, sources) {
+        if (!words.verb) {
+            words.verb = (*source)->verb;
+            words.before_target = (*source)->before_target;
+        }
+        if (!words.advice)
+            words.advice = (*source)->advice;
+    }
+    return words;
 }

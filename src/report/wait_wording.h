@@ -13,6 +13,6 @@ struct wait_wording {
 };
 
 const struct wait_wording *wait_wording_of(const struct wait_kind *kind);
-/* The kind's own wording if it has a verb, and otherwise that of `cause`. */
-const struct wait_wording *wait_wording_for_cause(const struct wait_kind *kind,
-                                                  enum wait_cause cause);
+/* Always has a verb and advice. Each is the kind's own if it has one, and otherwise that of
+ * `cause`. */
+struct wait_wording wait_wording_for_cause(const struct wait_kind *kind, enum wait_cause cause);

@@ -1,3 +1,4 @@
+#include "report/finding_text.h"
 #include "unit.h"
 
 #include <stdio.h>
@@ -281,6 +282,39 @@ TEST(the_cpus_are_those_that_were_allowed_for_longest_and_no_fewer_than_were_use
         }
         struct summary *summary = play_summary(&play);
         assert_near(summary->cpus, threads, 0);
+        summary_free(summary);
+        play_end(&play);
+    }
+}
+
+static const struct wait_kind *classify_as(const struct wait_evidence *evidence, void *kind)
+{
+    return &wait_kinds[*(const enum wait_kind_id *)kind];
+}
+
+/* This fails for a kind whose cause no detector sums. */
+TEST(a_thread_in_any_kind_of_wait_that_is_not_idle_gets_a_finding_in_words)
+{
+    for (enum wait_kind_id id = 0; id < WAIT_KINDS; id++) {
+        const struct wait_kind *kind = &wait_kinds[id];
+        if (id == WAIT_NONE || !state_is_blocked(kind->state))
+            continue;
+        struct play play;
+        play_begin(&play, 4);
+        history_free(play.history);
+        play.history = history_new(false, (struct classifier){classify_as, &id});
+        play.process.dumper = kind->cause == CAUSE_CRASH ? PLAY_PID : 0;
+        play_block(&play, 0, 'S', X86_READ, NULL);
+        play_sample(&play, 0);
+        play_sample(&play, SECOND);
+        struct summary *summary = play_summary(&play);
+        const struct finding *first = summary->findings.at;
+        if ((first->kind == FINDING_IDLE) != (kind->idleness == IDLENESS_IDLE))
+            fail_msg("\"%s\" gives the finding %s", kind->label, finding_kinds[first->kind].name);
+        struct finding_text text = finding_text(summary, first, &summary->arena);
+        assert_non_null(text.summary);
+        assert_non_null(text.evidence);
+        assert_non_null(text.advice);
         summary_free(summary);
         play_end(&play);
     }

@@ -63,13 +63,24 @@ static struct refinement refine(enum resource_kind resource, const struct stack 
 struct example {
     enum wait_kind_id kind;
     const char *frames[MAX_FRAMES];
+    enum wait_kind_id without_stack; /* WAIT_FUTEX if it is not set */
 };
 
 static void check(enum resource_kind resource, const struct example *example)
 {
     struct stack_store store = {0};
-    assert_int_equal(refine(resource, stack_of(&store, example->frames)).kind, example->kind);
+    struct wait_evidence evidence = {
+        .detail = {.resource.kind = resource, .stack = stack_of(&store, example->frames)}};
+    enum wait_kind_id start = example->without_stack ? example->without_stack : WAIT_FUTEX;
+    assert_int_equal(runtime_refine(&evidence, start).kind, example->kind);
     stack_store_free(&store);
+}
+
+TEST(a_rule_refines_only_waits_in_the_state_of_its_kind)
+{
+    check(RESOURCE_NONE,
+          &(struct example){WAIT_POSTGRESQL_LOCK, {"postgres!ProcSleep"}, WAIT_EPOLL});
+    check(RESOURCE_NONE, &(struct example){WAIT_FSYNC, {"postgres!ProcSleep"}, WAIT_FSYNC});
 }
 
 TEST(once_is_told_from_other_futexes_with_or_without_debug_symbols)

@@ -6,9 +6,10 @@
 /* Whether a wait is for work to arrive, or holds up work that is there. */
 enum idleness { IDLENESS_UNCLEAR, IDLENESS_HELD_UP, IDLENESS_IDLE };
 
-/* What a wait is held up by, if it is. Detectors sum waits by this. */
+/* What a wait is held up by, if it is. Detectors sum waits by this: most causes are in
+ * analysis/detectors/slow_waits.c. */
 enum wait_cause {
-    CAUSE_NONE, /* it is idle, or nothing says */
+    CAUSE_NONE, /* unless the wait is idle, it counts towards unknown_wait */
     CAUSE_LOCK,
     CAUSE_BARRIER,
     CAUSE_MMAP_LOCK,

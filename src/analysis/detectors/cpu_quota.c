@@ -23,11 +23,11 @@ static double throttled_share(const struct summary *summary, double quota)
     return periods > 0 ? throttled / periods : 0;
 }
 
-static void check_quota(struct detection *detection, double quota, uint64_t subject)
+static void check_quota(struct detection *detection, double quota, uint64_t instance)
 {
     const struct summary *summary = detection->summary;
     double throttled = throttled_share(summary, quota), queued = 0, running = 0;
-    if (!detection_holds(detection, FINDING_CPU_QUOTA, subject, throttled, THROTTLED_PERIODS))
+    if (!detection_holds(detection, FINDING_CPU_QUOTA, instance, throttled, THROTTLED_PERIODS))
         return;
     ROW_EACH (row, summary) {
         if (quota_of(summary, row) != quota)
@@ -35,10 +35,10 @@ static void check_quota(struct detection *detection, double quota, uint64_t subj
         queued += detection_queued(detection, row);
         running += thread_row_mean(row, STATE_RUNNING);
     }
-    if (!detection_holds(detection, FINDING_CPU_QUOTA, subject, queued, MIN_HELD_UP))
+    if (!detection_holds(detection, FINDING_CPU_QUOTA, instance, queued, MIN_HELD_UP))
         return;
     struct candidate *candidate =
-        detection_add(detection, FINDING_CPU_QUOTA, FORM_QUOTA, subject, queued);
+        detection_add(detection, FINDING_CPU_QUOTA, FORM_QUOTA, instance, queued);
     candidate->explains_runnable = true;
     candidate->finding.figures.quota.cpus = quota;
     candidate->finding.figures.quota.throttled = throttled;
@@ -56,11 +56,11 @@ void detect_cpu_quota(struct detection *detection)
 {
     struct map checked = {0};
     VEC_EACH (process, detection->summary->processes) {
-        uint64_t subject = (uint64_t)nanos_of(process->quota_cpus);
-        if (process->quota_cpus <= 0 || map_get(&checked, subject))
+        uint64_t instance = (uint64_t)nanos_of(process->quota_cpus);
+        if (process->quota_cpus <= 0 || map_get(&checked, instance))
             continue;
-        map_put(&checked, subject, process);
-        check_quota(detection, process->quota_cpus, subject);
+        map_put(&checked, instance, process);
+        check_quota(detection, process->quota_cpus, instance);
     }
     map_free(&checked);
 }

@@ -13,7 +13,7 @@
 #define SPINNER_SHARE 0.1
 #define STARVED_SHARE 0.95
 
-enum { SUBJECT = 1 }; /* no lock has this key */
+enum { INSTANCE = 1 }; /* no lock has this key */
 
 struct spinning {
     double sampled, locking, contended; /* CPUs */
@@ -63,7 +63,7 @@ static bool has_sleepers(const struct summary *summary, const struct frame *site
 
 static bool reaches(const struct detection *detection, double value, double min)
 {
-    return detection_holds(detection, FINDING_LOCK_CONTENTION, SUBJECT, value, min);
+    return detection_holds(detection, FINDING_LOCK_CONTENTION, INSTANCE, value, min);
 }
 
 void detect_spinning(struct detection *detection)
@@ -80,7 +80,7 @@ void detect_spinning(struct detection *detection)
         (reaches(detection, spinning.contended, CONTENDED_SHARE * spinning.sampled) ||
          has_sleepers(summary, site.frame))) {
         struct candidate *candidate =
-            detection_add(detection, FINDING_LOCK_CONTENTION, FORM_SPINNING, SUBJECT,
+            detection_add(detection, FINDING_LOCK_CONTENTION, FORM_SPINNING, INSTANCE,
                           spinning.locking + spinning.queued);
         struct finding *finding = &candidate->finding;
         finding->site = site;
