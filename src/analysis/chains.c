@@ -1,27 +1,38 @@
 /* The wait graph of a range of time. Each node leads to what it waited for most:
  *
- *   a lock     to its holder
- *   a holder   to the lock that it waits for, or to the process at the other end of its resource
- *   a wait     to its lock, or likewise to a process
- *   a thread   to its main wait, unless it is busy
+ *   a lock      to its holder
+ *   a holder    to the lock that it waits for, or to the process at the other end of its resource
+ *   a wait      to its lock, or likewise to a process
+ *   a thread    to its main wait, unless it is busy
+ *   a process   likewise, but only to a pipe, as the stages of a pipeline do
  *
- * A process is represented by its thread that sorts first by wait state. */
+ * A process with one thread is that thread. In any other it is not known which thread is waited
+ * for, so the one that sorts first by wait state stands for it. */
 #include "builder.h"
 
-/* A thread that is running or runnable for this share of its time ends a chain. */
-#define BUSY_SHARE 0.6
+struct representative {
+    const struct thread_row *row;
+    bool alone;
+};
 
 struct chains {
     const struct summary *summary;
-    struct map representatives; /* a thread row, by pid; filled when first needed */
+    struct map representatives; /* by pid; filled when first needed */
 };
 
 static void choose_representatives(struct chains *chains)
 {
     VEC_EACH (row, chains->summary->threads) {
-        const struct thread_row *chosen = map_get(&chains->representatives, (uint64_t)row->pid);
-        if (!chosen || thread_row_rank(row) < thread_row_rank(chosen))
-            map_put(&chains->representatives, (uint64_t)row->pid, row);
+        struct representative *chosen = map_get(&chains->representatives, (uint64_t)row->pid);
+        if (!chosen) {
+            chosen = NEW(struct representative);
+            *chosen = (struct representative){.row = row, .alone = true};
+            map_put(&chains->representatives, (uint64_t)row->pid, chosen);
+            continue;
+        }
+        chosen->alone = false;
+        if (thread_row_rank(row) < thread_row_rank(chosen->row))
+            chosen->row = row;
     }
 }
 
@@ -30,38 +41,62 @@ static struct node_id node_of(enum node_kind kind, const void *subject)
     return subject ? (struct node_id){kind, subject} : (struct node_id){0};
 }
 
-static struct node_id peer_of(struct chains *chains, const struct resource *resource)
+/* NULL if there is none, or it is not watched. */
+static const struct representative *peer_of(struct chains *chains, const struct resource *resource)
 {
     pid_t peer = resource_peer_process(resource);
     if (!peer || resource->kind == RESOURCE_OWN_PIPE)
-        return (struct node_id){0};
+        return NULL;
     if (!chains->representatives.len)
         choose_representatives(chains);
-    return node_of(NODE_THREAD, map_get(&chains->representatives, (uint64_t)peer));
+    return map_get(&chains->representatives, (uint64_t)peer);
 }
 
-static struct node_id lock_or_peer(struct chains *chains, const struct lock_row *lock,
-                                   const struct resource *resource)
+static struct node_id node_of_peer(const struct representative *peer)
 {
-    return lock ? node_of(NODE_LOCK, lock) : peer_of(chains, resource);
+    return (struct node_id){peer->alone ? NODE_THREAD : NODE_PROCESS, peer->row};
+}
+
+/* That the holder's own process has the resource says nothing of which thread does. */
+static struct node_id after_holder(struct chains *chains, const struct lock_row *lock)
+{
+    if (lock->held.waits_for)
+        return node_of(NODE_LOCK, lock->held.waits_for);
+    const struct representative *peer = peer_of(chains, &lock->held.resource);
+    const struct thread_row *holder = summary_thread(chains->summary, lock->holders.at->thread);
+    return peer && holder && holder->pid != peer->row->pid ? node_of_peer(peer)
+                                                           : (struct node_id){0};
+}
+
+static struct node_id after_wait(struct chains *chains, const struct wait_row *wait)
+{
+    if (wait->lock)
+        return node_of(NODE_LOCK, wait->lock);
+    const struct representative *peer = peer_of(chains, &wait->resource);
+    return peer && peer->row->main_wait != wait ? node_of_peer(peer) : (struct node_id){0};
+}
+
+static struct node_id after_thread(const struct thread_row *thread, bool pipes_only)
+{
+    if (thread_row_is_busy(thread) ||
+        (pipes_only && !resource_kind_is(thread->main_wait->resource.kind, RESOURCE_IS_PIPE)))
+        return (struct node_id){0};
+    return node_of(NODE_WAIT, thread->main_wait);
 }
 
 static struct node_id successor_in_range(void *context, struct node_id node)
 {
     const struct lock_row *lock = node.subject;
-    const struct wait_row *wait = node.subject;
-    const struct thread_row *thread = node.subject;
     switch (node.kind) {
     case NODE_LOCK:
         return node_of(NODE_HOLDER, lock->holders.len ? lock : NULL);
     case NODE_HOLDER:
-        return lock_or_peer(context, lock->held.waits_for, &lock->held.resource);
+        return after_holder(context, lock);
     case NODE_WAIT:
-        return lock_or_peer(context, wait->lock, &wait->resource);
+        return after_wait(context, node.subject);
     case NODE_THREAD:
-        if (thread->shares[STATE_RUNNING] + thread->shares[STATE_RUNNABLE] < BUSY_SHARE)
-            return node_of(NODE_WAIT, thread->main_wait);
-        break;
+    case NODE_PROCESS:
+        return after_thread(node.subject, node.kind == NODE_PROCESS);
     case NODE_NONE:
         break;
     }
@@ -79,5 +114,5 @@ void builder_add_chains(struct builder *builder)
         if (resource_peer_process(&(*wait)->resource))
             (*wait)->chain = wait_graph_follow(&summary->graph, (struct node_id){NODE_WAIT, *wait},
                                                successor_in_range, &chains);
-    map_free(&chains.representatives);
+    map_free_all(&chains.representatives);
 }

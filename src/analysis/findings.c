@@ -83,7 +83,8 @@ static double explained_share(const struct candidate *candidate, const struct lo
     if (explains(candidate, &lock->held_also))
         return lock->held_also.share;
     const struct node_id *end = &lock->chain->last->id;
-    const struct lock_row *last = end->kind == NODE_HOLDER ? end->subject : NULL;
+    const struct lock_row *last =
+        end->kind == NODE_HOLDER && !lock->chain->guessed ? end->subject : NULL;
     return last && explains(candidate, &last->held) ? lock->held.share * last->held.share : 0;
 }
 

@@ -6,6 +6,7 @@
 /* A busy thread's wait is named from this share on. */
 #define NOTABLE_WAIT 0.1
 #define IDLE_SHARE 0.99
+#define BUSY_SHARE 0.6
 
 static int compare_wait_times(const void *left, const void *right)
 {
@@ -60,6 +61,12 @@ void thread_row_finish(struct thread_row *row, const struct row_state *before)
     if (before && row->shares[before->state] + STATE_LEAD > row->shares[row->state])
         row->state = before->state;
     thread_row_order_wait_times(row);
+}
+
+bool thread_row_is_busy(const struct thread_row *row)
+{
+    return !row->main_wait ||
+           row->shares[STATE_RUNNING] + row->shares[STATE_RUNNABLE] >= BUSY_SHARE;
 }
 
 bool thread_row_is_idle(const struct thread_row *row)

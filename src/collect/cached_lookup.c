@@ -150,7 +150,7 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
         lookup->version += !same_id;
         return false;
     }
-    bool moved = fresh->address != old->address;
+    bool moved = fresh->address != old->address || !same_id;
     bool on_heap = old->on_heap;
     *old = *fresh;
     old->on_heap = on_heap;

@@ -117,6 +117,23 @@ static struct relation owner_relation(const struct cached_lookup *lookup, const 
                              .asked = job->asked};
 }
 
+static void make_pending(struct lookup_scheduler *scheduler, struct waiter *waiter)
+{
+    if (!waiter->pending)
+        VEC_PUSH(scheduler->pending, waiter);
+    waiter->pending = true;
+}
+
+/* An identity comes from the process's mappings, which may have been out of date when its waiters
+ * got their result. They get the new one with the next late details. */
+static void update_waiters(struct lookup_scheduler *scheduler, const struct cached_lookup *lookup)
+{
+    size_t cursor = 0;
+    for (struct waiter *waiter; (waiter = map_next(&scheduler->waiters, &cursor));)
+        if (waiter->resource.lookup == lookup)
+            make_pending(scheduler, waiter);
+}
+
 void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job *job,
                                   struct sample *sample)
 {
@@ -128,7 +145,11 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         *queued = false;
         return;
     }
+    bool had_owner = cached_lookup_has_owner(lookup);
+    uint64_t identity = resource_id_hash(lookup->answer.resource.id);
     cached_lookup_answer(lookup, job, job->asked, &scheduler->spare_lookups);
+    if (had_owner && identity != resource_id_hash(lookup->answer.resource.id))
+        update_waiters(scheduler, lookup);
     track_owner(scheduler, lookup);
     if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
         VEC_PUSH(sample->relations, owner_relation(lookup, job));
@@ -199,9 +220,7 @@ static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
         job.kind = resource_kind;
         use_resource_lookup(scheduler, waiter, &job);
     }
-    if (!waiter->pending)
-        VEC_PUSH(scheduler->pending, waiter);
-    waiter->pending = true;
+    make_pending(scheduler, waiter);
     waiter->since = scheduler->now;
 }
 

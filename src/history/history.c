@@ -113,7 +113,9 @@ static void take_detail(struct history *history, struct thread *thread,
     const struct resource *resource = &detail->resource;
     thread->timed = resource->timed;
     thread->awaited = resource_identity(resource, thread->process->pid);
-    thread->joining = resource->peer.role == ROLE_EXITS ? task_thread(resource->peer.task) : 0;
+    thread->joining = resource->peer.role == ROLE_EXITS && resource->peer.certain
+                          ? task_thread(resource->peer.task)
+                          : 0;
     follow_wait(history, thread);
 }
 

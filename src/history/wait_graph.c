@@ -13,12 +13,15 @@ static uint64_t key_of(struct node_id id)
  */
 static void close_cycle(node_list *added, const struct wait_node *entry)
 {
-    size_t first = added->len - 1;
-    while (added->at[first] != entry)
+    size_t first = added->len;
+    bool guessed = false;
+    do {
         first--;
+        guessed |= added->at[first]->id.kind == NODE_PROCESS;
+    } while (added->at[first] != entry);
     for (size_t i = first; i < added->len; i++) {
         struct wait_node *node = added->at[i];
-        node->length = added->len - first;
+        node->guessed = guessed;
         node->last = added->at[i == first ? added->len - 1 : i - 1];
         node->cycle = entry;
         node->on_cycle = true;
@@ -29,7 +32,7 @@ static void close_cycle(node_list *added, const struct wait_node *entry)
 static void fill_from_successor(struct wait_node *node)
 {
     const struct wait_node *next = node->next;
-    node->length = next ? next->length + 1 : 1;
+    node->guessed = node->id.kind == NODE_PROCESS || (next && next->guessed);
     node->last = next ? next->last : node;
     node->cycle = next ? next->cycle : NULL;
 }
@@ -52,8 +55,8 @@ const struct wait_node *wait_graph_follow(struct wait_graph *graph, struct node_
     const struct wait_node *first = added.len ? added.at[0] : known;
     for (size_t i = 0; i < added.len; i++)
         added.at[i]->next = i + 1 < added.len ? added.at[i + 1] : known;
-    /* Only the nodes of this call have no length yet. */
-    if (added.len && known && !known->length)
+    /* Only the nodes of this call have no `last` yet. */
+    if (added.len && known && !known->last)
         close_cycle(&added, known);
     for (size_t i = added.len; i-- > 0;)
         fill_from_successor(added.at[i]);

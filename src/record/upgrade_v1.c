@@ -2,8 +2,9 @@
  *
  *   a lock outside any symbol   heap
  *   a pipe                      NAME (pid N)              or   this process
- *   a file lock                 PATH, held by NAME (pid N)     PATH, taken by NAME (pid N) and
- * inherited an accepted connection      ADDRESS on port N
+ *   a file lock                 PATH, held by NAME (pid N)
+ *                               PATH, taken by NAME (pid N) and inherited
+ *   an accepted connection      ADDRESS on port N
  *
  * A name that has none of these forms is kept as it is. */
 #include "upgrade_v1.h"

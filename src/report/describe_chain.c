@@ -1,6 +1,9 @@
 /* Words for chains of waits. */
 #include "threadtop/report/describe.h"
 
+/* One holder is named alone from this share of the time on. */
+#define SOLE_HOLDER 0.9
+
 /* A longer chain is told by its first steps and its last. */
 enum { MAX_STEPS = 8, FIRST_STEPS = 2 };
 
@@ -15,25 +18,38 @@ static enum wait_cause cause_before(const struct wait_node *previous)
 static const char *describe_thread(const struct summary *summary, const struct wait_node *previous,
                                    const struct wait_node *node, struct arena *arena)
 {
-    if (!node->next) {
-        const char *function =
-            describe_function(code_sites_thread_leader(summary, node->id.subject));
+    const struct thread_row *thread = node->id.subject;
+    if (thread_row_is_busy(thread)) {
+        const char *function = describe_function(code_sites_thread_leader(summary, thread));
         return function ? arena_printf(arena, "which is busy in %s", function) : "which is busy";
     }
-    const struct wait_row *wait = node->next->id.subject;
-    if (wait->lock)
-        return arena_printf(arena, "which waits for %s", describe_lock(wait->lock, arena));
+    const struct wait_row *wait = thread->main_wait;
     /* The next stage of a pipeline. */
-    if (resource_peer_process(&wait->resource) && wait->kind->cause == cause_before(previous))
+    if (node->next && resource_peer_process(&wait->resource) &&
+        wait->kind->cause == cause_before(previous))
         return arena_printf(arena, "which waits for %s", describe_resource(&wait->resource, arena));
+    const char *who = node->id.kind == NODE_PROCESS
+                          ? arena_printf(arena, "whose thread %s", thread->name)
+                          : "which";
+    if (wait->lock)
+        return arena_printf(arena, "%s waits for %s", who, describe_lock(wait->lock, arena));
     const char *target = describe_wait_target(wait, arena);
-    return arena_printf(arena, "which waits in %s%s%s", wait->kind->label, target ? " for " : "",
+    return arena_printf(arena, "%s waits in %s%s%s", who, wait->kind->label, target ? " for " : "",
                         target ? target : "");
 }
 
 static bool is_step(const struct wait_node *node)
 {
-    return node->id.kind == NODE_THREAD || node->id.kind == NODE_HOLDER;
+    return node->id.kind != NODE_LOCK && node->id.kind != NODE_WAIT;
+}
+
+const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
+{
+    return arena_printf(arena,
+                        lock->holders.at->share >= SOLE_HOLDER
+                            ? "held by %s, which"
+                            : "held by %s and others in turn; the holder",
+                        describe_holder(lock->holders.at, arena));
 }
 
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
@@ -41,11 +57,18 @@ const char *describe_step(const struct summary *summary, const struct wait_node 
 {
     if (!is_step(node))
         return NULL;
-    if (node->id.kind == NODE_THREAD)
+    if (node->id.kind != NODE_HOLDER)
         return describe_thread(summary, previous, node, arena);
     const struct lock_row *lock = node->id.subject;
-    return arena_printf(arena, "held by %s, which %s", describe_holder(lock->holders.at, arena),
+    return arena_printf(arena, "%s %s", describe_held_by(lock, arena),
                         describe_activity(&lock->held, arena));
+}
+
+const char *describe_chain_end(const struct wait_node *first)
+{
+    if (first->cycle)
+        return first->guessed ? NULL : "and that closes a cycle";
+    return first->last->id.kind == NODE_LOCK ? "whose holder is not known" : NULL;
 }
 
 /* The chain from `first`, without that node or `told`, which may be NULL. */
@@ -80,9 +103,10 @@ const char *describe_chain(const struct summary *summary, const struct wait_node
     return first ? describe_steps(summary, first, NULL, arena) : "";
 }
 
-const char *describe_holder_chain(const struct summary *summary, const struct lock_row *lock,
+const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
                                   struct arena *arena)
 {
+    const struct lock_row *lock = chain->id.subject;
     if (!lock->holders.len)
         return NULL;
     const char *activity = describe_activity(&lock->held, arena);
@@ -91,5 +115,5 @@ const char *describe_holder_chain(const struct summary *summary, const struct lo
                             lock->held_also.share * 100,
                             describe_activity(&lock->held_also, arena));
     return arena_printf(arena, "%s%s", activity,
-                        describe_steps(summary, lock->chain, lock->chain->next, arena));
+                        describe_steps(summary, chain, chain->next, arena));
 }

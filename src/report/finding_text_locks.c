@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* One holder, or one activity, is named alone from this share of the time on. */
+/* One activity of the holders is named alone from this share of the time on. */
 #define SOLE_SHARE 0.9
 
 enum { LINKS_SPELLED_OUT = 4 };
@@ -175,10 +175,9 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
     const struct lock_row *lock = finding->lock;
     const char *label = describe_lock(lock, arena), *rest = in_site(lock, arena);
     if (lock->holders.len)
-        rest = arena_printf(
-            arena, ", held by %s%s %s%s%s", describe_holder(lock->holders.at, arena),
-            lock->holders.at->share >= SOLE_SHARE ? ", which" : " and others in turn; the holder",
-            describe_holder_chain(summary, lock, arena), *rest ? ". They wait" : "", rest);
+        rest = arena_printf(arena, ", %s %s%s%s", describe_held_by(lock, arena),
+                            describe_holder_chain(summary, finding->chain, arena),
+                            *rest ? ". They wait" : "", rest);
     return (struct finding_text){.subject = label,
                                  .summary =
                                      arena_printf(arena, "%.1f threads wait %s %s%s", lock->waiters,

@@ -77,8 +77,8 @@ void header_states(const struct canvas *canvas)
         width += (int)strlen(parts[state]);
     }
     /* Where room is short, empty states are left out, from the right. */
-    for (int state = STATES - 1; state > STATE_RUNNING; state--) {
-        if (summary->states[state] < SHOWN &&
+    for (int state = STATES - 1; state >= 0; state--) {
+        if (state != STATE_RUNNING && summary->states[state] < SHOWN &&
             (state_info[state].rare || width - 2 > canvas->page->width)) {
             width -= (int)strlen(parts[state]);
             parts[state] = NULL;
@@ -87,7 +87,8 @@ void header_states(const struct canvas *canvas)
     for (enum state state = 0; state < STATES; state++)
         if (parts[state])
             page_offer(canvas->page, summary->states[state] < SHOWN ? DIM : style_of_state(state),
-                       "%s%.*s", state ? "  " : "", (int)strlen(parts[state]) - 2, parts[state]);
+                       "%s%.*s", canvas->page->column ? "  " : "", (int)strlen(parts[state]) - 2,
+                       parts[state]);
     if (idle >= SHOWN)
         page_offer(canvas->page, DIM, "  (%.*f idle)", idle < 9.95, idle);
     page_newline(canvas->page);

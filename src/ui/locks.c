@@ -31,7 +31,8 @@ static void footer_locks(struct ui *ui, const struct canvas *canvas, const struc
         page_printf(canvas->page, PLAIN, "wanted in %s",
                     frame_label(lock->sites.at->frame, canvas->scratch));
     page_newline(canvas->page);
-    const char *chain = lock ? describe_holder_chain(ui->summary, lock, canvas->scratch) : NULL;
+    const char *chain =
+        lock ? describe_holder_chain(ui->summary, lock->chain, canvas->scratch) : NULL;
     if (chain)
         page_printf(canvas->page, PLAIN, "The holder %s", chain);
     page_newline(canvas->page);
@@ -77,10 +78,9 @@ static void put_chain(struct ui *ui, struct page *page, const struct lock_row *l
         page_wrap(page, style_of_step(node),
                   arena_printf(&ui->scratch, "%s%s", step, continues ? "," : ""), INT_MAX);
     }
-    if (lock->chain->cycle)
-        page_line(page, BOLD, "  and that closes a cycle");
-    else if (lock->chain->last->id.kind == NODE_LOCK)
-        page_line(page, PLAIN, "  whose holder is not known");
+    const char *end = describe_chain_end(lock->chain);
+    if (end)
+        page_line(page, lock->chain->cycle ? BOLD : PLAIN, "  %s", end);
 }
 
 static void put_holders(struct ui *ui, struct page *page, const struct lock_row *lock)

@@ -30,7 +30,7 @@ static void show(FILE *sink, struct history *history)
     stacks_write_folded(sink, summary);
     summary_free(summary);
 
-    struct ui *ui = ui_new(history, &(struct ui_options){listing, SECOND, .whole = true});
+    struct ui *ui = ui_new(history, &(struct ui_options){listing, SECOND, .whole_recording = true});
     for (const char *key = "\n2\n3\n4\n5,6"; *key; key++) {
         ui_compose(ui, 80, 24);
         ui_input(ui, (struct input){*key});
@@ -42,8 +42,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     FILE *sink = fopen("/dev/null", "we");
     struct playback *playback = playback_new(size % 2 ? 0 : SLOT);
-    struct history *history = history_new(size % 3);
+    struct history *history = history_new(size % 3, classifier_new(NULL));
     struct tracer *tracer = tracer_new(sink, history);
+    history_observe(history, tracer_add_stretch, tracer);
     bool fed = false;
     const char *end = (const char *)data + size;
     for (const char *line = (const char *)data, *next; line < end; line = next + 1) {
@@ -60,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             fed = true;
         }
     }
+    history_end_observing(history);
     tracer_free(tracer);
     if (fed)
         show(sink, history);

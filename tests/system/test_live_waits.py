@@ -90,7 +90,7 @@ def test_two_locks_in_one_function_have_their_own_lines(workload):
 @pytest.mark.threaded
 def test_the_running_function_is_sampled(workload):
     data = report_when(workload("mutex:2"), lambda data: "perf" in missing(data) or [
-        spot["function"] for spot in data["hotspots"][:1]] == ["recompute"])
+        hotspot["function"] for hotspot in data["hotspots"][:1]] == ["recompute"])
     need_perf(data)
 
 

@@ -63,5 +63,5 @@ def test_without_a_ring_no_function_is_named_and_the_report_says_why(watch_spinn
     watcher = watch_spinners(FIRST_USER + 2, 0, [1, "hoard"], "--json", "--duration", 2)
     data = checked(json.loads(watcher.communicate()[0]))
     assert watcher.returncode == 0
-    assert {spot["function"] for spot in data["hotspots"]} <= {"[not sampled]", "[kernel]"}
+    assert {hotspot["function"] for hotspot in data["hotspots"]} <= {"[not sampled]", "[kernel]"}
     assert "perf_rings" in [missing["source"] for missing in data["missing"]]

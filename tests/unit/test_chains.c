@@ -159,7 +159,6 @@ TEST(a_long_chain_is_followed_to_its_end_and_told_briefly)
     add_thread(&scene, X86_FSYNC, (struct resource){0});
     watch(&scene);
     const struct wait_node *chain = scene.summary->locks.at[0]->chain;
-    assert_int_equal(chain->length, 2 * LOCKS);
     assert_int_equal(chain->last->id.kind, NODE_HOLDER);
     const struct lock_row *last = chain->last->id.subject;
     assert_int_equal(last->holders.at->tid, FIRST_ID + LOCKS);
@@ -191,6 +190,45 @@ TEST(a_chain_crosses_from_a_lock_through_a_pipe_and_a_file_lock_into_other_proce
     assert_int_equal(((const struct thread_row *)last->id.subject)->tid, FIRST_ID + 3);
     assert_ptr_equal(finding_of_kind(&scene, FINDING_PIPE_FULL)->chain->last, last);
     assert_ptr_equal(finding_of_kind(&scene, FINDING_FILE_LOCK)->chain->last, last);
+    end(&scene);
+}
+
+/* A lock's holder writes to a process in which an unrelated thread waits for another lock. */
+TEST(a_chain_does_not_go_on_through_a_guessed_thread_to_a_lock)
+{
+    for (int holder_known = 0; holder_known <= 1; holder_known++) {
+        struct scene scene = {0};
+        add_process(&scene, 0);
+        add_thread(&scene, X86_FUTEX, mutex(0));
+        add_thread(&scene, X86_FUTEX, mutex(0));
+        add_thread(&scene, X86_WRITE, with_peer(RESOURCE_PIPE, ROLE_READS, 3));
+        set_owner(&scene, mutex(0), 2);
+        pid_t reader = add_process(&scene, 3);
+        add_thread(&scene, X86_NANOSLEEP, (struct resource){0});
+        add_thread(&scene, X86_FUTEX, mutex(1));
+        add_thread(&scene, X86_FSYNC, (struct resource){0});
+        if (holder_known)
+            set_owner(&scene, mutex(1), 5)->resource.space = (uint64_t)reader;
+        const struct finding *first = watch(&scene);
+        assert_int_equal(first->chain->last->id.kind, NODE_PROCESS);
+        assert_true(first->chain->guessed);
+        assert_false(first->figures.one_lock.may_be_deadlock);
+        assert_ptr_not_equal(finding_of_kind(&scene, FINDING_DISK_IO)->knock_on.lock, first->lock);
+        end(&scene);
+    }
+}
+
+TEST(a_file_lock_of_the_holders_own_process_ends_the_chain)
+{
+    struct scene scene = {0};
+    add_process(&scene, 0);
+    add_thread(&scene, X86_NANOSLEEP, (struct resource){0});
+    add_thread(&scene, X86_FUTEX, mutex(0));
+    add_thread(&scene, X86_FLOCK, with_peer(RESOURCE_FILE, ROLE_HOLDS, 0));
+    set_owner(&scene, mutex(0), 2);
+    watch(&scene);
+    assert_int_equal(scene.summary->locks.at[0]->chain->last->id.kind, NODE_HOLDER);
+    assert_null(scene.summary->locks.at[0]->chain->cycle);
     end(&scene);
 }
 

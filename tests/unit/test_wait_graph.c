@@ -31,16 +31,13 @@ static void check_chain(const struct table *table, const struct wait_node *first
 {
     bool seen[NODES] = {0};
     int start = index_of(table, first->id), at = start;
-    size_t length = 0;
     CHAIN_EACH (node, first) {
         assert_int_equal(index_of(table, node->id), at);
         assert_false(seen[at]);
         assert_ptr_equal(node->cycle, first->cycle);
         seen[at] = true;
         at = table->next[at];
-        length++;
     }
-    assert_int_equal(first->length, length);
     assert_true(at == NO_SUCCESSOR || seen[at]);
     assert_int_equal(first->cycle != NULL, at != NO_SUCCESSOR);
     assert_int_equal(first->on_cycle, at == start);

@@ -181,7 +181,8 @@ struct summary {
     VEC(struct incident_row) incidents; /* latest first */
     VEC(double) concurrency;            /* [n] is the share of the time with n threads running */
 
-    /* Its subjects are struct thread_row, wait_row and lock_row. A holder's is its lock's row. */
+    /* Its subjects are struct thread_row, wait_row and lock_row. A holder's is its lock's row, and
+     * a process's is the row of one of its threads. */
     struct wait_graph graph;
     struct map waits_by_key, locks_by_key;
     struct arena arena;
@@ -237,6 +238,8 @@ const struct thread_row *summary_thread(const struct summary *summary, uint64_t 
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
 /* Orders its waits again, after a change to them. */
 void thread_row_order_wait_times(struct thread_row *row);
+/* Whether it was mostly running or runnable. If not, it has a main wait. */
+bool thread_row_is_busy(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */
 bool thread_row_is_idle(const struct thread_row *row);
 /* Its place when sorted by wait state: running, runnable, held up, cannot tell, idle, exited. */

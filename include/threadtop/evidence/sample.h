@@ -75,7 +75,7 @@ enum missing_source {
     MISSING_PERF = 1 << 4,
     MISSING_GOROUTINES = 1 << 5,
     MISSING_STALLED = 1 << 6, /* a look-up of a lock or descriptor has not returned */
-    MISSING_SYMBOLS = 1 << 7, /* nor has one of a stack */
+    MISSING_SYMBOLS = 1 << 7, /* a look-up of a stack or a name has not returned */
     MISSING_SCHEDSTAT = 1 << 8,
     MISSING_DEBUG_INFO = 1 << 9, /* a file's debug information is past the size limit */
     MISSING_FILES = 1 << 10, /* its executable or a library is on a mount that does not answer */

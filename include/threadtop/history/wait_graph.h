@@ -9,7 +9,14 @@
 
 #include <stdbool.h>
 
-enum node_kind { NODE_NONE, NODE_THREAD, NODE_WAIT, NODE_LOCK, NODE_HOLDER };
+enum node_kind {
+    NODE_NONE,
+    NODE_THREAD,
+    NODE_PROCESS, /* of several threads; which of them is waited for is a guess */
+    NODE_WAIT,
+    NODE_LOCK,
+    NODE_HOLDER,
+};
 
 /* All zeros is no node. */
 struct node_id {
@@ -22,10 +29,10 @@ struct wait_node {
     const struct wait_node *next; /* NULL if it waits for nothing that is known */
 
     /* The chain from here goes on until it ends, or until it would repeat a node. */
-    size_t length;                 /* in nodes, this one included */
     const struct wait_node *last;  /* of the chain */
     const struct wait_node *cycle; /* equal for all chains that lead into one cycle; else NULL */
     bool on_cycle;
+    bool guessed; /* the chain passes through a NODE_PROCESS */
 };
 
 /* All zeros is an empty graph. */

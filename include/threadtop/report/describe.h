@@ -26,14 +26,18 @@ const char *describe_activity(const struct holder_activity *activity, struct are
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */
 const char *describe_function(struct code_site site);
 
+/* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
+const char *describe_held_by(const struct lock_row *lock, struct arena *arena);
 /* One step of a chain, such as "held by worker-1, which is running"; NULL for a node that the step
  * before has named already. `previous` may be NULL. */
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
                           const struct wait_node *node, struct arena *arena);
+/* What follows the last step, if the chain is a cycle or breaks off; else NULL. */
+const char *describe_chain_end(const struct wait_node *first);
 /* The steps after `first`, each led by a comma; the middle of a long chain is left out. */
 const char *describe_chain(const struct summary *summary, const struct wait_node *first,
                            struct arena *arena);
-/* What the lock's holder does, and so on to the end of the chain: "waits for mutex B, held by
- * worker-1, which is running". NULL if no holder is known. */
-const char *describe_holder_chain(const struct summary *summary, const struct lock_row *lock,
+/* For the chain of a lock: what its holder does, and so on to the end of the chain: "waits for
+ * mutex B, held by worker-1, which is running". NULL if no holder is known. */
+const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
                                   struct arena *arena);

@@ -21,7 +21,7 @@ static bool may_be_deadlock(const struct summary *summary, const struct lock_row
     VEC_EACH (row, lock->threads)
         stuck &= (*row)->waited >= WHOLE_RANGE * summary->seconds;
     const struct wait_node *end = lock->chain->last;
-    return stuck && !end->next && end->id.kind == NODE_LOCK &&
+    return stuck && !lock->chain->guessed && !end->next && end->id.kind == NODE_LOCK &&
            ((const struct lock_row *)end->id.subject)->cause == CAUSE_LOCK;
 }
 

@@ -111,7 +111,7 @@ def test_a_kernel_that_refuses_perf_events(name):
     data, _ = diagnosed(name, "lock_contention")
     assert list(missing(data)) == ["perf"]
     assert data["locks"][0]["sites"][0]["function"] == "post_entry"
-    assert {spot["function"] for spot in data["hotspots"]} <= {"[kernel]"}
+    assert {hotspot["function"] for hotspot in data["hotspots"]} <= {"[kernel]"}
 
 
 @scenarios("no-permission")
