@@ -1,7 +1,9 @@
 """Process-shared objects have one identity, wherever each process has mapped them."""
 
+import subprocess
+
 import pytest
-from support import built, kinds, named, need, report_when, run, tids
+from support import built, kinds, named, need, refreshes, report_when, run, tids
 
 WAITERS = 4
 NEW_IPC_NAMESPACE = ["unshare", "--map-root-user", "--ipc"]
@@ -71,3 +73,14 @@ def test_a_cycle_of_shared_mutexes_across_processes_is_a_deadlock(program, spawn
     assert sorted(finding["tids"]) == tids(data, "waiter")
     assert len(set(resources(data))) == 2
     assert len(data["locks"]) == 2
+
+
+def test_a_lock_that_is_mapped_in_place_of_another_gets_its_own_identity(spawn):
+    program = built("gcc", "remapped_lock.c", "-O2", "-g", "-D_GNU_SOURCE", "-pthread")
+    process = spawn(program, stdin=subprocess.PIPE, ready=True)
+    with refreshes(process.pid) as until:
+        first, = resources(until(lambda data: all_wait_in(data, "mutex", 1)))
+        process.stdin.write("\n")
+        process.stdin.flush()
+        data = until(lambda data: all_wait_in(data, "mutex", 1) and resources(data) != [first])
+        assert resources(data)[0].startswith("shared:")
