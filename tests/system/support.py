@@ -165,6 +165,11 @@ def has_sites(data):
     return data["locks"] and all(lock["sites"] for lock in data["locks"])
 
 
+def has_names(data):
+    """The same, and the locks' names have been read. That look-up is made last."""
+    return has_sites(data) and all(lock["name"] for lock in data["locks"])
+
+
 def missing(data):
     return {entry["source"]: entry["why"] for entry in data["missing"]}
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 from pytest import approx
-from support import (ENV, PROGRAMS, built, has_sites, kinds, lock_named, missing, named, need,
-                     need_libc, need_perf, parked, report, report_when, tids)
+from support import (ENV, PROGRAMS, built, has_names, has_sites, kinds, lock_named, missing, named,
+                     need, need_libc, need_perf, parked, report, report_when, tids)
 
 PEER = r"peer \(pid \d+\)"
 
@@ -43,7 +43,7 @@ def test_the_target_of_a_descriptor(workload, part, target):
 @pytest.mark.parametrize("kind", ["", "robust", "pi", "recursive"])
 @pytest.mark.threaded
 def test_a_mutex_has_its_name_holder_and_line(workload, kind):
-    data = report_when(parked(workload(f"{kind} sleepy:3 timed:2")), lambda data: has_sites(data)
+    data = report_when(parked(workload(f"{kind} sleepy:3 timed:2")), lambda data: has_names(data)
                        and len(data["locks"][0]["sites"]) == 2 and data["locks"][0]["owner"])
     lock, = data["locks"]
     assert lock["name"] == "ledger_lock"
@@ -82,7 +82,7 @@ def test_a_lock_held_across_a_fork_has_a_live_holder(workload):
 
 def test_two_locks_in_one_function_have_their_own_lines(workload):
     data = report_when(workload("twolocks"),
-                       lambda data: len(data["locks"]) == 2 and has_sites(data), interval=1.5)
+                       lambda data: len(data["locks"]) == 2 and has_names(data), interval=1.5)
     for lock in data["locks"]:
         assert all(lock["name"] in source_line(site) for site in lock["sites"])
 
@@ -138,5 +138,6 @@ def test_other_c_libraries(spawn, compiler):
     pid = spawn(built(compiler, None, "-O2", "-g", *flags), *parts, ready=True).pid
     report_when(parked(pid), lambda data: (
         set(kinds(data)) == {"lock_abandoned", "lock_contention", "network_wait"}
+        and all(lock["name"] for lock in data["locks"])
         and {(lock["name"].partition("+")[0], lock["kind"]) for lock in data["locks"]}
         == {("ledger_lock", "mutex"), ("table_lock", "rwlock")}))

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 from metering import after, folded, parse_folded, watching
 from pytest import approx
-from support import (ENV, PROGRAMS, THREADTOP, WORKLOAD, built, has_sites, kinds, lock_named,
-                     need, need_perf, output, parked, report_when, run)
+from support import (ENV, PROGRAMS, THREADTOP, WORKLOAD, built, has_names, has_sites, kinds,
+                     lock_named, need, need_perf, output, parked, report_when, run)
 from tolerance import measured, near
 
 
@@ -77,7 +77,7 @@ def test_the_target_is_not_disturbed(frames):
 
 
 def test_names_lines_and_inlined_calls(frames):
-    data = report_when(frames("-O2", "-g").pid, has_sites)
+    data = report_when(frames("-O2", "-g").pid, has_names)
     lock, = data["locks"]
     assert lock["name"] == "bank::table+0x40"
     lines = (PROGRAMS / "frames.cc").read_text().split("\n")
@@ -94,7 +94,7 @@ def test_a_futex_value_of_two_is_not_taken_for_a_mutex(frames):
 def test_stripped_code_shows_module_and_offset(frames):
     process = frames("-O2", "-s")
     folded(process.pid, lambda text: re.search(r";frames\+0x[0-9a-f]+;", text))
-    lock, = report_when(process.pid, has_sites)["locks"]
+    lock, = report_when(process.pid, has_names)["locks"]
     assert re.fullmatch(r"frames\+0x[0-9a-f]+", lock["name"])
 
 

@@ -52,8 +52,8 @@ static void search_loaded_notes(struct detection *detection, struct target *targ
         return;
     size_t len = target_read(target, start, page, sizeof page);
     for (size_t i = 0; i < RUNTIMES; i++) {
-        const struct note_tag *note = &all_runtimes[i]->note;
-        if (note->type && memmem(page, len, note, sizeof *note))
+        struct note_tag note = all_runtimes[i]->note;
+        if (note.type && memmem(page, len, &note, sizeof note))
             detection->detected[i] = true;
     }
 }
