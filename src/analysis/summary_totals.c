@@ -28,6 +28,8 @@ static struct range range_for_slow_readings(struct range range)
 static struct cpu_limits limits_in_range(const limit_changes *changes, struct range range,
                                          int *widest)
 {
+    if (!changes->len) /* no sample has had a process */
+        return (struct cpu_limits){0};
     if (changes->len == 1) {
         *widest = changes->at->affinity_cpus;
         return *changes->at;
