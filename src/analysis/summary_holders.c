@@ -25,6 +25,7 @@ static struct holder_activity activity_of(struct summary *summary, const struct 
         .share = share,
         .watched = holding->thread != 0,
         .gone = holding->gone,
+        .unseen = is_unseen(holding),
         .state = holding->state,
         .kind = holding->kind,
         .resource = resource_copy(&holding->resource, &summary->arena),

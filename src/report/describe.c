@@ -110,7 +110,7 @@ const char *describe_activity(const struct holder_activity *activity, struct are
         return "is not under watch";
     if (activity->waits_for)
         return arena_printf(arena, "waits for %s", describe_lock(activity->waits_for, arena));
-    if (holder_is_unseen(activity))
+    if (activity->unseen)
         return "keeps it too briefly to be seen";
     if (activity->function.name)
         return arena_printf(arena, "is busy in %s", describe_function(activity->function));

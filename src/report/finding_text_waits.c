@@ -180,7 +180,8 @@ struct finding_text word_all_well(const struct summary *summary, const struct fi
                 ? "It is limited by CPU: make its hot functions cheaper, or give it more CPUs."
                 : "It has CPUs to spare: to go faster it needs more work at a time, or less sleep.";
     }
-    if (blind_spot(summary))
-        text.advice = arena_printf(arena, "%s %s", text.advice, blind_spot(summary));
+    const char *caveat = blind_spot(summary);
+    if (caveat)
+        text.advice = arena_printf(arena, "%s %s", text.advice, caveat);
     return text;
 }

@@ -95,6 +95,7 @@ struct row_state {
 struct holder_activity {
     double share; /* of the time in which a holder was seen */
     bool watched, gone;
+    bool unseen; /* no sample caught it doing anything while it had the lock */
     enum state state;
     const struct wait_kind *kind;     /* NULL unless it was seen blocked */
     struct resource resource;         /* that it was blocked on, if that has a label */
@@ -224,12 +225,6 @@ static inline bool wait_row_is_idle(const struct wait_row *wait)
 static inline double lock_row_contended(const struct lock_row *lock)
 {
     return 1 - lock->waiter_histogram.at[0];
-}
-
-/* A watched holder that no sample caught doing anything while it had the lock. */
-static inline bool holder_is_unseen(const struct holder_activity *activity)
-{
-    return !activity->gone && activity->state == STATE_UNKNOWN && !activity->kind;
 }
 
 /* NULL if the thread has no time in the range. */
