@@ -15,6 +15,7 @@ void builder_add_processes(struct builder *builder);
 void builder_add_threads(struct builder *builder);
 void builder_add_totals(struct builder *builder);
 void builder_add_concurrency(struct builder *builder);
+void builder_add_demand(struct builder *builder);
 void builder_finish_locks(struct builder *builder);
 void builder_add_incidents(struct builder *builder);
 void builder_merge_small_waits(struct builder *builder);

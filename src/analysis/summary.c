@@ -29,6 +29,7 @@ struct summary *summary_new(const struct history *history, struct range range,
     summary->ended = !history->live_processes.len && range.to >= history->tick.now;
     summary->cut_short = arena_strdup(&summary->arena, history->cut_short);
     summary->command = history->command;
+    summary->children = history->children;
     if (range.to < history->tick.now && history->command.phase == COMMAND_ENDED)
         summary->command = (struct command_sample){.phase = COMMAND_RUNNING};
     /* The thread rows are most of a summary's memory, so theirs is reused. */
@@ -43,6 +44,7 @@ struct summary *summary_new(const struct history *history, struct range range,
     builder_add_threads(&builder);
     builder_add_totals(&builder);
     builder_add_concurrency(&builder);
+    builder_add_demand(&builder);
     builder_finish_locks(&builder);
     builder_add_incidents(&builder);
     builder_merge_small_waits(&builder);
@@ -79,6 +81,7 @@ void summary_free(struct summary *summary)
     VEC_FREE(summary->findings);
     VEC_FREE(summary->incidents);
     VEC_FREE(summary->hotspots);
+    VEC_FREE(summary->demand);
     VEC_FREE(summary->concurrency);
     wait_graph_free(&summary->graph);
     map_free(&summary->waits_by_key);

@@ -75,6 +75,8 @@ void builder_add_processes(struct builder *builder)
         *row = (struct process_row){
             .pid = process->pid,
             .name = arena_strdup(&summary->arena, process->name),
+            .title = arena_strdup(&summary->arena, process->title),
+            .parent = process->parent,
             .exited = process->gone,
             .root = process->root,
             .quota_cpus = limits.quota_cpus,

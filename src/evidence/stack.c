@@ -18,6 +18,8 @@ const struct frame *stack_keep_frame(struct stack_store *store, struct frame fra
     frame.key =
         hash_text(hash_text(hash_text(frame.offset, frame.function), frame.module), frame.file);
     frame.key = hash_number(hash_number(frame.key, (uint64_t)frame.line), frame.inlined);
+    if (frame.instruction != INSTRUCTION_ORDINARY)
+        frame.key = hash_number(frame.key, frame.instruction);
     struct frame *kept = map_get(&store->frames, frame.key);
     if (kept)
         return kept;

@@ -20,6 +20,11 @@ struct history *history_new(bool keep, struct classifier classifier)
     return history;
 }
 
+void history_set_user_rules(struct history *history, const user_rule_list *rules)
+{
+    history->user_rules = rules;
+}
+
 void history_free(struct history *history)
 {
     if (!history)
@@ -43,6 +48,7 @@ void history_free(struct history *history)
     time_series_free(&history->departed.series);
     time_series_free(&history->totals);
     waits_free(&history->waits);
+    demand_history_free(&history->demand);
     free(history->cut_short);
     free(history);
 }
@@ -85,6 +91,11 @@ static nanos feed_process(struct history *history, const struct process_sample *
         map_put(&history->live_processes, (uint64_t)sample->pid, process);
     }
     snprintf(process->name, sizeof process->name, "%s", sample->name);
+    if (hash_text(0, process->title) != hash_text(0, sample->title)) {
+        free(process->title);
+        process->title = sample->title ? mem_strdup(sample->title) : NULL;
+    }
+    process->parent = sample->parent;
     nanos gained = sample->cpu > process->cpu ? sample->cpu - process->cpu : 0;
     add_total(history, TOTAL_CPU, seconds_of(gained));
     limits_add_process(history, process, sample);
@@ -226,6 +237,7 @@ void history_feed(struct history *history, const struct sample *sample)
     history->wall = sample->wall;
     history->origin = sample->origin;
     history->command = sample->command;
+    history->children = sample->children;
 
     add_total(history, TOTAL_SAMPLES, 1);
     add_total(history, TOTAL_SLOWED, sample->slowed ? seconds_of(now - previous) : 0);
@@ -242,6 +254,7 @@ void history_feed(struct history *history, const struct sample *sample)
     VEC_EACH (cpu_sample, sample->cpu_samples)
         feed_cpu_sample(history, cpu_sample);
     contention_add_interval(history, sample);
+    demand_history_feed(&history->demand, sample, history->tick, history->resolution);
 
     size_t exited = history->exited;
     nanos cpu = 0;

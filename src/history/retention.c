@@ -28,6 +28,7 @@ void retention_free_thread(struct thread *thread)
 
 void retention_free_process(struct watched_process *process)
 {
+    free(process->title);
     VEC_FREE(process->limits);
     time_series_free(&process->throttling);
     free(process);

@@ -156,6 +156,7 @@ static struct socket_info describe_unix(uint64_t inode)
     if (query_unix(diag, (uint32_t)inode, info.name, &peer) && peer)
         query_unix(diag, peer, peer_name, &(uint32_t){0});
     close(diag);
+    info.peer_inode = peer;
     if (*info.name && !*peer_name) {
         info.kind = peer ? RESOURCE_ACCEPTED : RESOURCE_BOUND;
     } else if (*peer_name && !*info.name) {

@@ -11,6 +11,7 @@ struct socket_info {
     enum resource_kind kind;
     char name[SOCKET_NAME_SIZE]; /* the peer's address, or a bound socket's own; may be "" */
     int port;                    /* the local port of an accepted connection; else 0 */
+    uint64_t peer_inode;         /* of the other end, if that is on this machine; else 0 */
 };
 
 /* Zeros, apart from the protocol, are an empty table. */

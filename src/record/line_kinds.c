@@ -25,6 +25,10 @@ static const char *const scopes[] = {
 static const char *const roles[] = {
     [ROLE_NONE] = "none", [ROLE_HOLDS] = "holds", [ROLE_READS] = "reads", [ROLE_WRITES] = "writes",
     [ROLE_EXITS] = "exits"};
+static const char *const instructions[] = {
+    [INSTRUCTION_ORDINARY] = "ordinary", [INSTRUCTION_ATOMIC] = "atomic", [INSTRUCTION_SPIN] = "spin"};
+static const char *const children[] = {
+    [CHILDREN_IGNORED] = "ignored", [CHILDREN_REQUESTED] = "requested", [CHILDREN_DETECTED] = "detected"};
 /* Version 1 has the sum of these bits, so their values must stay. */
 static const struct named_bit missing_sources[] = {
     {MISSING_SYSCALL_OWNER, "syscall_owner"}, {MISSING_SYSCALL_PTRACE, "syscall_ptrace"},
@@ -67,6 +71,7 @@ static const struct field sample_fields[] = {
     {"own", AT(own_cpu), FIELD_COUNTER, 0, LARGEST},
     {"cpu", AT(cpu), FIELD_NUMBER, 0, MAX_CPUS},
     {"wall", AT(wall), FIELD_NUMBER, 0, UINT32_MAX * INT64_C(16)},
+    {"children", AT(children), ONE_OF_OR_NONE(children)},
     {"cpus", AT(machine.cpus), FIELD_NUMBER, 0, MAX_CPUS},
     {"busy", AT(machine.busy), FIELD_NUMBER, -1, LARGEST},
     {"steal", AT(machine.steal), FIELD_NUMBER, -1, LARGEST},
@@ -83,6 +88,8 @@ static const struct field process_fields[] = {
     {"process", AT(pid), FIELD_NUMBER, 1, MAX_ID},
     {"event", AT(event), ONE_OF(events)},
     {"name", AT(name), FIELD_TEXT},
+    {"title", AT(title), FIELD_TEXT},
+    {"parent", AT(parent), FIELD_NUMBER, 0, MAX_ID},
     {"run", AT(cpu), FIELD_COUNTER, 0, LARGEST},
     {"cpus", AT(cpus), FIELD_NUMBER, 0, MAX_CPUS},
     {"missing", AT(missing_sources), FIELD_BITS, 0, MAX_ID, .bits = missing_sources, .v1_key = "gaps"},
@@ -162,6 +169,7 @@ static const struct field frame_fields[] = {
     {"file", AT(file), FIELD_TEXT},
     {"line", AT(line), FIELD_NUMBER, INT32_MIN, MAX_ID},
     {"inlined", AT(inlined), FIELD_FLAG},
+    {"instruction", AT(instruction), ONE_OF_OR_NONE(instructions)},
 };
 #undef OWNER
 /* clang-format on */

@@ -97,6 +97,11 @@ const char *describe_holder(const struct holder_row *holder, struct arena *arena
     return holder->tid ? arena_printf(arena, "thread %d", holder->tid) : "a thread";
 }
 
+const char *describe_in_frame(const struct frame *frame, struct arena *arena)
+{
+    return frame ? arena_printf(arena, " in %s", frame_label(frame, arena)) : "";
+}
+
 const char *describe_function(struct code_site site)
 {
     return !site.name || site.frame ? site.name : "the kernel";

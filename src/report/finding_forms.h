@@ -8,8 +8,9 @@ typedef struct finding_text form_function(const struct summary *summary,
                                           const struct finding *finding, struct arena *arena);
 
 /* finding_text_locks.c */
-form_function word_deadlock, word_abandoned_lock, word_one_lock, word_many_locks, word_idle_pool,
-    word_spinning;
+form_function word_deadlock, word_abandoned_lock, word_one_lock, word_many_locks, word_idle_pool;
+/* finding_text_spinning.c */
+form_function word_spinning, word_busy_waiting;
 /* finding_text_waits.c */
 form_function word_slow_waits, word_unclear_waits, word_all_well;
 /* finding_text_cpu.c */

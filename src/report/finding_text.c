@@ -10,6 +10,7 @@ static form_function *const forms[FINDING_FORMS] = {
     [FORM_MANY_LOCKS] = word_many_locks,
     [FORM_IDLE_POOL] = word_idle_pool,
     [FORM_SPINNING] = word_spinning,
+    [FORM_BUSY_WAITING] = word_busy_waiting,
     [FORM_SLOW_WAITS] = word_slow_waits,
     [FORM_UNCLEAR_WAITS] = word_unclear_waits,
     [FORM_KERNEL_CPU] = word_kernel_cpu,

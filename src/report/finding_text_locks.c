@@ -10,16 +10,10 @@
 
 enum { LINKS_SPELLED_OUT = 4 };
 
-/* " in post_entry (ledger.c:88)", or "" for NULL. */
-static const char *in_frame(const struct frame *frame, struct arena *arena)
-{
-    return frame ? arena_printf(arena, " in %s", frame_label(frame, arena)) : "";
-}
-
-/* The same for where the waiters of a lock, which may be NULL, mostly wait. */
+/* Where the waiters of a lock, which may be NULL, mostly wait. */
 static const char *in_site(const struct lock_row *lock, struct arena *arena)
 {
-    return in_frame(lock && lock->sites.len ? lock->sites.at->frame : NULL, arena);
+    return describe_in_frame(lock && lock->sites.len ? lock->sites.at->frame : NULL, arena);
 }
 
 static const char *duration_of(const struct summary *summary, const struct incident_row *incident,
@@ -202,7 +196,7 @@ struct finding_text word_many_locks(const struct summary *summary, const struct 
             arena, "%.1f threads wait %s %s %s%s%s%s", finding->mean_threads, preposition(finding),
             finding->figures.many_locks.others_reported ? "other" : "many different",
             finding->kind == FINDING_BARRIER_WAIT ? "barriers" : "locks",
-            in_frame(finding->site.frame, arena), example ? ", such as " : "",
+            describe_in_frame(finding->site.frame, arena), example ? ", such as " : "",
             example ? describe_lock(example, arena) : ""),
         .evidence = example && !top->aggregate
                         ? arena_printf(arena, "The largest of them holds up %.2f threads.",
@@ -224,22 +218,4 @@ struct finding_text word_idle_pool(const struct summary *summary, const struct f
             arena, "They wait%s. Meanwhile another waits for a message in the same function.",
             in_site(finding->lock, arena)),
         .advice = "If that lock guards the channel's receiver, nothing is held up."};
-}
-
-struct finding_text word_spinning(const struct summary *summary, const struct finding *finding,
-                                  struct arena *arena)
-{
-    const struct frame *site = finding->site.frame;
-    double locking = finding->figures.spinning.locking;
-    return (struct finding_text){
-        .subject = site ? frame_label(site, arena) : NULL,
-        .summary = arena_printf(
-            arena, "Busy, but fighting over a lock: %.1f of its %.1f CPUs go on locking%s", locking,
-            summary->states[STATE_RUNNING], in_frame(site, arena)),
-        .evidence = arena_printf(arena,
-                                 "%.0f%% of its time in user space is in locking code. They spin, "
-                                 "or find the lock free again before they can sleep.",
-                                 100 * locking / finding->figures.spinning.sampled),
-        .advice = "More CPUs or threads will not help. Take the lock less often: work in batches, "
-                  "or give each thread its own data."};
 }

@@ -1,6 +1,7 @@
 /* The keys are a public interface, described in doc/json.md. */
 #include "threadtop/base/json.h"
 #include "finding_text.h"
+#include "json_demand.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/missing.h"
 #include "threadtop/report/report.h"
@@ -301,6 +302,7 @@ void report_json(FILE *file, const struct history *history, const struct summary
         {"phases", batch ? json_null() : phases_json(history, summary, &arena)},
         {"waits", waits_json(summary, &arena)},
         {"locks", locks_json(summary, &arena)},
+        {"backlog", demand_json(summary)},
         {"hotspots", code_sites_json(&summary->hotspots, "cpus")},
         {"threads", threads_json(summary, listing)},
         {"missing", missing_json(summary, &arena)},

@@ -40,6 +40,12 @@ static const struct wait_wording by_cause[WAIT_CAUSES] = {
                        .before_target = " from ",
                        .advice = "Look at that server; ss -ti shows whether the network is at "
                                  "fault. A subscriber with nothing due looks the same."},
+    [CAUSE_FULL_QUEUE] = {.verb = "wait for room in a queue",
+                          .advice = "The consumer sets the pace: make it faster, or run more of "
+                                    "them. A longer queue only adds delay."},
+    [CAUSE_RESOURCE] = {.verb = "wait in mid-task",
+                        .advice = "Shorten the time for which each task keeps what they wait for, "
+                                  "or raise its limit."},
     [CAUSE_STOP] = {.verb = "are stopped by a signal",
                     .advice = "kill -CONT, or fg in its shell, lets it go on."},
 };

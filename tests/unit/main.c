@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MAX_TESTS = 256 };
+enum { MAX_TESTS = 1024 };
 
 static struct CMUnitTest tests[MAX_TESTS];
 static size_t count;

@@ -37,16 +37,17 @@ enum finding_form {
     FORM_MANY_LOCKS,     /* wait (the largest), site, figures.many_locks */
     FORM_IDLE_POOL,      /* lock */
     FORM_SPINNING,       /* site, figures.spinning */
-    FORM_SLOW_WAITS,     /* wait (the largest), chain, site, figures.waits */
-    FORM_UNCLEAR_WAITS,  /* wait (the largest), site, figures.waits */
-    FORM_KERNEL_CPU,     /* site (of the user time), figures.kernel_cpu */
-    FORM_QUOTA,          /* figures.quota */
-    FORM_AFFINITY,       /* figures.affinity */
-    FORM_SATURATION,     /* figures.saturation */
-    FORM_ONE_THREAD,     /* thread, site */
-    FORM_TAKING_TURNS,   /* site */
-    FORM_TOO_SHORT,      /* process (that was left running; may be NULL) */
-    FORM_ALL_WELL,       /* site */
+    FORM_BUSY_WAITING,  /* site, thread (that works meanwhile; may be NULL), figures.busy_waiting */
+    FORM_SLOW_WAITS,    /* wait (the largest), chain, site, figures.waits */
+    FORM_UNCLEAR_WAITS, /* wait (the largest), site, figures.waits */
+    FORM_KERNEL_CPU,    /* site (of the user time), figures.kernel_cpu */
+    FORM_QUOTA,         /* figures.quota */
+    FORM_AFFINITY,      /* figures.affinity */
+    FORM_SATURATION,    /* figures.saturation */
+    FORM_ONE_THREAD,    /* thread, site */
+    FORM_TAKING_TURNS,  /* site */
+    FORM_TOO_SHORT,     /* process (that was left running; may be NULL) */
+    FORM_ALL_WELL,      /* site */
     FINDING_FORMS,
 };
 
@@ -88,6 +89,12 @@ union finding_figures {
     struct {
         double locking, sampled; /* in locking code, and in all of user space */
     } spinning;
+    struct {
+        double spinning, sampled; /* in spin loops, and in all of user space */
+        double working;           /* the CPUs that the other threads use */
+        struct code_site work;    /* where they do; its name is NULL if none stands out */
+        bool endless;             /* a thread did nothing else in all the range */
+    } busy_waiting;
     struct wait_figures waits;
     struct {
         double cpus, queued;

@@ -4,6 +4,7 @@
  * `mean_threads` is thread-seconds divided by the length of the range. */
 #pragma once
 
+#include "threadtop/analysis/demand.h"
 #include "threadtop/analysis/finding.h"
 #include "threadtop/history/store.h"
 
@@ -48,6 +49,8 @@ struct stack_time {
 struct process_row {
     pid_t pid;
     const char *name;
+    const char *title; /* the latest that a server has given it; may be NULL */
+    pid_t parent;      /* 0 if not known */
     bool exited;
     bool root;                /* it was watched from the start */
     double quota_cpus;        /* 0 for none */
@@ -157,8 +160,9 @@ struct summary {
     bool ended;                    /* every process has exited */
     bool too_short;                /* the target ended too soon for the figures to mean much */
     struct command_sample command; /* as it was at the end of the range */
-    unsigned missing_sources;      /* of any process */
-    const char *cut_short;         /* why the recording has no end; or NULL */
+    enum children children;
+    unsigned missing_sources; /* of any process */
+    const char *cut_short;    /* why the recording has no end; or NULL */
 
     double cpus; /* the smaller of the next two */
     int affinity_cpus;
@@ -180,6 +184,7 @@ struct summary {
     code_site_list hotspots;            /* likewise */
     VEC(struct finding) findings;       /* likewise; never empty once any time has passed */
     VEC(struct incident_row) incidents; /* latest first */
+    demand_list demand;                 /* most connections first */
     VEC(double) concurrency;            /* [n] is the share of the time with n threads running */
 
     /* Its subjects are struct thread_row, wait_row and lock_row. A holder's is its lock's row, and

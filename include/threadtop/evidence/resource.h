@@ -90,6 +90,7 @@ enum resource_flag {
     X(PIPE, "pipe", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                        \
     X(STDIN, "stdin", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                      \
     X(OWN_PIPE, "own_pipe", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                \
+    X(CHILD, "child", RESOURCE_DESCRIPTOR) /* the end of a child process, or of its vfork */        \
     /* A connection that the process made, or accepted; an unconnected datagram socket; other. */  \
     X(OUTBOUND, "outbound", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
     X(ACCEPTED, "accepted", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \

@@ -95,6 +95,8 @@ struct process_sample {
     pid_t pid;
     enum event event;
     const char *name;
+    const char *title; /* that a server has given it; may be NULL */
+    pid_t parent;      /* 0 if not known */
     nanos cpu; /* of all its threads, exited ones too; with --children also of reaped children that
                   were never seen */
     int cpus;  /* in the union of the affinities of all the threads under watch */
@@ -119,6 +121,13 @@ struct command_sample {
     bool interrupted; /* that signal was sent to threadtop too, as Ctrl-C is */
 };
 
+/* Whether the target's descendants are watched too. */
+enum children {
+    CHILDREN_IGNORED,
+    CHILDREN_REQUESTED, /* by the user, or because the target is a command */
+    CHILDREN_DETECTED,  /* because the target leaves its work to them */
+};
+
 struct sample {
     nanos time;    /* since the watch began */
     nanos origin;  /* where that is in a recording that is replayed from its middle */
@@ -127,6 +136,7 @@ struct sample {
     nanos own_cpu; /* threadtop's own, so far */
     int cpu;       /* the one that it was taken on */
     time_t wall;   /* the time of day */
+    enum children children;
     struct machine_sample machine;
     struct command_sample command;
     VEC(struct process_sample) processes;

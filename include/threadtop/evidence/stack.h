@@ -7,6 +7,17 @@
 
 enum { MAX_STACK_DEPTH = 256 };
 
+/* The function of the frame that the kernel pushes for a signal handler. The frames inside it are
+ * the handler's, and those outside it were interrupted. */
+#define SIGNAL_FRAME "[signal]"
+
+/* What a CPU sample has caught its thread executing. */
+enum instruction {
+    INSTRUCTION_ORDINARY, /* or not known; and in any frame but a CPU sample's innermost */
+    INSTRUCTION_ATOMIC,   /* an atomic read-modify-write or a fence */
+    INSTRUCTION_SPIN,     /* part of a loop that only waits for memory to change */
+};
+
 struct frame {
     uint64_t key;         /* a hash of all but `source` */
     const char *function; /* NULL if it has no symbol */
@@ -15,7 +26,8 @@ struct frame {
     const char *file;     /* may be NULL */
     int line;             /* 0 if not known */
     bool inlined;         /* into the next frame */
-    const char *source;   /* the text of that line, or NULL */
+    enum instruction instruction;
+    const char *source; /* the text of that line, or NULL */
 };
 
 struct stack {

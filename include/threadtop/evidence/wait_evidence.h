@@ -15,6 +15,13 @@ struct wait_evidence {
 /* Stands in for the call of a thread that is blocked outside any. */
 #define FAULT_CALL "(fault)"
 
+/* The user's word on the waits under the functions that match `glob`, as fnmatch(3) sees it. */
+struct user_rule {
+    const char *glob;
+    enum idleness idleness;
+};
+typedef VEC(struct user_rule) user_rule_list;
+
 /* The result may depend on the resource's kind and flags, but not on its identity, name or peer: it
  * is reused for all waits that differ only in those. */
 struct classifier {

@@ -23,6 +23,8 @@ enum wait_cause {
     CAUSE_STOP,
     CAUSE_CRASH,
     CAUSE_UNKNOWN_FUTEX,
+    CAUSE_FULL_QUEUE,      /* a producer waits for room in a queue or channel */
+    CAUSE_RESOURCE,        /* a task waits for a connection, permit, future, leader or throttle */
     CAUSE_SHARED_RECEIVER, /* a lock that an idle pool queues behind; see analysis/idleness.c */
     WAIT_CAUSES,
 };
@@ -33,6 +35,9 @@ enum wait_kind_flag {
      * such waits count as one lock: within their process, or over all the watched processes. */
     KIND_ONE_LOCK_A_PROCESS = 1 << 1,
     KIND_ONE_LOCK_FOR_ALL = 1 << 2,
+    /* Programs use it both to wait for work and in the middle of a task, so its idleness is only a
+     * convention, which other evidence overrules. */
+    KIND_AMBIGUOUS = 1 << 3,
 };
 
 enum wait_kind_id {

@@ -9,6 +9,8 @@ struct wait;
 
 /* With `keep`, the distant past keeps its resolution: for moving about in a recording. */
 struct history *history_new(bool keep, struct classifier classifier);
+/* The rules must last as long as the history. They apply to all its time. */
+void history_set_user_rules(struct history *history, const user_rule_list *rules);
 void history_free(struct history *history);
 void history_feed(struct history *history, const struct sample *sample);
 

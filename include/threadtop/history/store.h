@@ -2,6 +2,7 @@
 #pragma once
 
 #include "threadtop/history/account.h"
+#include "threadtop/history/demand.h"
 #include "threadtop/history/history.h"
 
 /* The CPUs that may be used and the evidence that cannot be read, from one moment on. */
@@ -25,6 +26,8 @@ struct core_dump {
 struct watched_process {
     pid_t pid;
     char name[NAME_SIZE];
+    char *title; /* the latest; may be NULL */
+    pid_t parent;
     bool gone;
     bool root;      /* there from the first sample; never forgotten */
     size_t threads; /* that point here */
@@ -102,6 +105,8 @@ struct history {
     char *cut_short;            /* why the recording has no end; or NULL */
     nanos origin;
     struct command_sample command;
+    enum children children;
+    const user_rule_list *user_rules; /* may be NULL */
     void (*observer)(void *context, const struct stretch *stretch);
     void *observer_context;
     time_t wall; /* at tick.now */
@@ -126,6 +131,7 @@ struct history {
     size_t waits_kept; /* at the last sweep */
 
     struct waits waits;
+    struct demand_history demand;
     struct time_series totals;
     limit_changes limits; /* of all the processes together */
 };

@@ -23,6 +23,8 @@ const char *describe_lock(const struct lock_row *lock, struct arena *arena);
 const char *describe_holder(const struct holder_row *holder, struct arena *arena);
 /* "is blocked in fsync on /srv/db/wal". */
 const char *describe_activity(const struct holder_activity *activity, struct arena *arena);
+/* " in post_entry (ledger.c:88)", or "" for NULL. */
+const char *describe_in_frame(const struct frame *frame, struct arena *arena);
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */
 const char *describe_function(struct code_site site);
 

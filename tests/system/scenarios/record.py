@@ -10,8 +10,9 @@ import sys
 
 import pytest
 from replaying import RECORDINGS
+from scenario import WORK_DIR
 from support import ENV, ROOT, THREADTOP, kernel_without, output, run
-from table import SCENARIOS, WORK_DIR
+from table import SCENARIOS
 
 
 def capture(scenario, request, work):

@@ -1,49 +1,17 @@
 """The scenarios that `make scenarios` records into tests/fixtures/scenarios.
 
-To add one, add a row to SCENARIOS and a test with @scenarios("NAME") to a file beside this one,
-and run `make scenarios SCENARIOS=NAME`.
+To add one, add a row to SCENARIOS here or in a table_TOPIC.py, and a test with @scenarios("NAME")
+to a file beside this one. Then run `make scenarios SCENARIOS=NAME`.
 """
 
-import dataclasses
+import importlib
 import os
 import pathlib
 import signal
 import subprocess
-import typing
 
-from support import (CPUS, PROGRAMS, ROOT, built, need, need_libc, need_root, report_when, state_of,
-                     wait_until)
-
-SOURCE_DIR, WORK_DIR = "/usr/src/threadtop", "/srv/db"
-
-
-def compiled(compiler, source, *flags):
-    """A program with no path of this machine in its debug information."""
-    remap = {"rustc": f"--remap-path-prefix={ROOT}={SOURCE_DIR}", "go": "-trimpath"}
-    return lambda: [built(compiler, source, *flags,
-                          remap.get(compiler, f"-ffile-prefix-map={ROOT}={SOURCE_DIR}"))]
-
-
-def workload_with(compiler, *flags):
-    def command():
-        need_libc(compiler, *flags)
-        return compiled(compiler, None, "-O2", "-g", *flags)()
-    return command
-
-
-WORKLOAD = workload_with("gcc")
-
-
-@dataclasses.dataclass
-class Scenario:
-    args: str                                      # the workload's parts, or a program's arguments
-    seconds: typing.Optional[float] = 1.5          # None runs it as a command, to its end
-    program: typing.Callable = WORKLOAD            # returns the start of the command line
-    env: dict = dataclasses.field(default_factory=dict)
-    setup: typing.Optional[typing.Callable] = None  # is given pytest's request, and the pid
-    options: str = ""                              # threadtop's options
-    without: typing.Optional[str] = None           # what threadtop's kernel seems to lack
-    wrapper: str = ""                              # the command that starts threadtop
+from scenario import Scenario, compiled, workload_with
+from support import CPUS, PROGRAMS, built, need, need_root, report_when, state_of, wait_until
 
 
 def send(number):
@@ -201,3 +169,6 @@ SCENARIOS = {
     **{f"{libc}-{name}": Scenario(parts, 1.5, program)
        for libc, program in LIBCS.items() for name, parts in LIBC_PARTS.items()},
 }
+
+for path in sorted(pathlib.Path(__file__).parent.glob("table_*.py")):
+    SCENARIOS |= importlib.import_module(path.stem).SCENARIOS

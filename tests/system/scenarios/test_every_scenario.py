@@ -5,8 +5,9 @@ import json
 import re
 
 from replaying import RECORDINGS, diagnosed, recording, replay, scenarios
+from scenario import SOURCE_DIR, WORK_DIR
 from support import ROOT, kinds, output
-from table import SCENARIOS, SOURCE_DIR, WORK_DIR
+from table import SCENARIOS
 
 # The last ones are in the debug information of compilers' and distributions' own libraries.
 NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/usr/lib/gcc/",
