@@ -1,6 +1,12 @@
 #include "threadtop/analysis/activity.h"
 
-#include "idleness.h"
+/* As decided for the summary's range; its kind's default if the wait has no time there. */
+static bool is_idle(const struct summary *summary, const struct wait *wait)
+{
+    const struct wait_row *row = map_get(&summary->waits_by_evidence, wait->evidence);
+    row = row && row->merged_into ? row->merged_into : row;
+    return (row ? row->idleness : wait->kind->idleness) == IDLENESS_IDLE;
+}
 
 static void add_account(struct activity_reader *reader, const struct account *account,
                         struct range range, struct activity *sum)
@@ -14,7 +20,7 @@ static void add_account(struct activity_reader *reader, const struct account *ac
         if (*key < TIME_WAIT)
             continue;
         const struct wait *wait = waits->by_id.at[*key - TIME_WAIT];
-        bool idle = idleness_of_wait(reader->summary, wait) == IDLENESS_IDLE;
+        bool idle = is_idle(reader->summary, wait);
         (idle ? sum->idle : sum->busy)[wait->kind->state] += tally->sums.at[*key];
     }
 }

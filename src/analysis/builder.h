@@ -8,6 +8,7 @@ struct builder {
     struct summary *summary;
     const struct summary *before; /* may be NULL; it has no thread rows */
     struct map process_rows;      /* by the address of the watched process */
+    struct map call_sites;        /* by the address of the stack */
     struct tally scratch;
 };
 
@@ -19,9 +20,18 @@ void builder_add_demand(struct builder *builder);
 void builder_finish_locks(struct builder *builder);
 void builder_add_incidents(struct builder *builder);
 void builder_merge_small_waits(struct builder *builder);
+void builder_describe_waits(struct builder *builder);
+/* These two decide idleness: by each wait's own evidence, and then by what it waits for. */
+void builder_judge_waits(struct builder *builder);
+void builder_judge_chains(struct builder *builder);
+void builder_infer_holders(struct builder *builder);
+void builder_add_idle_time(struct builder *builder);
 void builder_order_waits(struct builder *builder);
 void builder_add_chains(struct builder *builder);
 void builder_add_findings(struct builder *builder);
+
+/* `stack` may be NULL. The result lasts as long as the builder. */
+const struct call_site *builder_call_site(struct builder *builder, const struct stack *stack);
 
 /* Each adds the row if it is new. */
 struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);

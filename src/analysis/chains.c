@@ -1,8 +1,8 @@
 /* The wait graph of a range of time. Each node leads to what it waited for most:
  *
- *   a lock      to its holder
+ *   a lock      to its holder, known or inferred
  *   a holder    to the lock that it waits for, or to the process at the other end of its resource
- *   a wait      to its lock, or likewise to a process
+ *   a wait      to its lock, to its inferred holder, or likewise to a process
  *   a thread    to its main wait, unless it is busy
  *   a process   likewise, but only to a pipe, as the stages of a pipeline do
  *
@@ -62,6 +62,8 @@ static struct node_id after_holder(struct chains *chains, const struct lock_row 
 {
     if (lock->held.waits_for)
         return node_of(NODE_LOCK, lock->held.waits_for);
+    if (lock->held.wait && lock->held.wait->inferred)
+        return node_of(NODE_WAIT, lock->held.wait);
     const struct representative *peer = peer_of(chains, &lock->held.resource);
     const struct thread_row *holder = summary_thread(chains->summary, lock->holders.at->thread);
     return peer && holder && holder->pid != peer->row->pid ? node_of_peer(peer)
@@ -72,6 +74,8 @@ static struct node_id after_wait(struct chains *chains, const struct wait_row *w
 {
     if (wait->lock)
         return node_of(NODE_LOCK, wait->lock);
+    if (wait->inferred)
+        return node_of(NODE_INFERRED, wait->inferred);
     const struct representative *peer = peer_of(chains, &wait->resource);
     return peer && peer->row->main_wait != wait ? node_of_peer(peer) : (struct node_id){0};
 }
@@ -84,12 +88,24 @@ static struct node_id after_thread(const struct thread_row *thread, bool pipes_o
     return node_of(NODE_WAIT, thread->main_wait);
 }
 
+static struct node_id after_inferred(const struct inferred *inferred)
+{
+    const struct wait_row *wait = inferred->activity.wait;
+    if (wait && wait->lock)
+        return node_of(NODE_LOCK, wait->lock);
+    bool leads_on = wait && (wait->inferred || resource_peer_process(&wait->resource));
+    return node_of(NODE_WAIT, leads_on ? wait : NULL);
+}
+
 static struct node_id successor_in_range(void *context, struct node_id node)
 {
     const struct lock_row *lock = node.subject;
     switch (node.kind) {
     case NODE_LOCK:
-        return node_of(NODE_HOLDER, lock->holders.len ? lock : NULL);
+        return lock->holders.len ? node_of(NODE_HOLDER, lock)
+                                 : node_of(NODE_INFERRED, lock->inferred);
+    case NODE_INFERRED:
+        return after_inferred(node.subject);
     case NODE_HOLDER:
         return after_holder(context, lock);
     case NODE_WAIT:
@@ -103,6 +119,14 @@ static struct node_id successor_in_range(void *context, struct node_id node)
     return (struct node_id){0};
 }
 
+const struct lock_row *lock_at_end_of_chain(const struct lock_row *lock)
+{
+    const struct node_id *end = &lock->chain->last->id;
+    return !lock->chain->guessed && (end->kind == NODE_LOCK || end->kind == NODE_HOLDER)
+               ? end->subject
+               : NULL;
+}
+
 void builder_add_chains(struct builder *builder)
 {
     struct summary *summary = builder->summary;
@@ -111,7 +135,7 @@ void builder_add_chains(struct builder *builder)
         (*lock)->chain = wait_graph_follow(&summary->graph, (struct node_id){NODE_LOCK, *lock},
                                            successor_in_range, &chains);
     VEC_EACH (wait, summary->waits)
-        if (resource_peer_process(&(*wait)->resource))
+        if ((*wait)->inferred || resource_peer_process(&(*wait)->resource))
             (*wait)->chain = wait_graph_follow(&summary->graph, (struct node_id){NODE_WAIT, *wait},
                                                successor_in_range, &chains);
     map_free_all(&chains.representatives);

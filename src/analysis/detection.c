@@ -82,8 +82,8 @@ const struct lock_row *suspect_lock(const struct summary *summary)
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
         /* A holder that blocks makes calls of its own, which explain the system time. */
-        if (lock->cause != CAUSE_LOCK || lock->waiters < MIN_HELD_UP || is_blocked(&lock->held) ||
-            is_blocked(&lock->held_also))
+        if (lock->kind->cause != CAUSE_LOCK || lock->held_up < MIN_HELD_UP ||
+            is_blocked(&lock->held) || is_blocked(&lock->held_also))
             continue;
         double kernel = 0, sampled = 0, unsampled = 0;
         VEC_EACH (row, lock->threads) {

@@ -82,9 +82,7 @@ static double explained_share(const struct candidate *candidate, const struct lo
         return lock->held.share;
     if (explains(candidate, &lock->held_also))
         return lock->held_also.share;
-    const struct node_id *end = &lock->chain->last->id;
-    const struct lock_row *last =
-        end->kind == NODE_HOLDER && !lock->chain->guessed ? end->subject : NULL;
+    const struct lock_row *last = lock_at_end_of_chain(lock);
     return last && explains(candidate, &last->held) ? lock->held.share * last->held.share : 0;
 }
 
@@ -94,7 +92,7 @@ static void add_knock_on(const struct summary *summary, struct candidate *candid
     if (candidate->explains_cause == CAUSE_NONE && !candidate->explains_runnable)
         return;
     VEC_EACH (lock, summary->locks) {
-        double mean_threads = (*lock)->waiters * explained_share(candidate, *lock);
+        double mean_threads = (*lock)->held_up * explained_share(candidate, *lock);
         if (mean_threads >= MIN_HELD_UP) {
             candidate->finding.knock_on.lock = *lock;
             candidate->finding.knock_on.mean_threads = mean_threads;

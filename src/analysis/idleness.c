@@ -1,90 +1,112 @@
 /* A wait starts with the idleness and cause of its kind (wait_kinds.def). The rules here revise
- * those by what else happened in the range. */
+ * those by its own stack, and by the other waits of its threads. */
 #include "idleness.h"
-
-#include "threadtop/runtime/rules.h"
-#include "thresholds.h"
 
 #include <math.h>
 
-/* A target that uses fewer CPUs than this may be short of input. */
-#define SHORT_OF_WORK 0.6
-
-typedef VEC(const struct stack_time *) stack_time_list;
-
-static bool is_watched(const struct summary *summary, pid_t pid)
+static bool sleeps(const struct wait_row *wait)
 {
-    VEC_EACH (process, summary->processes)
-        if (process->pid == pid)
-            return true;
-    return false;
+    return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
+           wait->kind->state == STATE_SLEEP;
 }
 
-/* A pipe other than standard input may be how a process is given work, or how it wakes itself. It
- * is a cause only if it comes from outside the target, and the target is short of work. */
-static void judge_pipe_read(const struct summary *summary, struct wait_row *wait)
+/* A condition variable, a semaphore or the like: what queues and pools are built from. */
+static bool is_building_block(const struct wait_row *wait)
 {
-    if (wait->cause != CAUSE_SLOW_WRITER || wait->idleness != IDLENESS_UNCLEAR)
-        return;
-    pid_t writer = resource_peer_process(&wait->resource);
-    if (!writer || summary->states[STATE_RUNNING] >= SHORT_OF_WORK || is_watched(summary, writer))
-        wait->cause = CAUSE_NONE;
+    return wait_row_is_open(wait) && wait->kind->id != WAIT_JOIN &&
+           (wait->kind->state == STATE_FUTEX || wait->kind->id == WAIT_SYSV_SEMAPHORE);
 }
 
-static stack_time_list find_receivers(const struct summary *summary)
+bool wait_row_is_rest(const struct wait_row *wait)
 {
-    stack_time_list receivers = {0};
-    VEC_EACH (row, summary->threads)
-        STACK_TIME_EACH (time, row)
-            if (time->wait && time->stack && time->wait->kind->idleness == IDLENESS_IDLE &&
-                runtime_uses_shared_receiver(time->stack))
-                VEC_PUSH(receivers, time);
-    return receivers;
+    if (!wait_row_is_idle(wait))
+        return false;
+    return !sleeps(wait) || !wait_row_is_open(wait) || wait->site.hint == HINT_PERIODIC ||
+           wait->site.hint == HINT_WORK;
 }
 
-/* The function that takes the lock, if the lock could be an idle pool's; else NULL. */
-static const char *pool_function(const struct lock_row *lock)
+static void suspect(struct wait_row *wait, enum wait_cause cause, enum because because)
 {
-    if (lock->holders.len || !lock->sites.len || lock->waiters < MIN_HELD_UP / 2)
-        return NULL;
-    return lock->sites.at->frame->function;
+    wait_row_judge(wait, IDLENESS_UNCLEAR, cause, because);
 }
 
-/* A pool may share one channel receiver behind a lock: one idle worker waits for a job with the
- * lock held, and the others wait for the lock. Such a lock records no holder, so this is only
- * likely. */
-static void judge_locks(struct summary *summary)
+static void judge_by_name(struct wait_row *wait)
 {
-    stack_time_list receivers = {0};
-    bool searched = false;
-    VEC_EACH (entry, summary->locks) {
-        struct lock_row *lock = *entry;
-        lock->cause = lock->kind->cause;
-        const char *function = pool_function(lock);
-        if (!function)
+    bool block = is_building_block(wait), sleep = wait_row_is_open(wait) && sleeps(wait);
+    /* A wait with a timeout is also how one thread does something now and then. */
+    bool periodic = (sleep || wait->timed) && wait->members == 1;
+    switch (wait->site.hint) {
+    case HINT_WORK:
+    case HINT_PERIODIC:
+        if (block || sleep)
+            wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NAME);
+        break;
+    case HINT_QUEUE:
+        if ((block || sleep) && !periodic)
+            suspect(wait, CAUSE_FULL_QUEUE, BECAUSE_NAME);
+        break;
+    case HINT_RESOURCE:
+    case HINT_RETRY:
+        if (block || sleep)
+            suspect(wait, CAUSE_RESOURCE, BECAUSE_NAME);
+        break;
+    case HINT_TASK:
+    case HINT_LOOP:
+    case HINT_NONE:
+        break;
+    }
+}
+
+static bool awaits_client(const struct wait_row *wait)
+{
+    return wait_row_is_idle(wait) && wait->resource.kind == RESOURCE_ACCEPTED;
+}
+
+/* A thread that serves one connection rests by waiting for its client. If such a thread waits on a
+ * condition variable, it is probably serving a request. */
+static void judge_by_place(struct summary *summary)
+{
+    struct map entries = {0};
+    VEC_EACH (wait, summary->waits)
+        if (awaits_client(*wait) && (*wait)->site.entry && call_site_function(&(*wait)->site) &&
+            (*wait)->parked)
+            map_put(&entries, (*wait)->site.entry, *wait);
+    VEC_EACH (entry, summary->waits) {
+        struct wait_row *wait = *entry;
+        const struct wait_row *rest = map_get(&entries, wait->site.entry);
+        if (!rest || !is_building_block(wait) || wait->because != BECAUSE_KIND ||
+            wait->site.hint == HINT_LOOP || !wait->site.frame)
             continue;
-        if (!searched)
-            receivers = find_receivers(summary);
-        searched = true;
-        double receiving = 0;
-        VEC_EACH (time, receivers)
-            if (stack_has_function((*time)->stack, function))
-                receiving += (*time)->mean_threads;
-        if (receiving >= lock_row_contended(lock) / 2 && receiving <= 1 + MIN_HELD_UP)
-            lock->cause = CAUSE_SHARED_RECEIVER;
+        /* The threads of a pool wait for their next connection right in their loop. */
+        const struct stack *stack = wait->site.stack;
+        if (stacks_share_own_code(stack, rest->site.stack) &&
+            stack->depth - stacks_shared_depth(stack, rest->site.stack) > wait->site.depth + 1)
+            suspect(wait, CAUSE_RESOURCE, BECAUSE_PLACE);
     }
-    VEC_FREE(receivers);
+    map_free(&entries);
 }
 
-static void judge_wait(const struct summary *summary, struct wait_row *wait)
+static void judge_alone(struct wait_row *wait)
 {
-    wait->idleness = wait->kind->idleness;
-    wait->cause = wait->kind->cause;
-    judge_pipe_read(summary, wait);
-    if (wait->lock && wait->lock->cause == CAUSE_SHARED_RECEIVER) {
-        wait->idleness = IDLENESS_UNCLEAR;
-        wait->cause = CAUSE_SHARED_RECEIVER;
+    wait_row_judge(wait, wait->kind->idleness, wait->kind->cause, BECAUSE_KIND);
+    const struct user_rule *rule = wait->site.user_rule;
+    if (rule) {
+        bool has_cause = wait->cause != CAUSE_NONE && wait->cause != CAUSE_UNKNOWN_FUTEX;
+        wait_row_judge(wait, rule->idleness, has_cause ? wait->cause : CAUSE_RESOURCE,
+                       BECAUSE_USER);
+    } else if (wait->in_incident && wait->idleness != IDLENESS_HELD_UP) {
+        wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_STUCK);
+    } else {
+        judge_by_name(wait);
     }
+}
+
+void builder_judge_waits(struct builder *builder)
+{
+    VEC_EACH (wait, builder->summary->waits)
+        judge_alone(*wait);
+    judge_by_place(builder->summary);
+    idleness_judge_demand(builder->summary);
 }
 
 static void add_idle_time(struct summary *summary, struct thread_row *row)
@@ -100,18 +122,15 @@ static void add_idle_time(struct summary *summary, struct thread_row *row)
     row->idle_share = idle > 0 ? fmin(idle / row->mean_threads, 1) : 0;
 }
 
-void idleness_decide(struct summary *summary)
+void builder_add_idle_time(struct builder *builder)
 {
-    judge_locks(summary);
-    VEC_EACH (wait, summary->waits)
-        judge_wait(summary, *wait);
+    struct summary *summary = builder->summary;
     VEC_EACH (row, summary->threads)
         add_idle_time(summary, row);
     add_idle_time(summary, &summary->short_lived);
-}
-
-enum idleness idleness_of_wait(const struct summary *summary, const struct wait *wait)
-{
-    const struct wait_row *row = map_get(&summary->waits_by_key, wait->key);
-    return row ? row->idleness : wait->kind->idleness;
+    VEC_EACH (lock, summary->locks)
+        (*lock)->held_up = (*lock)->waiters;
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->lock && wait_row_is_idle(*wait))
+            (*wait)->lock->held_up = fmax((*wait)->lock->held_up - (*wait)->mean_threads, 0);
 }

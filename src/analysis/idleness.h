@@ -1,10 +1,38 @@
-/* Decides which waits are for work to arrive, and what the others are held up by. */
+/* What the parts that decide idleness share. doc/states.md has the evidence, in order of strength.
+ *
+ *   idleness.c          a wait's kind, the user's rules and the hints in its stack
+ *   idleness_demand.c   the requests on its process's sockets
+ *   idleness_chains.c   what it waits for, once chains are known */
 #pragma once
 
-#include "threadtop/analysis/summary.h"
+#include "builder.h"
 
-/* Sets the idleness and cause of each wait and lock, and the idle share of each thread and state.
- * The summary must have its threads, locks and waits. */
-void idleness_decide(struct summary *summary);
-/* As decided for the summary's range; its kind's default if the wait has no time there. */
-enum idleness idleness_of_wait(const struct summary *summary, const struct wait *wait);
+static inline void wait_row_judge(struct wait_row *wait, enum idleness idleness,
+                                  enum wait_cause cause, enum because because)
+{
+    wait->idleness = idleness;
+    wait->cause = cause;
+    wait->because = because;
+}
+
+/* Whether evidence other than its kind may decide it, and the user has not. */
+static inline bool wait_row_is_open(const struct wait_row *wait)
+{
+    return wait->kind->flags & KIND_AMBIGUOUS && wait->because != BECAUSE_USER &&
+           wait->because != BECAUSE_STUCK;
+}
+
+/* Whether only a hint says that it is held up, by a full queue or by some resource. */
+static inline bool wait_row_is_suspected(const struct wait_row *wait)
+{
+    return wait->idleness == IDLENESS_UNCLEAR &&
+           (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE);
+}
+
+/* Whether its thread is between two jobs, as far as that can be told. A sleep is often part of one.
+ */
+bool wait_row_is_rest(const struct wait_row *wait);
+
+void idleness_judge_demand(struct summary *summary);
+/* Call it after all other evidence, since it takes what that has left in doubt. */
+void idleness_judge_backlog(struct summary *summary);

@@ -1,6 +1,5 @@
 /* Makes a summary, step by step. */
 #include "builder.h"
-#include "idleness.h"
 
 /* Unsampled CPU time is listed from this many CPUs, and this share of all, on. */
 #define MIN_UNSAMPLED 0.05
@@ -46,16 +45,21 @@ struct summary *summary_new(const struct history *history, struct range range,
     builder_add_concurrency(&builder);
     builder_add_demand(&builder);
     builder_finish_locks(&builder);
-    builder_add_incidents(&builder);
     builder_merge_small_waits(&builder);
-    idleness_decide(summary);
-    builder_order_waits(&builder);
+    builder_describe_waits(&builder);
+    builder_add_incidents(&builder);
+    builder_judge_waits(&builder);
+    builder_infer_holders(&builder);
     builder_add_chains(&builder);
+    builder_judge_chains(&builder);
+    builder_add_idle_time(&builder);
+    builder_order_waits(&builder);
     summary->hotspots = code_sites_hottest(summary, NULL, NULL);
     builder_add_findings(&builder);
     add_unsampled(summary);
 
     map_free(&builder.process_rows);
+    map_free_all(&builder.call_sites);
     tally_free(&builder.scratch);
     summary_free(before);
     return summary;
@@ -82,9 +86,11 @@ void summary_free(struct summary *summary)
     VEC_FREE(summary->incidents);
     VEC_FREE(summary->hotspots);
     VEC_FREE(summary->demand);
+    VEC_FREE(summary->late_clients);
     VEC_FREE(summary->concurrency);
     wait_graph_free(&summary->graph);
     map_free(&summary->waits_by_key);
+    map_free(&summary->waits_by_evidence);
     map_free(&summary->locks_by_key);
     arena_free(&summary->arena);
     free(summary);

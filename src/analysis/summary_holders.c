@@ -144,6 +144,30 @@ static void add_holder_rows(struct builder *builder, const struct lock *lock, st
     keep_named_holder(builder, row);
 }
 
+/* Adds the wait and the site at which the holders mostly did what `example` does. */
+static void add_place(struct builder *builder, const struct lock *lock,
+                      const struct holding *example, struct holder_activity *activity)
+{
+    const struct tally *tally = &builder->scratch;
+    const struct wait *best = NULL;
+    double most = 0;
+    VEC_EACH (index, tally->used) {
+        const struct holding *holding = &lock->holdings.at[*index];
+        const struct wait *wait = holding->kind && same_activity(example, holding)
+                                      ? map_get(&builder->history->waits.by_evidence, holding->wait)
+                                      : NULL;
+        if (wait && (!best || (!best->stack != !wait->stack ? !best->stack
+                                                            : tally->sums.at[*index] > most))) {
+            most = tally->sums.at[*index];
+            best = wait;
+        }
+    }
+    if (!best)
+        return;
+    activity->wait = map_get(&builder->summary->waits_by_evidence, best->evidence);
+    activity->site = *builder_call_site(builder, best->stack);
+}
+
 static void add_activities(struct builder *builder, const struct lock *lock, struct lock_row *row)
 {
     const struct tally *tally = &builder->scratch;
@@ -154,6 +178,7 @@ static void add_activities(struct builder *builder, const struct lock *lock, str
     if (!first)
         return;
     row->held = activity_of(builder->summary, first, seen > 0 ? seconds / seen : 1);
+    add_place(builder, lock, first, &row->held);
     const struct holding *second = commonest(lock, tally, 0, first, &seconds);
     if (second && !is_unseen(second) && seconds >= NOTABLE_ACTIVITY * seen)
         row->held_also = activity_of(builder->summary, second, seconds / seen);

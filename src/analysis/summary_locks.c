@@ -1,6 +1,5 @@
 /* The part of a summary that is about locks and their waiters. */
 #include "builder.h"
-#include "threadtop/runtime/rules.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,8 +22,35 @@ struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lo
     return row;
 }
 
-static void add_waiters(struct summary *summary)
+static void add_site(struct builder *builder, struct indexes *index, struct lock_row *lock,
+                     const struct stack_time *time)
 {
+    const struct call_site *site = builder_call_site(builder, time->stack);
+    if (site->frame)
+        code_sites_add(&lock->sites, index, hash_number(lock->key, site->frame->key),
+                       (struct code_site){.frame = site->frame,
+                                          .name = frame_name(site->frame, &builder->summary->arena),
+                                          .mean_threads = time->mean_threads});
+}
+
+/* Any stack that waits at the lock's commonest site stands for it. */
+static void choose_sites(struct builder *builder)
+{
+    ROW_EACH (row, builder->summary) {
+        STACK_TIME_EACH (time, row) {
+            struct lock_row *lock = time->wait ? time->wait->lock : NULL;
+            if (!lock || lock->site.frame || !time->stack)
+                continue;
+            const struct call_site *site = builder_call_site(builder, time->stack);
+            if (!lock->sites.len || site->frame == lock->sites.at->frame)
+                lock->site = *site;
+        }
+    }
+}
+
+static void add_waiters(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
     struct indexes index = {0};
     ROW_EACH (row, summary) {
         STACK_TIME_EACH (time, row) {
@@ -34,12 +60,7 @@ static void add_waiters(struct summary *summary)
             lock->waiters += time->mean_threads;
             if (row->tid && (!lock->threads.len || lock->threads.at[lock->threads.len - 1] != row))
                 VEC_PUSH(lock->threads, row);
-            const struct frame *site = stack_site(time->stack);
-            if (site)
-                code_sites_add(&lock->sites, &index, hash_number(lock->key, site->key),
-                               (struct code_site){.frame = site,
-                                                  .name = frame_name(site, &summary->arena),
-                                                  .mean_threads = time->mean_threads});
+            add_site(builder, &index, lock, time);
         }
         if (row->wait_now && row->wait_now->lock)
             row->wait_now->lock->longest = fmax(row->wait_now->lock->longest, row->waited);
@@ -82,14 +103,17 @@ void builder_finish_locks(struct builder *builder)
     struct summary *summary = builder->summary;
     if (!summary->locks.len)
         return;
-    add_waiters(summary);
+    add_waiters(builder);
     VEC_SORT(summary->locks, compare_locks);
     VEC_EACH (row, summary->locks) {
         const struct lock *lock = map_get(&builder->history->waits.locks.by_key, (*row)->key);
         code_sites_sort(&(*row)->sites);
         add_waiter_histogram(builder, lock, *row);
         builder_add_holders(builder, lock, *row);
+        (*row)->read_held = time_series_total(&lock->read_held, summary->range, 0) >
+                            lock_row_contended(*row) * summary->seconds / 2;
     }
+    choose_sites(builder);
 }
 
 static void add_incident(struct builder *builder, const struct incident *incident)
@@ -107,8 +131,11 @@ static void add_incident(struct builder *builder, const struct incident *inciden
     VEC_PUSH(summary->incidents, row);
     VEC_EACH (link, incident->links) {
         struct lock_row *lock = map_get(&summary->locks_by_key, link->lock);
+        const struct wait_row *wait = summary_wait_of_link(summary, link);
         if (lock)
             lock->in_incident = true;
+        if (wait)
+            ((struct wait_row *)map_get(&summary->waits_by_key, wait->key))->in_incident = true;
     }
 }
 

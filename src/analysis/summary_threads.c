@@ -34,6 +34,27 @@ static void add_running_times(struct row_maker *maker, struct thread_row *row, b
             (struct stack_time){.in_kernel = true, .mean_threads = row->system_seconds / seconds};
 }
 
+/* A wait that ended before its stack was taken is counted with the thread's commonest like wait
+ * that has one. Otherwise each call site would have a twin with no site, and no evidence to judge
+ * it by. */
+static const struct wait *with_likely_stack(const struct builder *builder, const struct wait *wait)
+{
+    if (wait->stack)
+        return wait;
+    const struct tally *tally = &builder->scratch;
+    const struct wait *likely = wait;
+    double most = 0;
+    VEC_EACH (key, tally->used) {
+        const struct wait *other =
+            *key >= TIME_WAIT ? builder->history->waits.by_id.at[*key - TIME_WAIT] : NULL;
+        if (other && other->stack && other->key == wait->key && tally->sums.at[*key] > most) {
+            most = tally->sums.at[*key];
+            likely = other;
+        }
+    }
+    return likely;
+}
+
 static void add_wait_times(struct row_maker *maker, const struct time_series *profile,
                            struct thread_row *row)
 {
@@ -52,7 +73,7 @@ static void add_wait_times(struct row_maker *maker, const struct time_series *pr
         if (*key < TIME_WAIT || *key == TIME_WAIT + WAIT_ID_CPU_TAKEN || mean_threads <= 0)
             continue;
         const struct wait *wait = builder->history->waits.by_id.at[*key - TIME_WAIT];
-        struct wait_row *wait_row = builder_wait_row(builder, wait);
+        struct wait_row *wait_row = builder_wait_row(builder, with_likely_stack(builder, wait));
         thread_row_add_wait_time(row, wait_row, mean_threads);
         row->stack_times[row->stack_time_count++] = (struct stack_time){
             .stack = wait->stack, .wait = wait_row, .mean_threads = mean_threads};
@@ -160,13 +181,19 @@ static void add_thread(struct row_maker *maker, const struct thread *thread)
         if (!fill_row(maker, &thread->profile, &row))
             return;
         row.mean_threads = fmin(row.mean_threads, 1);
-        row.wait_now = wait ? builder_wait_row(builder, wait) : NULL;
+        row.wait_now = wait ? builder_wait_row(builder, with_likely_stack(builder, wait)) : NULL;
         thread_row_finish(&row, state_before(maker, row.key));
     }
+    row.born_at = thread->first_seen;
+    row.born = !thread->found && row.born_at > summary->range.from;
+    double age = seconds_of((account->closed ? account->committed : builder->history->tick.now) -
+                            thread->first_seen);
+    row.wakeups = age > 0 ? (double)(account->counters.switches - thread->first_switches) / age : 0;
     row.left_early = row.exited && !summary->ended;
     row.name = arena_strdup(&summary->arena, thread->name);
     if (wait) {
         row.awaited = thread->awaited;
+        row.timed = thread->timed;
         row.waited = seconds_of(summary->range.to - account->committed);
         row.waited_longer = thread->found && account->committed == thread->first_seen;
     }

@@ -19,22 +19,49 @@ static struct wait_row *add_row(struct builder *builder, struct wait_row content
     return row;
 }
 
+const struct call_site *builder_call_site(struct builder *builder, const struct stack *stack)
+{
+    struct call_site *site = map_get(&builder->call_sites, (uintptr_t)stack);
+    if (!site) {
+        site = NEW(struct call_site);
+        *site = call_site_of(stack, builder->history->user_rules);
+        map_put(&builder->call_sites, (uintptr_t)stack, site);
+    }
+    return site;
+}
+
+/* Waits share a row only if they can be judged together. */
+static uint64_t row_key(const struct wait *wait, const struct call_site *site)
+{
+    uint64_t key = wait->key;
+    if (wait->kind->flags & KIND_AMBIGUOUS && site->key && !wait->aggregate)
+        key = hash_number(key, site->key);
+    return site->user_rule ? hash_number(key, (uintptr_t)site->user_rule->idleness) : key;
+}
+
 struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait)
 {
-    struct wait_row *row = map_get(&builder->summary->waits_by_key, wait->key);
+    struct summary *summary = builder->summary;
+    struct wait_row *row = map_get(&summary->waits_by_evidence, wait->evidence);
     if (row)
         return row;
-    struct arena *arena = &builder->summary->arena;
-    return add_row(builder, (struct wait_row){
-                                .key = wait->key,
-                                .aggregate_key = wait->aggregate_key,
-                                .kind = wait->kind,
-                                .wchan = arena_strdup(arena, wait->wchan),
-                                .syscall = arena_strdup(arena, wait->syscall),
-                                .resource = resource_copy(&wait->resource, arena),
-                                .aggregate = wait->aggregate,
-                                .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
-                            });
+    uint64_t key = row_key(wait, builder_call_site(builder, wait->stack));
+    row = map_get(&summary->waits_by_key, key);
+    if (!row)
+        row =
+            add_row(builder, (struct wait_row){
+                                 .key = key,
+                                 .wait_key = wait->key,
+                                 .aggregate_key = wait->aggregate_key,
+                                 .kind = wait->kind,
+                                 .wchan = arena_strdup(&summary->arena, wait->wchan),
+                                 .syscall = arena_strdup(&summary->arena, wait->syscall),
+                                 .resource = resource_copy(&wait->resource, &summary->arena),
+                                 .aggregate = wait->aggregate,
+                                 .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
+                             });
+    map_put(&summary->waits_by_evidence, wait->evidence, row);
+    return row;
 }
 
 void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double mean_threads)
@@ -131,6 +158,39 @@ void builder_merge_small_waits(struct builder *builder)
     VEC_EACH (row, summary->threads)
         move_to_aggregates(builder, row);
     move_to_aggregates(builder, &summary->short_lived);
+}
+
+static void add_member(struct builder *builder, const struct thread_row *row)
+{
+    const struct map *rows = &builder->summary->waits_by_key;
+    STACK_TIME_EACH (time, row) {
+        if (!time->wait || !time->stack || time->mean_threads <= time->wait->site_threads)
+            continue;
+        struct wait_row *wait = map_get(rows, time->wait->key);
+        wait->site = *builder_call_site(builder, time->stack);
+        wait->site_threads = time->mean_threads;
+    }
+    for (size_t i = 0; row->tid && i < row->wait_time_count; i++) {
+        struct wait_row *wait = map_get(rows, row->wait_times[i].wait->key);
+        wait->example = wait->example ? wait->example : row;
+        wait->parked += row->cpu_seconds <= 0;
+        wait->timed |= row->wait_now == wait && row->timed;
+    }
+}
+
+void builder_describe_waits(struct builder *builder)
+{
+    ROW_EACH (row, builder->summary)
+        add_member(builder, row);
+}
+
+const struct wait_row *summary_wait_of_link(const struct summary *summary, const struct link *link)
+{
+    const struct thread_row *row = summary_thread(summary, link->thread);
+    for (size_t i = 0; row && i < row->wait_time_count; i++)
+        if (row->wait_times[i].wait->wait_key == link->wait)
+            return row->wait_times[i].wait;
+    return NULL;
 }
 
 static int importance(const struct wait_row *wait)

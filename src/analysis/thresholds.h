@@ -3,6 +3,10 @@
 
 /* A small effect is no finding: this many threads, on average, must be held up. */
 #define MIN_HELD_UP 0.1
+/* A queue that is full or a pool that runs out now and then is doing its job. */
+#define MIN_BLOCKED_TASKS 0.4
+/* A thread that has not run for this many seconds may be waiting for good. */
+#define LONG_WAIT 1.0
 /* A thread takes part in a finding about CPU time from this share of its own time on. */
 #define NOTABLE_SHARE 0.05
 /* Every wake-up queues for a moment, and other programs have their turns. Waiting for a CPU is a

@@ -6,7 +6,7 @@
 
 static bool includes(const struct wait_group *group, const struct wait_row *wait)
 {
-    return wait && wait->cause == group->cause && !wait_row_is_idle(wait) &&
+    return wait && wait->cause == group->cause && !wait_row_is_idle(wait) && !wait->in_incident &&
            !(group->excludes && group->excludes(group->context, wait));
 }
 

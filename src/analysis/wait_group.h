@@ -3,7 +3,8 @@
 
 #include "detection.h"
 
-/* The waits that have this cause in the range. Idle waits belong to no group. */
+/* The waits that have this cause in the range. Those that are idle, or part of an incident, belong
+ * to no group. */
 struct wait_group {
     enum wait_cause cause;
     bool (*excludes)(const void *context, const struct wait_row *wait); /* may be NULL */

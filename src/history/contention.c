@@ -34,11 +34,12 @@ void contention_add_relation(struct history *history, const struct relation *rel
 {
     struct lock *lock = map_get(&history->waits.locks.by_key, resource_id_hash(relation->resource));
     const struct related_task *owner = &relation->related;
-    if (!lock || owner->role != ROLE_HOLDS)
+    if (!lock || (owner->role != ROLE_HOLDS && owner->role != ROLE_READS))
         return;
     /* A waiter in another PID namespace cannot name a shared lock's owner, though others can. */
-    if (relation->resource.scope == SCOPE_SHARED_MEMORY && owner->task.kind == TASK_NONE &&
-        !owner->gone && relation->asked - lock->read_at < READING_LIFE)
+    if (relation->resource.scope == SCOPE_SHARED_MEMORY && owner->role == ROLE_HOLDS &&
+        owner->task.kind == TASK_NONE && !owner->gone &&
+        relation->asked - lock->read_at < READING_LIFE)
         return;
     if (lock->owner.task.id != owner->task.id || lock->owner.gone != owner->gone ||
         lock->owner.certain != owner->certain ||
@@ -80,6 +81,7 @@ static struct holding holding_of(const struct history *history, const struct loc
         holding.state = wait->kind->state;
         holding.kind = wait->kind;
         holding.resource = wait->resource;
+        holding.wait = wait->evidence;
         holding.next_lock = wait->lock ? wait->lock->key : 0;
     } else if (!wait) {
         holding.state = owner->starved ? STATE_RUNNABLE : STATE_RUNNING;
@@ -111,12 +113,17 @@ void contention_add_interval(struct history *history, const struct sample *sampl
         if (!lock->listed)
             continue;
         locks->contended.at[kept++] = lock;
-        lock->waiter_histogram.resolution = lock->holders.resolution = history->resolution;
+        lock->waiter_histogram.resolution = lock->holders.resolution = lock->read_held.resolution =
+            history->resolution;
         size_t waiters = lock->waiters < MAX_COUNTED_WAITERS ? lock->waiters : MAX_COUNTED_WAITERS;
         time_series_add(&lock->waiter_histogram, span, (uint32_t)waiters, range_seconds(span));
-        if (lock_names_owner(lock) && !history->tick.after_gap &&
-            span.from - lock->read_at < READING_LIFE + 2 * history->tick.period)
+        if (history->tick.after_gap ||
+            span.from - lock->read_at >= READING_LIFE + 2 * history->tick.period)
+            continue;
+        if (lock_names_owner(lock))
             lock_add_holding(lock, span, holding_of(history, lock));
+        else if (lock->owner.role == ROLE_READS)
+            time_series_add(&lock->read_held, span, 0, range_seconds(span));
     }
     locks->contended.len = kept;
 }

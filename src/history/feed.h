@@ -17,10 +17,20 @@ void contention_add_interval(struct history *history, const struct sample *sampl
 struct thread *contention_owner(const struct history *history, const struct lock *lock);
 bool contention_owner_has_exited(const struct history *history, const struct lock *lock);
 
-/* incidents.c. Looks for deadlocks and abandoned locks, as things stand at the end of a sample. */
+/* peers.c. Call peers_follow() after any change to a thread's wait. */
+void peers_follow(struct history *history, struct thread *thread);
+void peers_add_relation(struct history *history, const struct relation *relation);
+/* The latest of the resource that the thread waits on; may be NULL. */
+const struct peer_reading *peers_reading(const struct history *history,
+                                         const struct thread *thread);
+/* The only thread that can end its wait for a thread or a process; NULL if none is known to be. */
+const struct thread *peers_awaited_thread(const struct history *history,
+                                          const struct thread *thread);
+
+/* incidents.c. Looks for threads that cannot go on, as things stand at the end of a sample. */
 void incidents_detect(struct history *history);
-/* Drops the incidents that the thread's new wait disproves. */
-void incidents_recheck(struct history *history, const struct thread *thread);
+/* Call it after any change to a thread's wait. It drops the incidents that the change disproves. */
+void incidents_follow(struct history *history, struct thread *thread);
 
 /* stretches.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
 void stretches_report(struct history *history, struct thread *thread,

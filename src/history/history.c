@@ -44,6 +44,8 @@ void history_free(struct history *history)
     VEC_FREE(history->processes);
     VEC_FREE(history->limits);
     map_free(&history->live_threads);
+    map_free(&history->peer_waiters);
+    map_free_all(&history->peer_readings);
     map_free(&history->live_processes);
     time_series_free(&history->departed.series);
     time_series_free(&history->totals);
@@ -114,7 +116,8 @@ static nanos feed_process(struct history *history, const struct process_sample *
 
 static void follow_wait(struct history *history, struct thread *thread)
 {
-    incidents_recheck(history, thread);
+    incidents_follow(history, thread);
+    peers_follow(history, thread);
     contention_follow(history, thread);
 }
 
@@ -124,9 +127,10 @@ static void take_detail(struct history *history, struct thread *thread,
     const struct resource *resource = &detail->resource;
     thread->timed = resource->timed;
     thread->awaited = resource_identity(resource, thread->process->pid);
-    thread->joining = resource->peer.role == ROLE_EXITS && resource->peer.certain
-                          ? task_thread(resource->peer.task)
-                          : 0;
+    thread->peer = resource->peer;
+    thread->peer.name = NULL;
+    /* A poll may have a timeout, and wait for other things as well. */
+    thread->peer.certain &= !resource->writing;
     follow_wait(history, thread);
 }
 
@@ -160,6 +164,7 @@ static void end_thread(struct history *history, struct thread *thread)
     follow_wait(history, thread);
     concurrency_place(history, thread, false, thread->cpu);
     map_remove(&history->live_threads, (uint64_t)thread->tid);
+    thread->process->live_threads--;
     history->exited++;
 }
 
@@ -194,10 +199,12 @@ static nanos feed_thread(struct history *history, const struct thread_sample *sa
                                   .tid = sample->tid,
                                   .first_seen = history->tick.now,
                                   .reported = history->tick.now,
+                                  .first_switches = sample->counters.switches,
                                   .found = sample->event != EVENT_BORN};
         account_open(&thread->account, sample, wait, history->tick);
         thread->account.series.resolution = thread->profile.resolution = history->resolution;
         process->threads++;
+        process->live_threads++;
         VEC_PUSH(history->threads, thread);
         map_put(&history->live_threads, (uint64_t)sample->tid, thread);
     }
@@ -249,8 +256,10 @@ void history_feed(struct history *history, const struct sample *sample)
 
     VEC_EACH (detail, sample->late_details)
         feed_late_detail(history, detail);
-    VEC_EACH (relation, sample->relations)
+    VEC_EACH (relation, sample->relations) {
         contention_add_relation(history, relation);
+        peers_add_relation(history, relation);
+    }
     VEC_EACH (cpu_sample, sample->cpu_samples)
         feed_cpu_sample(history, cpu_sample);
     contention_add_interval(history, sample);

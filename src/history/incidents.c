@@ -1,4 +1,5 @@
-/* Detects deadlocks and abandoned locks, in the wait graph of the present moment. */
+/* Detects threads that provably cannot go on, from the present moment alone: deadlocks, abandoned
+ * locks, and processes in which nothing is left to wake a thread. */
 #include "feed.h"
 #include "threadtop/history/wait_graph.h"
 
@@ -8,29 +9,68 @@
 /* Memory is read while the program runs, so one reading of an owner proves nothing. A second must
  * agree, this much later, and no thread that is involved may have run in between. */
 #define CONFIRMATION_TIME (140 * MILLISECOND)
+/* A process is stuck when it has been so for this long. A wake-up that was on its way has arrived
+ * by then, and a thread that was being started has been found. */
+#define STUCK_TIME SECOND
 
 enum { MAX_INCIDENTS = 256 };
 
+static nanos later(nanos a, nanos b)
+{
+    return a > b ? a : b;
+}
+
+/* A signal handler may post a semaphore, so a main thread can wait for signals on one. */
+static bool is_isolated(const struct thread *thread)
+{
+    const struct wait *wait = thread_wait(thread);
+    return wait && wait->kind->state == STATE_FUTEX && !thread->timed &&
+           thread->awaited.scope == SCOPE_PRIVATE_MEMORY &&
+           !(wait->kind->id == WAIT_SEMAPHORE && thread->tid == thread->process->pid);
+}
+
+static bool disproves(const struct incident *incident, const struct thread *thread,
+                      const struct wait *wait)
+{
+    if (incident->kind == INCIDENT_STUCK_PROCESS)
+        return incident->owner == thread->process->pid &&
+               thread->account.committed > incident->range.from;
+    if (wait->kind->cause == CAUSE_UNKNOWN_FUTEX)
+        return false;
+    VEC_EACH (link, incident->links)
+        if (link->thread == thread->serial && !link->timed)
+            return link->lock ? !wait->lock || wait->lock->key != link->lock
+                              : wait->key != link->wait &&
+                                    thread->account.committed > incident->range.from;
+    return false;
+}
+
 /* A thread that is asleep somewhere else was not stuck for good. One that is running proves
  * nothing: it may be exiting, after a fatal signal. */
-void incidents_recheck(struct history *history, const struct thread *thread)
+static void drop_disproved(struct history *history, const struct thread *thread)
 {
     const struct wait *wait = thread_wait(thread);
     if (!thread->in_incident || !wait || wait->letter != 'S' || wait->unreadable ||
-        wait->kind->state == STATE_STOPPED || wait->kind->cause == CAUSE_UNKNOWN_FUTEX)
+        wait->kind->state == STATE_STOPPED)
         return;
     size_t kept = 0;
     VEC_EACH (incident, history->incidents) {
-        bool disproved = false;
-        VEC_EACH (link, incident->links)
-            disproved |= link->thread == thread->serial && link->lock && !link->timed &&
-                         (!wait->lock || wait->lock->key != link->lock);
-        if (disproved)
+        if (disproves(incident, thread, wait))
             VEC_FREE(incident->links);
         else
             history->incidents.at[kept++] = *incident;
     }
     history->incidents.len = kept;
+}
+
+void incidents_follow(struct history *history, struct thread *thread)
+{
+    struct watched_process *process = thread->process;
+    process->isolated_threads -= thread->isolated;
+    thread->isolated = is_isolated(thread);
+    process->isolated_threads += thread->isolated;
+    process->changed_at = later(process->changed_at, thread->account.committed);
+    drop_disproved(history, thread);
 }
 
 /* Returns the incident if it is new, and otherwise extends the known one to the present. */
@@ -61,6 +101,7 @@ static void add_link(struct history *history, struct incident *incident, pid_t t
     struct thread *thread = map_get(&history->live_threads, (uint64_t)tid);
     struct link link = {.thread = thread->serial,
                         .tid = tid,
+                        .wait = thread_wait(thread)->key,
                         .lock = thread->lock ? thread->lock->key : 0,
                         .timed = thread->timed};
     snprintf(link.name, sizeof link.name, "%s", thread->name);
@@ -84,13 +125,12 @@ static struct node_id successor_now(void *context, struct node_id node)
     const struct thread *thread = node.subject;
     if (thread->lock)
         return (struct node_id){NODE_LOCK, thread->lock};
-    return thread_node(
-        thread_wait(thread) ? map_get(&history->live_threads, (uint64_t)thread->joining) : NULL);
+    return thread_node(peers_awaited_thread(history, thread));
 }
 
-static nanos later(nanos a, nanos b)
+static nanos earlier(nanos a, nanos b)
 {
-    return a > b ? a : b;
+    return a < b ? a : b;
 }
 
 static void check_cycle(struct history *history, const struct wait_node *first)
@@ -102,10 +142,13 @@ static void check_cycle(struct history *history, const struct wait_node *first)
             const struct thread *thread = node->id.subject;
             key += hash_number(0, thread->serial);
             unchanged_since = later(unchanged_since, thread->account.committed);
+            const struct peer_reading *reading = peers_reading(history, thread);
+            unchanged_since = later(unchanged_since, reading ? reading->since : 0);
+            read_at = earlier(read_at, reading ? reading->read_at : NEVER);
         } else {
             const struct lock *lock = node->id.subject;
             unchanged_since = later(unchanged_since, lock->owner_since);
-            read_at = lock->read_at < read_at ? lock->read_at : read_at;
+            read_at = earlier(read_at, lock->read_at);
         }
     }
     if (read_at - unchanged_since < CONFIRMATION_TIME)
@@ -134,26 +177,61 @@ static void check_abandoned(struct history *history, const struct lock *lock)
             add_link(history, incident, (*thread)->tid);
 }
 
+static void check_stuck(struct history *history, const struct watched_process *process)
+{
+    if (!process->live_threads || process->isolated_threads < process->live_threads ||
+        history->tick.now - process->changed_at < STUCK_TIME)
+        return;
+    uint64_t key = hash_number(INCIDENT_STUCK_PROCESS, (uint64_t)process->pid);
+    struct incident *incident =
+        add_incident(history, INCIDENT_STUCK_PROCESS, key, process->changed_at);
+    if (!incident)
+        return;
+    incident->owner = process->pid;
+    VEC_EACH (thread, history->threads)
+        if ((*thread)->process == process && (*thread)->isolated)
+            add_link(history, incident, (*thread)->tid);
+}
+
+struct search {
+    struct history *history;
+    struct wait_graph graph;
+    struct map checked_cycles;
+};
+
+static void search_from(struct search *search, struct node_id start)
+{
+    const struct wait_node *node =
+        wait_graph_follow(&search->graph, start, successor_now, search->history);
+    if (!node->on_cycle || map_get(&search->checked_cycles, (uintptr_t)node->cycle))
+        return;
+    map_put(&search->checked_cycles, (uintptr_t)node->cycle, search);
+    check_cycle(search->history, node->next);
+}
+
+/* Every cycle has a lock, a pipe or a file lock in it, so the search starts from those. */
 void incidents_detect(struct history *history)
 {
-    struct wait_graph graph = {0};
-    struct map checked_cycles = {0};
+    struct search search = {.history = history};
     VEC_EACH (entry, history->waits.locks.contended) {
         const struct lock *lock = *entry;
         if (!lock->waiters || !lock_names_owner(lock) || !lock->owner.certain ||
             lock->read_at - lock->owner_since < CONFIRMATION_TIME)
             continue;
-        if (contention_owner_has_exited(history, lock)) {
+        if (contention_owner_has_exited(history, lock))
             check_abandoned(history, lock);
-            continue;
-        }
-        const struct wait_node *node =
-            wait_graph_follow(&graph, (struct node_id){NODE_LOCK, lock}, successor_now, history);
-        if (!node->on_cycle || map_get(&checked_cycles, (uintptr_t)node->cycle))
-            continue;
-        map_put(&checked_cycles, (uintptr_t)node->cycle, *entry);
-        check_cycle(history, node->next);
+        else
+            search_from(&search, (struct node_id){NODE_LOCK, lock});
     }
-    map_free(&checked_cycles);
-    wait_graph_free(&graph);
+    size_t cursor = 0;
+    for (const struct thread *thread; (thread = map_next(&history->peer_waiters, &cursor));)
+        if (thread->peer.role != ROLE_EXITS && peers_awaited_thread(history, thread))
+            search_from(&search, thread_node(thread));
+    map_free(&search.checked_cycles);
+    wait_graph_free(&search.graph);
+
+    cursor = 0;
+    for (const struct watched_process *process;
+         (process = map_next(&history->live_processes, &cursor));)
+        check_stuck(history, process);
 }

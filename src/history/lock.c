@@ -45,6 +45,7 @@ void locks_release(struct locks *locks, struct lock *lock)
     map_remove(&locks->by_key, lock->key);
     forget_holdings(lock);
     time_series_free(&lock->waiter_histogram);
+    time_series_free(&lock->read_held);
     VEC_FREE(lock->longest);
     free(lock->name);
     free(lock);
@@ -128,6 +129,7 @@ void lock_add_holding(struct lock *lock, struct range span, struct holding holdi
                               holding.kind ? holding.kind->id : WAIT_NONE);
     holding.key = hash_number(hash_number(holding.key, resource_label_hash(&holding.resource)),
                               holding.next_lock);
+    holding.key = hash_number(holding.key, holding.wait);
     if (lock->holdings.len == MAX_HOLDINGS)
         forget_older_holdings(lock);
     time_series_add(&lock->holders, span, index_of_holding(lock, holding), range_seconds(span));

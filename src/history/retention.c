@@ -127,7 +127,8 @@ static size_t each_series(struct history *history, size_t (*visit)(const struct 
     VEC_EACH (process, history->processes)
         sum += visit(history, &(*process)->throttling);
     for (struct lock *lock; (lock = map_next(&history->waits.locks.by_key, &cursor));)
-        sum += visit(history, &lock->waiter_histogram) + visit(history, &lock->holders);
+        sum += visit(history, &lock->waiter_histogram) + visit(history, &lock->holders) +
+               visit(history, &lock->read_held);
     return sum;
 }
 

@@ -17,7 +17,7 @@ static void close_cycle(node_list *added, const struct wait_node *entry)
     bool guessed = false;
     do {
         first--;
-        guessed |= added->at[first]->id.kind == NODE_PROCESS;
+        guessed |= wait_node_is_guess(added->at[first]);
     } while (added->at[first] != entry);
     for (size_t i = first; i < added->len; i++) {
         struct wait_node *node = added->at[i];
@@ -32,7 +32,7 @@ static void close_cycle(node_list *added, const struct wait_node *entry)
 static void fill_from_successor(struct wait_node *node)
 {
     const struct wait_node *next = node->next;
-    node->guessed = node->id.kind == NODE_PROCESS || (next && next->guessed);
+    node->guessed = wait_node_is_guess(node) || (next && next->guessed);
     node->last = next ? next->last : node;
     node->cycle = next ? next->cycle : NULL;
 }

@@ -97,14 +97,22 @@ const char *describe_holder(const struct holder_row *holder, struct arena *arena
     return holder->tid ? arena_printf(arena, "thread %d", holder->tid) : "a thread";
 }
 
-const char *describe_in_frame(const struct frame *frame, struct arena *arena)
+const char *describe_thread(const struct thread_row *row, struct arena *arena)
 {
-    return frame ? arena_printf(arena, " in %s", frame_label(frame, arena)) : "";
+    const char *title = row->process->title;
+    return title && row->tid == row->pid ? arena_printf(arena, "%s (pid %d)", title, row->pid)
+                                         : row->name;
 }
 
-const char *describe_function(struct code_site site)
+const char *describe_waiting(const struct wait_row *wait, struct arena *arena)
 {
-    return !site.name || site.frame ? site.name : "the kernel";
+    if (wait->kind->id == WAIT_TIMER)
+        return "are asleep";
+    const char *target = describe_wait_target(wait, arena);
+    if (wait->kind->state == STATE_FUTEX && !target)
+        return arena_printf(arena, "wait on a %s", wait->kind->label);
+    return arena_printf(arena, "are blocked (%s%s%s)", wait->kind->label, target ? " " : "",
+                        target ? target : "");
 }
 
 const char *describe_activity(const struct holder_activity *activity, struct arena *arena)
@@ -122,11 +130,17 @@ const char *describe_activity(const struct holder_activity *activity, struct are
     if (!activity->kind)
         return activity->state == STATE_RUNNING ? "is running" : "is waiting for a CPU";
     const char *label = activity->kind->label;
-    if (activity->state == STATE_SLEEP)
-        return arena_printf(arena, "is asleep (%s)", label);
     if (activity->state == STATE_STOPPED)
         return arena_printf(arena, "is %s", label);
     const char *target = describe_resource(&activity->resource, arena);
-    return arena_printf(arena, "is blocked in %s%s%s", label, target ? " on " : "",
-                        target ? target : "");
+    const char *site = describe_in_site(&activity->site, arena);
+    if (activity->kind->id == WAIT_TIMER)
+        return arena_printf(arena, "is asleep%s", site);
+    if (activity->kind->id == WAIT_SERVER_REPLY && target)
+        return arena_printf(arena, "waits for an answer from %s", target);
+    if (target)
+        return arena_printf(arena, "is blocked in %s on %s", label, target);
+    return arena_printf(arena,
+                        activity->state == STATE_SLEEP ? "is asleep (%s)%s" : "is blocked in %s%s",
+                        label, site);
 }

@@ -1,11 +1,13 @@
 /* Words for chains of waits. */
+#include "sentence.h"
 #include "threadtop/report/describe.h"
+
+#include <string.h>
 
 /* One holder is named alone from this share of the time on. */
 #define SOLE_HOLDER 0.9
 
-/* A longer chain is told by its first steps and its last. */
-enum { MAX_STEPS = 8, FIRST_STEPS = 2 };
+enum { MAX_STEPS = 8 }; /* more could not fit in any sentence */
 
 /* What the step before was held up by. */
 static enum wait_cause cause_before(const struct wait_node *previous)
@@ -15,8 +17,9 @@ static enum wait_cause cause_before(const struct wait_node *previous)
     return ((const struct wait_row *)previous->id.subject)->kind->cause;
 }
 
-static const char *describe_thread(const struct summary *summary, const struct wait_node *previous,
-                                   const struct wait_node *node, struct arena *arena)
+static const char *describe_peer_step(const struct summary *summary,
+                                      const struct wait_node *previous,
+                                      const struct wait_node *node, struct arena *arena)
 {
     const struct thread_row *thread = node->id.subject;
     if (thread_row_is_busy(thread)) {
@@ -34,6 +37,12 @@ static const char *describe_thread(const struct summary *summary, const struct w
     if (wait->lock)
         return arena_printf(arena, "%s waits for %s", who, describe_lock(wait->lock, arena));
     const char *target = describe_wait_target(wait, arena);
+    if (wait->kind->id == WAIT_TIMER)
+        return arena_printf(arena, "%s is asleep%s", who,
+                            call_site_function(&wait->site) ? describe_in_site(&wait->site, arena)
+                                                            : "");
+    if (wait->kind->id == WAIT_CHILD_PROCESS)
+        return arena_printf(arena, "%s waits for %s to exit", who, target ? target : "a child");
     return arena_printf(arena, "%s waits in %s%s%s", who, wait->kind->label, target ? " for " : "",
                         target ? target : "");
 }
@@ -43,7 +52,8 @@ static bool is_step(const struct wait_node *node)
     return node->id.kind != NODE_LOCK && node->id.kind != NODE_WAIT;
 }
 
-const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
+/* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
+static const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
 {
     return arena_printf(arena,
                         lock->holders.at->share >= SOLE_HOLDER
@@ -52,16 +62,48 @@ const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
                         describe_holder(lock->holders.at, arena));
 }
 
+/* What the holders do: their commonest activity, and the next if that ends the chain. */
+static const char *describe_activities(const struct lock_row *lock, struct arena *arena)
+{
+    const char *activity = describe_activity(&lock->held, arena);
+    if (lock->held_also.share <= 0 || lock->held.waits_for)
+        return activity;
+    return arena_printf(arena, "%s, and %.0f%% of the time %s", activity,
+                        lock->held_also.share * 100, describe_activity(&lock->held_also, arena));
+}
+
+static const char *describe_inferred(const struct wait_node *previous,
+                                     const struct inferred *inferred, struct arena *arena)
+{
+    const char *relation = "probably behind";
+    if (previous->id.kind == NODE_LOCK)
+        relation = ((const struct lock_row *)previous->id.subject)->read_held
+                       ? "held for reading, probably by"
+                       : "probably held by";
+    else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FULL_QUEUE)
+        relation = "probably emptied by";
+    const char *who = describe_thread(inferred->thread, arena),
+               *activity = describe_activity(&inferred->activity, arena);
+    if (inferred->threads == 1)
+        return arena_printf(arena, "%s %s, which %s", relation, who, activity);
+    if (inferred->mean_threads < 1 + 1 - SOLE_HOLDER)
+        return arena_printf(arena, "%s one thread at a time, which %s", relation, activity);
+    return arena_printf(arena, "%s %s at a time, each of which %s", relation,
+                        sentence_threads(inferred->mean_threads, NULL, arena), activity);
+}
+
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
                           const struct wait_node *node, struct arena *arena)
 {
     if (!is_step(node))
         return NULL;
+    if (node->id.kind == NODE_INFERRED)
+        return describe_inferred(previous, node->id.subject, arena);
     if (node->id.kind != NODE_HOLDER)
-        return describe_thread(summary, previous, node, arena);
+        return describe_peer_step(summary, previous, node, arena);
     const struct lock_row *lock = node->id.subject;
     return arena_printf(arena, "%s %s", describe_held_by(lock, arena),
-                        describe_activity(&lock->held, arena));
+                        describe_activities(lock, arena));
 }
 
 const char *describe_chain_end(const struct wait_node *first)
@@ -71,49 +113,66 @@ const char *describe_chain_end(const struct wait_node *first)
     return first->last->id.kind == NODE_LOCK ? "whose holder is not known" : NULL;
 }
 
-/* The chain from `first`, without that node or `told`, which may be NULL. */
-static const char *describe_steps(const struct summary *summary, const struct wait_node *first,
-                                  const struct wait_node *told, struct arena *arena)
+typedef VEC(const char *) step_list;
+
+/* Of a long chain, the first steps and the last. Returns how many there are in all. */
+static size_t list_steps(const struct summary *summary, const struct wait_node *first,
+                         step_list *steps, struct arena *arena)
 {
-    size_t count = 0, index = 0;
-    CHAIN_EACH (node, first)
-        count += node != first && node != told && is_step(node);
-    const char *text = "";
-    const struct wait_node *previous = NULL;
+    size_t count = 0;
+    const struct wait_node *previous = first, *last = NULL, *before_last = NULL;
     CHAIN_EACH (node, first) {
-        const struct wait_node *before = previous;
+        if (node != first && is_step(node)) {
+            last = node;
+            before_last = previous;
+            if (++count < MAX_STEPS)
+                VEC_PUSH(*steps, describe_step(summary, previous, node, arena));
+        }
         previous = node;
-        if (node == first || node == told || !is_step(node))
-            continue;
-        index++;
-        if (count > MAX_STEPS && index == count)
-            text = arena_printf(arena, "%s, and so on through %zu more to one", text,
-                                count - FIRST_STEPS - 1);
-        if (count <= MAX_STEPS || index <= FIRST_STEPS || index == count)
-            text = arena_printf(arena, "%s%s%s", text,
-                                count > MAX_STEPS && index == count ? " " : ", ",
-                                describe_step(summary, before, node, arena));
     }
-    return text;
+    if (count >= MAX_STEPS)
+        VEC_PUSH(*steps, describe_step(summary, before_last, last, arena));
+    return count;
+}
+
+/* The first `told` of the steps, and the last. */
+static const char *join_steps(const step_list *steps, size_t count, size_t told,
+                              struct arena *arena)
+{
+    const char *text = "", *last = steps->at[steps->len - 1];
+    for (size_t i = 0; i < told; i++)
+        text = arena_printf(arena, "%s, %s", text, steps->at[i]);
+    if (told + 1 == count)
+        return arena_printf(arena, "%s, %s", text, last);
+    return arena_printf(arena, "%s, and so on through %zu more to one %s", text, count - told - 1,
+                        last);
 }
 
 const char *describe_chain(const struct summary *summary, const struct wait_node *first,
-                           struct arena *arena)
+                           const char *sentence, struct arena *arena)
 {
-    return first ? describe_steps(summary, first, NULL, arena) : "";
+    step_list steps = {0};
+    size_t count = first ? list_steps(summary, first, &steps, arena) : 0;
+    const char *text = "";
+    for (size_t told = steps.len; told-- > 0;) {
+        text = join_steps(&steps, count, told, arena);
+        if (strlen(sentence) + strlen(text) <= LONGEST_SENTENCE)
+            break;
+    }
+    VEC_FREE(steps);
+    return text;
 }
 
 const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
                                   struct arena *arena)
 {
     const struct lock_row *lock = chain->id.subject;
+    if (lock->inferred)
+        return arena_printf(arena, "is not known: %s",
+                            describe_chain(summary, chain, "", arena) + strlen(", "));
     if (!lock->holders.len)
         return NULL;
-    const char *activity = describe_activity(&lock->held, arena);
-    if (lock->held_also.share > 0 && !lock->held.waits_for)
-        return arena_printf(arena, "%s, and %.0f%% of the time %s", activity,
-                            lock->held_also.share * 100,
-                            describe_activity(&lock->held_also, arena));
-    return arena_printf(arena, "%s%s", activity,
-                        describe_steps(summary, chain, chain->next, arena));
+    return arena_printf(
+        arena, "%s%s", describe_activities(lock, arena),
+        chain->next == chain->last ? "" : describe_chain(summary, chain->next, "", arena));
 }

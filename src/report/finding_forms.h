@@ -2,17 +2,25 @@
 #pragma once
 
 #include "finding_text.h"
+#include "sentence.h"
 #include "threadtop/report/describe.h"
+#include "wait_places.h"
 
 typedef struct finding_text form_function(const struct summary *summary,
                                           const struct finding *finding, struct arena *arena);
 
+/* finding_text_stuck.c */
+form_function word_deadlock, word_abandoned_lock, word_stuck_process, word_probable_deadlock;
 /* finding_text_locks.c */
-form_function word_deadlock, word_abandoned_lock, word_one_lock, word_many_locks, word_idle_pool;
+form_function word_one_lock, word_many_locks;
+/* finding_text_tasks.c */
+form_function word_blocked_tasks, word_backlog, word_thread_growth;
 /* finding_text_spinning.c */
 form_function word_spinning, word_busy_waiting;
 /* finding_text_waits.c */
-form_function word_slow_waits, word_unclear_waits, word_all_well;
+form_function word_slow_waits, word_unclear_waits;
+/* finding_text_idle.c */
+form_function word_all_well;
 /* finding_text_cpu.c */
 form_function word_kernel_cpu, word_quota, word_affinity, word_saturation, word_one_thread,
     word_taking_turns;

@@ -8,7 +8,11 @@ static form_function *const forms[FINDING_FORMS] = {
     [FORM_ABANDONED_LOCK] = word_abandoned_lock,
     [FORM_ONE_LOCK] = word_one_lock,
     [FORM_MANY_LOCKS] = word_many_locks,
-    [FORM_IDLE_POOL] = word_idle_pool,
+    [FORM_STUCK_PROCESS] = word_stuck_process,
+    [FORM_PROBABLE_DEADLOCK] = word_probable_deadlock,
+    [FORM_BLOCKED_TASKS] = word_blocked_tasks,
+    [FORM_BACKLOG] = word_backlog,
+    [FORM_THREAD_GROWTH] = word_thread_growth,
     [FORM_SPINNING] = word_spinning,
     [FORM_BUSY_WAITING] = word_busy_waiting,
     [FORM_SLOW_WAITS] = word_slow_waits,
@@ -28,9 +32,13 @@ struct finding_text finding_text(const struct summary *summary, const struct fin
 {
     assert(forms[finding->form]);
     struct finding_text text = forms[finding->form](summary, finding, arena);
+    text.summary = sentence_shorten_paths(text.summary, arena);
     if (finding->elsewhere > 0)
-        text.summary = arena_printf(arena, "%s; %.1f more wait likewise elsewhere", text.summary,
-                                    finding->elsewhere);
+        text.summary =
+            sentence_offer(text.summary,
+                           arena_printf(arena, "; %s more wait likewise elsewhere",
+                                        sentence_count(finding->elsewhere, "", NULL, arena)),
+                           arena);
     if (finding->suspect_lock) {
         text.summary = arena_printf(arena, "%s, perhaps in a fight over %s", text.summary,
                                     describe_lock(finding->suspect_lock, arena));
@@ -40,9 +48,12 @@ struct finding_text finding_text(const struct summary *summary, const struct fin
                                    text.advice);
     }
     if (finding->knock_on.lock)
-        text.summary = arena_printf(arena, "%s; this holds up %.1f more behind %s", text.summary,
-                                    finding->knock_on.mean_threads,
-                                    describe_lock(finding->knock_on.lock, arena));
+        text.summary = sentence_offer(
+            text.summary,
+            arena_printf(arena, "; this holds up %s more behind %s",
+                         sentence_count(finding->knock_on.mean_threads, "", NULL, arena),
+                         describe_lock(finding->knock_on.lock, arena)),
+            arena);
     return text;
 }
 

@@ -1,13 +1,6 @@
-/* Words for findings about groups of waits: slow ones, unclear ones and idle ones. */
+/* Words for findings about groups of waits: slow ones and unclear ones. */
 #include "finding_forms.h"
-#include "threadtop/base/text.h"
 #include "wait_wording.h"
-
-#define SHOWN 0.05 /* the smallest figure that does not round to 0.0 */
-/* A target that uses this share of its CPUs is limited by them. */
-#define CPU_LIMITED 0.8
-
-enum { LISTED_IDLE_WAITS = 4 };
 
 /* Of an aggregate, an example. */
 static const char *target_of(const struct wait_row *wait, struct arena *arena)
@@ -44,31 +37,67 @@ static const char *evidence_for_waits(const struct finding *finding, struct aren
     return arena_printf(arena, "Mean threads:%s.", text);
 }
 
-static const char *other_targets(const struct wait_figures *figures, struct arena *arena)
+/* NULL if all the waits are for one file, pipe or peer. */
+static const char *other_targets(const struct finding *finding, struct arena *arena)
 {
+    const struct wait_figures *figures = &finding->figures.waits;
+    enum resource_kind kind = finding->wait->resource.kind;
+    const char *noun = resource_kind_is(kind, RESOURCE_IS_PIPE)     ? "other pipe"
+                       : resource_kind_is(kind, RESOURCE_IS_SOCKET) ? "other peer"
+                                                                    : "other file";
     if (figures->has_aggregate)
-        return ", and many others";
+        return arena_printf(arena, "; likewise with many %ss", noun);
     if (figures->resources <= 1)
-        return "";
-    size_t others = figures->resources - 1;
-    return arena_printf(arena, ", and %zu other%s", others, text_plural((double)others));
+        return NULL;
+    return arena_printf(arena, "; likewise with %s",
+                        sentence_count((double)figures->resources - 1, noun, NULL, arena));
+}
+
+/* An event loop's wait says nothing by itself. */
+static struct finding_text word_slow_peer(const struct finding *finding, struct arena *arena)
+{
+    const struct wait_row *wait = finding->wait;
+    return (struct finding_text){
+        .subject = wait->demand->address,
+        .summary =
+            arena_printf(arena, "%s, while %s in %s", describe_demand(wait->demand, arena),
+                         sentence_threads(wait->mean_threads, "wait", arena), wait->kind->label),
+        .evidence =
+            arena_printf(arena, "Its sockets showed such requests in %.0f%% of the readings.",
+                         wait->demand->share * 100),
+        .advice = "Look at that server; ss -ti shows whether the network is at fault. A long poll "
+                  "looks the same."};
 }
 
 struct finding_text word_slow_waits(const struct summary *summary, const struct finding *finding,
                                     struct arena *arena)
 {
     const struct wait_row *top = finding->wait;
+    if (top->demand && top->kind->id != WAIT_SERVER_REPLY)
+        return word_slow_peer(finding, arena);
     struct wait_wording words = wait_wording_for_cause(top->kind, top->cause);
-    const char *target = target_of(top, arena), *rest = "";
-    if (target && words.before_target)
-        rest = arena_printf(arena, "%s%s%s%s", words.before_target, target,
-                            describe_chain(summary, finding->chain, arena),
-                            other_targets(&finding->figures.waits, arena));
-    else if (top->syscall && finding->kind != FINDING_STOPPED)
-        rest = arena_printf(arena, ", mostly in %s", finding->figures.waits.calls->name);
+    const char *target = target_of(top, arena),
+               *text = sentence_threads(finding->mean_threads, words.verb, arena);
+    if (target && words.before_target) {
+        text = arena_printf(arena, "%s%s%s", text, words.before_target, target);
+        text =
+            arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
+        text = sentence_offer(text, other_targets(finding, arena), arena);
+    } else if (top->syscall && finding->kind != FINDING_STOPPED) {
+        text = arena_printf(arena, "%s, mostly in %s", text, finding->figures.waits.calls->name);
+    }
+    if (top->demand && top->demand->oldest >= seconds_of(SLOT))
+        text = sentence_offer(text,
+                              arena_printf(arena, "; a request takes up to %s",
+                                           sentence_duration(top->demand->oldest, arena)),
+                              arena);
+    bool sure_of_site = finding->figures.waits.with_site >= finding->mean_threads / 2;
+    if (sure_of_site && call_site_function(&top->site) && finding->kind != FINDING_STOPPED)
+        text = sentence_offer(
+            text, arena_printf(arena, "; the call is%s", describe_in_site(&top->site, arena)),
+            arena);
     return (struct finding_text){.subject = target,
-                                 .summary = arena_printf(arena, "%.1f threads %s%s",
-                                                         finding->mean_threads, words.verb, rest),
+                                 .summary = text,
                                  .evidence = evidence_for_waits(finding, arena),
                                  .advice = words.advice};
 }
@@ -80,20 +109,22 @@ static const char *how_to_find_out(unsigned missing_sources)
     if (missing_sources & MISSING_SYSCALL_PTRACE)
         return "Run threadtop with sudo, or start the program with threadtop -- CMD, to find out.";
     if (missing_sources & (MISSING_STALLED | MISSING_SYMBOLS))
-        return "The look at them has not come back yet: watch for longer.";
-    return "Their stacks show what they wait in.";
+        return "Their look-ups have not returned yet: watch for longer.";
+    return "Their stacks show what they wait in. Say which it is with --idle-in or --held-in.";
 }
 
 static const char *where_they_wait(const struct finding *finding, struct arena *arena)
 {
     const struct wait_row *top = finding->wait;
     if (finding->kind == FINDING_FUTEX_WAIT)
-        return "are blocked in futexes";
+        return top->kind->id == WAIT_FUTEX ? "are blocked in futexes"
+                                           : describe_waiting(top, arena);
     const char *place = top->kind->state != STATE_UNKNOWN ? top->kind->label : top->wchan;
     if (!place)
         return "are blocked";
-    return arena_printf(arena, "wait in %s%s", place,
-                        finding->figures.waits.mixed ? " and elsewhere" : "");
+    const char *target = target_of(top, arena);
+    return arena_printf(arena, "wait in %s%s%s%s", place, target ? " for " : "",
+                        target ? target : "", finding->figures.waits.mixed ? " and elsewhere" : "");
 }
 
 static const char *what_is_unclear(const struct finding *finding)
@@ -101,8 +132,8 @@ static const char *what_is_unclear(const struct finding *finding)
     if (finding->wait->idleness == IDLENESS_HELD_UP)
         return "cannot tell what for";
     if (finding->figures.waits.missing_sources & (MISSING_SYSCALL_OWNER | MISSING_SYSCALL_PTRACE))
-        return "permissions hide whether they are idle or held up";
-    return "cannot tell whether they are idle or held up";
+        return "permissions hide whether that is idle or held up";
+    return "cannot tell whether that is idle or held up";
 }
 
 struct finding_text word_unclear_waits(const struct summary *summary, const struct finding *finding,
@@ -116,72 +147,22 @@ struct finding_text word_unclear_waits(const struct summary *summary, const stru
             summary->gap_seconds, finding->mean_threads);
         text.advice = "Look at the time before or after the gap, or watch again.";
     } else {
-        text.summary = arena_printf(arena, "%.1f threads %s; %s", finding->mean_threads,
-                                    where_they_wait(finding, arena), what_is_unclear(finding));
+        const struct wait_row *top = finding->wait;
+        const char *who =
+            sentence_threads(finding->mean_threads, where_they_wait(finding, arena), arena);
+        text.summary = arena_printf(arena, "%s%s; %s", who, describe_in_site(&top->site, arena),
+                                    what_is_unclear(finding));
+        if (top->demand)
+            text.summary = sentence_offer(
+                text.summary, arena_printf(arena, ": %s", describe_demand(top->demand, arena)),
+                arena);
+        if (top->inferred)
+            text.summary = sentence_offer(
+                text.summary,
+                arena_printf(arena, ";%s",
+                             describe_chain(summary, finding->chain, text.summary, arena) + 1),
+                arena);
         text.advice = how_to_find_out(finding->figures.waits.missing_sources);
     }
-    return text;
-}
-
-static const char *list_idle_waits(const struct summary *summary, struct arena *arena)
-{
-    code_site_list kinds = {0};
-    struct indexes index = {0};
-    VEC_EACH (wait, summary->waits)
-        if (wait_row_is_idle(*wait))
-            code_sites_add(&kinds, &index, (*wait)->kind->id,
-                           (struct code_site){.name = (*wait)->kind->label,
-                                              .mean_threads = (*wait)->mean_threads});
-    code_sites_sort(&kinds);
-    size_t count = 0;
-    while (count < kinds.len && count < LISTED_IDLE_WAITS &&
-           (!count || kinds.at[count].mean_threads >= SHOWN))
-        count++;
-    const char *text =
-        count ? arena_printf(arena, "Waiting for work:%s.", list_figures(kinds.at, count, arena))
-              : "No thread waits for anything.";
-    VEC_FREE(kinds);
-    indexes_free(&index);
-    return text;
-}
-
-/* Trouble that would look like health in this target; NULL if none is known. */
-static const char *blind_spot(const struct summary *summary)
-{
-    if (summary->missing_sources & MISSING_GOROUTINES)
-        return "Goroutines that wait cannot be seen from outside: use Go's block profile.";
-    VEC_EACH (wait, summary->waits)
-        if (wait_wording_of((*wait)->kind)->blind_spot)
-            return wait_wording_of((*wait)->kind)->blind_spot;
-    if (summary->missing_sources & MISSING_PERF && summary->states[STATE_RUNNING] > 1)
-        return "Without perf events, threads that spin on a lock look as if they worked.";
-    return NULL;
-}
-
-struct finding_text word_all_well(const struct summary *summary, const struct finding *finding,
-                                  struct arena *arena)
-{
-    const char *nothing = summary->missing_sources & MISSING_GOROUTINES
-                              ? "no thread (goroutines cannot be seen)"
-                              : "nothing";
-    double figure = finding->mean_threads;
-    struct finding_text text = {.subject = describe_function(finding->site),
-                                .evidence = list_idle_waits(summary, arena)};
-    if (finding->kind == FINDING_IDLE) {
-        text.summary = arena_printf(arena, "Idle: %.0f thread%s for work, and %s is held up",
-                                    figure, figure < 1.5 ? " waits" : "s wait", nothing);
-        text.advice = "If it should be busy, look at what sends it work, and at the stacks for a "
-                      "wake-up that never came.";
-    } else {
-        text.summary = arena_printf(arena, "Uses %.1f of %.4g CPU%s, and %s is held up", figure,
-                                    summary->cpus, text_plural(summary->cpus), nothing);
-        text.advice =
-            figure >= CPU_LIMITED * summary->cpus
-                ? "It is limited by CPU: make its hot functions cheaper, or give it more CPUs."
-                : "It has CPUs to spare: to go faster it needs more work at a time, or less sleep.";
-    }
-    const char *caveat = blind_spot(summary);
-    if (caveat)
-        text.advice = arena_printf(arena, "%s %s", text.advice, caveat);
     return text;
 }

@@ -1,6 +1,7 @@
 /* The keys are a public interface, described in doc/json.md. */
 #include "threadtop/base/json.h"
 #include "finding_text.h"
+#include "json_chain.h"
 #include "json_demand.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/missing.h"
@@ -32,10 +33,11 @@ static json_t *thread_json(const struct thread_row *row, struct arena *arena)
 {
     const struct wait_row *wait = row->main_wait;
     /* clang-format off */
-    return json_pack("{si si so ss so so so so so so so so so so sb}",
+    return json_pack("{si si so so ss so so so so so so so so so so sb}",
                      "pid", row->pid,
                      "tid", row->tid,
                      "name", json_text(row->name),
+                     "title", json_text(row->process->title),
                      "state", state_info[row->state].name,
                      "wchan", json_text(wait ? wait->wchan : NULL),
                      "syscall", json_text(wait ? wait->syscall : NULL),
@@ -67,19 +69,50 @@ static json_t *threads_json(const struct summary *summary, const struct listing 
     return list;
 }
 
+static json_t *id_json(pid_t id)
+{
+    return id ? json_integer(id) : json_null();
+}
+
+/* `frame` may be NULL. */
+static json_t *place_json(const char *name, const struct frame *frame)
+{
+    static const struct frame none = {0};
+    frame = frame ? frame : &none;
+    /* clang-format off */
+    return json_pack("{so so so so so}",
+                     "function", json_text(name),
+                     "file", json_text(frame->file ? basename(frame->file) : NULL),
+                     "line", id_json(frame->line),
+                     "path", json_text(frame->file),
+                     "module", json_text(frame->module));
+    /* clang-format on */
+}
+
+static json_t *site_json(const struct call_site *site, struct arena *arena)
+{
+    if (!site->frame)
+        return json_null();
+    json_t *place = place_json(frame_name(site->frame, arena), site->frame);
+    json_object_set_new(place, "under", json_text(site->under ? site->under->function : NULL));
+    return place;
+}
+
 static json_t *waits_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
     VEC_EACH (entry, summary->waits) {
         const struct wait_row *wait = *entry;
         /* clang-format off */
-        json_array_append_new(list, json_pack("{ss ss so so so so so}",
+        json_array_append_new(list, json_pack("{ss ss so so so so so so so}",
                                               "state", state_info[wait->kind->state].name,
                                               "reason", wait->kind->label,
                                               "wchan", json_text(wait->wchan),
                                               "syscall", json_text(wait->syscall),
                                               "target", json_text(describe_wait_target(wait, arena)),
                                               "idle", idle_json(wait),
+                                              "idle_because", json_text(describe_because(wait, arena)),
+                                              "site", site_json(&wait->site, arena),
                                               "threads", json_figure(wait->mean_threads)));
         /* clang-format on */
     }
@@ -94,29 +127,16 @@ static json_t *figures_json(const double *figures, size_t count)
     return list;
 }
 
-static json_t *id_json(pid_t id)
-{
-    return id ? json_integer(id) : json_null();
-}
-
 static json_t *code_sites_json(const code_site_list *code_sites, const char *figure)
 {
-    static const struct frame none = {0};
     json_t *list = json_array();
     for (size_t i = 0;
          i < code_sites->len && i < MAX_HOTSPOTS && code_sites->at[i].mean_threads >= MIN_FIGURE;
          i++) {
         const struct code_site *code_site = &code_sites->at[i];
-        const struct frame *frame = code_site->frame ? code_site->frame : &none;
-        /* clang-format off */
-        json_array_append_new(list, json_pack("{so so so so so so}",
-                                              "function", json_text(code_site->name),
-                                              "file", json_text(frame->file ? basename(frame->file) : NULL),
-                                              "line", id_json(frame->line),
-                                              "path", json_text(frame->file),
-                                              "module", json_text(frame->module),
-                                              figure, json_figure(code_site->mean_threads)));
-        /* clang-format on */
+        json_t *place = place_json(code_site->name, code_site->frame);
+        json_object_set_new(place, figure, json_figure(code_site->mean_threads));
+        json_array_append_new(list, place);
     }
     return list;
 }
@@ -172,11 +192,12 @@ static json_t *findings_json(const struct summary *summary, struct arena *arena)
         VEC_EACH (tid, finding->tids)
             json_array_append_new(tids, json_integer(*tid));
         /* clang-format off */
-        json_array_append_new(list, json_pack("{ss sb so so so so so so}",
+        json_array_append_new(list, json_pack("{ss sb so so so so so so so}",
                                               "kind", finding_kinds[finding->kind].name,
                                               "warning", finding_is_warning(finding),
                                               "threads", json_figure(finding->mean_threads),
                                               "tids", tids,
+                                              "chain", chain_json(summary, finding, arena),
                                               "subject", json_text(text.subject),
                                               "summary", json_text(text.summary),
                                               "evidence", json_text(text.evidence),
@@ -289,6 +310,7 @@ void report_json(FILE *file, const struct history *history, const struct summary
         {"slowed", json_boolean(summary->slowed)},
         {"own_cpu", json_figure(summary->own_cpu)},
         {"processes", processes_json(summary)},
+        {"children", json_boolean(summary->children != CHILDREN_IGNORED)},
         {"command", command_json(&summary->command)},
         {"cpus", json_figure(summary->cpus)},
         {"cpu_limits", limits_json(summary)},

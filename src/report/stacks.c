@@ -71,10 +71,18 @@ merged_list stacks_merge(const struct summary *summary, stack_time_test *test, c
     return list;
 }
 
+static bool has_named_caller(const struct stack *stack, size_t at)
+{
+    while (++at < stack->depth)
+        if (stack->frames[at]->function && !stack_is_runtime(stack->frames[at]))
+            return true;
+    return false;
+}
+
 static void put_frames(const struct canvas *canvas, const struct stack_time *stack_time, bool brief)
 {
     const struct stack *stack = stack_time->stack;
-    const struct frame *site = stack_site(stack);
+    const struct frame *site = call_site_of(stack, NULL).frame;
     struct page *page = canvas->page;
     size_t at = 0, shown = 0;
     while (brief && stack_time->wait && site && stack->frames[at] != site)
@@ -82,7 +90,9 @@ static void put_frames(const struct canvas *canvas, const struct stack_time *sta
     for (; at < stack->depth && (!brief || shown < BRIEF_FRAMES); at++) {
         const struct frame *frame = stack->frames[at];
         bool library = stack_is_runtime(frame);
-        if (brief && site && library && shown)
+        /* Addresses say little, and would crowd out the callers that have names. */
+        if (brief && site && shown &&
+            (library || (!frame->function && has_named_caller(stack, at))))
             continue;
         shown++;
         page_pad(page, PLAIN, INDENT);

@@ -32,7 +32,10 @@ static const char *syscall_name(const void *data, struct arena *scratch)
 
 static const char *label(const void *wait, struct arena *scratch)
 {
-    return describe_wait(wait, scratch);
+    const struct wait_row *row = wait;
+    const char *site = describe_site_name(&row->site, scratch), *text = describe_wait(row, scratch);
+    return site && row->kind->flags & KIND_AMBIGUOUS ? arena_printf(scratch, "%s in %s", text, site)
+                                                     : text;
 }
 
 /* Idle waits and the others have separate scales, or a large idle pool would dwarf the rest. */

@@ -57,6 +57,8 @@ static const char *name_waiter(const struct lock_row *lock)
 
 static style style_of_step(const struct wait_node *node)
 {
+    if (node->id.kind == NODE_INFERRED)
+        return style_of_state(((const struct inferred *)node->id.subject)->activity.state);
     if (node->id.kind == NODE_HOLDER)
         return style_of_state(((const struct lock_row *)node->id.subject)->held.state);
     return style_of_state(((const struct thread_row *)node->id.subject)->state);

@@ -19,6 +19,12 @@ static void read_owner(struct play *play, uint64_t address, int thread)
     play_owner(play, address, PLAY_PID + thread);
 }
 
+/* Without a thread that wakes by itself, the process would be stuck whoever held its locks. */
+static void add_sleeper(struct play *play)
+{
+    play_block(play, 2, 'S', X86_NANOSLEEP, NULL);
+}
+
 static enum finding_kind first_kind(struct play *play)
 {
     struct summary *summary = play_summary(play);
@@ -34,6 +40,7 @@ static enum finding_kind watch_cycle(int readings, bool runs)
     play_begin(&play, 4);
     wait_for_mutex(&play, 0, LOCK_A);
     wait_for_mutex(&play, 1, LOCK_B);
+    add_sleeper(&play);
     play_sample(&play, 0);
     for (int i = 0; i < 20; i++) {
         if (i < readings) {
@@ -63,6 +70,7 @@ TEST(an_owner_that_is_gone_in_one_reading_has_abandoned_nothing)
     struct play play;
     play_begin(&play, 4);
     wait_for_mutex(&play, 0, LOCK_A);
+    add_sleeper(&play);
     play_sample(&play, 0);
     for (int i = 0; i < 40; i++) {
         read_owner(&play, LOCK_A, 100 + (i < 20 ? i : 20));

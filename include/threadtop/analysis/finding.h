@@ -2,6 +2,7 @@
 #pragma once
 
 #include "threadtop/analysis/code_sites.h"
+#include "threadtop/analysis/demand.h"
 #include "threadtop/history/wait_graph.h"
 
 #include <sys/types.h>
@@ -30,13 +31,17 @@ extern const struct finding_kind_info finding_kinds[FINDING_KINDS];
 /* The kind is what users and scripts see. The form says which members of the finding are set, and
  * so how it is worded; a kind can have several forms, and a form several kinds. */
 enum finding_form {
-    FORM_CRASH,          /* process, thread (that dumps core; may be NULL), figures.crash */
-    FORM_DEADLOCK,       /* incident */
-    FORM_ABANDONED_LOCK, /* incident, lock */
-    FORM_ONE_LOCK,       /* lock, chain, figures.one_lock */
-    FORM_MANY_LOCKS,     /* wait (the largest), site, figures.many_locks */
-    FORM_IDLE_POOL,      /* lock */
-    FORM_SPINNING,       /* site, figures.spinning */
+    FORM_CRASH,             /* process, thread (that dumps core; may be NULL), figures.crash */
+    FORM_DEADLOCK,          /* incident */
+    FORM_ABANDONED_LOCK,    /* incident, lock */
+    FORM_STUCK_PROCESS,     /* incident (of the first), lock (may be NULL), chain, figures.stuck */
+    FORM_PROBABLE_DEADLOCK, /* lock, chain (a cycle), incident (may be NULL) */
+    FORM_ONE_LOCK,          /* lock, chain, figures.one_lock */
+    FORM_MANY_LOCKS,        /* wait (the largest), site, figures.many_locks */
+    FORM_BLOCKED_TASKS,     /* wait (the largest), chain, figures.waits */
+    FORM_BACKLOG,           /* wait (that the threads are in; may be NULL), site, figures.backlog */
+    FORM_THREAD_GROWTH,     /* wait, figures.growth */
+    FORM_SPINNING,          /* site, figures.spinning */
     FORM_BUSY_WAITING,  /* site, thread (that works meanwhile; may be NULL), figures.busy_waiting */
     FORM_SLOW_WAITS,    /* wait (the largest), chain, site, figures.waits */
     FORM_UNCLEAR_WAITS, /* wait (the largest), site, figures.waits */
@@ -81,7 +86,19 @@ union finding_figures {
     } crash;
     struct {
         bool may_be_deadlock; /* nobody gets the lock, and a holder along its chain is not known */
+        bool stalled;         /* nobody gets the lock */
+        size_t other_locks;   /* whose chains have the same root; their waiters are `behind` */
     } one_lock;
+    struct {
+        struct demand_row clients; /* of all the processes */
+        bool busy;
+    } backlog;
+    struct {
+        double threads;
+    } growth;
+    struct {
+        size_t processes;
+    } stuck;
     struct {
         const struct lock_row *example; /* may be NULL */
         bool others_reported;
@@ -131,6 +148,7 @@ struct finding {
     union finding_figures figures;
 
     /* Any form may have these. */
+    double behind;    /* threads that it holds up through other locks, or from outside a cycle */
     double elsewhere; /* mean threads in other findings of its kind, if they outnumber its own */
     const struct lock_row *suspect_lock; /* that its CPU time may be going on */
     struct {

@@ -4,19 +4,47 @@
  * `mean_threads` is thread-seconds divided by the length of the range. */
 #pragma once
 
+#include "threadtop/analysis/call_site.h"
 #include "threadtop/analysis/demand.h"
 #include "threadtop/analysis/finding.h"
 #include "threadtop/history/store.h"
 
+/* The evidence that has decided a wait's idleness. doc/states.md describes each. */
+enum because {
+    BECAUSE_KIND,        /* the kind of wait, or for an ambiguous one the lack of other evidence */
+    BECAUSE_USER,        /* site.user_rule */
+    BECAUSE_CHAIN,       /* it waits behind a thread that waits for work */
+    BECAUSE_STUCK,       /* nothing can wake it */
+    BECAUSE_NOTHING_DUE, /* no request awaits its reply on the connection */
+    BECAUSE_OUTSTANDING, /* the requests of `demand` await their replies */
+    BECAUSE_BACKLOG,     /* the clients of `demand` are waiting */
+    BECAUSE_NO_REQUESTS, /* the process listens, and no client is waiting */
+    BECAUSE_AT_REST,     /* a lone thread has not run, while others serve */
+    BECAUSE_PACED,       /* it waits for threads that are busy */
+    BECAUSE_NAME,        /* site.hinted_by, and nothing else */
+    BECAUSE_PLACE,       /* threads of its pool rest elsewhere, and nothing else */
+    BECAUSE_CONFIRMED,   /* one of those two hints, and `inferred` or its turnover */
+};
+
+/* Waits of an ambiguous kind have a row for each call site; the others, one for all. */
 struct wait_row {
     uint64_t key;
+    uint64_t wait_key; /* of the history's waits that it sums */
     const struct wait_kind *kind;
-    enum idleness idleness;      /* in this range; see idleness.c */
-    enum wait_cause cause;       /* likewise */
+    enum idleness idleness; /* in this range; see idleness.c */
+    enum wait_cause cause;  /* likewise */
+    enum because because;
+    struct call_site site;            /* of its commonest stack */
+    const struct demand_row *demand;  /* that it is held up by, or holds up; may be NULL */
+    const struct inferred *inferred;  /* who probably has what it waits for; may be NULL */
+    const struct thread_row *example; /* the first of its threads; NULL if none has a row */
+    size_t parked;                    /* of its threads, those that have not run in the range */
+    bool timed;                       /* one of them has a timeout now */
+    bool in_incident;
     const char *wchan, *syscall; /* each may be NULL */
     struct resource resource;    /* set if it has a label */
     struct lock_row *lock;
-    const struct wait_node *chain; /* set if it waits for another process */
+    const struct wait_node *chain; /* set if it waits for a process, or has `inferred` */
     size_t place;                  /* in the summary's list */
     double mean_threads;
     size_t members; /* distinct threads seen in it */
@@ -25,11 +53,13 @@ struct wait_row {
      * its `resource` is only an example. */
     bool aggregate;
 
+    struct wait_row *merged_into; /* the aggregate that has taken its time; may be NULL */
+
     /* Only while the summary is made. */
-    uint64_t aggregate_key;       /* of the aggregate that it would be part of */
-    struct wait_row *merged_into; /* that aggregate, if it is */
-    uint64_t last_member;         /* the key of the last thread that was added ... */
-    size_t last_wait_time;        /* ... and the index in that thread's `wait_times` */
+    double site_threads;    /* the most that one thread has had with that stack */
+    uint64_t aggregate_key; /* of the aggregate that it would be part of */
+    uint64_t last_member;   /* the key of the last thread that was added ... */
+    size_t last_wait_time;  /* ... and the index in that thread's `wait_times` */
 };
 
 /* One thread's time in one wait. */
@@ -69,7 +99,10 @@ struct thread_row {
     const uint64_t *member_keys; /* of a pool, or NULL */
     bool exited;
     bool left_early;    /* it exited while the rest of the target went on */
+    bool born;          /* in the range, at `born_at` */
+    bool timed;         /* `wait_now` has a timeout */
     bool waited_longer; /* it was in `wait_now` already when the watch began */
+    nanos born_at;
     int cpu;
     struct affinity affinity;
 
@@ -86,6 +119,7 @@ struct thread_row {
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
     struct resource_id awaited;      /* in that wait */
+    double wakeups;                  /* a second, on average since it was first seen */
     double waited;                   /* seconds that it has been there without running */
 };
 
@@ -103,7 +137,19 @@ struct holder_activity {
     const struct wait_kind *kind;     /* NULL unless it was seen blocked */
     struct resource resource;         /* that it was blocked on, if that has a label */
     const struct lock_row *waits_for; /* or NULL */
+    const struct wait_row *wait;      /* that it was mostly in; may be NULL */
+    struct call_site site;            /* of that wait */
     struct code_site function;        /* that it runs; the name is NULL if not known */
+};
+
+/* The threads that probably hold a lock or a resource, or empty a queue. */
+struct inferred {
+    const struct thread_row *thread; /* the one with most of that time */
+    size_t threads;
+    double mean_threads;
+    struct holder_activity activity; /* the commonest */
+    /* Set if it waits for the lock itself, in this signal handler. */
+    const struct frame *handler, *interrupted;
 };
 
 /* A lock's time with one holder. */
@@ -120,15 +166,18 @@ struct lock_row {
     pid_t pid;
     uint64_t address; /* 0 if it has none */
     const struct wait_kind *kind;
-    enum wait_cause cause; /* in this range; see idleness.c */
-    const char *name;      /* of its symbol; may be NULL */
+    const char *name; /* of its symbol; may be NULL */
     bool on_heap;
     bool in_incident;
     const struct wait_node *chain;
 
-    double waiters;      /* mean */
-    double wait_seconds; /* over all threads */
-    double longest;      /* seconds; 0 if no wait lasted from one sample to the next */
+    double waiters;                  /* mean */
+    double held_up;                  /* the part of them that is not idle */
+    bool read_held;                  /* readers had it for most of the contended time */
+    struct call_site site;           /* of the waiters' commonest stack */
+    const struct inferred *inferred; /* set only if no holder is known */
+    double wait_seconds;             /* over all threads */
+    double longest;                  /* seconds; 0 if no wait lasted from one sample to the next */
     /* [n] is the share of the time with n waiters; the last is the peak. */
     VEC(double) waiter_histogram;
     VEC(const struct thread_row *) threads; /* that waited */
@@ -145,7 +194,7 @@ struct incident_row {
     uint64_t key;
     struct range range;
     bool until_exit; /* it lasted until the target ended */
-    pid_t owner;     /* of an abandoned lock; may be 0 */
+    pid_t owner;     /* as in struct incident */
     const struct link *links;
     size_t link_count;
 };
@@ -185,12 +234,14 @@ struct summary {
     VEC(struct finding) findings;       /* likewise; never empty once any time has passed */
     VEC(struct incident_row) incidents; /* latest first */
     demand_list demand;                 /* most connections first */
-    VEC(double) concurrency;            /* [n] is the share of the time with n threads running */
+    VEC(const struct demand_row *) late_clients; /* those rows of them that no wait explains */
+    VEC(double) concurrency; /* [n] is the share of the time with n threads running */
 
-    /* Its subjects are struct thread_row, wait_row and lock_row. A holder's is its lock's row, and
-     * a process's is the row of one of its threads. */
+    /* Its subjects are struct thread_row, wait_row, lock_row and inferred. A holder's is its lock's
+     * row, and a process's is the row of one of its threads. */
     struct wait_graph graph;
     struct map waits_by_key, locks_by_key;
+    struct map waits_by_evidence; /* the row of each of the history's waits */
     struct arena arena;
 };
 
@@ -226,12 +277,22 @@ static inline bool wait_row_is_idle(const struct wait_row *wait)
     return wait->idleness == IDLENESS_IDLE;
 }
 
+/* Whether its threads come and go, and do not merely sleep in it. */
+static inline bool wait_row_has_turnover(const struct wait_row *wait)
+{
+    return wait->parked < wait->members;
+}
+
 /* The share of the range in which the lock had any waiter. */
 static inline double lock_row_contended(const struct lock_row *lock)
 {
     return 1 - lock->waiter_histogram.at[0];
 }
 
+/* The last lock in the lock's chain, if the chain ends at that lock or its holder; else NULL. */
+const struct lock_row *lock_at_end_of_chain(const struct lock_row *lock);
+/* The wait in which a thread of an incident was; NULL if it has no time in the range. */
+const struct wait_row *summary_wait_of_link(const struct summary *summary, const struct link *link);
 /* NULL if the thread has no time in the range. */
 const struct thread_row *summary_thread(const struct summary *summary, uint64_t key);
 /* Works out a row's state and orders its waits, once its shares and wait times are in. */

@@ -23,9 +23,9 @@ enum wait_cause {
     CAUSE_STOP,
     CAUSE_CRASH,
     CAUSE_UNKNOWN_FUTEX,
-    CAUSE_FULL_QUEUE,      /* a producer waits for room in a queue or channel */
-    CAUSE_RESOURCE,        /* a task waits for a connection, permit, future, leader or throttle */
-    CAUSE_SHARED_RECEIVER, /* a lock that an idle pool queues behind; see analysis/idleness.c */
+    CAUSE_FULL_QUEUE, /* a producer waits for room in a queue or channel */
+    CAUSE_RESOURCE,   /* a task waits for a connection, permit, future, leader or throttle */
+    CAUSE_BACKLOG,    /* no more is known than that clients wait meanwhile */
     WAIT_CAUSES,
 };
 

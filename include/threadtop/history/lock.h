@@ -14,6 +14,7 @@ struct holding {
     enum state state;
     const struct wait_kind *kind; /* NULL unless it was seen blocked */
     struct resource resource;     /* that it was blocked on, if that has a label */
+    uint64_t wait;                /* the `evidence` of its wait, or 0 */
     uint64_t next_lock;           /* the key of the lock that it was waiting for, or 0 */
 };
 
@@ -32,12 +33,13 @@ struct lock {
 
     size_t waiters;            /* now */
     bool listed;               /* in `contended` */
-    struct related_task owner; /* without a name */
+    struct related_task owner; /* without a name; no task, if its role is ROLE_READS */
     nanos owner_since;         /* when the first reading that gave this owner was asked for */
     nanos read_at;             /* and the last */
 
     struct time_series waiter_histogram; /* seconds, by the number of waiters */
     struct time_series holders;          /* seconds, by index in `holdings` */
+    struct time_series read_held;        /* seconds in which readers held it, under key 0 */
     VEC(struct holding) holdings;
     struct arena holding_text;
     VEC(struct long_wait) longest; /* each is later and shorter than the one before */

@@ -31,6 +31,9 @@ struct watched_process {
     bool gone;
     bool root;      /* there from the first sample; never forgotten */
     size_t threads; /* that point here */
+    size_t live_threads;
+    size_t isolated_threads; /* those of them whose `isolated` is set */
+    nanos changed_at;        /* when one of them last began, ran or ended */
     nanos cpu;
     unsigned missing_sources;
     struct quota quota;
@@ -56,29 +59,40 @@ struct thread {
     bool starved;     /* in state R, and lately more often waiting for a CPU than on one */
     bool timed;       /* its wait has a timeout */
     bool in_incident; /* it has been a link of one */
-    pid_t joining;    /* the thread whose end it waits for, or 0 */
+    bool isolated;    /* only a thread of its own process, or a signal, can end its wait */
+    uint64_t first_switches;
     struct resource_id awaited;
-    struct lock *lock; /* that it is counted as waiting for */
+    struct related_task peer; /* of that resource, without a name */
+    struct lock *lock;        /* that it is counted as waiting for */
     nanos lock_since;
 };
 
-/* A thread of a deadlock, which waits for the next; or one that waits for an abandoned lock. */
+/* The process that alone can end the waits for a pipe or a file lock. */
+struct peer_reading {
+    uint64_t key;
+    pid_t pid;     /* 0 if there is no such process */
+    nanos since;   /* when the first reading that gave it was asked for */
+    nanos read_at; /* and the last */
+};
+
+/* A thread of an incident. In a deadlock, it waits for the next. */
 struct link {
     uint64_t thread; /* its serial */
     pid_t tid;
-    uint64_t lock; /* its key; 0 for a join */
+    uint64_t wait; /* its key */
+    uint64_t lock; /* likewise; 0 if the wait is not for a lock */
     bool timed;
     char name[NAME_SIZE];
 };
 
-enum incident_kind { INCIDENT_DEADLOCK, INCIDENT_ABANDONED_LOCK };
+enum incident_kind { INCIDENT_DEADLOCK, INCIDENT_ABANDONED_LOCK, INCIDENT_STUCK_PROCESS };
 
 /* A time in which some threads provably could not go on. */
 struct incident {
     enum incident_kind kind;
     uint64_t key;
     struct range range; /* in which it was seen */
-    pid_t owner;        /* of an abandoned lock; may be 0 */
+    pid_t owner;        /* the thread of an abandoned lock, which may be 0; or the stuck process */
     VEC(struct link) links;
 };
 
@@ -128,6 +142,9 @@ struct history {
     VEC(const struct stack *) stacks; /* of the CPU samples */
     struct indexes stack_indexes;
     VEC(struct incident) incidents;
+    struct map peer_waiters;  /* the threads that wait for another process, by id */
+    struct map peer_readings; /* struct peer_reading */
+    nanos peers_swept_at;
     size_t waits_kept; /* at the last sweep */
 
     struct waits waits;

@@ -16,6 +16,7 @@ enum node_kind {
     NODE_WAIT,
     NODE_LOCK,
     NODE_HOLDER,
+    NODE_INFERRED, /* threads that probably have what the step before waits for */
 };
 
 /* All zeros is no node. */
@@ -32,8 +33,13 @@ struct wait_node {
     const struct wait_node *last;  /* of the chain */
     const struct wait_node *cycle; /* equal for all chains that lead into one cycle; else NULL */
     bool on_cycle;
-    bool guessed; /* the chain passes through a NODE_PROCESS */
+    bool guessed; /* the chain passes through a NODE_PROCESS or a NODE_INFERRED */
 };
+
+static inline bool wait_node_is_guess(const struct wait_node *node)
+{
+    return node->id.kind == NODE_PROCESS || node->id.kind == NODE_INFERRED;
+}
 
 /* All zeros is an empty graph. */
 struct wait_graph {

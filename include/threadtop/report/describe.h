@@ -23,23 +23,39 @@ const char *describe_lock(const struct lock_row *lock, struct arena *arena);
 const char *describe_holder(const struct holder_row *holder, struct arena *arena);
 /* "is blocked in fsync on /srv/db/wal". */
 const char *describe_activity(const struct holder_activity *activity, struct arena *arena);
+/* Its name, or its process's title and id. */
+const char *describe_thread(const struct thread_row *row, struct arena *arena);
+/* What the threads of a wait do, in the plural: "are asleep", "wait on a condvar". */
+const char *describe_waiting(const struct wait_row *wait, struct arena *arena);
+
+/* The evidence for a wait's idleness, in a few words. */
+const char *describe_because(const struct wait_row *wait, struct arena *arena);
+/* "50 requests wait for an answer from 10.0.0.7:80, for up to 2.0 s". Not for rows of listening
+ * sockets or quiet connections. */
+const char *describe_demand(const struct demand_row *row, struct arena *arena);
+
+/* "post_entry (ledger.c:88)", with a very long name shortened. */
+const char *describe_frame(const struct frame *frame, struct arena *arena);
 /* " in post_entry (ledger.c:88)", or "" for NULL. */
 const char *describe_in_frame(const struct frame *frame, struct arena *arena);
+/* Likewise, or " in postgres+0x45d95c, under LockAcquire". */
+const char *describe_in_site(const struct call_site *site, struct arena *arena);
+/* "post_entry"; NULL if the site has no frame. */
+const char *describe_site_name(const struct call_site *site, struct arena *arena);
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */
 const char *describe_function(struct code_site site);
 
-/* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
-const char *describe_held_by(const struct lock_row *lock, struct arena *arena);
 /* One step of a chain, such as "held by worker-1, which is running"; NULL for a node that the step
  * before has named already. `previous` may be NULL. */
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
                           const struct wait_node *node, struct arena *arena);
 /* What follows the last step, if the chain is a cycle or breaks off; else NULL. */
 const char *describe_chain_end(const struct wait_node *first);
-/* The steps after `first`, each led by a comma; the middle of a long chain is left out. */
+/* The steps after `first`, which may be NULL, each led by a comma. The middle of the chain is left
+ * out if it would make `sentence` too long. */
 const char *describe_chain(const struct summary *summary, const struct wait_node *first,
-                           struct arena *arena);
+                           const char *sentence, struct arena *arena);
 /* For the chain of a lock: what its holder does, and so on to the end of the chain: "waits for
- * mutex B, held by worker-1, which is running". NULL if no holder is known. */
+ * mutex B, held by worker-1, which is running". NULL if no holder is known or inferred. */
 const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
                                   struct arena *arena);

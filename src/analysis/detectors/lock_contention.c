@@ -3,9 +3,14 @@
 
 #include <math.h>
 
-/* A lock is stuck if its waiters have not run for this long, and for this share of the range. */
-#define LONG_WAIT 1.0 /* seconds */
+/* A lock is stalled if its waiters have not run for this share of the range. */
 #define WHOLE_RANGE 0.9
+/* One thread is the root of a chain if it holds the last lock for this share of the time. */
+#define SOLE_HOLDER 0.9
+/* Smaller locks have no row of their own among the waits. */
+#define MIN_JOINED 0.01
+/* A lock must lead another by this much to stand for both. */
+#define CLEAR_LEAD 1.2
 
 enum { MAX_LOCK_FINDINGS = 5 };
 
@@ -14,38 +19,148 @@ static const struct sort_of_lock {
     enum finding_kind kind;
 } sorts[] = {{CAUSE_LOCK, FINDING_LOCK_CONTENTION}, {CAUSE_BARRIER, FINDING_BARRIER_WAIT}};
 
+/* Locks whose chains have one root. They are one finding. */
+struct lock_group {
+    const struct lock_row *head; /* the largest, or of equals the one nearest to the root */
+    VEC(const struct lock_row *) locks;
+    double held_up;
+};
+typedef VEC(struct lock_group) group_list;
+
+static bool is_stalled(const struct summary *summary, const struct lock_row *lock)
+{
+    bool stalled = lock->longest >= fmax(LONG_WAIT, WHOLE_RANGE * summary->seconds);
+    VEC_EACH (row, lock->threads)
+        stalled &= (*row)->waited >= WHOLE_RANGE * summary->seconds;
+    return stalled;
+}
+
 /* Nobody gets through, and the chain of holders cannot be followed to its end. */
 static bool may_be_deadlock(const struct summary *summary, const struct lock_row *lock)
 {
-    bool stuck = lock->longest >= fmax(LONG_WAIT, WHOLE_RANGE * summary->seconds);
-    VEC_EACH (row, lock->threads)
-        stuck &= (*row)->waited >= WHOLE_RANGE * summary->seconds;
-    const struct wait_node *end = lock->chain->last;
-    return stuck && !lock->chain->guessed && !end->next && end->id.kind == NODE_LOCK &&
-           ((const struct lock_row *)end->id.subject)->cause == CAUSE_LOCK;
+    const struct lock_row *last = lock_at_end_of_chain(lock);
+    return is_stalled(summary, lock) && last && !last->holders.len &&
+           last->kind->cause == CAUSE_LOCK;
+}
+
+/* A cycle with inferred holders, in which nobody gets any lock. */
+static bool is_probable_deadlock(const struct summary *summary, const struct lock_row *lock)
+{
+    if (!lock->chain->on_cycle || !lock->chain->guessed)
+        return false;
+    bool stalled = true;
+    CHAIN_EACH (node, lock->chain)
+        stalled &= node->id.kind == NODE_LOCK
+                       ? is_stalled(summary, node->id.subject)
+                       : node->id.kind == NODE_HOLDER || node->id.kind == NODE_INFERRED;
+    return stalled;
+}
+
+static bool is_behind_incident(const struct lock_row *lock)
+{
+    const struct lock_row *last = lock_at_end_of_chain(lock);
+    return lock->in_incident || (last && last->in_incident);
+}
+
+static uint64_t root_of(const struct lock_row *lock)
+{
+    const struct wait_node *root = lock->chain->cycle ? lock->chain->cycle : lock->chain->last;
+    const struct lock_row *last = root->id.kind == NODE_HOLDER ? root->id.subject : NULL;
+    if (!lock->chain->cycle && last && last->holders.at->thread &&
+        last->holders.at->share >= SOLE_HOLDER)
+        return hash_number(NODE_THREAD, last->holders.at->thread);
+    return hash_number(root->id.kind, (uintptr_t)root->id.subject);
+}
+
+static bool is_at_root(const struct lock_row *lock)
+{
+    return lock->chain->on_cycle || lock->chain->last == lock->chain ||
+           lock->chain->last == lock->chain->next;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct lock_group *a = left, *b = right;
+    int order = ORDER(round(b->held_up * 100), round(a->held_up * 100));
+    return order ? order : ORDER(a->head->key, b->head->key);
+}
+
+/* The summary's locks come largest first. */
+static group_list group_by_root(const struct summary *summary, enum wait_cause cause)
+{
+    group_list groups = {0};
+    struct indexes roots = {0};
+    VEC_EACH (entry, summary->locks) {
+        const struct lock_row *lock = *entry;
+        if (lock->kind->cause != cause || lock->held_up < MIN_JOINED || is_behind_incident(lock))
+            continue;
+        size_t at = indexes_find(&roots, root_of(lock), groups.len);
+        if (at >= groups.len)
+            VEC_PUSH(groups, (struct lock_group){.head = lock});
+        struct lock_group *group = &groups.at[at];
+        VEC_PUSH(group->locks, lock);
+        group->held_up += lock->held_up;
+        if (is_at_root(lock) && !is_at_root(group->head) &&
+            lock->held_up * CLEAR_LEAD >= group->head->held_up)
+            group->head = lock;
+    }
+    indexes_free(&roots);
+    VEC_SORT(groups, compare_groups);
+    return groups;
+}
+
+static void add_waiters(struct finding *finding, const struct lock_group *group)
+{
+    struct indexes listed = {0};
+    VEC_EACH (lock, group->locks)
+        VEC_EACH (row, (*lock)->threads)
+            if (indexes_find(&listed, (*row)->key, finding->tids.len) == finding->tids.len)
+                VEC_PUSH(finding->tids, (*row)->tid);
+    indexes_free(&listed);
+}
+
+static void add_group(struct detection *detection, enum finding_kind kind,
+                      const struct lock_group *group)
+{
+    const struct summary *summary = detection->summary;
+    const struct lock_row *lock = group->head;
+    bool stuck = is_probable_deadlock(summary, lock);
+    struct finding *finding =
+        &detection_add(detection, stuck ? FINDING_STUCK : kind,
+                       stuck ? FORM_PROBABLE_DEADLOCK : FORM_ONE_LOCK, lock->key, group->held_up)
+             ->finding;
+    finding->lock = lock;
+    finding->chain = lock->chain;
+    add_waiters(finding, group);
+    if (stuck)
+        return;
+    finding->behind = fmax(group->held_up - lock->held_up, 0);
+    finding->figures.one_lock.other_locks = group->locks.len - 1;
+    finding->figures.one_lock.stalled = is_stalled(summary, lock);
+    finding->figures.one_lock.may_be_deadlock = may_be_deadlock(summary, lock);
 }
 
 static void add_largest_locks(struct detection *detection, const struct sort_of_lock *sort,
                               struct map *reported)
 {
-    VEC_EACH (entry, detection->summary->locks) {
-        const struct lock_row *lock = *entry;
-        if (reported->len == MAX_LOCK_FINDINGS || lock->cause != sort->cause || lock->in_incident ||
-            !detection_holds(detection, sort->kind, lock->key, lock->waiters, MIN_HELD_UP))
-            continue;
-        struct candidate *candidate =
-            detection_add(detection, sort->kind, FORM_ONE_LOCK, lock->key, lock->waiters);
-        struct finding *finding = &candidate->finding;
-        finding_set_lock(finding, lock);
-        finding->chain = lock->chain;
-        finding->figures.one_lock.may_be_deadlock = may_be_deadlock(detection->summary, lock);
-        map_put(reported, lock->key, *entry);
+    group_list groups = group_by_root(detection->summary, sort->cause);
+    size_t count = 0;
+    VEC_EACH (group, groups) {
+        if (count < MAX_LOCK_FINDINGS &&
+            detection_holds(detection, sort->kind, group->head->key, group->held_up, MIN_HELD_UP)) {
+            add_group(detection, sort->kind, group);
+            count++;
+            VEC_EACH (lock, group->locks)
+                map_put(reported, (*lock)->key, reported);
+        }
+        VEC_FREE(group->locks);
     }
+    VEC_FREE(groups);
 }
 
 static bool is_reported(const struct map *reported, const struct lock_row *lock)
 {
-    return lock->in_incident || map_get(reported, lock->key);
+    return is_behind_incident(lock) || map_get(reported, lock->key);
 }
 
 static bool is_on_reported_lock(const void *reported, const struct wait_row *wait)
@@ -61,11 +176,11 @@ static void add_other_locks(struct detection *detection, const struct sort_of_lo
     const struct lock_row *example = NULL;
     bool others_reported = false;
     VEC_EACH (lock, summary->locks) {
-        if ((*lock)->cause != sort->cause)
+        if ((*lock)->kind->cause != sort->cause)
             continue;
         if (is_reported(reported, *lock))
             others_reported = true;
-        else if (!example && (*lock)->waiters > 0)
+        else if (!example && (*lock)->held_up > 0)
             example = *lock;
     }
     struct wait_group group = {

@@ -24,5 +24,9 @@ void detect_slow_waits(struct detection *detection)
         candidate->finding.figures.waits =
             wait_group_describe(detection->summary, &group, &candidate->finding);
         candidate->explains_cause = row->cause;
+        /* An event loop is one thread, however many requests it is held up with. */
+        const struct wait_row *wait = candidate->finding.wait;
+        if (wait->demand && wait->kind->id != WAIT_SERVER_REPLY)
+            candidate->finding.rank += wait->demand->connections;
     }
 }

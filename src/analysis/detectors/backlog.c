@@ -1,0 +1,62 @@
+/* Clients that wait, where no other finding says why. */
+#include "../wait_group.h"
+
+#include <string.h>
+
+/* A warning about this many threads is a better cause. */
+#define BETTER_CAUSE 0.5
+/* From this many CPUs on, the target is too busy for its clients. */
+#define BUSY_CPUS 0.5
+
+static bool has_better_cause(const struct detection *detection)
+{
+    VEC_EACH (candidate, detection->candidates)
+        if (finding_is_warning(&candidate->finding) &&
+            candidate->finding.mean_threads >= BETTER_CAUSE)
+            return true;
+    return false;
+}
+
+/* Clients that it has not read say more than those that it has not answered. */
+static const struct demand_row *worst_of(const struct summary *summary)
+{
+    const struct demand_row *worst = NULL;
+    VEC_EACH (entry, summary->late_clients) {
+        const struct demand_row *row = *entry;
+        bool read = row->kind == DEMAND_UNANSWERED;
+        if (!worst ||
+            (read != (worst->kind == DEMAND_UNANSWERED) ? !read
+                                                        : row->connections > worst->connections))
+            worst = row;
+    }
+    return worst;
+}
+
+void detect_backlog(struct detection *detection)
+{
+    const struct summary *summary = detection->summary;
+    const struct demand_row *worst = worst_of(summary);
+    if (!worst || has_better_cause(detection))
+        return;
+    struct wait_group group = {.cause = CAUSE_BACKLOG};
+    double waiting = wait_group_mean_threads(summary, &group),
+           running = summary->states[STATE_RUNNING];
+    bool unexplained = worst->kind == DEMAND_UNANSWERED && waiting <= 0;
+    if (unexplained && running >= BUSY_CPUS)
+        return; /* it is working on them */
+    struct candidate *candidate =
+        detection_add(detection, unexplained ? FINDING_UNKNOWN_WAIT : FINDING_BACKLOG, FORM_BACKLOG,
+                      1, waiting > 0 ? waiting : running);
+    struct finding *finding = &candidate->finding;
+    if (waiting > 0)
+        wait_group_describe(summary, &group, finding);
+    else if (running >= BUSY_CPUS)
+        finding->site = code_sites_leader(&summary->hotspots, running);
+    finding->figures.backlog.busy = waiting <= 0 && running >= BUSY_CPUS;
+    finding->figures.backlog.clients = *worst;
+    VEC_EACH (row, summary->demand)
+        if (row != worst && row->kind == worst->kind &&
+            hash_text(0, row->address) == hash_text(0, worst->address))
+            finding->figures.backlog.clients.connections += row->connections;
+    finding->rank += finding->figures.backlog.clients.connections;
+}

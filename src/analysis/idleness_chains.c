@@ -1,0 +1,182 @@
+/* Decides idleness by what a wait is for: a holder, a consumer or another process. */
+#include "idleness.h"
+#include "threadtop/runtime/rules.h"
+#include "thresholds.h"
+
+/* A target that uses fewer CPUs than this may be short of input. */
+#define SHORT_OF_WORK 0.6
+/* A holder must wait for work for this share of its time. */
+#define MOSTLY 0.8
+/* A resource that has run out has about one user at all times, or more. */
+#define ALWAYS_IN_USE 0.7
+
+/* Below the function in which two stacks part, a wrapper or two may take the lock. */
+enum { MAX_WRAPPERS = 2 };
+
+/* Unlike a sleep, or a read from one client, which a holder is slow to return from. */
+static bool awaits_work(const struct wait_row *wait)
+{
+    if (!wait || !wait_row_is_idle(wait) || wait->resource.kind == RESOURCE_ACCEPTED ||
+        wait->resource.kind == RESOURCE_TERMINAL ||
+        call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_AWAITS_SIGNAL))
+        return false;
+    if (wait->kind->flags & KIND_AWAITS_EVENTS || !(wait->kind->flags & KIND_AMBIGUOUS))
+        return true;
+    return wait->site.hint == HINT_WORK;
+}
+
+/* Whether the waiters would make the holder's call next: both are in one loop. With no symbols, two
+ * return addresses in one module may be in one function or not, so it takes a crowd of waiters. */
+static bool would_do_the_same(const struct wait_row *wait, const struct holder_activity *holder)
+{
+    const struct call_site *site = &wait->site;
+    const struct stack *held = holder->site.stack;
+    if (!site->frame || !held)
+        return holder->kind->id == WAIT_ACCEPT;
+    if (site->frame->function && stack_has_function(held, site->frame->function))
+        return true;
+    size_t own = 0, apart = site->stack->depth - stacks_shared_depth(site->stack, held);
+    for (size_t i = site->depth; i < apart; i++)
+        own += !stack_is_runtime(site->stack->frames[i]);
+    bool related = site->frame->function ? stacks_share_own_code(site->stack, held)
+                                         : site->entry == holder->site.entry;
+    return related && own <= MAX_WRAPPERS + !site->frame->function &&
+           (wait->members > 1 || holder->kind->id == WAIT_ACCEPT);
+}
+
+static struct holder_activity activity_of_thread(const struct thread_row *row)
+{
+    const struct wait_row *wait = thread_row_is_busy(row) ? NULL : row->main_wait;
+    if (!wait)
+        return (struct holder_activity){0};
+    return (struct holder_activity){.share = row->shares[wait->kind->state],
+                                    .kind = wait->kind,
+                                    .wait = wait,
+                                    .site = wait->site};
+}
+
+/* All zeros if no holder is known or inferred. */
+static struct holder_activity activity_of_holder(const struct wait_row *wait)
+{
+    if (wait->lock && wait->lock->holders.len)
+        return wait->lock->held;
+    const struct inferred *inferred = wait->lock ? wait->lock->inferred : wait->inferred;
+    if (inferred)
+        return inferred->activity;
+    const struct wait_node *peer = wait->chain ? wait->chain->next : NULL;
+    bool is_thread = peer && (peer->id.kind == NODE_THREAD || peer->id.kind == NODE_PROCESS);
+    return is_thread && wait->cause == CAUSE_FILE_LOCK ? activity_of_thread(peer->id.subject)
+                                                       : (struct holder_activity){0};
+}
+
+/* Idle workers often queue for a lock, so that only one at a time waits for the next job. */
+static void judge_followers(struct wait_row *wait)
+{
+    struct holder_activity holder = activity_of_holder(wait);
+    if (holder.share >= MOSTLY && awaits_work(holder.wait) && would_do_the_same(wait, &holder))
+        wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
+}
+
+static const struct thread_row *last_thread(const struct wait_node *chain)
+{
+    const struct thread_row *last = NULL;
+    CHAIN_EACH (node, chain)
+        if (node->id.kind == NODE_THREAD || node->id.kind == NODE_PROCESS)
+            last = node->id.subject;
+    return last;
+}
+
+static bool fills_its_cpus(const struct summary *summary)
+{
+    return summary->states[STATE_RUNNING] >= FULL_USE * summary->cpus;
+}
+
+/* A pipe other than standard input may be how a process is given work, or how it wakes itself. If
+ * its writer is watched, the writer's own state is the finding. */
+static void judge_pipe_read(const struct summary *summary, struct wait_row *wait)
+{
+    const struct thread_row *writer = last_thread(wait->chain);
+    bool is_input = wait->idleness == IDLENESS_HELD_UP;
+    if (writer && !thread_row_is_busy(writer) && wait_row_is_idle(writer->main_wait))
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
+    else if (writer && (!is_input || fills_its_cpus(summary)))
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
+    else if (wait->resource.kind == RESOURCE_OWN_PIPE && wait->members == 1)
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
+    else if (!is_input && wait->kind->id == WAIT_PIPE_READ &&
+             (!resource_peer_process(&wait->resource) ||
+              summary->states[STATE_RUNNING] >= SHORT_OF_WORK))
+        wait->cause = CAUSE_NONE;
+}
+
+/* Whether the waiters are merely ahead of threads that use the CPUs as well as they can be used. */
+static bool is_paced_by_work(const struct summary *summary, const struct wait_row *wait)
+{
+    const struct inferred *inferred = wait->inferred;
+    bool busy = !inferred || !state_is_blocked(inferred->activity.state);
+    return fills_its_cpus(summary) ||
+           (busy && summary->states[STATE_RUNNING] >= FULL_USE * wait->mean_threads);
+}
+
+static bool is_confirmed(const struct wait_row *wait)
+{
+    const struct inferred *inferred = wait->inferred;
+    if (wait->cause == CAUSE_FULL_QUEUE)
+        return wait_row_has_turnover(wait) || inferred;
+    if (wait->members < 2)
+        return false;
+    /* A throttle or a retry has no holder. */
+    bool ends_by_itself = wait->timed || wait->kind->state == STATE_SLEEP;
+    return (inferred && inferred->mean_threads >= ALWAYS_IN_USE) ||
+           (wait_row_has_turnover(wait) && (ends_by_itself || wait->because == BECAUSE_KIND));
+}
+
+/* A wait in a function that handles one task, while as many others as may are past it. */
+static bool is_at_limit(const struct wait_row *wait)
+{
+    const struct inferred *inferred = wait->inferred;
+    return inferred && wait_row_has_turnover(wait) && inferred->mean_threads >= ALWAYS_IN_USE &&
+           wait->mean_threads >= inferred->mean_threads;
+}
+
+static void judge_mid_task(const struct summary *summary, struct wait_row *wait)
+{
+    if (wait_row_is_idle(wait)) {
+        if (wait->site.hint == HINT_TASK && is_at_limit(wait) && !is_paced_by_work(summary, wait))
+            wait_row_judge(wait, IDLENESS_HELD_UP, CAUSE_RESOURCE, BECAUSE_CONFIRMED);
+    } else if (is_paced_by_work(summary, wait)) {
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
+    } else if (wait_row_is_suspected(wait) && is_confirmed(wait)) {
+        wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_CONFIRMED);
+    }
+}
+
+/* A hint that nothing has confirmed names no cause. */
+static void drop_suspicion(struct wait_row *wait)
+{
+    if (wait_row_is_suspected(wait))
+        wait->cause = wait->kind->state == STATE_FUTEX ? CAUSE_UNKNOWN_FUTEX : CAUSE_NONE;
+}
+
+void builder_judge_chains(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    VEC_EACH (entry, summary->waits) {
+        struct wait_row *wait = *entry;
+        if (wait->because == BECAUSE_USER || wait->in_incident)
+            continue;
+        if (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||
+            wait_row_is_idle(wait))
+            judge_mid_task(summary, wait);
+        else if (wait->cause == CAUSE_SLOW_WRITER)
+            judge_pipe_read(summary, wait);
+        else if (wait->cause == CAUSE_SLOW_READER && wait->chain && wait->chain->next &&
+                 fills_its_cpus(summary))
+            wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
+        else
+            judge_followers(wait);
+    }
+    idleness_judge_backlog(summary);
+    VEC_EACH (wait, summary->waits)
+        drop_suspicion(*wait);
+}

@@ -1,0 +1,391 @@
+/* Infers who has a lock or a resource that names no holder, or who empties a queue.
+ *
+ * Whoever has got past a wait is still under the function that waited, or under one of its callers.
+ * Failing that, it is one of the waiters, while it does not wait; or the only other thread at work.
+ */
+#include "idleness.h"
+#include "threadtop/runtime/rules.h"
+#include "thresholds.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The time of a lock's holders is about the time for which it is contended. */
+#define LEAST_OF_CONTENDED 0.4
+#define MOST_OF_CONTENDED 1.5
+/* A thread is at work if it is not at rest for this share of its time. */
+#define AT_WORK 0.7
+
+enum { MAX_INFERENCES = 8 }; /* each goes through all the threads */
+
+/* The waiters of one lock, or of one row. */
+struct waiters {
+    struct builder *builder;
+    const struct lock_row *lock; /* or NULL */
+    const struct wait_row *wait; /* or NULL */
+    const struct call_site *site;
+    struct map threads, processes; /* sets, of thread_row and process_row */
+    double wakeups;
+    bool turnover;
+};
+
+struct share {
+    const struct thread_row *row;
+    const struct stack_time *time;
+    size_t rank; /* how it relates to the waiters */
+};
+typedef VEC(struct share) share_list;
+
+static bool includes(const struct waiters *waiters, const struct wait_row *wait)
+{
+    return wait && (waiters->lock ? wait->lock == waiters->lock : wait == waiters->wait);
+}
+
+/* A waiter that polls, or whose wait times out, runs without getting anything. */
+static bool only_polls(const struct waiters *waiters, const struct thread_row *row)
+{
+    return row->wait_time_count == 1 && includes(waiters, row->wait_now) &&
+           (row->timed || row->wait_now->kind->state == STATE_SLEEP);
+}
+
+static void find_waiters(struct waiters *waiters)
+{
+    VEC_EACH (row, waiters->builder->summary->threads) {
+        bool waited = false;
+        for (size_t i = 0; i < row->wait_time_count; i++)
+            waited |= includes(waiters, row->wait_times[i].wait);
+        if (!waited)
+            continue;
+        map_put(&waiters->threads, row->key, row);
+        map_put(&waiters->processes, (uint64_t)row->pid, row);
+        waiters->wakeups += row->wakeups;
+        waiters->turnover |= row->cpu_seconds > 0 && !only_polls(waiters, row);
+    }
+}
+
+static uint64_t activity_key(struct builder *builder, const struct stack_time *time)
+{
+    return time->wait
+               ? hash_number(time->wait->kind->id, builder_call_site(builder, time->stack)->key)
+               : 0;
+}
+
+/* The index of the share whose key has the most time. */
+static size_t commonest(struct builder *builder, const share_list *shares, bool by_thread,
+                        double *most, size_t *distinct)
+{
+    struct indexes firsts = {0};
+    double *sums = mem_zeroed(shares->len, sizeof *sums);
+    size_t best = 0;
+    for (size_t i = 0; i < shares->len; i++) {
+        const struct share *share = &shares->at[i];
+        size_t first = indexes_find(
+            &firsts, by_thread ? share->row->key : activity_key(builder, share->time), i);
+        sums[first] += share->time->mean_threads;
+        best = sums[first] > sums[best] ? first : best;
+    }
+    *most = sums[best];
+    *distinct = firsts.map.len;
+    free(sums);
+    indexes_free(&firsts);
+    return best;
+}
+
+static struct code_site busy_in(const share_list *shares, double running)
+{
+    code_site_list sites = {0};
+    struct indexes index = {0};
+    VEC_EACH (share, *shares) {
+        const struct stack *stack = share->time->wait ? NULL : share->time->stack;
+        const struct frame *leaf = stack ? stack_leaf(stack) : NULL;
+        const char *name = !leaf ? NULL : leaf->function ? leaf->function : leaf->module;
+        if (name)
+            code_sites_add(&sites, &index, hash_text(0, name),
+                           (struct code_site){leaf, name, share->time->mean_threads});
+    }
+    code_sites_sort(&sites);
+    struct code_site leader = code_sites_leader(&sites, running);
+    VEC_FREE(sites);
+    indexes_free(&index);
+    return leader;
+}
+
+/* `shares` must not be empty. */
+static struct inferred *sum_up(struct builder *builder, const share_list *shares)
+{
+    struct inferred *inferred = ARENA_NEW(&builder->summary->arena, struct inferred);
+    VEC_EACH (share, *shares)
+        inferred->mean_threads += share->time->mean_threads;
+    double most = 0;
+    inferred->thread = shares->at[commonest(builder, shares, true, &most, &inferred->threads)].row;
+    const struct stack_time *time =
+        shares->at[commonest(builder, shares, false, &most, &(size_t){0})].time;
+    struct holder_activity *activity = &inferred->activity;
+    *activity = (struct holder_activity){.share = most / inferred->mean_threads, .watched = true};
+    if (!time->wait) {
+        activity->function = busy_in(shares, most);
+        return inferred;
+    }
+    activity->wait = time->wait;
+    activity->kind = time->wait->kind;
+    activity->state = time->wait->kind->state;
+    activity->resource = time->wait->resource;
+    activity->waits_for = time->wait->lock;
+    activity->site = *builder_call_site(builder, time->stack);
+    return inferred;
+}
+
+/* Keeps the shares of this rank, if their time could be that of the holders. */
+static struct inferred *try_rank(const struct waiters *waiters, const share_list *all, size_t rank)
+{
+    share_list chosen = {0};
+    double sum = 0;
+    VEC_EACH (share, *all) {
+        if (share->rank == rank) {
+            VEC_PUSH(chosen, *share);
+            sum += share->time->mean_threads;
+        }
+    }
+    const struct lock_row *lock = waiters->lock;
+    double contended = lock ? lock_row_contended(lock) : fmin(waiters->wait->mean_threads, 1);
+    bool exclusive = lock && !lock->read_held;
+    bool fits = sum > 0 && sum >= LEAST_OF_CONTENDED * contended &&
+                (!exclusive || sum <= MOST_OF_CONTENDED * contended);
+    struct inferred *inferred = fits ? sum_up(waiters->builder, &chosen) : NULL;
+    VEC_FREE(chosen);
+    return inferred;
+}
+
+/* What the waiters get now and then is not kept by a thread that never runs. */
+static bool could_hold(const struct waiters *waiters, const struct thread_row *row)
+{
+    return !waiters->turnover || row->cpu_seconds > 0;
+}
+
+/* Ranks each stack by how many frames it shares with the waiters', and takes the closest. */
+static struct inferred *infer_by_stack(const struct waiters *waiters)
+{
+    const struct stack *stack = waiters->site->stack;
+    if (!waiters->site->frame || stack->cut)
+        return NULL;
+    size_t at_site = stack->depth - waiters->site->depth, closest = 0, least = at_site;
+    const char *function = waiters->site->frame->function;
+    share_list shares = {0};
+    VEC_EACH (row, waiters->builder->summary->threads) {
+        STACK_TIME_EACH (time, row) {
+            if (!time->stack || includes(waiters, time->wait) || !could_hold(waiters, row))
+                continue;
+            size_t rank = stacks_shared_depth(stack, time->stack);
+            if (rank >= at_site || (function && stack_has_function(time->stack, function)))
+                rank = at_site;
+            /* Further out, a thread that rests has no more to do with it than its code has. */
+            if (rank < at_site && ((time->wait && wait_row_is_rest(time->wait)) ||
+                                   !stacks_share_own_code(stack, time->stack)))
+                continue;
+            VEC_PUSH(shares, (struct share){row, time, rank});
+            closest = rank > closest ? rank : closest;
+            least = rank < least ? rank : least;
+        }
+    }
+    struct inferred *inferred = NULL;
+    for (size_t rank = closest; !inferred && rank >= least; rank--) {
+        VEC_EACH (share, shares)
+            share->rank = share->rank > rank ? rank : share->rank;
+        inferred = try_rank(waiters, &shares, rank);
+    }
+    VEC_FREE(shares);
+    return inferred;
+}
+
+static struct inferred *infer_from_turns(const struct waiters *waiters)
+{
+    share_list shares = {0};
+    VEC_EACH (row, waiters->builder->summary->threads)
+        if (map_get(&waiters->threads, row->key))
+            STACK_TIME_EACH (time, row)
+                if (!includes(waiters, time->wait))
+                    VEC_PUSH(shares, (struct share){row, time});
+    struct inferred *inferred = try_rank(waiters, &shares, 0);
+    VEC_FREE(shares);
+    return inferred;
+}
+
+/* Threads that were started in one function, have like names, and are at work. */
+struct pool {
+    share_list shares;
+    double wakeups;
+    bool only_sleeps;
+};
+
+static bool is_work(const struct stack_time *time)
+{
+    return !time->wait || (!wait_row_is_rest(time->wait) && time->wait->cause != CAUSE_FULL_QUEUE);
+}
+
+static void add_if_at_work(const struct waiters *waiters, const struct thread_row *row,
+                           struct map *pools)
+{
+    double work = 0, sleep = 0;
+    uint64_t entry = 0;
+    STACK_TIME_EACH (time, row) {
+        work += is_work(time) ? time->mean_threads : 0;
+        sleep +=
+            is_work(time) && time->wait && wait_row_is_idle(time->wait) ? time->mean_threads : 0;
+    }
+    /* A thread that keeps sleeping is part of it only if both it and the waiters go on. */
+    bool only_sleeps = sleep >= AT_WORK * work;
+    if (work < AT_WORK || !could_hold(waiters, row) ||
+        (only_sleeps && (!waiters->turnover || row->cpu_seconds <= 0)))
+        return;
+    STACK_TIME_EACH (time, row)
+        entry = entry ? entry : builder_call_site(waiters->builder, time->stack)->entry;
+    entry = hash_bytes(entry, row->name, strcspn(row->name, "0123456789"));
+    struct pool *pool = map_get(pools, entry);
+    if (!pool) {
+        pool = NEW(struct pool);
+        pool->only_sleeps = true;
+        map_put(pools, entry, pool);
+    }
+    pool->wakeups += row->wakeups;
+    pool->only_sleeps &= only_sleeps;
+    STACK_TIME_EACH (time, row)
+        if (is_work(time))
+            VEC_PUSH(pool->shares, (struct share){row, time});
+}
+
+/* A queue's consumer wakes a producer for each item, so the two wake about equally often. */
+static double distance(const struct waiters *waiters, const struct pool *pool)
+{
+    return pool->only_sleeps ? 1 + fabs(log((pool->wakeups + 1) / (waiters->wakeups + 1))) : 0;
+}
+
+static struct inferred *infer_by_elimination(const struct waiters *waiters)
+{
+    struct map pools = {0};
+    VEC_EACH (row, waiters->builder->summary->threads)
+        if (map_get(&waiters->processes, (uint64_t)row->pid) &&
+            !map_get(&waiters->threads, row->key))
+            add_if_at_work(waiters, row, &pools);
+    const struct pool *best = NULL;
+    bool tied = false;
+    size_t cursor = 0;
+    for (const struct pool *pool; (pool = map_next(&pools, &cursor));) {
+        double lead = best ? distance(waiters, best) - distance(waiters, pool) : 1;
+        tied = lead > 0 ? false : tied || lead == 0;
+        best = lead > 0 ? pool : best;
+    }
+    bool sure = best && !tied && (!waiters->lock || pools.len == 1);
+    struct inferred *inferred = sure ? try_rank(waiters, &best->shares, 0) : NULL;
+    cursor = 0;
+    for (struct pool *pool; (pool = map_next(&pools, &cursor));)
+        VEC_FREE(pool->shares);
+    map_free_all(&pools);
+    return inferred;
+}
+
+/* A handler that takes a lock in a function that it has interrupted waits for its own thread. */
+static struct inferred *infer_from_handler(const struct waiters *waiters,
+                                           const struct thread_row *row,
+                                           const struct stack_time *time)
+{
+    const struct stack *stack = time->stack;
+    size_t signal = 1;
+    while (signal < stack->depth && !(stack->frames[signal]->function &&
+                                      strcmp(stack->frames[signal]->function, SIGNAL_FRAME) == 0))
+        signal++;
+    for (size_t inner = 0; inner < signal; inner++) {
+        for (size_t outer = signal + 1; outer < stack->depth; outer++) {
+            const struct frame *a = stack->frames[inner], *b = stack->frames[outer];
+            if (!a->function || !b->function || strcmp(a->function, b->function) != 0)
+                continue;
+            struct share share = {row, time};
+            struct inferred *inferred = sum_up(waiters->builder, &(share_list){&share, 1, 1});
+            inferred->handler = stack->frames[signal - 1];
+            inferred->interrupted = b;
+            return inferred;
+        }
+    }
+    return NULL;
+}
+
+static struct inferred *infer_for_lock(const struct waiters *waiters)
+{
+    struct inferred *inferred = NULL;
+    VEC_EACH (row, waiters->lock->threads)
+        STACK_TIME_EACH (time, *row)
+            if (!inferred && time->stack && includes(waiters, time->wait) &&
+                (*row)->wait_now == time->wait && (*row)->waited >= LONG_WAIT)
+                inferred = infer_from_handler(waiters, *row, time);
+    /* Readers do not run the code of the writers that wait for them. */
+    if (!inferred && !waiters->lock->read_held)
+        inferred = infer_by_stack(waiters);
+    if (!inferred && !waiters->lock->read_held)
+        inferred = infer_from_turns(waiters);
+    return inferred ? inferred : infer_by_elimination(waiters);
+}
+
+static struct inferred *infer(struct waiters waiters)
+{
+    find_waiters(&waiters);
+    struct inferred *inferred = NULL;
+    if (waiters.lock) {
+        inferred = infer_for_lock(&waiters);
+    } else if (waiters.wait->cause == CAUSE_FULL_QUEUE) {
+        inferred = infer_by_elimination(&waiters);
+    } else {
+        inferred = infer_by_stack(&waiters);
+        /* Whoever completes a future does not run the code that waits for it. */
+        if (!inferred && waiters.wait->cause == CAUSE_RESOURCE)
+            inferred =
+                waiters.wait->because == BECAUSE_KIND && waiters.wait->kind->flags & KIND_AMBIGUOUS
+                    ? infer_by_elimination(&waiters)
+                    : infer_from_turns(&waiters);
+    }
+    map_free(&waiters.threads);
+    map_free(&waiters.processes);
+    return inferred;
+}
+
+static bool may_have_holder(const struct wait_row *wait)
+{
+    if (wait->lock || wait->in_incident || wait->mean_threads < MIN_HELD_UP)
+        return false;
+    if (wait_row_is_idle(wait))
+        return wait->site.hint == HINT_TASK && wait->kind->state == STATE_FUTEX &&
+               wait_row_is_open(wait) && wait_row_has_turnover(wait);
+    return wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||
+           wait->cause == CAUSE_UNKNOWN_FUTEX || wait->kind->id == WAIT_SYSV_SEMAPHORE;
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    const struct wait_row *a = *(struct wait_row *const *)left,
+                          *b = *(struct wait_row *const *)right;
+    return a->mean_threads != b->mean_threads ? ORDER(b->mean_threads, a->mean_threads)
+                                              : ORDER(a->key, b->key);
+}
+
+void builder_infer_holders(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    size_t count = 0;
+    VEC_EACH (entry, summary->locks) {
+        struct lock_row *lock = *entry;
+        /* A barrier or a safepoint has no holder. */
+        if (count == MAX_INFERENCES || lock->holders.len || lock->waiters < MIN_HELD_UP ||
+            lock->kind->cause != CAUSE_LOCK || lock->kind->id == WAIT_JVM_SAFEPOINT)
+            continue;
+        lock->inferred =
+            infer((struct waiters){.builder = builder, .lock = lock, .site = &lock->site});
+        count++;
+    }
+    VEC(struct wait_row *) waits = {0};
+    VEC_EACH (wait, summary->waits)
+        if (may_have_holder(*wait))
+            VEC_PUSH(waits, *wait);
+    VEC_SORT(waits, compare_sizes);
+    for (size_t i = 0; i < waits.len && i < MAX_INFERENCES; i++)
+        waits.at[i]->inferred = infer(
+            (struct waiters){.builder = builder, .wait = waits.at[i], .site = &waits.at[i]->site});
+    VEC_FREE(waits);
+}

@@ -1,0 +1,74 @@
+/* Words for the evidence by which a wait counts as idle or held up. */
+#include "sentence.h"
+#include "threadtop/report/describe.h"
+
+static const char *by_kind(const struct wait_row *wait, struct arena *arena)
+{
+    if (wait->idleness == IDLENESS_UNCLEAR)
+        return "no evidence either way";
+    if (wait->kind->flags & KIND_AMBIGUOUS)
+        return arena_printf(arena, "usual for %s, and nothing contradicts it", wait->kind->label);
+    return arena_printf(arena, "%s is %s", wait->kind->label,
+                        wait_row_is_idle(wait) ? "a wait for work" : "never a wait for work");
+}
+
+static const char *hint(const struct wait_row *wait, struct arena *arena)
+{
+    if (wait->site.hinted_by)
+        return arena_printf(arena, "the name %s", frame_name(wait->site.hinted_by, arena));
+    return wait->kind->cause == CAUSE_RESOURCE ? wait->kind->label
+                                               : "its place below the pool's loop";
+}
+
+const char *describe_demand(const struct demand_row *row, struct arena *arena)
+{
+    static const struct {
+        const char *noun, *predicate;
+    } words[DEMAND_KINDS] = {
+        [DEMAND_UNACCEPTED] = {"connection", "wait to be accepted on"},
+        [DEMAND_UNREAD] = {"request", "wait to be read on"},
+        [DEMAND_UNANSWERED] = {"request", "have no answer on"},
+        [DEMAND_OUTSTANDING] = {"request", "wait for an answer from"},
+    };
+    const char *text =
+        sentence_count(row->connections, words[row->kind].noun, words[row->kind].predicate, arena);
+    text = arena_printf(arena, "%s %s", text, row->address ? row->address : "a socket");
+    if (row->oldest < seconds_of(SLOT))
+        return text;
+    return arena_printf(arena, "%s, for up to %s", text, sentence_duration(row->oldest, arena));
+}
+
+const char *describe_because(const struct wait_row *wait, struct arena *arena)
+{
+    switch (wait->because) {
+    case BECAUSE_USER:
+        return arena_printf(arena, "--%s-in %s", wait_row_is_idle(wait) ? "idle" : "held",
+                            wait->site.user_rule->glob);
+    case BECAUSE_CHAIN:
+        return "it waits behind a thread that waits for work";
+    case BECAUSE_STUCK:
+        return "nothing can wake it";
+    case BECAUSE_NOTHING_DUE:
+        return "no request awaits a reply from that peer";
+    case BECAUSE_OUTSTANDING:
+    case BECAUSE_BACKLOG:
+        return describe_demand(wait->demand, arena);
+    case BECAUSE_NO_REQUESTS:
+        return "the process listens, and no client waits";
+    case BECAUSE_AT_REST:
+        return "one thread that rests while the others go on";
+    case BECAUSE_PACED:
+        return "it is ahead of threads that are busy";
+    case BECAUSE_NAME:
+    case BECAUSE_PLACE:
+        return arena_printf(arena, wait_row_is_idle(wait) ? "%s" : "only a hint: %s",
+                            hint(wait, arena));
+    case BECAUSE_CONFIRMED:
+        return arena_printf(arena, "%s, and %s", hint(wait, arena),
+                            wait->inferred ? "other threads are past it"
+                                           : "its threads keep coming back");
+    case BECAUSE_KIND:
+        break;
+    }
+    return by_kind(wait, arena);
+}

@@ -1,0 +1,19 @@
+/* Builds the one sentence of a finding. Results are constants, or belong to `arena`. */
+#pragma once
+
+#include "threadtop/base/mem.h"
+
+enum { LONGEST_SENTENCE = 240 }; /* three lines of an 80-column terminal */
+
+/* "1 thread waits for X", "3 threads wait for X", "2.6 threads wait for X". `predicate` is in the
+ * plural, and begins with its verb; it may be NULL. */
+const char *sentence_count(double count, const char *noun, const char *predicate,
+                           struct arena *arena);
+/* The same for threads. */
+const char *sentence_threads(double count, const char *predicate, struct arena *arena);
+/* "40 ms", "2.5 s", "90 s". */
+const char *sentence_duration(double seconds, struct arena *arena);
+/* Adds a clause of minor importance, if there is room for it. */
+const char *sentence_offer(const char *sentence, const char *clause, struct arena *arena);
+/* If it is too long, leaves only the last two components of each path. */
+const char *sentence_shorten_paths(const char *sentence, struct arena *arena);

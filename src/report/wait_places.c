@@ -1,0 +1,57 @@
+#include "wait_places.h"
+
+#include "sentence.h"
+#include "threadtop/report/describe.h"
+
+#include <math.h>
+
+#define SHOWN 0.5 /* mean threads; fewer would round to none */
+
+enum { LISTED_PLACES = 3 };
+
+/* A call such as epoll says more than the loop around it; a condition variable says less. An
+ * address is of use only where nothing else tells the threads apart. */
+static const char *place_of(const struct wait_row *wait, struct arena *arena)
+{
+    const struct frame *hinted = wait->site.hinted_by;
+    const char *name =
+        describe_site_name(hinted ? &(struct call_site){.frame = hinted} : &wait->site, arena);
+    if (!name || wait->kind->flags & KIND_AWAITS_EVENTS)
+        return wait->kind->label;
+    bool is_bare = !call_site_function(&wait->site) || wait->kind->state != STATE_FUTEX ||
+                   wait->kind->id == WAIT_JOIN || wait->lock;
+    return is_bare ? arena_printf(arena, "%s (%s)", name, wait->kind->label) : name;
+}
+
+const char *describe_wait_places(const struct summary *summary, wait_test *test,
+                                 struct arena *arena)
+{
+    code_site_list places = {0};
+    struct indexes index = {0};
+    VEC_EACH (wait, summary->waits) {
+        if (!test(*wait))
+            continue;
+        const char *place = place_of(*wait, arena);
+        code_sites_add(&places, &index, hash_text(0, place),
+                       (struct code_site){.name = place, .mean_threads = (*wait)->mean_threads});
+    }
+    VEC_EACH (place, places)
+        place->mean_threads = round(place->mean_threads);
+    code_sites_sort(&places);
+    const char *text = NULL;
+    double rest = 0;
+    VEC_EACH (place, places) {
+        if (place->mean_threads < SHOWN)
+            break;
+        if (!text)
+            text = arena_printf(arena, "%s in %s",
+                                sentence_threads(place->mean_threads, "wait", arena), place->name);
+        else if (place - places.at < LISTED_PLACES)
+            text = arena_printf(arena, "%s, %.0f in %s", text, place->mean_threads, place->name);
+        else
+            rest += place->mean_threads;
+    }
+    VEC_FREE(places);
+    indexes_free(&index);
+    return rest > 0 ? arena_printf(arena, "%s, %.0f elsewhere", text, rest) : text;
+}

@@ -1,0 +1,350 @@
+/* Usage: idle_or_not MODE. Programs whose threads wait in the same few calls, some for work and
+ * some in trouble. The table at the end lists the modes. */
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noinline))
+
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+
+static pthread_t start(const char *name, int count, void *(*function)(void *))
+{
+    pthread_t thread;
+    while (count--)
+        if (pthread_create(&thread, NULL, function, NULL) || pthread_setname_np(thread, name))
+            abort();
+    return thread;
+}
+
+static void ready(void)
+{
+    usleep(200000);
+    puts("ready");
+    fflush(stdout);
+}
+
+static void *tick(void *unused)
+{
+    for (;;)
+        usleep(200000);
+}
+
+/* A bounded queue. */
+
+enum { CAPACITY = 4 };
+static pthread_cond_t not_full = PTHREAD_COND_INITIALIZER, not_empty = PTHREAD_COND_INITIALIZER;
+static int queued, make_us, store_us;
+
+KEEP static void enqueue_record(void)
+{
+    pthread_mutex_lock(&guard);
+    while (queued == CAPACITY)
+        pthread_cond_wait(&not_full, &guard);
+    queued++;
+    pthread_cond_signal(&not_empty);
+    pthread_mutex_unlock(&guard);
+}
+
+KEEP static void dequeue_record(void)
+{
+    pthread_mutex_lock(&guard);
+    while (!queued)
+        pthread_cond_wait(&not_empty, &guard);
+    queued--;
+    pthread_cond_signal(&not_full);
+    pthread_mutex_unlock(&guard);
+}
+
+KEEP static void store_record(void)
+{
+    for (volatile int i = 0; !store_us && i < 3000000; i++)
+        continue;
+    if (store_us)
+        usleep(store_us);
+}
+
+static void *make_records(void *unused)
+{
+    for (;; usleep(make_us))
+        enqueue_record();
+}
+
+static void *store_records(void *unused)
+{
+    for (;; store_record())
+        dequeue_record();
+}
+
+static void run_queue(int makers, int storers)
+{
+    start("maker", makers, make_records);
+    start("storer", storers, store_records);
+    start("clock", 1, tick);
+    ready();
+}
+
+static void slow_consumer(void)
+{
+    store_us = 15000;
+    run_queue(4, 1);
+}
+
+static void slow_producer(void)
+{
+    make_us = 30000;
+    store_us = 1000;
+    run_queue(1, 4);
+}
+
+static void busy_consumers(void)
+{
+    run_queue(1, (int)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+/* A pool of permits. */
+
+static sem_t permits;
+static int rest_us;
+
+KEEP static void borrow_scanner(void)
+{
+    sem_wait(&permits);
+    __asm__ volatile("");
+}
+
+KEEP static void scan_page(void)
+{
+    usleep(20000);
+    __asm__ volatile("");
+}
+
+KEEP static void scan_document(void)
+{
+    borrow_scanner();
+    scan_page();
+    sem_post(&permits);
+}
+
+static void *scan_documents(void *unused)
+{
+    for (;; usleep(rest_us))
+        scan_document();
+}
+
+static void run_pool(unsigned size)
+{
+    sem_init(&permits, 0, size);
+    start("scan", 8, scan_documents);
+    ready();
+}
+
+static void small_pool(void)
+{
+    rest_us = 500;
+    run_pool(2);
+}
+
+static void large_pool(void)
+{
+    rest_us = 100000;
+    run_pool(8);
+}
+
+static void empty_pool(void)
+{
+    run_pool(0);
+}
+
+/* Waits that no other thread of the process will end. */
+
+static void await_for_ever(void)
+{
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    pthread_mutex_lock(&guard);
+    for (;;)
+        pthread_cond_wait(&never, &guard);
+}
+
+KEEP static void *await_verdict(void *unused)
+{
+    await_for_ever();
+    return NULL;
+}
+
+static void lost_wakeup(void)
+{
+    pthread_t last = start("juror", 3, await_verdict);
+    ready();
+    pthread_join(last, NULL);
+}
+
+static void signal_daemon(void)
+{
+    start("juror", 3, await_verdict);
+    ready();
+}
+
+static void semaphore_daemon(void)
+{
+    signal_daemon();
+    sem_init(&permits, 0, 0);
+    sem_wait(&permits);
+}
+
+static void thread_leak(void)
+{
+    ready();
+    for (;; usleep(100000))
+        start("juror", 1, await_verdict);
+}
+
+static void thread_burst(void)
+{
+    ready();
+    usleep(600000);
+    start("juror", 30, await_verdict);
+}
+
+/* Servers. */
+
+static int listener;
+
+static int open_connection(void)
+{
+    struct sockaddr_in address;
+    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address))
+        abort();
+    return fd;
+}
+
+/* The clients are another process, which is no child of this one. */
+static void open_listener(int clients, const char *request)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    listener = socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 64))
+        abort();
+    if (!clients || fork())
+        return;
+    if (fork())
+        _exit(0);
+    struct pollfd first = {open_connection(), POLLIN};
+    for (int fd = first.fd; clients-- && write(fd, request, strlen(request)) >= 0;)
+        fd = clients ? open_connection() : -1;
+    close(listener);
+    poll(&first, 1, -1);
+    _exit(0);
+}
+
+static void *accept_in_turn(void *unused)
+{
+    for (;;) {
+        pthread_mutex_lock(&guard);
+        int fd = accept(listener, NULL, NULL);
+        pthread_mutex_unlock(&guard);
+        close(fd);
+    }
+}
+
+static void accept_mutex(void)
+{
+    open_listener(0, "");
+    start("server", 5, accept_in_turn);
+    ready();
+}
+
+static void *read_under_lock(void *unused)
+{
+    for (char byte;;) {
+        int fd = accept(listener, NULL, NULL);
+        pthread_mutex_lock(&guard);
+        if (read(fd, &byte, 1) < 0)
+            abort();
+        pthread_mutex_unlock(&guard);
+    }
+}
+
+static void silent_client(void)
+{
+    open_listener(5, "");
+    start("server", 5, read_under_lock);
+    ready();
+}
+
+KEEP static void draw_chart(void)
+{
+    sleep(60);
+    __asm__ volatile("");
+}
+
+static void *serve_slowly(void *unused)
+{
+    for (char byte; read(accept(listener, NULL, NULL), &byte, 1) > 0;)
+        draw_chart();
+    return NULL;
+}
+
+static void full_server(void)
+{
+    open_listener(10, "?");
+    start("server", 2, serve_slowly);
+    ready();
+}
+
+static void *await_flag(void *unused)
+{
+    static int flag = 7;
+    for (;;)
+        syscall(SYS_futex, &flag, FUTEX_WAIT_PRIVATE, 7, NULL);
+}
+
+static void service_thread(void)
+{
+    open_listener(0, "");
+    start("server", 2, serve_slowly);
+    start("service", 1, await_flag);
+    ready();
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} modes[] = {
+    {"slow-consumer", slow_consumer},
+    {"slow-producer", slow_producer},
+    {"busy-consumers", busy_consumers},
+    {"small-pool", small_pool},
+    {"large-pool", large_pool},
+    {"empty-pool", empty_pool},
+    {"lost-wakeup", lost_wakeup},
+    {"signal-daemon", signal_daemon},
+    {"semaphore-daemon", semaphore_daemon},
+    {"thread-leak", thread_leak},
+    {"thread-burst", thread_burst},
+    {"accept-mutex", accept_mutex},
+    {"silent-client", silent_client},
+    {"full-server", full_server},
+    {"service-thread", service_thread},
+};
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
+            modes[i].run();
+            pause();
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,113 @@
+"""Each kind of evidence that tells idle from held up, in trouble and in health."""
+
+from pytest import approx
+from replaying import diagnosed, replay, scenarios
+from support import kinds, named
+
+
+def wait_in(data, function):
+    return max((wait for wait in data["waits"] if (wait["site"] or {}).get("function") == function),
+               key=lambda wait: wait["threads"])
+
+
+def tids_of(data, name):
+    return {thread["tid"] for thread in named(data, name)}
+
+
+@scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
+           "thread-burst", "accept-mutex", "service-thread")
+def test_a_program_that_is_fine(name):
+    assert kinds(replay(name)) in (["idle"], ["healthy"])
+
+
+@scenarios("slow-consumer")
+def test_a_full_queue_names_its_consumer_and_not_a_timer_thread(name):
+    data, finding = diagnosed(name, "queue_full")
+    producers, consumer = finding["chain"]
+    assert set(producers["tasks"]) == tids_of(data, "maker")
+    assert set(consumer["tasks"]) == tids_of(data, "storer") and not consumer["certain"]
+    assert "store_record" in finding["summary"]
+    assert wait_in(data, "enqueue_record")["idle"] is False
+
+
+@scenarios("slow-producer")
+def test_idle_says_where_the_threads_wait(name):
+    data, finding = diagnosed(name, "idle")
+    assert "4 threads wait in dequeue_record" in finding["summary"]
+    assert "dequeue_record" in wait_in(data, "dequeue_record")["idle_because"]
+
+
+@scenarios("busy-consumers")
+def test_back_pressure_is_idle_where_the_cpus_are_full(name):
+    data, finding = diagnosed(name, "healthy")
+    assert "store_record" in finding["summary"]
+    assert wait_in(data, "enqueue_record")["idle"] is True
+
+
+@scenarios("small-pool")
+def test_an_exhausted_pool_names_what_its_users_do(name):
+    _, finding = diagnosed(name, "resource_wait")
+    assert finding["threads"] == approx(6, abs=0.5)
+    assert "borrow_scanner" in finding["summary"] and "scan_page" in finding["summary"]
+
+
+@scenarios("empty-pool")
+def test_a_name_alone_raises_no_warning_and_allows_no_idle(name):
+    data, finding = diagnosed(name, "futex_wait")
+    assert "borrow_scanner" in finding["summary"]
+    assert wait_in(data, "borrow_scanner")["idle"] is None
+
+
+@scenarios("empty-pool")
+def test_the_user_settles_a_doubt(name):
+    assert kinds(replay(name, "--idle-in", "scan_doc*")) == ["idle"]
+    data = replay(name, "--held-in", "borrow_*")
+    assert kinds(data) == ["resource_wait"]
+    assert wait_in(data, "borrow_scanner")["idle_because"] == "--held-in borrow_*"
+
+
+@scenarios("empty-pool")
+def test_the_innermost_frame_decides_between_the_users_rules(name):
+    assert kinds(replay(name, "--idle-in", "borrow_*", "--held-in", "scan_doc*")) == ["idle"]
+
+
+@scenarios("silent-client")
+def test_the_user_overrules_a_lock(name):
+    assert "lock_contention" not in kinds(replay(name, "--idle-in", "read_under_lock"))
+
+
+@scenarios("lost-wakeup")
+def test_a_process_that_nothing_can_wake_is_stuck(name):
+    data, finding = diagnosed(name, "stuck")
+    assert kinds(data) == ["stuck"] and len(finding["tids"]) == 4
+    assert all(wait["idle"] is False for wait in data["waits"] if wait["threads"] > 0.5)
+
+
+@scenarios("thread-leak")
+def test_threads_that_pile_up(name):
+    _, finding = diagnosed(name, "thread_growth")
+    assert len(finding["tids"]) == approx(29, abs=3)
+
+
+@scenarios("accept-mutex")
+def test_workers_behind_an_accept_mutex_are_idle(name):
+    wait = next(wait for wait in replay(name)["waits"] if wait["reason"] == "mutex")
+    assert wait["idle"] is True and wait["threads"] == approx(4, abs=0.3)
+
+
+@scenarios("silent-client")
+def test_workers_behind_a_read_from_one_client_are_not(name):
+    _, finding = diagnosed(name, "lock_contention")
+    assert finding["chain"][-1]["resource"].startswith("client request")
+
+
+@scenarios("full-server")
+def test_a_sleep_is_not_idle_while_clients_wait(name):
+    data, finding = diagnosed(name, "backlog")
+    assert "8 connections" in finding["summary"] and "draw_chart" in finding["summary"]
+    assert wait_in(data, "draw_chart")["idle"] is False
+
+
+@scenarios("service-thread")
+def test_a_thread_in_an_unknown_wait_is_idle_in_a_server_with_no_requests(name):
+    assert wait_in(replay(name), "await_flag")["idle"] is True
