@@ -70,6 +70,7 @@ KEEP static void store_record(void)
         continue;
     if (store_us)
         usleep(store_us);
+    __asm__ volatile("");
 }
 
 static void *make_records(void *unused)
