@@ -22,6 +22,8 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
         page_printf(page, BOLD, "%s %d", summary->processes.at->name, summary->processes.at->pid);
     if (summary->processes.len > 1)
         page_printf(page, BOLD, " +%zu", summary->processes.len - 1);
+    if (summary->children == CHILDREN_DETECTED)
+        page_put(page, PLAIN, " (with children)");
     if (status) {
         page_put(page, PLAIN, "  ");
         page_printf(page, REVERSE | BOLD, " %s ", status);

@@ -1,4 +1,5 @@
 /* Picks the rows that the user asked for, and folds pools. */
+#include "threadtop/evidence/title.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/tables.h"
 
@@ -8,6 +9,16 @@
 /* Less than this is the rounding of the counters. */
 #define NOTABLE_SHORT_LIVED 0.05
 #define MIN_WAITERS 0.005 /* less rounds to 0.00 */
+
+static const char *title_of(const struct thread_row *row)
+{
+    return row->tid && row->tid == row->pid ? row->process->title : NULL;
+}
+
+const char *thread_row_label(const struct thread_row *row)
+{
+    return title_of(row) ? title_of(row) : row->name;
+}
 
 static bool has(const char *text, const char *filter)
 {
@@ -38,8 +49,8 @@ static bool thread_matches(const struct thread_row *row, const char *filter)
     char id[16];
     snprintf(id, sizeof id, "%d", row->tid);
     const struct wait_row *wait = row->main_wait;
-    return has(row->name, filter) || has(id, filter) || has(state_info[row->state].name, filter) ||
-           (wait && wait_matches(wait, filter));
+    return has(row->name, filter) || has(row->process->title, filter) || has(id, filter) ||
+           has(state_info[row->state].name, filter) || (wait && wait_matches(wait, filter));
 }
 
 static bool is_filtering(const struct selection *selection)
@@ -54,7 +65,7 @@ static bool thread_wanted(const struct thread_row *row, const struct selection *
 }
 
 /* The name with its last run of digits replaced by a star. */
-static void name_pool(const char *name, char pool[NAME_SIZE])
+static void name_pool(const char *name, char pool[TITLE_SIZE])
 {
     int end = (int)strlen(name);
     while (end && !isdigit((unsigned char)name[end - 1]))
@@ -62,12 +73,25 @@ static void name_pool(const char *name, char pool[NAME_SIZE])
     int start = end;
     while (start && isdigit((unsigned char)name[start - 1]))
         start--;
-    snprintf(pool, NAME_SIZE, "%.*s%s%s", start, name, end ? "*" : "", name + end);
+    snprintf(pool, TITLE_SIZE, "%.*s%s%s", start, name, end ? "*" : "", name + end);
+}
+
+/* The title with a star for each number or dotted address. Its words stay, so that a server's
+ * processes are folded by what they say they do. */
+static void name_titled_pool(const char *title, char pool[TITLE_SIZE])
+{
+    size_t len = 0;
+    while (*title && len < TITLE_SIZE - 1) {
+        size_t number = isdigit((unsigned char)*title) ? strspn(title, "0123456789.") : 0;
+        pool[len++] = (char)(number ? '*' : *title);
+        title += number ? number : 1;
+    }
+    pool[len] = '\0';
 }
 
 struct pool {
     uint64_t key;
-    char name[NAME_SIZE];
+    char name[TITLE_SIZE];
     VEC(const struct thread_row *) members;
 };
 
@@ -129,7 +153,7 @@ static const struct thread_row *fold_pool(const struct pool *pool, struct arena 
 }
 
 /* A main thread is no part of the pool that has inherited its name, but the main threads of
- * processes with one name are a pool. */
+ * processes with one name or title are a pool. */
 static void fold(row_list *rows, struct arena *arena)
 {
     struct map by_key = {0};
@@ -137,7 +161,10 @@ static void fold(row_list *rows, struct arena *arena)
     VEC_EACH (entry, *rows) {
         const struct thread_row *row = *entry;
         struct pool found = {0};
-        name_pool(row->name, found.name);
+        if (title_of(row))
+            name_titled_pool(title_of(row), found.name);
+        else
+            name_pool(row->name, found.name);
         found.key = hash_text(hash_text(row->tid == row->pid, found.name),
                               row->tid == row->pid ? NULL : row->process->name);
         struct pool *pool = map_get(&by_key, found.key);

@@ -206,6 +206,25 @@ void table_heading(const struct layout *layout, struct page *page, struct order 
     }
 }
 
+/* As many of the last words as fit, after an ellipsis. If there are none, the text as it is. */
+static const char *last_words(const struct canvas *canvas, const char *text, int width)
+{
+    bool ascii = canvas->page->ascii;
+    if (text_width(text, ascii) <= width)
+        return text;
+    for (const char *space = text; (space = strchr(space, ' ')); space++)
+        if (text_width(space + 1, ascii) < width)
+            return arena_printf(canvas->scratch, "%s%s", ascii ? "+" : "…", space + 1);
+    return text;
+}
+
+static const char *cell_text(const struct place *place, const struct canvas *canvas,
+                             const void *row)
+{
+    const char *text = place->column->text(row, canvas->scratch);
+    return place->column->keep_end ? last_words(canvas, text, place->width) : text;
+}
+
 void table_row(const struct layout *layout, const struct canvas *canvas, const void *row)
 {
     for (const struct place *place = layout->places; place < layout->places + layout->count;
@@ -221,6 +240,6 @@ void table_row(const struct layout *layout, const struct canvas *canvas, const v
                       format_number(column, column->number(row, column->argument), text),
                       -place->width);
         else
-            page_cell(canvas->page, text_style, column->text(row, canvas->scratch), place->width);
+            page_cell(canvas->page, text_style, cell_text(place, canvas, row), place->width);
     }
 }

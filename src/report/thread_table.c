@@ -48,7 +48,7 @@ static double waited(const void *data, int unused)
 
 static const char *name(const void *data, struct arena *scratch)
 {
-    return ((const struct thread_row *)data)->name;
+    return thread_row_label(data);
 }
 
 static const char *process(const void *data, struct arena *scratch)
@@ -132,8 +132,8 @@ static const struct column columns[] = {
      .style = row_style},
     {"tid", "TID", "thread id", 0, .fit = true, .ascending = true, .number = tid,
      .style = row_style},
-    {"name", "NAME", "thread name", 0, 0, 22, .fit = true, .text = name, .style = row_style,
-     .top_name = "COMMAND"},
+    {"name", "NAME", "thread name, or the title that a server gives its process", 0, 0, 30,
+     .fit = true, .keep_end = true, .text = name, .style = row_style, .top_name = "COMMAND"},
     {"state", "STATE", "where most of its time went; sorts by wait state", 1, 8, .text = state,
      .style = state_style, .rank = state_rank, .top_name = "S"},
     {"running", "RUN%", "share of its time on a CPU", 2, 3, .argument = STATE_RUNNING,

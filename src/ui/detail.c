@@ -10,7 +10,7 @@
 #define HISTORY_STEP (500 * MILLISECOND)
 #define SHOWN_SHARE 0.0005
 
-enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, LISTED_STACKS = 5 };
+enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, LISTED_STACKS = 5, TITLE_LINES = 3 };
 
 static const struct thread_row *find_thread(struct ui *ui, uint64_t key)
 {
@@ -38,6 +38,10 @@ static void put_identity(struct page *page, const struct thread_row *row)
     if (row->affinity.cpus)
         page_offer(page, PLAIN, ", may use %d", row->affinity.cpus);
     page_newline(page);
+    if (row->tid && row->process->title) {
+        page_cell(page, PLAIN, "title", LABEL_WIDTH);
+        page_wrap(page, PLAIN, row->process->title, TITLE_LINES);
+    }
 }
 
 static void put_shares(const struct canvas *canvas, const struct thread_row *row)

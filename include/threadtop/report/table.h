@@ -22,6 +22,7 @@ struct column {
     int priority;        /* where room is short, the highest number goes first; 0 always stays */
     int width, max;      /* spare room widens it to `max` */
     bool fit;            /* as wide as its content, up to `max` */
+    bool keep_end;       /* text that does not fit loses its first words, not its end */
     int preferred_width; /* it is widened to this before any other */
     int decimals;
     bool ascending; /* numbers sort from the largest unless this is set */

@@ -8,9 +8,12 @@ extern const struct table thread_table; /* of struct thread_row */
 extern const struct table wait_table;   /* of struct wait_row */
 extern const struct table lock_table;   /* of struct lock_row */
 
+/* What a row is called: its name, or for a main thread the title of its process, if any. */
+const char *thread_row_label(const struct thread_row *row);
+
 /* Which rows the user wants to see. */
 struct selection {
-    const char *filter; /* part of a name, id, state, reason, target, call or wait channel */
+    const char *filter; /* part of a name, title, id, state, reason, target, call or wait channel */
     bool hide_idle;
     bool fold; /* one row for a pool such as worker-1, worker-2, ... */
 };
