@@ -4,6 +4,7 @@
 #include "threadtop/base/thread.h"
 #include "threadtop/collect/collector.h"
 #include "threadtop/collect/inspector.h"
+#include "threadtop/collect/titles.h"
 
 /* The look-ups' share of the CPU budget. Sampling gets the rest, and whatever they leave unused. */
 #define INSPECTOR_SHARE 0.4
@@ -12,6 +13,7 @@ struct live {
     struct source source;
     struct collector *collector;
     struct inspector *inspector;
+    struct titles *titles;
     const struct events *events;
     struct pacer pacer;
     nanos start; /* on the monotonic clock */
@@ -34,11 +36,12 @@ static const struct sample *next(struct source *source, bool last, struct error 
     sample->period = live->pacer.period;
     sample->slowed = pacer_slowed(&live->pacer);
     inspector_annotate(live->inspector, sample);
+    titles_annotate(live->titles, sample);
     /* Poll each lock owner closely. One that ran unnoticed would seem to be still blocked, and
      * could be reported in a false deadlock. */
     VEC_EACH (relation, sample->relations)
         collector_activate_thread(live->collector, task_thread(relation->related.task));
-    nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID) + titles_cpu(live->titles);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));
 
@@ -60,9 +63,17 @@ static const struct sample *next(struct source *source, bool last, struct error 
 static void free_live(struct source *source)
 {
     struct live *live = (struct live *)source;
+    titles_free(live->titles);
     inspector_free(live->inspector);
     collector_free(live->collector);
     free(live);
+}
+
+static enum following following_of(const struct options *options)
+{
+    if (options->no_children)
+        return FOLLOW_NEVER;
+    return options->children ? FOLLOW_ALWAYS : FOLLOW_IF_DELEGATING;
 }
 
 struct source *source_live(const struct options *options, const pid_t *pids, size_t count,
@@ -75,8 +86,9 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
-    live->collector = collector_new(options->children, error);
+    live->collector = collector_new(following_of(options), error);
     live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
+    live->titles = titles_new();
     /* A sampler that waits for a CPU tends to get one just as a target thread blocks, which biases
      * the samples towards that wait. The command is already running, so it does not inherit the
      * slice. */

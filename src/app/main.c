@@ -3,7 +3,7 @@
 #include "threadtop/analysis/classify.h"
 #include "threadtop/base/text.h"
 #include "threadtop/collect/orphans.h"
-#include "threadtop/os/process_list.h"
+#include "threadtop/os/procfs.h"
 #include "watch.h"
 
 #include <errno.h>
@@ -21,6 +21,22 @@ static void list_matches(const process_list *matches)
     }
 }
 
+/* The match from which all the others descend, or 0. An ancestor of threadtop, such as the user's
+ * shell, does not stand for its descendants. */
+static pid_t find_master(const process_list *matches)
+{
+    if (matches->len <= 1)
+        return matches->len ? matches->at[0].pid : 0;
+    pid_t master = matches->at[0].pid;
+    VEC_EACH (match, *matches)
+        if (procfs_descends_from(&kernel_procfs, master, match->pid))
+            master = match->pid;
+    VEC_EACH (match, *matches)
+        if (match->pid != master && !procfs_descends_from(&kernel_procfs, match->pid, master))
+            return 0;
+    return procfs_descends_from(&kernel_procfs, getpid(), master) ? 0 : master;
+}
+
 /* Resolves thread ids and a name to process ids. Leaves `ids` empty if the picker is needed. */
 static bool find_targets(struct options *options, struct error *error)
 {
@@ -32,8 +48,9 @@ static bool find_targets(struct options *options, struct error *error)
     struct process_list processes = {0};
     process_list matches = {0};
     bool found = process_list_read(&processes, options->name, &matches, error);
-    if (found && matches.len == 1) {
-        VEC_PUSH(options->ids, matches.at[0].pid);
+    pid_t master = found ? find_master(&matches) : 0;
+    if (master) {
+        VEC_PUSH(options->ids, master);
     } else if (found && !matches.len) {
         found =
             FAIL(error, "no process is called %s%s", options->name,
@@ -56,6 +73,7 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     watch->source = source;
     watch->history = history_new(options->mode == MODE_SCREEN && source->progress,
                                  classifier_new(watch->debug_log->file));
+    history_set_user_rules(watch->history, &options->user_rules);
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
     else

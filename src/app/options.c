@@ -138,6 +138,25 @@ static const char *take_columns(struct options *options, char *text)
     return columns->len ? NULL : "columns that -O lists";
 }
 
+static const char *take_rule(struct options *options, const char *glob, enum idleness idleness)
+{
+    if (!*glob)
+        return "a function's name, or a glob";
+    VEC_PUSH(options->user_rules,
+             (struct user_rule){.glob = arena_strdup(&options->arena, glob), .idleness = idleness});
+    return NULL;
+}
+
+static const char *take_idle_in(struct options *options, char *text)
+{
+    return take_rule(options, text, IDLENESS_IDLE);
+}
+
+static const char *take_held_in(struct options *options, char *text)
+{
+    return take_rule(options, text, IDLENESS_HELD_UP);
+}
+
 #define AT(field) .offset = offsetof(struct options, field)
 
 /* A spec with no `take` sets the bool, or if it has a value the string, at `offset`. */
@@ -150,10 +169,15 @@ static const struct spec {
 } specs[] = {
     {'p', "pid", "PID[,PID]", "watch these processes; a thread id will do", take_ids,
      .group = "What to watch"},
-    {0, "children", NULL, "follow descendants too; the default with CMD", AT(children)},
+    {0, "children", NULL, "follow descendants (default: CMD, a master, a script)", AT(children)},
+    {0, "no-children", NULL, "never follow descendants", AT(no_children)},
     {0, "duration", "TIME", "stop after this long (a report on a process: 5)", take_duration},
     {0, "rate", "HZ", "samples a second (20)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
+
+    {0, "idle-in", "GLOB", "waits under a function that matches are idle", take_idle_in,
+     .group = "Idle or held up (repeatable)"},
+    {0, "held-in", "GLOB", "waits under a function that matches are held up", take_held_in},
 
     {0, "report", NULL, "one summary at the end; the default without a terminal", AT(report),
      .group = "Output"},
@@ -308,6 +332,8 @@ static bool check_combination(const struct options *options, bool wants_report, 
         const char *message;
     } rules[] = {
         {targets > 1, "name one target: -p PID, NAME, -- CMD or --replay FILE"},
+        {options->children && options->no_children,
+         "--children and --no-children exclude each other"},
         {options->json + options->folded + options->trace > 1,
          "--json, --folded and --trace exclude each other"},
         {options->batch && (options->report || options->folded || options->trace),
@@ -357,7 +383,7 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
         !options->replay)
         return FAIL(error, "name a target: -p PID, NAME, -- CMD or --replay FILE");
 
-    options->children |= options->command != NULL;
+    options->children |= options->command && !options->no_children;
     bool one_output = options->mode == MODE_REPORT || options->mode == MODE_QUIET;
     if (one_output && options->duration == NEVER && options->refreshes &&
         options->refreshes < NEVER / 2 / options->interval)
@@ -398,6 +424,8 @@ void options_free(struct options *options)
 {
     VEC_FREE(options->ids);
     VEC_FREE(options->listing.columns);
+    VEC_FREE(options->user_rules);
+    arena_free(&options->arena);
 }
 
 void options_print_help(FILE *file)

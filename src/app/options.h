@@ -2,6 +2,7 @@
 #pragma once
 
 #include "threadtop/base/error.h"
+#include "threadtop/evidence/wait_evidence.h"
 #include "threadtop/report/report.h"
 
 #define VERSION "0.1.0"
@@ -23,7 +24,7 @@ struct options {
     VEC(pid_t) ids;
     const char *name;
     char **command;
-    bool children;
+    bool children, no_children; /* with neither, it depends on the target */
     const char *record, *replay;
     nanos from, to;
     bool only_records; /* recording is the only output, so stop if it fails */
@@ -33,6 +34,9 @@ struct options {
     nanos duration; /* NEVER for no limit */
     double rate;
     double budget; /* a share of one CPU */
+
+    user_rule_list user_rules; /* in the order given */
+    struct arena arena;        /* holds their globs */
 
     struct listing listing;
     const char *output;

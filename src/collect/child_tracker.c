@@ -26,6 +26,12 @@ void child_tracker_close(struct child_tracker *tracker)
     map_free_all(&tracker->zombies);
 }
 
+void child_tracker_request_scan(struct child_tracker *tracker)
+{
+    tracker->scan_wanted = true;
+    tracker->scan_due = 0;
+}
+
 void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid)
 {
     const struct procfs *procfs = tracker->procfs;

@@ -30,5 +30,7 @@ void child_tracker_close(struct child_tracker *tracker);
 /* The first call finds all the descendants that there are. */
 void child_tracker_poll(struct child_tracker *tracker, const struct child_callbacks *callbacks,
                         nanos now, bool born);
+/* Makes the next poll find all the descendants that there are, as the first does. */
+void child_tracker_request_scan(struct child_tracker *tracker);
 /* Says that a process has ended, so that it is not offered again while it is a zombie. */
 void child_tracker_mark_zombie(struct child_tracker *tracker, pid_t pid);

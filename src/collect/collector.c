@@ -1,6 +1,7 @@
 #include "threadtop/collect/collector.h"
 
 #include "child_tracker.h"
+#include "delegation.h"
 #include "process.h"
 #include "threadtop/base/file.h"
 #include "threadtop/collect/orphans.h"
@@ -26,15 +27,25 @@ enum {
     SHRINK_RATIO = 8,
 };
 
+/* A process that was named, and not found as a descendant. */
+struct named_process {
+    struct process *process;
+    struct delegation delegation;
+    bool followed; /* its descendants are watched */
+};
+
 struct collector {
     struct reader reader;
     struct machine machine;
     nanos machine_due;
-    bool children, started;
+    enum following following;
+    enum children children;
+    bool started; /* a child that is found from now on is new */
     struct child_tracker tracker;
     struct orphans orphans;
     nanos interval; /* since the previous sample */
     struct map by_pid;
+    struct map named;                /* struct named_process by id, until it ends */
     VEC(struct process *) processes; /* parents before their children */
     VEC(struct process *) ended;     /* the current sample still points into these */
     struct sample sample;
@@ -66,7 +77,8 @@ static bool is_mounted(const struct procfs *procfs)
     return fd != -ENOENT && fd != -EACCES;
 }
 
-struct collector *collector_new_on(const struct procfs *procfs, bool children, struct error *error)
+struct collector *collector_new_on(const struct procfs *procfs, enum following following,
+                                   struct error *error)
 {
     if (!is_mounted(procfs)) {
         error_format(error, "/proc is not mounted, or belongs to another PID namespace");
@@ -85,14 +97,15 @@ struct collector *collector_new_on(const struct procfs *procfs, bool children, s
     file_read(reader->tickless, sizeof reader->tickless, "%s/sys/devices/system/cpu/nohz_full",
               procfs->root);
     machine_open(&collector->machine);
-    collector->children = children;
+    collector->following = following;
+    collector->children = following == FOLLOW_ALWAYS ? CHILDREN_REQUESTED : CHILDREN_IGNORED;
     child_tracker_open(&collector->tracker, procfs);
     return collector;
 }
 
-struct collector *collector_new(bool children, struct error *error)
+struct collector *collector_new(enum following following, struct error *error)
 {
-    return collector_new_on(&kernel_procfs, children, error);
+    return collector_new_on(&kernel_procfs, following, error);
 }
 
 static void free_ended(struct collector *collector)
@@ -102,13 +115,26 @@ static void free_ended(struct collector *collector)
     collector->ended.len = 0;
 }
 
+static void forget_named(struct collector *collector, pid_t pid)
+{
+    struct named_process *named = map_get(&collector->named, (uint64_t)pid);
+    if (!named)
+        return;
+    map_remove(&collector->named, (uint64_t)pid);
+    delegation_free(&named->delegation);
+    free(named);
+}
+
 void collector_free(struct collector *collector)
 {
     if (!collector)
         return;
     free_ended(collector);
-    VEC_EACH (process, collector->processes)
+    VEC_EACH (process, collector->processes) {
+        forget_named(collector, process_id(*process));
         process_free(*process);
+    }
+    map_free(&collector->named);
     VEC_FREE(collector->processes);
     VEC_FREE(collector->ended);
     sample_free(&collector->sample);
@@ -136,9 +162,15 @@ static struct process *add(struct collector *collector, pid_t pid, enum event fi
 
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error)
 {
-    const struct process *process = add(collector, pid, first, error);
+    struct process *process = add(collector, pid, first, error);
     if (!process)
         return false;
+    if (!map_get(&collector->named, (uint64_t)pid)) {
+        struct named_process *named = NEW(struct named_process);
+        named->process = process;
+        named->followed = collector->following == FOLLOW_ALWAYS;
+        map_put(&collector->named, (uint64_t)pid, named);
+    }
     if (first == EVENT_BORN)
         orphans_open(&collector->orphans, pid);
     else if (process_is_zombie(process))
@@ -159,7 +191,8 @@ void collector_set_own_child(struct collector *collector, pid_t pid)
 
 bool collector_has_targets(const struct collector *collector)
 {
-    return collector->processes.len > 0;
+    return collector->following == FOLLOW_ALWAYS ? collector->processes.len > 0
+                                                 : collector->named.len > 0;
 }
 
 static bool is_watched(void *context, pid_t pid)
@@ -172,10 +205,17 @@ static struct process *watched(const struct collector *collector, pid_t pid)
     return map_get(&collector->by_pid, (uint64_t)pid);
 }
 
+/* The process with this id, if it is under watch and so are its children; else NULL. */
+static struct process *followed(const struct collector *collector, pid_t pid)
+{
+    const struct named_process *named = map_get(&collector->named, (uint64_t)pid);
+    return named && !named->followed ? NULL : watched(collector, pid);
+}
+
 static bool belongs(void *context, pid_t pid, pid_t parent)
 {
     const struct collector *collector = context;
-    return watched(collector, parent) || orphans_include(&collector->orphans, pid, parent);
+    return followed(collector, parent) || orphans_include(&collector->orphans, pid, parent);
 }
 
 /* A child that cannot be read has most likely exited. Its time is then counted through its
@@ -196,7 +236,7 @@ static void account_for_children(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {
         const struct process *child = collector->ended.at[i];
-        struct process *parent = watched(collector, process_parent(child));
+        struct process *parent = followed(collector, process_parent(child));
         if (parent)
             process_credit_parent(child, parent);
         else if (orphans_include(&collector->orphans, process_id(child), process_parent(child)))
@@ -205,10 +245,41 @@ static void account_for_children(struct collector *collector)
     }
     orphans_reap(&collector->orphans, is_watched, collector);
     VEC_EACH (entry, collector->sample.processes) {
-        entry->cpu += process_unseen_children(watched(collector, entry->pid));
+        struct process *process = followed(collector, entry->pid);
+        if (process)
+            entry->cpu += process_unseen_children(process);
         if (entry->pid == collector->orphans.command)
             entry->cpu += collector->orphans.time.unseen;
     }
+}
+
+/* Once a process is followed it stays so, or a script would lose its rows between two commands. */
+static void detect_delegation(struct collector *collector)
+{
+    size_t cursor = 0;
+    for (struct named_process *named; (named = map_next(&collector->named, &cursor));) {
+        if (named->followed || !process_delegates(named->process, &named->delegation))
+            continue;
+        named->followed = true;
+        process_skip_past_children(named->process);
+        collector->children = CHILDREN_DETECTED;
+        collector->started = false;
+        child_tracker_request_scan(&collector->tracker);
+    }
+}
+
+static void find_children(struct collector *collector)
+{
+    if (collector->following == FOLLOW_IF_DELEGATING)
+        detect_delegation(collector);
+    if (collector->children != CHILDREN_IGNORED)
+        child_tracker_poll(
+            &collector->tracker,
+            &(struct child_callbacks){
+                .is_watched = is_watched, .belongs = belongs, .adopt = adopt, .context = collector},
+            collector->reader.now, collector->started);
+    collector->started = true;
+    collector->sample.children = collector->children;
 }
 
 /* After an interruption, the counters hold more time than had passed by the sample's timestamp. So
@@ -255,14 +326,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     sample->processes.len = 0;
     sample->threads.len = 0;
 
-    if (collector->children)
-        child_tracker_poll(
-            &collector->tracker,
-            &(struct child_callbacks){
-                .is_watched = is_watched, .belongs = belongs, .adopt = adopt, .context = collector},
-            time, collector->started);
-    collector->started = true;
-
+    find_children(collector);
     read_processes(collector, began, thorough);
     size_t kept = 0;
     VEC_EACH (process, collector->processes) {
@@ -273,10 +337,14 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     }
     collector->processes.len = kept;
     count_cpus(collector);
-    if (collector->children)
+    if (collector->children != CHILDREN_IGNORED)
         account_for_children(collector);
-    VEC_EACH (process, collector->ended)
+    else
+        orphans_reap(&collector->orphans, NULL, NULL);
+    VEC_EACH (process, collector->ended) {
         map_remove(&collector->by_pid, (uint64_t)process_id(*process));
+        forget_named(collector, process_id(*process));
+    }
 
     sample->machine = (struct machine_sample){0};
     if (time >= collector->machine_due || thorough || !kept) {

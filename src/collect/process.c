@@ -4,6 +4,7 @@
  * which. */
 #include "process.h"
 
+#include "delegation.h"
 #include "parked_rescan.h"
 #include "threadtop/collect/child_time.h"
 #include "threadtop/os/cgroup.h"
@@ -207,6 +208,7 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
     bool no_wchan = !set->dir.wchan_works && set->dir.wchan_unreadable;
     process->seen.missing_sources = set->dir.syscall_missing | (no_wchan ? MISSING_WCHAN : 0) |
                                     (set->dir.reader->no_schedstat ? MISSING_SCHEDSTAT : 0);
+    process->seen.parent = set->dir.parent;
     process->seen.image = set->dir.stack_start;
     if (threads || process->seen.event != EVENT_CHANGED)
         VEC_PUSH(sample->processes, process->seen);
@@ -289,6 +291,20 @@ void process_add_cpus(const struct process *process, cpu_set_t *all)
 pid_t process_parent(const struct process *process)
 {
     return process->set.dir.parent;
+}
+
+bool process_delegates(struct process *process, struct delegation *delegation)
+{
+    return delegation_check(delegation, &process->set, process->seen.cpu);
+}
+
+void process_skip_past_children(struct process *process)
+{
+    struct thread_set *set = &process->set;
+    struct task *task = first_live_task(set);
+    if (task)
+        task_refresh_dir(task, &set->dir);
+    process->children.accounted = set->dir.children_cpu;
 }
 
 /* SA_NOCLDWAIT shows nowhere in /proc. But every child has page faults, which a wait would add to

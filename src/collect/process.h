@@ -4,6 +4,7 @@
 #include "task.h"
 #include "threadtop/base/error.h"
 
+struct delegation;
 struct process;
 
 /* `first` is EVENT_BORN if all of the process's life falls within the watch, else EVENT_FOUND. */
@@ -23,6 +24,11 @@ bool process_is_zombie(const struct process *process);
 void process_activate_thread(struct process *process, pid_t tid);
 /* Adds the CPUs that its threads may use. */
 void process_add_cpus(const struct process *process, cpu_set_t *all);
+/* As delegation_check(). */
+bool process_delegates(struct process *process, struct delegation *delegation);
+/* For a process whose children are followed only from now on. The CPU time of those that it has
+ * reaped so far would otherwise all fall in the next sample. */
+void process_skip_past_children(struct process *process);
 
 /* These do the accounting that child_time.h describes. Within a sample, call them in this order. */
 

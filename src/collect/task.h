@@ -25,6 +25,9 @@ struct task {
     bool active, to_report;
     nanos ran_at, read_at;
     struct task *older, *newer; /* in the list of parked threads */
+
+    /* For delegation.c: the sum of its CPU time and switches when its children were last listed. */
+    uint64_t listed_progress;
 };
 
 enum reading { READ_SAME, READ_CHANGED, READ_GONE };

@@ -13,10 +13,13 @@
 
 enum { COMM_LEN = 15 }; /* the kernel keeps this much of a program's name */
 
+/* A server that gives itself a title may put its start in comm too: "gunicorn: worke". */
 static bool has_name(const char *comm, const char *name)
 {
+    size_t len = strlen(name);
     return strcmp(comm, name) == 0 ||
-           (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0);
+           (strlen(comm) == COMM_LEN && strncmp(comm, name, COMM_LEN) == 0) ||
+           (strncmp(comm, name, len) == 0 && strncmp(comm + len, ": ", 2) == 0);
 }
 
 bool process_list_read(struct process_list *list, const char *name, process_list *found,

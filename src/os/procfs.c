@@ -11,6 +11,8 @@
 
 enum {
     PATH_SIZE = 64,
+    CHILDREN_SIZE = 512,
+    MAX_ANCESTORS = 1000,      /* ids that are reused during the walk could form a cycle */
     EMPTY_DIRECTORY_LINKS = 2, /* a task directory has one more for each thread */
 };
 
@@ -135,4 +137,28 @@ bool procfs_read_stat(const struct procfs *procfs, pid_t id, struct task_stat *s
     char text[STAT_SIZE];
     return procfs_read_file(procfs, text, sizeof text, "%d/task/%d/stat", id, id) > 0 &&
            parse_stat(text, stat);
+}
+
+bool procfs_descends_from(const struct procfs *procfs, pid_t pid, pid_t ancestor)
+{
+    struct task_stat stat;
+    for (int depth = 0; depth < MAX_ANCESTORS && procfs_read_stat(procfs, pid, &stat); depth++) {
+        if (stat.parent == ancestor)
+            return true;
+        pid = stat.parent;
+    }
+    return false;
+}
+
+void procfs_list_children(const struct procfs *procfs, pid_t pid, pid_t tid, tid_list *children)
+{
+    char text[CHILDREN_SIZE];
+    procfs_read_file(procfs, text, sizeof text, "%d/task/%d/children", pid, tid);
+    /* A space follows each id, so one that was cut short is left out. */
+    for (char *at = text, *end; *at; at = end + 1) {
+        pid_t child = (pid_t)strtol(at, &end, 10);
+        if (*end != ' ')
+            break;
+        VEC_PUSH(*children, child);
+    }
 }

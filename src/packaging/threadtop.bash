@@ -20,6 +20,9 @@ _threadtop() {
     --duration | --rate | --max-overhead | --from | --to | -d | --delay | -n | --iterations | -w | --width)
         return
         ;;
+    --idle-in | --held-in)
+        return
+        ;;
     -p | --pid)
         words=$(ps -e -o pid= | tr -d ' ')
         ;;
@@ -28,7 +31,8 @@ _threadtop() {
         ;;
     *)
         if [[ $current == -* ]]; then
-            words=$(printf '%s\n' -p --pid --children --duration --rate --max-overhead \
+            words=$(printf '%s\n' -p --pid --children --no-children --duration --rate --max-overhead \
+                --idle-in --held-in \
                 --report --json --folded --trace -b --batch --live --output \
                 --record --quiet --replay --from --to \
                 -d --delay -n --iterations -w --width -i --hide-idle -o --sort --columns \

@@ -12,10 +12,13 @@ local -a columns=(${${(f)"$(_call_program columns $words[1] --list-columns)"}%% 
 
 _arguments -s \
     '*'{-p+,--pid=}'[watch these processes]:process:_sequence _pids' \
-    '--children[follow descendants too]' \
+    '(--no-children)--children[follow descendants too]' \
+    '(--children)--no-children[never follow descendants]' \
     '--duration=[stop after this long]:time' \
     '--rate=[samples a second]:rate' \
     '--max-overhead=[own CPU budget]:percent' \
+    '*--idle-in=[waits under this function are idle]:glob' \
+    '*--held-in=[waits under this function are held up]:glob' \
     '--report[one summary at the end]' \
     '--json[the report as JSON]' \
     '--folded[stacks for a flame graph]' \

@@ -34,7 +34,7 @@ def test_existing_and_new_children_are_followed(spawn, work):
     shell = spawn("sh", "-c", f"sh -c '{WORKLOAD} pool:2; :' & read cue; {WORKLOAD} spin; :",
                   ready=True, stdin=subprocess.PIPE, start_new_session=True)
     try:
-        assert len(report(shell.pid, 0.2)["processes"]) == 1
+        assert len(report(shell.pid, 0.2, "--no-children")["processes"]) == 1
         with watching(shell.pid, work / "run", "--children", interval=0.5) as watch:
             print(file=shell.stdin, flush=True)
             watch.until(lambda data: any(t["alive"] > 0.99 for t in named(data, "spin")))

@@ -11,10 +11,22 @@
 
 /* A descriptor is a thread's index times FILES, plus one of these. So, as in the kernel, it stays
  * with its thread when the id is reused. */
-enum file { SCHEDSTAT, STAT, SYSCALL, WCHAN, TASK_DIR, LOADAVG, SELF_TASK, SELF_SCHEDSTAT, FILES };
+enum file {
+    SCHEDSTAT,
+    STAT,
+    SYSCALL,
+    WCHAN,
+    CHILDREN,
+    TASK_DIR,
+    LOADAVG,
+    SELF_TASK,
+    SELF_SCHEDSTAT,
+    FILES
+};
 
-static const char *const file_names[FILES] = {
-    "schedstat", "stat", "syscall", "wchan", "task", "loadavg", "self/task", "self/schedstat"};
+static const char *const file_names[FILES] = {"schedstat", "stat",      "syscall",
+                                              "wchan",     "children",  "task",
+                                              "loadavg",   "self/task", "self/schedstat"};
 
 static struct fake_thread *thread_of(const struct fake_proc *fake, int fd)
 {
@@ -52,12 +64,13 @@ static int fake_open(void *context, int dir, const char *path)
 
 static int format_stat(const struct fake_thread *thread, char *buffer, size_t size)
 {
-    /* The fields that vary are 1 to 4, starttime, wchan and exit_signal. */
+    /* The fields that vary are 1 to 4, cminflt, cutime, starttime, wchan and exit_signal. */
     return snprintf(buffer, size,
-                    "%d (%s) %c %d 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %d 4096 1 0 1 1 "
+                    "%d (%s) %c %d 1 1 0 -1 0 0 %d 0 0 0 0 %d 0 20 0 1 0 %d 4096 1 0 1 1 "
                     "140737488346112 0 0 0 0 0 0 %d 0 0 %d 0 0 0\n",
                     thread->tid, thread->name, thread->letter, thread->leader->parent,
-                    thread->index, thread->letter != 'R', thread == thread->leader ? 17 : -1);
+                    thread->leader->reaped_faults, thread->leader->reaped_ticks, thread->index,
+                    thread->letter != 'R', thread == thread->leader ? 17 : -1);
 }
 
 static int format_syscall(const struct fake_thread *thread, char *buffer, size_t size)
@@ -66,6 +79,19 @@ static int format_syscall(const struct fake_thread *thread, char *buffer, size_t
         return snprintf(buffer, size, "running\n");
     return snprintf(buffer, size, "%d 0x10 0x0 0x0 0x0 0x0 0x0 0x%x000 0x401000\n", thread->call,
                     (unsigned)thread->tid);
+}
+
+static ssize_t format_children(const struct fake_proc *fake, const struct fake_thread *parent,
+                               char *buffer, size_t size)
+{
+    size_t len = 0;
+    VEC_EACH (entry, fake->threads) {
+        const struct fake_thread *child = *entry;
+        pid_t creator = child->creator ? child->creator : child->parent;
+        if (creator == parent->tid && !child->exited && len < size)
+            len += (size_t)snprintf(buffer + len, size - len, "%d ", child->tid);
+    }
+    return (ssize_t)strlen(buffer);
 }
 
 static ssize_t fake_read(void *context, int fd, char *buffer, size_t size)
@@ -96,6 +122,9 @@ static ssize_t fake_read(void *context, int fd, char *buffer, size_t size)
         return fake->syscall_errno ? -fake->syscall_errno : format_syscall(thread, buffer, size);
     case WCHAN:
         return snprintf(buffer, size, "%s", thread->letter == 'R' ? "0" : thread->wchan);
+    case CHILDREN:
+        fake->children_reads++;
+        return format_children(fake, thread, buffer, size);
     default:
         return -EISDIR;
     }

@@ -13,7 +13,9 @@ enum { FAKE_CPUS = 4 };
 struct fake_thread {
     struct fake_thread *leader; /* the main thread, which stands for the process */
     pid_t tid, parent;
-    int index; /* in fake_proc.threads; also its start time */
+    pid_t creator;                   /* the parent's thread that started it; 0 for the main one */
+    int reaped_faults, reaped_ticks; /* of the children that it has waited for */
+    int index;                       /* in fake_proc.threads; also its start time */
     const char *name, *wchan;
     char letter;
     int call;
@@ -28,7 +30,7 @@ struct fake_proc {
     VEC(struct fake_thread *) threads; /* all that there have been */
     struct map live;                   /* by id */
     int syscall_errno;                 /* with which reads of `syscall` fail; or 0 */
-    atomic_int syscall_reads, open_fds;
+    atomic_int syscall_reads, children_reads, open_fds;
 };
 
 void fake_proc_begin(struct fake_proc *fake);

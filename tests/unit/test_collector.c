@@ -15,7 +15,7 @@ struct watch {
     nanos time;
 };
 
-static void watch_begin(struct watch *watch, bool children, int syscall_errno)
+static void watch_begin(struct watch *watch, enum following following, int syscall_errno)
 {
     *watch = (struct watch){0};
     fake_proc_begin(&watch->fake);
@@ -23,7 +23,7 @@ static void watch_begin(struct watch *watch, bool children, int syscall_errno)
     fake_proc_add_process(&watch->fake, PID, 1);
     fake_proc_add_thread(&watch->fake, PID, WORKER);
     struct error error;
-    watch->collector = collector_new_on(&watch->fake.procfs, children, &error);
+    watch->collector = collector_new_on(&watch->fake.procfs, following, &error);
     assert_true(collector_add(watch->collector, PID, EVENT_FOUND, &error));
 }
 
@@ -43,7 +43,7 @@ static void watch_end(struct watch *watch)
 TEST(the_first_sample_has_every_thread_and_the_next_has_none)
 {
     struct watch watch;
-    watch_begin(&watch, false, 0);
+    watch_begin(&watch, FOLLOW_NEVER, 0);
     const struct sample *sample = next_sample(&watch);
     assert_int_equal(sample->processes.len, 1);
     assert_string_equal(sample->processes.at[0].name, "main");
@@ -63,7 +63,7 @@ TEST(the_first_sample_has_every_thread_and_the_next_has_none)
 TEST(the_collector_follows_a_thread_onto_a_cpu_and_into_another_wait)
 {
     struct watch watch;
-    watch_begin(&watch, false, 0);
+    watch_begin(&watch, FOLLOW_NEVER, 0);
     nanos cpu_before = next_sample(&watch)->processes.at[0].cpu;
     struct fake_thread *worker = fake_proc_run(&watch.fake, WORKER, 7 * MILLISECOND);
     worker->letter = 'R';
@@ -87,7 +87,7 @@ TEST(the_collector_follows_a_thread_onto_a_cpu_and_into_another_wait)
 TEST(the_collector_reports_a_new_thread_and_the_end_of_the_process)
 {
     struct watch watch;
-    watch_begin(&watch, false, 0);
+    watch_begin(&watch, FOLLOW_NEVER, 0);
     next_sample(&watch);
     fake_proc_add_thread(&watch.fake, PID, NEXT_ID);
     assert_non_null(sample_find_thread(next_sample(&watch), NEXT_ID, EVENT_BORN));
@@ -104,7 +104,7 @@ TEST(the_collector_reports_a_new_thread_and_the_end_of_the_process)
 TEST(a_denied_syscall_file_is_read_once_and_reported_as_missing)
 {
     struct watch watch;
-    watch_begin(&watch, false, EPERM);
+    watch_begin(&watch, FOLLOW_NEVER, EPERM);
     next_sample(&watch);
     fake_proc_run(&watch.fake, WORKER, MILLISECOND);
     const struct sample *sample = next_sample(&watch);
@@ -120,7 +120,7 @@ TEST(the_collector_follows_descendants_and_no_other_process)
 {
     enum { CHILD = NEXT_ID, STRANGER, GRANDCHILD };
     struct watch watch;
-    watch_begin(&watch, true, 0);
+    watch_begin(&watch, FOLLOW_ALWAYS, 0);
     fake_proc_add_process(&watch.fake, CHILD, PID);
     assert_non_null(sample_find_thread(next_sample(&watch), CHILD, EVENT_FOUND));
     fake_proc_add_process(&watch.fake, STRANGER, 1);

@@ -7,18 +7,25 @@
 struct collector;
 struct procfs;
 
-/* Raises the soft limit on descriptors, so start any command first, and any thread after. With
- * `children` it follows descendants too. */
-struct collector *collector_new(bool children, struct error *error);
+/* When the descendants of a process that is added are watched too. */
+enum following {
+    FOLLOW_NEVER,
+    FOLLOW_ALWAYS,
+    FOLLOW_IF_DELEGATING, /* from the moment that it is seen to leave its work to them */
+};
+
+/* Raises the soft limit on descriptors, so start any command first, and any thread after. */
+struct collector *collector_new(enum following following, struct error *error);
 /* The same with another /proc, which must outlive it. The machine's load is still the real one. */
-struct collector *collector_new_on(const struct procfs *procfs, bool children, struct error *error);
+struct collector *collector_new_on(const struct procfs *procfs, enum following following,
+                                   struct error *error);
 void collector_free(struct collector *collector);
 
 /* `first` is EVENT_BORN for the command that was started for this watch, else EVENT_FOUND. */
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error);
 /* Names the one ordinary child of threadtop's that is not part of the command; or 0. */
 void collector_set_own_child(struct collector *collector, pid_t pid);
-/* Whether any process under watch is still there. */
+/* Whether any process that was added is still there; with FOLLOW_ALWAYS, or any descendant. */
 bool collector_has_targets(const struct collector *collector);
 
 /* Samples at `time`. `thorough` reads every thread, as the last sample of a report should.

@@ -49,3 +49,7 @@ ssize_t procfs_read_file(const struct procfs *procfs, char *buffer, size_t size,
 /* The stat file of the thread with this id, which need not be a main thread. /proc/ID/stat would
  * sum over all the threads of its process. */
 bool procfs_read_stat(const struct procfs *procfs, pid_t id, struct task_stat *stat);
+bool procfs_descends_from(const struct procfs *procfs, pid_t pid, pid_t ancestor);
+/* Appends the children that this thread has started, zombies too: all of them, or the first 60 or
+ * more. A kernel without CONFIG_PROC_CHILDREN gives none. */
+void procfs_list_children(const struct procfs *procfs, pid_t pid, pid_t tid, tid_list *children);
