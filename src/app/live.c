@@ -97,6 +97,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
                 (!command->pid || collector_add(live->collector, command->pid, EVENT_BORN, error));
     for (size_t i = 0; good && i < count; i++)
         good = collector_add(live->collector, pids[i], EVENT_FOUND, error);
+    if (good && !command->pid)
+        collector_find_children(live->collector);
     if (good)
         return &live->source;
     free_live(&live->source);

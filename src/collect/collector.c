@@ -268,7 +268,7 @@ static void detect_delegation(struct collector *collector)
     }
 }
 
-static void find_children(struct collector *collector)
+void collector_find_children(struct collector *collector)
 {
     if (collector->following == FOLLOW_IF_DELEGATING)
         detect_delegation(collector);
@@ -326,7 +326,7 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     sample->processes.len = 0;
     sample->threads.len = 0;
 
-    find_children(collector);
+    collector_find_children(collector);
     read_processes(collector, began, thorough);
     size_t kept = 0;
     VEC_EACH (process, collector->processes) {

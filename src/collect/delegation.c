@@ -82,10 +82,14 @@ static void list_next_threads(struct delegation *delegation, const struct thread
     }
 }
 
+/* By name, since a copy that renames itself has another job. What follows a colon is only a role in
+ * the same server: "gunicorn: maste" and "gunicorn: worke". */
 static bool runs_same_program(const struct thread_set *set, const struct task_stat *child)
 {
     nanos age = clock_read(CLOCK_BOOTTIME) - (nanos)child->started * set->dir.reader->clock_tick;
-    return age >= EXEC_TIME && (child->forked_only || strcmp(child->name, set->name) == 0);
+    size_t len = strcspn(set->name, ":");
+    return age >= EXEC_TIME && strcspn(child->name, ":") == len &&
+           strncmp(child->name, set->name, len) == 0;
 }
 
 /* Forgets the children that have ended. Returns how many of the rest run the same program. */

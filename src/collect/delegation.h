@@ -4,7 +4,7 @@
  * It does if it has children, and
  *   - it has one thread, or
  *   - its main thread waits for a child (not just briefly, if the process is busy), or
- *   - two or more of its children run its own program, or
+ *   - two or more of its children run its own program, under the same name, or
  *   - it uses next to no CPU itself, while one child runs its program, or its descendants use CPU,
  *     or a thread waits for a child and none waits for clients.
  *

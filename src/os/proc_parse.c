@@ -75,7 +75,6 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .stack_start = fields[STAT_STARTSTACK],
         .has_wchan = fields[STAT_WCHAN] != 0,
         .kernel_thread = fields[STAT_FLAGS] & TASK_FLAG_KTHREAD,
-        .forked_only = fields[STAT_FLAGS] & TASK_FLAG_FORKNOEXEC,
         .dumping_core = fields[STAT_FLAGS] & TASK_FLAG_DUMPCORE,
         .ignores_sigchld = fields[STAT_SIGIGNORE] >> (SIGCHLD - 1) & 1,
         .cpu = (int)(fields[STAT_PROCESSOR] & INT16_MAX),

@@ -81,6 +81,10 @@ def test_a_name_chooses_the_master_of_all_its_matches(server, spawn, work):
     assert "4 processes are called" in run(name, "--json").stderr
 
 
+def test_a_threaded_service_is_watched_without_the_helpers_that_it_has_forked(workload):
+    assert len(report(workload("pool pipefull flock"), 1.2)["processes"]) == 1
+
+
 @pytest.mark.threaded
 def test_a_title_follows_its_process_and_arguments_stay_out(server, spawn, work):
     master = spawn(server, 1, "idle", "hunter2", ready=True).pid

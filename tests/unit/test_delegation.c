@@ -167,6 +167,7 @@ TEST(a_busy_service_with_a_helper_is_watched_alone)
     struct watch watch;
     add_target(&watch, 3);
     add_helper(&watch, CHILD, PID);
+    add_helper(&watch, OTHER, PID)->name = "maintenance";
     fake_proc_add_process(&watch.fake, SECOND_CHILD, PID); /* a copy of itself */
     enter_call(&watch, MANY + 2, SYS_wait4);
     watch.busy = WORKER;
@@ -221,7 +222,7 @@ TEST(a_threaded_master_of_a_pool_is_followed_at_once)
     struct watch watch;
     add_target(&watch, 2);
     fake_proc_add_process(&watch.fake, CHILD, PID);
-    fake_proc_add_process(&watch.fake, SECOND_CHILD, PID);
+    fake_proc_add_process(&watch.fake, SECOND_CHILD, PID)->name = "main: worker";
     assert_int_equal(processes_after(&watch, 0), 3);
 }
 

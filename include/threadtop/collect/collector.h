@@ -23,6 +23,9 @@ void collector_free(struct collector *collector);
 
 /* `first` is EVENT_BORN for the command that was started for this watch, else EVENT_FOUND. */
 bool collector_add(struct collector *collector, pid_t pid, enum event first, struct error *error);
+/* Every sample does this. Thousands of children take a while, so call it before the time starts to
+ * count, too. */
+void collector_find_children(struct collector *collector);
 /* Names the one ordinary child of threadtop's that is not part of the command; or 0. */
 void collector_set_own_child(struct collector *collector, pid_t pid);
 /* Whether any process that was added is still there; with FOLLOW_ALWAYS, or any descendant. */

@@ -9,7 +9,7 @@ enum { STAT_SIZE = 1280 }; /* it has 52 numbers of up to 20 digits, and a name *
 enum { STATUS_SIZE = 16384 }; /* with room for many groups and CPUs */
 
 /* The kernel's PF_ flags, as stat gives them. */
-enum { TASK_FLAG_FORKNOEXEC = 0x40, TASK_FLAG_DUMPCORE = 0x200, TASK_FLAG_KTHREAD = 0x200000 };
+enum { TASK_FLAG_DUMPCORE = 0x200, TASK_FLAG_KTHREAD = 0x200000 };
 
 struct task_stat {
     char name[NAME_SIZE];
@@ -24,7 +24,6 @@ struct task_stat {
     uint64_t stack_start; /* of the main thread; 0 without permission; exec moves it */
     bool has_wchan;       /* blocked, and the reader may see where */
     bool kernel_thread;
-    bool forked_only;     /* it has not called exec, so it runs its parent's program */
     bool dumping_core;    /* it is the thread that writes the dump, or has written it */
     bool ignores_sigchld; /* so the kernel reaps its process's children */
     int cpu;
