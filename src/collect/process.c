@@ -251,7 +251,11 @@ struct process *process_new(struct reader *reader, pid_t pid, enum event first, 
         process_free(process);
         return NULL;
     }
-    /* Threads may have run during that reading, so `exited_cpu` cannot be worked out yet. This
+    /* Locate its cgroups now too: in a server of many processes, that adds up. */
+    const struct task *task = first == EVENT_FOUND ? first_live_task(set) : NULL;
+    if (task)
+        cgroup_read(process->cgroup, task->seen.tid, &process->seen.quota);
+    /* Threads may have run since they were read, so `exited_cpu` cannot be worked out yet. This
      * value makes the first sample search all threads. */
     process->exited_cpu = LONG_AGO;
     process->children.accounted = first == EVENT_FOUND ? set->dir.children_cpu : 0;
