@@ -156,6 +156,7 @@ static bool take_process(struct playback *playback, const json_t *line, struct e
         return false;
     if (state->sample.event == EVENT_GONE) {
         before.name = state->sample.name;
+        before.title = state->sample.title;
         if (state->has_line)
             add_process(playback, before);
         add_process(playback, state->sample);
@@ -294,6 +295,7 @@ static bool take_sample(struct playback *playback, const json_t *line, struct er
     sample->own_cpu = state->own_cpu;
     sample->cpu = state->cpu;
     sample->wall = state->wall;
+    sample->children = state->children;
     sample->command = state->command;
     sample->machine = state->machine;
     if (playback->origin < 0 && state->time >= playback->from) {
