@@ -16,7 +16,7 @@ PYTHON ?= /usr/bin/python3
 SCENARIO ?= mixed
 
 # pkg-config is asked only when a recipe runs, so that `make deps all` works on a bare machine.
-PACKAGES = ncursesw libproc2 jansson libdw libelf zlib
+PACKAGES = ncursesw libproc2 jansson libdw libelf zlib libmnl
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
            -Wno-missing-field-initializers -Wno-unused-parameter -Wno-format-nonliteral
 OWN_CPPFLAGS = -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DNCURSES_WIDECHAR=1 \
@@ -58,7 +58,7 @@ $(BUILD)/threadtop: $(OBJECTS)
 
 static: $(BUILD)/threadtop-static
 
-$(BUILD)/threadtop-static: $(OBJECTS) $(BUILD)/src/packaging/static.o
+$(BUILD)/threadtop-static: $(OBJECTS) $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/packaging/*.c))
 	$(LINK) -static -s -o $@ $^ $(STATIC_LIBS)
 
 # The tests depend on how this one is built, so it takes neither CFLAGS nor a sanitizer.

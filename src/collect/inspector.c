@@ -2,11 +2,14 @@
 #include "threadtop/collect/inspector.h"
 
 #include "busy_threads.h"
+#include "demand_worker.h"
 #include "lookup_scheduler.h"
 
 #include <libelf.h>
 
 #define RESOURCE_SHARE 0.4 /* of the budget; the rest is for the code worker */
+/* Sockets may take this much more. Sampling makes up for it, by a lower rate if need be. */
+#define DEMAND_SHARE 0.25
 
 struct inspected_process {
     struct lookup_process lookups;
@@ -16,6 +19,7 @@ struct inspected_process {
 struct inspector {
     struct budgeted_worker resources, code;
     struct lookup_scheduler *scheduler;
+    struct demand_worker *demand;
     struct busy_threads busy;
     struct map processes; /* struct inspected_process, by id */
 };
@@ -27,6 +31,7 @@ struct inspector *inspector_new(double budget)
     budgeted_worker_open(&inspector->resources, &resource_worker_ops, budget * RESOURCE_SHARE);
     budgeted_worker_open(&inspector->code, &code_worker_ops, budget * (1 - RESOURCE_SHARE));
     inspector->scheduler = lookup_scheduler_new(&inspector->resources, &inspector->code);
+    inspector->demand = demand_worker_new(budget * DEMAND_SHARE);
     return inspector;
 }
 
@@ -37,6 +42,7 @@ void inspector_free(struct inspector *inspector)
     budgeted_worker_close(&inspector->resources);
     budgeted_worker_close(&inspector->code);
     lookup_scheduler_free(inspector->scheduler);
+    demand_worker_free(inspector->demand);
     map_free_all(&inspector->processes);
     VEC_FREE(inspector->busy.threads);
     free(inspector);
@@ -44,8 +50,9 @@ void inspector_free(struct inspector *inspector)
 
 nanos inspector_cpu(const struct inspector *inspector, bool counted)
 {
-    return counted ? inspector->resources.counted + inspector->code.counted
-                   : inspector->resources.used + inspector->code.used;
+    nanos lookups = counted ? inspector->resources.counted + inspector->code.counted
+                            : inspector->resources.used + inspector->code.used;
+    return lookups + demand_worker_cpu(inspector->demand, counted);
 }
 
 static struct inspected_process *find_process(const struct inspector *inspector, pid_t pid)
@@ -165,4 +172,5 @@ void inspector_annotate(struct inspector *inspector, struct sample *sample)
     lookup_scheduler_request(inspector->scheduler);
     budgeted_worker_send(&inspector->resources);
     budgeted_worker_send(&inspector->code);
+    demand_worker_annotate(inspector->demand, sample);
 }

@@ -1,16 +1,7 @@
 #include "socket_table.h"
 
-#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <string.h>
-
-/* The default start of ip_local_port_range. A remote host's own setting cannot be read. */
-enum { DEFAULT_FIRST_EPHEMERAL = 32768 };
-
-struct endpoint {
-    uint32_t address[4];
-    uint16_t port;
-};
 
 struct connection {
     uint64_t inode;
@@ -18,36 +9,60 @@ struct connection {
 };
 
 /* "ADDRESS:PORT" in hex. The address is printed as 32-bit words in the machine's byte order. */
-static struct endpoint parse_endpoint(const char *text)
+static struct endpoint parse_endpoint(const char *text, bool ipv6)
 {
     enum { WORD_DIGITS = 8 };
-    struct endpoint endpoint = {0};
+    uint32_t address[4] = {0};
     size_t digits = strcspn(text, ":");
-    for (size_t i = 0; i < digits / WORD_DIGITS && i < ARRAY_LEN(endpoint.address); i++) {
+    for (size_t i = 0; i < digits / WORD_DIGITS && i < ARRAY_LEN(address); i++) {
         char word[WORD_DIGITS + 1] = "";
         memcpy(word, text + i * WORD_DIGITS, WORD_DIGITS);
-        endpoint.address[i] = (uint32_t)strtoul(word, NULL, 16);
+        address[i] = (uint32_t)strtoul(word, NULL, 16);
     }
-    endpoint.port = text[digits] ? (uint16_t)strtoul(text + digits + 1, NULL, 16) : 0;
-    return endpoint;
+    return endpoint_make(address, ipv6,
+                         text[digits] ? (uint16_t)strtoul(text + digits + 1, NULL, 16) : 0);
 }
 
-static void add_line(struct socket_table *table, char *line)
+static bool parse_line(char *line, bool ipv6, struct tcp_socket *socket)
 {
-    enum { LOCAL = 1, REMOTE = 2, STATE = 3, INODE = 9, FIELDS = 10 };
+    enum { LOCAL = 1, REMOTE, STATE, QUEUES, TIMER, RETRANSMISSIONS, INODE = 9, FIELDS };
     char *fields[FIELDS], *rest = NULL;
     for (int i = 0; i < FIELDS; i++) {
         fields[i] = strtok_r(i ? NULL : line, " ", &rest);
         if (!fields[i])
-            return;
+            return false;
     }
-    struct connection connection = {.inode = strtoull(fields[INODE], NULL, 10),
-                                    .local = parse_endpoint(fields[LOCAL]),
-                                    .remote = parse_endpoint(fields[REMOTE])};
-    if (strtol(fields[STATE], NULL, 16) == TCP_LISTEN)
-        table->listening[connection.local.port / 8] |= 1 << connection.local.port % 8;
-    if (connection.inode)
-        VEC_PUSH(table->connections, connection);
+    const char *receive_queue = strchr(fields[QUEUES], ':');
+    if (!receive_queue)
+        return false;
+    *socket = (struct tcp_socket){.inode = strtoull(fields[INODE], NULL, 10),
+                                  .local = parse_endpoint(fields[LOCAL], ipv6),
+                                  .remote = parse_endpoint(fields[REMOTE], ipv6),
+                                  .state = (int)strtol(fields[STATE], NULL, 16),
+                                  .unacked = (uint32_t)strtoul(fields[QUEUES], NULL, 16),
+                                  .unread = (uint32_t)strtoul(receive_queue + 1, NULL, 16)};
+    tcp_socket_finish(socket, (unsigned)strtoul(fields[TIMER], NULL, 16),
+                      (unsigned)strtoul(fields[RETRANSMISSIONS], NULL, 16));
+    return true;
+}
+
+void socket_table_scan(FILE *file, bool ipv6, tcp_visitor *visit, void *context)
+{
+    struct tcp_socket socket;
+    for (char line[256]; fgets(line, sizeof line, file);)
+        if (parse_line(line, ipv6, &socket))
+            visit(context, &socket);
+}
+
+static void add_socket(void *context, const struct tcp_socket *socket)
+{
+    struct socket_table *table = context;
+    if (socket->state == TCP_LISTEN)
+        table->listening[socket->local.port / 8] |= 1 << socket->local.port % 8;
+    if (socket->inode)
+        VEC_PUSH(table->connections, (struct connection){.inode = socket->inode,
+                                                         .local = socket->local,
+                                                         .remote = socket->remote});
 }
 
 static int compare_inodes(const void *a, const void *b)
@@ -60,62 +75,59 @@ void socket_table_parse(struct socket_table *table, FILE *file, unsigned first_e
     table->first_ephemeral = first_ephemeral;
     table->connections.len = 0;
     memset(table->listening, 0, sizeof table->listening);
-    for (char line[256]; fgets(line, sizeof line, file);)
-        add_line(table, line);
+    socket_table_scan(file, table->ipv6, add_socket, table);
     VEC_SORT(table->connections, compare_inodes);
 }
 
-static const struct connection *find_connection(const struct socket_table *table, uint64_t inode)
+bool socket_table_find(const struct socket_table *table, uint64_t inode, struct tcp_socket *socket)
 {
     if (!table->connections.len)
-        return NULL;
-    return bsearch(&(struct connection){.inode = inode}, table->connections.at,
-                   table->connections.len, sizeof(struct connection), compare_inodes);
+        return false;
+    const struct connection *found =
+        bsearch(&(struct connection){.inode = inode}, table->connections.at, table->connections.len,
+                sizeof(struct connection), compare_inodes);
+    if (found)
+        *socket =
+            (struct tcp_socket){.inode = inode, .local = found->local, .remote = found->remote};
+    return found;
 }
 
-/* An IPv4-mapped IPv6 address is shown as IPv4. */
-static void format_endpoint(const struct endpoint *endpoint, bool ipv6, bool with_port,
-                            char name[SOCKET_NAME_SIZE])
+static bool was_accepted(const struct socket_table *table, const struct tcp_socket *socket)
 {
-    const uint32_t *words = endpoint->address;
-    bool mapped = ipv6 && !words[0] && !words[1] && words[2] == htonl(0xffff);
-    int family = ipv6 && !mapped ? AF_INET6 : AF_INET;
-    char address[INET6_ADDRSTRLEN];
-    inet_ntop(family, mapped ? words + 3 : words, address, sizeof address);
-    if (with_port)
-        snprintf(name, SOCKET_NAME_SIZE, family == AF_INET6 ? "[%s]:%u" : "%s:%u", address,
-                 endpoint->port);
-    else
-        snprintf(name, SOCKET_NAME_SIZE, "%s", address);
-}
-
-/* A server that was started by inetd, or has closed its listener, has no listening socket. Its
- * connections are recognised by a fixed local port and an ephemeral remote one. */
-static bool was_accepted(const struct socket_table *table, const struct connection *connection)
-{
-    unsigned port = connection->local.port;
+    unsigned port = socket->local.port;
     return table->listening[port / 8] & 1 << port % 8 ||
-           (port < table->first_ephemeral && connection->remote.port >= DEFAULT_FIRST_EPHEMERAL);
+           tcp_socket_looks_accepted(socket, table->first_ephemeral);
+}
+
+static uint64_t find_peer(const struct socket_table *table, const struct tcp_socket *socket)
+{
+    if (table->udp || !tcp_socket_is_local(socket))
+        return 0;
+    VEC_EACH (other, table->connections)
+        if (other->local.port == socket->remote.port && other->remote.port == socket->local.port &&
+            endpoint_same_address(&other->local, &socket->remote) &&
+            endpoint_same_address(&other->remote, &socket->local))
+            return other->inode;
+    return 0;
 }
 
 struct socket_info socket_table_describe(const struct socket_table *table, uint64_t inode)
 {
     struct socket_info info = {.kind = RESOURCE_NONE};
-    const struct connection *connection = find_connection(table, inode);
-    if (!connection)
+    struct tcp_socket socket;
+    if (!socket_table_find(table, inode, &socket))
         return info;
-    if (!connection->remote.port) {
+    if (!socket.remote.port) {
         info.kind = RESOURCE_BOUND;
-        format_endpoint(&connection->local, table->ipv6, true, info.name);
-    } else if (table->udp || !was_accepted(table, connection)) {
-        info.kind = RESOURCE_OUTBOUND;
-        format_endpoint(&connection->remote, table->ipv6, true, info.name);
-    } else {
-        info.kind = RESOURCE_ACCEPTED;
-        info.port = connection->local.port;
-        /* Leave out the client's port, or each connection would be reported as a separate wait. */
-        format_endpoint(&connection->remote, table->ipv6, false, info.name);
+        endpoint_format(&socket.local, true, info.name);
+        return info;
     }
+    bool accepted = !table->udp && was_accepted(table, &socket);
+    info.kind = accepted ? RESOURCE_ACCEPTED : RESOURCE_OUTBOUND;
+    info.port = accepted ? socket.local.port : 0;
+    /* Leave out a client's port, or each connection would be reported as a separate wait. */
+    endpoint_format(&socket.remote, !accepted, info.name);
+    info.peer_inode = find_peer(table, &socket);
     return info;
 }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "threadtop/evidence/resource.h"
+#include "threadtop/os/socket_state.h"
 
 #include <stdio.h>
 
-enum { SOCKET_NAME_SIZE = 192, PORT_COUNT = 65536 };
+enum { PORT_COUNT = 65536 };
 
 struct socket_info {
     enum resource_kind kind;
@@ -22,8 +23,13 @@ struct socket_table {
     unsigned first_ephemeral;
 };
 
+/* Visits each line of the file. Those of UDP have the same form as those of TCP. */
+void socket_table_scan(FILE *file, bool ipv6, tcp_visitor *visit, void *context);
+
 /* Replaces the table's contents. `first_ephemeral` is the lowest port that connect() picks. */
 void socket_table_parse(struct socket_table *table, FILE *file, unsigned first_ephemeral);
+/* Gives only its inode and addresses. False if the table does not list it. */
+bool socket_table_find(const struct socket_table *table, uint64_t inode, struct tcp_socket *socket);
 /* RESOURCE_NONE if the table does not list the socket. */
 struct socket_info socket_table_describe(const struct socket_table *table, uint64_t inode);
 void socket_table_free(struct socket_table *table);

@@ -159,6 +159,20 @@ static const struct field cpu_sample_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct demand_sample
+static const struct field sockets_fields[] = {
+    {"sockets", AT(pid), FIELD_NUMBER, 1, MAX_ID},
+};
+static const struct field demand_fields[] = {
+    {"demand", AT(kind), ONE_OF(demand_kind_names)},
+    {"pid", AT(pid), FIELD_NUMBER, 1, MAX_ID},
+    {"address", AT(address), FIELD_TEXT},
+    {"connections", AT(connections), FIELD_NUMBER, 0, MAX_ID},
+    {"oldest", AT(oldest), FIELD_NUMBER, 0, LONGEST_WATCH},
+    {"doubtful", AT(doubtful), FIELD_NUMBER, 0, MAX_ID},
+};
+#undef OWNER
+
 /* In a recording, a frame's `key` is its number. */
 #define OWNER struct frame
 static const struct field frame_fields[] = {
@@ -180,4 +194,6 @@ const struct line_kind thread_lines = {thread_fields, ARRAY_LEN(thread_fields)};
 const struct line_kind detail_lines = {detail_fields, ARRAY_LEN(detail_fields)};
 const struct line_kind relation_lines = {relation_fields, ARRAY_LEN(relation_fields)};
 const struct line_kind cpu_sample_lines = {cpu_sample_fields, ARRAY_LEN(cpu_sample_fields)};
+const struct line_kind sockets_lines = {sockets_fields, ARRAY_LEN(sockets_fields)};
+const struct line_kind demand_lines = {demand_fields, ARRAY_LEN(demand_fields)};
 const struct line_kind frame_lines = {frame_fields, ARRAY_LEN(frame_fields)};

@@ -234,6 +234,39 @@ static bool take_cpu_sample(struct playback *playback, const json_t *line, struc
     return cpu_sample.stack || FAIL(error, "the CPU sample has no stack");
 }
 
+static bool take_sockets(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct demand_sample reading = {0};
+    if (!fields_decode(&sockets_lines, &playback->coder, &reading, line, error))
+        return false;
+    VEC_PUSH(playback->sample.sockets_read, reading.pid);
+    return true;
+}
+
+static bool is_later_demand_kind(const char *name)
+{
+    ARRAY_EACH (known, demand_kind_names)
+        if (!name || strcmp(*known, name) == 0)
+            return false;
+    return true;
+}
+
+static bool take_demand(struct playback *playback, const json_t *line, struct error *error)
+{
+    if (is_later_demand_kind(json_string_value(json_object_get(line, "demand"))))
+        return true;
+    struct demand_sample state = {0};
+    bool good = fields_decode(&demand_lines, &playback->coder, &state, line, error) &&
+                ((state.pid && state.address) || FAIL(error, "the demand has no pid or address"));
+    if (good) {
+        struct demand_sample demand = state;
+        fields_detach(&demand_lines, &demand, &playback->text);
+        VEC_PUSH(playback->sample.demand, demand);
+    }
+    fields_clear(&demand_lines, &state);
+    return good;
+}
+
 static int compare_threads(const void *a, const void *b)
 {
     return ORDER(((const struct thread_sample *)a)->tid, ((const struct thread_sample *)b)->tid);
@@ -318,6 +351,7 @@ static void clear_sample(struct playback *playback)
         states_forget_threads(&playback->threads, process->pid);
     sample->processes.len = sample->threads.len = playback->gone.len = 0;
     sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
+    sample->sockets_read.len = sample->demand.len = 0;
     arena_free(&playback->text);
     playback->entries = playback->bytes = 0;
     playback->complete = false;
@@ -349,6 +383,7 @@ static enum line_result take_line(struct playback *playback, const json_t *line,
     } readers[] = {{&thread_lines, take_thread},     {&sample_lines, take_sample},
                    {&process_lines, take_process},   {&cpu_sample_lines, take_cpu_sample},
                    {&relation_lines, take_relation}, {&detail_lines, take_detail},
+                   {&sockets_lines, take_sockets},   {&demand_lines, take_demand},
                    {&frame_lines, take_frame},       {NULL, take_stack}};
     if (!playback->has_header)
         return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;

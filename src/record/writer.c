@@ -162,6 +162,18 @@ static void put_thread(struct writer *writer, const struct thread_sample *thread
         states_forget(&writer->threads, thread->tid);
 }
 
+static void put_demand(struct writer *writer, const struct sample *sample)
+{
+    VEC_EACH (pid, sample->sockets_read)
+        put_entry(writer, &sockets_lines, &(struct demand_sample){0},
+                  &(struct demand_sample){.pid = *pid});
+    VEC_EACH (demand, sample->demand) {
+        struct demand_sample state = {0};
+        put_entry(writer, &demand_lines, &state, demand);
+        fields_clear(&demand_lines, &state);
+    }
+}
+
 bool writer_add(struct writer *writer, const struct sample *sample)
 {
     VEC_EACH (process, sample->processes)
@@ -177,6 +189,7 @@ bool writer_add(struct writer *writer, const struct sample *sample)
         put_entry(writer, &relation_lines, &writer->relation, relation);
     VEC_EACH (cpu_sample, sample->cpu_samples)
         put_entry(writer, &cpu_sample_lines, &(struct cpu_sample){0}, cpu_sample);
+    put_demand(writer, sample);
     VEC_EACH (thread, sample->threads)
         put_thread(writer, thread);
     VEC_EACH (process, sample->processes)

@@ -1,7 +1,8 @@
-/* Adds to samples what takes a slow look-up: locks, descriptors, stacks and names.
+/* Adds to samples what takes a slow look-up: locks, descriptors, stacks, names and demand.
  *
  * The look-ups run on two workers, one for resources and one for code, so that loading symbols
- * delays no finding. A look-up can block for ever, and nothing here waits for one. */
+ * delays no finding. A third reads sockets. A look-up can block for ever, and nothing here waits
+ * for one. */
 #pragma once
 
 #include "threadtop/evidence/sample.h"

@@ -1,6 +1,7 @@
 /* Demand: what a process's sockets say of the requests that it owes, and is owed. */
 #pragma once
 
+#include "threadtop/base/clock.h"
 #include "threadtop/evidence/resource.h"
 
 enum demand_kind {
@@ -16,6 +17,8 @@ enum demand_kind {
     DEMAND_KINDS,
 };
 
+extern const char *const demand_kind_names[DEMAND_KINDS];
+
 /* The connections of one kind, at one address or to one peer. */
 struct demand_sample {
     pid_t pid;
@@ -23,4 +26,7 @@ struct demand_sample {
     const char *address; /* a peer's is spelled as in the resource of a wait for it */
     int connections;
     nanos oldest; /* how long the oldest request has waited; 0 if not known */
+    /* LISTENING: connections accepted there, by any watched process, that may have a request in
+     * progress. QUIET: connections that have waited for a reply since the previous reading. */
+    int doubtful;
 };

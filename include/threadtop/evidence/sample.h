@@ -7,6 +7,7 @@
 
 #include "threadtop/base/clock.h"
 #include "threadtop/base/mem.h"
+#include "threadtop/evidence/demand.h"
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/evidence/wait_detail.h"
 
@@ -144,6 +145,8 @@ struct sample {
     VEC(struct late_detail) late_details;
     VEC(struct relation) relations;
     VEC(struct cpu_sample) cpu_samples;
+    VEC(pid_t) sockets_read;          /* the processes whose sockets have just been read */
+    VEC(struct demand_sample) demand; /* all that those readings have found */
 };
 
 /* Frees the lists, and nothing that they point to. */
@@ -154,4 +157,6 @@ static inline void sample_free(struct sample *sample)
     VEC_FREE(sample->late_details);
     VEC_FREE(sample->relations);
     VEC_FREE(sample->cpu_samples);
+    VEC_FREE(sample->sockets_read);
+    VEC_FREE(sample->demand);
 }

@@ -1,0 +1,25 @@
+/* What /proc says of a process's sockets. */
+#pragma once
+
+#include "threadtop/os/socket_state.h"
+
+typedef VEC(struct socket_fd {
+    uint64_t inode;
+    int fd;
+}) socket_fd_list;
+
+/* Replaces the list with the process's sockets, each once. False if they may not be read. */
+bool socket_list_read(pid_t pid, socket_fd_list *sockets);
+
+enum socket_protocol { PROTOCOL_UNKNOWN, PROTOCOL_TCP, PROTOCOL_UNIX, PROTOCOL_OTHER };
+/* PROTOCOL_UNKNOWN if the descriptor has been closed. */
+enum socket_protocol socket_protocol_of(pid_t pid, int fd);
+
+/* Visits the TCP sockets of the process's network namespace. Slower than sock_diag, and without
+ * the flows, but it takes no privilege. */
+void socket_list_tcp(pid_t pid, tcp_visitor *visit, void *context);
+
+/* The inode of the thread's network namespace; 0 if it cannot be read. */
+uint64_t socket_namespace_of(pid_t pid, pid_t tid);
+/* The lowest port that connect() picks. */
+unsigned socket_first_ephemeral(void);

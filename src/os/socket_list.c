@@ -1,0 +1,94 @@
+#include "threadtop/os/socket_list.h"
+
+#include "socket_table.h"
+#include "threadtop/base/file.h"
+#include "threadtop/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define LINK_PREFIX "socket:["
+
+static int compare_inodes(const void *a, const void *b)
+{
+    return ORDER(((const struct socket_fd *)a)->inode, ((const struct socket_fd *)b)->inode);
+}
+
+static void remove_duplicates(socket_fd_list *sockets)
+{
+    VEC_SORT(*sockets, compare_inodes);
+    size_t kept = 0;
+    VEC_EACH (socket, *sockets)
+        if (!kept || sockets->at[kept - 1].inode != socket->inode)
+            sockets->at[kept++] = *socket;
+    sockets->len = kept;
+}
+
+/* It reads the links and does not follow them, since a file's mount may not answer. */
+bool socket_list_read(pid_t pid, socket_fd_list *sockets)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    sockets->len = 0;
+    DIR *listing = opendir(path);
+    if (!listing)
+        return false;
+    bool permitted = true;
+    for (struct dirent *entry; permitted && (entry = readdir(listing));) {
+        char link[32] = "";
+        if (*entry->d_name == '.')
+            continue;
+        if (readlinkat(dirfd(listing), entry->d_name, link, sizeof link - 1) < 0)
+            permitted = errno != EACCES;
+        else if (strncmp(link, LINK_PREFIX, strlen(LINK_PREFIX)) == 0)
+            VEC_PUSH(*sockets,
+                     (struct socket_fd){.inode = strtoull(link + strlen(LINK_PREFIX), NULL, 10),
+                                        .fd = (int)strtol(entry->d_name, NULL, 10)});
+    }
+    closedir(listing);
+    remove_duplicates(sockets);
+    return permitted;
+}
+
+enum socket_protocol socket_protocol_of(pid_t pid, int fd)
+{
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    if (getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0)
+        return PROTOCOL_UNKNOWN;
+    if (text_listed("TCP TCPv6", name))
+        return PROTOCOL_TCP;
+    return text_listed("UNIX*", name) ? PROTOCOL_UNIX : PROTOCOL_OTHER;
+}
+
+void socket_list_tcp(pid_t pid, tcp_visitor *visit, void *context)
+{
+    for (int ipv6 = 0; ipv6 <= 1; ipv6++) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/net/%s", pid, ipv6 ? "tcp6" : "tcp");
+        FILE *file = fopen(path, "re");
+        if (!file)
+            continue;
+        socket_table_scan(file, ipv6, visit, context);
+        fclose(file);
+    }
+}
+
+uint64_t socket_namespace_of(pid_t pid, pid_t tid)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/ns/net", pid, tid);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+unsigned socket_first_ephemeral(void)
+{
+    char range[32];
+    file_read(range, sizeof range, "/proc/sys/net/ipv4/ip_local_port_range");
+    return (unsigned)strtoul(range, NULL, 10);
+}
