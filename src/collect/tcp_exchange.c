@@ -105,13 +105,24 @@ bool exchange_needs_peer(const struct exchange_memory *memory, struct exchange_r
 /* A connection in terms of client and server. */
 struct dialogue {
     struct tcp_flow requests, replies;
+    bool client_spoke_last;
     bool new_request, new_reply; /* since the previous reading */
     uint64_t new_reply_bytes;
     uint64_t writes; /* the client's segments, less those that only the size of its data explains */
 };
 
+static void add_unanswered_send(struct exchange_memory *memory, nanos time)
+{
+    if (!memory->unanswered_sends)
+        memory->first_unanswered = time;
+    else if (time - memory->first_unanswered < ONE_REQUEST)
+        return;
+    memory->unanswered_sends++;
+}
+
 /* Also brings the memory up to date. */
-static struct dialogue follow(struct exchange_memory *memory, struct exchange_reading reading)
+static struct dialogue follow(struct exchange_memory *memory, struct exchange_reading reading,
+                              enum speaker speaker)
 {
     const struct tcp_socket *socket = reading.socket;
     struct tcp_flow requests = reading.accepted ? socket->received : socket->sent;
@@ -122,6 +133,7 @@ static struct dialogue follow(struct exchange_memory *memory, struct exchange_re
     struct dialogue dialogue = {
         .requests = requests,
         .replies = replies,
+        .client_spoke_last = speaker == (reading.accepted ? SPEAKER_PEER : SPEAKER_SELF),
         .new_request = memory->seen && requests.segments != old_requests.segments,
         .new_reply = memory->seen && replies.segments != old_replies.segments,
         .new_reply_bytes = memory->seen ? replies.bytes - old_replies.bytes : 0,
@@ -131,8 +143,8 @@ static struct dialogue follow(struct exchange_memory *memory, struct exchange_re
     if (requests.segments != old_requests.segments) {
         memory->request_bytes =
             (requests.bytes - old_requests.bytes) / (requests.segments - old_requests.segments);
-        if (requests.silence <= replies.silence && !memory->unanswered_sends++)
-            memory->first_unanswered = reading.now - requests.silence;
+        if (dialogue.client_spoke_last)
+            add_unanswered_send(memory, reading.now - requests.silence);
     }
     memory->seen = true;
     memory->sent = socket->sent;
@@ -194,7 +206,7 @@ struct exchange exchange_judge(struct exchange_memory *memory, struct exchange_r
     const struct tcp_socket *socket = reading.socket;
     enum speaker speaker = find_last_speaker(memory, reading);
     memory->last_speaker = socket->sent.silence > MAX_ACK_DELAY ? speaker : SPEAKER_UNKNOWN;
-    struct dialogue dialogue = follow(memory, reading);
+    struct dialogue dialogue = follow(memory, reading, speaker);
     struct exchange exchange = {.age = dialogue.requests.silence};
     if (memory->unanswered_sends > 1)
         exchange.age = reading.now - memory->first_unanswered;
@@ -208,7 +220,7 @@ struct exchange exchange_judge(struct exchange_memory *memory, struct exchange_r
         exchange.state = judge_without_replies(&dialogue);
     else if (speaker == SPEAKER_UNKNOWN)
         exchange.state = EXCHANGE_UNSURE;
-    else if ((speaker == SPEAKER_PEER) == reading.accepted)
+    else if (dialogue.client_spoke_last)
         exchange.state = judge_last_word(memory, &dialogue);
     else
         exchange.state = judge_after_reply(&dialogue);

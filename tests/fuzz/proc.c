@@ -1,4 +1,5 @@
 /* The parsers of files in /proc, and what takes the target's text and memory. */
+#include "os/socket_table.h"
 #include "runtime/readers/runtime_ops.h"
 #include "threadtop/analysis/classify.h"
 #include "threadtop/base/json.h"
@@ -71,6 +72,13 @@ static void try_call(const char *text, const uint8_t *data, size_t size)
         .letter = 'S', .call = call_name(&call), .detail.resource = object.resource});
 }
 
+static void try_socket(void *context, const struct tcp_socket *socket)
+{
+    char name[SOCKET_NAME_SIZE];
+    endpoint_format(&socket->remote, true, name);
+    assert(strchr(name, ':'));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = strndup((const char *)data, size);
@@ -83,6 +91,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_switches(text);
     parse_cpu_listed(text, 3);
     try_call(text, data, size);
+    FILE *table = fmemopen(text, strlen(text) + 1, "r");
+    socket_table_scan(table, size % 2, try_socket, NULL);
+    fclose(table);
 
     json_t *value = json_text(text);
     assert(value);

@@ -6,8 +6,12 @@ rm -rf "$build/proc" "$build/recording"
 mkdir "$build/proc" "$build/recording"
 
 split -l 1 tests/fixtures/proc.txt "$build/proc/seed-"
+echo '0: 0100007F:C350 0100007F:0050 01 00000000:00000005 00:00000000 00000000 0 0 7 1' \
+    >"$build/proc/tcp"
 # Every kind of line, in few enough bytes to be mutated quickly.
 gzip -dc tests/fixtures/v1.jsonl.gz | head -n 160 >"$build/recording/start"
+gzip -dc tests/fixtures/scenarios/requests-wait.jsonl.gz | grep -E '^\{"(format|process|sample|sockets|demand)"' |
+    head -n 40 >"$build/recording/demand"
 cp tests/fixtures/small.jsonl tests/fixtures/small-v2.jsonl "$build/recording"
 
 # Usage: fuzz NAME RUNS

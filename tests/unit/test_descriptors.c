@@ -1,8 +1,9 @@
 #include "unit.h"
 
-#include "os/socket_table.h"
+#include "os/socket.h"
 #include "threadtop/os/descriptor.h"
 
+#include <netinet/in.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -86,6 +87,53 @@ TEST(a_udp_socket_is_bound_or_outbound_and_never_accepted)
     const struct socket_table udp = {.udp = true};
     assert_socket(describe_in(udp, text, 1), RESOURCE_BOUND, "127.0.0.1:53", 0);
     assert_socket(describe_in(udp, text, 2), RESOURCE_OUTBOUND, "10.0.0.2:54321", 0);
+}
+
+TEST(a_tcp_connection_within_the_machine_has_the_inode_of_its_other_end)
+{
+    /* clang-format off */
+    const char *text = HEADING
+        ROW("0100007F:C350", "0100007F:0050", ESTABLISHED, 1)
+        ROW("0100007F:0050", "0100007F:C351", ESTABLISHED, 2)
+        ROW("0100007F:0050", "0100007F:C350", ESTABLISHED, 3);
+    /* clang-format on */
+    const struct socket_table tcp = {0};
+    assert_int_equal(describe_in(tcp, text, 1).peer_inode, 3);
+    assert_int_equal(describe_in(tcp, text, 2).peer_inode, 0);
+}
+
+TEST(the_other_end_is_found_where_it_is_of_the_other_ip_version)
+{
+    struct sockaddr_in6 mapped = {
+        .sin6_family = AF_INET6,
+        .sin6_addr.s6_addr32 = {0, 0, htonl(0xffff), htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET6, SOCK_STREAM, 0);
+    if (listener < 0)
+        skip();
+    assert_int_equal(bind(listener, (struct sockaddr *)&mapped, sizeof mapped), 0);
+    assert_int_equal(listen(listener, 1), 0);
+    assert_int_equal(getsockname(listener, (struct sockaddr *)&mapped, &(socklen_t){sizeof mapped}),
+                     0);
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = mapped.sin6_port,
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int client = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(connect(client, (struct sockaddr *)&address, sizeof address), 0);
+    int server = accept(listener, NULL, NULL);
+    struct stat client_status, server_status;
+    assert_int_equal(fstat(client, &client_status), 0);
+    assert_int_equal(fstat(server, &server_status), 0);
+
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", client);
+    struct map tables = {0};
+    struct socket_info info =
+        socket_describe(&tables, getpid(), gettid(), path, client_status.st_ino);
+    assert_int_equal(info.peer_inode, server_status.st_ino);
+    socket_tables_free(&tables);
+    close(server);
+    close(client);
+    close(listener);
 }
 
 static struct descriptor_info describe_own(int fd)
