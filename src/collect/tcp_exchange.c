@@ -143,6 +143,7 @@ static struct dialogue follow(struct exchange_memory *memory, struct exchange_re
     if (requests.segments != old_requests.segments) {
         memory->request_bytes =
             (requests.bytes - old_requests.bytes) / (requests.segments - old_requests.segments);
+        memory->size_is_typical = memory->seen || requests.segments >= MANY_WRITES;
         if (dialogue.client_spoke_last)
             add_unanswered_send(memory, reading.now - requests.silence);
     }
@@ -178,17 +179,38 @@ static enum exchange_state judge_last_word(struct exchange_memory *memory,
         return EXCHANGE_UNSURE;
     nanos silence = dialogue->requests.silence;
     bool prompted = dialogue->replies.silence - silence <= AT_ONCE;
-    bool small = memory->request_bytes <= (prompted ? MAX_ACKNOWLEDGEMENT : MAX_HEARTBEAT);
+    bool small = memory->request_bytes <=
+                 (prompted && memory->size_is_typical ? MAX_ACKNOWLEDGEMENT : MAX_HEARTBEAT);
     memory->acknowledges = small && (memory->acknowledges || silence >= REST);
     return memory->acknowledges || (prompted && silence >= STALE) ? EXCHANGE_UNSURE
                                                                   : EXCHANGE_REQUEST;
 }
 
-static enum exchange_state judge_after_reply(const struct dialogue *dialogue)
+/* A TLS 1.3 server sends session tickets after the handshake. They cross the client's first
+ * request, and look like a prompt reply to it. */
+static bool may_end_in_tickets(const struct dialogue *dialogue, nanos rtt)
+{
+    enum {
+        MAX_WRITES = 4,
+        MIN_CLIENT_BYTES = 350,
+        MIN_SERVER_BYTES = 1000,
+        MAX_SERVER_BYTES = 16384
+    };
+    const struct tcp_flow *requests = &dialogue->requests, *replies = &dialogue->replies;
+    /* Nagle's algorithm can hold the second ticket back until a delayed ACK. */
+    return requests->silence - replies->silence <= 2 * rtt + 3 * MIN_ACK_DELAY &&
+           requests->segments > 1 && dialogue->writes <= MAX_WRITES &&
+           requests->bytes >= MIN_CLIENT_BYTES && replies->segments > 1 &&
+           replies->bytes >= MIN_SERVER_BYTES && replies->bytes <= MAX_SERVER_BYTES;
+}
+
+static enum exchange_state judge_after_reply(const struct dialogue *dialogue, nanos rtt)
 {
     const struct tcp_flow *requests = &dialogue->requests;
     if (dialogue->new_request && requests->silence - dialogue->replies.silence > AT_ONCE)
         return EXCHANGE_SLOW_REPLY;
+    if (may_end_in_tickets(dialogue, rtt))
+        return EXCHANGE_UNSURE;
     bool in_use = dialogue->new_request || (requests->segments && requests->silence < REST) ||
                   dialogue->new_reply_bytes >= BULK_BYTES;
     return in_use ? EXCHANGE_IN_USE : EXCHANGE_AT_REST;
@@ -223,6 +245,6 @@ struct exchange exchange_judge(struct exchange_memory *memory, struct exchange_r
     else if (dialogue.client_spoke_last)
         exchange.state = judge_last_word(memory, &dialogue);
     else
-        exchange.state = judge_after_reply(&dialogue);
+        exchange.state = judge_after_reply(&dialogue, socket->rtt);
     return exchange;
 }

@@ -28,6 +28,7 @@ struct exchange_memory {
     struct tcp_flow sent, received;
     enum speaker last_speaker; /* once delayed ACKs could no longer change the answer */
     uint64_t request_bytes;    /* the mean size of the client's latest segments */
+    bool size_is_typical;      /* it is not just that of a login and a first request */
     unsigned unanswered_sends; /* readings since the last reply in which the client had sent more */
     nanos first_unanswered;    /* when it sent the first of those */
     bool acknowledges;         /* the client's last word has been taken for an acknowledgement */

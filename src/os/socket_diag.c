@@ -147,6 +147,7 @@ static void add_flows(struct tcp_socket *socket, const struct tcp_info *info)
         .segments = info->tcpi_data_segs_in,
         .pure_acks = count_pure_acks(info->tcpi_segs_in, info->tcpi_data_segs_in, fin_received)};
     socket->since_ack = info->tcpi_last_ack_recv * MILLISECOND;
+    socket->rtt = info->tcpi_min_rtt * (MILLISECOND / 1000);
     socket->mss = info->tcpi_snd_mss;
 }
 

@@ -82,7 +82,7 @@ CONVERSATIONS = {
     "next-request": (steps(thrice(ask), ask), steps(thrice(answer), drain)),
     "slow": (lambda end: repeat(ask, end), lambda end: repeat(answer, end, 0.1)),
     "full": (flood, nothing),
-    "keep-alive": (thrice(ask), steps(thrice(answer), drain)),
+    "keep-alive": (thrice(ask), steps(thrice(lambda end: answer(end, 0.02)), drain)),
     "subscription": (steps(send, drain), steps(answer, lambda end: repeat(send, end, pause=0.3))),
     "log": (lambda end: repeat(send, end, pause=0.1), drain),
     "unused": (nothing, drain),

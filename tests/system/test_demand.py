@@ -51,7 +51,8 @@ def test_requests_that_wait_are_seen_from_both_ends_with_their_age(converse):
         return all((row["oldest_seconds"] or 0) > 0.4 for name in WAITING
                    for row in rows_of(data, name) if row["kind"] != "listening")
     data = report_when(pid, lambda data: shows(rows_of, WAITING)(data) and have_aged(data))
-    assert {row["connections"] for name in WAITING for row in rows_of(data, name)} == {1}
+    for name in WAITING:
+        assert all(row["connections"] == row["share"] for row in rows_of(data, name)), name
 
 
 def test_connections_with_nothing_due_are_not_requests(converse):
@@ -72,11 +73,13 @@ def test_an_ipv6_connection_is_read(converse):
 def test_shared_sockets_count_once_and_each_process_listens(converse):
     pid, rows_of = converse("unaccepted", "fork")
 
-    def listeners(data):
-        return {row["pid"] for row in rows_of(data, "unaccepted") if row["kind"] == "listening"}
-    data = report_when(pid, lambda data: len(listeners(data)) == 2, "--children")
-    assert sorted(row["kind"] for row in rows_of(data, "unaccepted")) == [
-        "listening", "listening", "outstanding", "unaccepted"]
+    def kinds_of(data):
+        return sorted(row["kind"] for row in rows_of(data, "unaccepted"))
+    # The child may be found only after the first reading.
+    data = report_when(pid, lambda data: kinds_of(data) == [
+        "listening", "listening", "outstanding", "unaccepted"], "--children")
+    queue, = (row for row in rows_of(data, "unaccepted") if row["kind"] == "unaccepted")
+    assert queue["pid"] == pid
 
 
 def test_another_network_namespace_is_entered(converse):

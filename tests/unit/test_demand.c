@@ -25,7 +25,7 @@ static struct tcp_socket socket_of(struct client client)
                  .segments = client.sent,
                  .pure_acks = client.acks_out + 2},
         .received = {.silence = client.received_ago * MILLISECOND,
-                     .bytes = (uint64_t)client.received * 100,
+                     .bytes = (uint64_t)client.received * 400,
                      .segments = client.received,
                      .pure_acks = client.acks_in + 1}};
 }
@@ -54,6 +54,9 @@ TEST(one_reading_of_a_remote_connection_tells_what_it_can)
         {"a log over TLS", {90, 3, 500, 70000, 500}, EXCHANGE_UNSURE},
         {"a later request", {5, 4, 3000, 9000, 3000}, EXCHANGE_REQUEST},
         {"a heartbeat of its own", {5, 4, 3000, 9000, 3000, .size = 8}, EXCHANGE_UNSURE},
+        {"a login and a short query", {3, 2, 3000, 3000, 2956, 2, 1, 30}, EXCHANGE_REQUEST},
+        {"TLS tickets after a request", {3, 3, 3004, 3000, 3000, .size = 220}, EXCHANGE_UNSURE},
+        {"a reply over TLS", {3, 4, 3200, 3000, 3000, .size = 220}, EXCHANGE_AT_REST},
         {"keep-alive", {5, 5, 3020, 3000, 3000}, EXCHANGE_AT_REST},
         {"between requests", {5, 5, 120, 100, 100}, EXCHANGE_IN_USE},
         {"a subscription", {1, 70, 90000, 10, 10}, EXCHANGE_AT_REST},

@@ -34,6 +34,7 @@ struct tcp_socket {
     bool has_flows; /* the rest is known; /proc does not have it */
     struct tcp_flow sent, received;
     nanos since_ack; /* the last one received */
+    nanos rtt;
     uint32_t mss;
 };
 
