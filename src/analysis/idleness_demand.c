@@ -21,7 +21,7 @@ struct process_demand {
     const struct demand_row *unserved;    /* the largest queue of clients that it has not read */
     const struct demand_row *unanswered;  /* and of those that it has */
     const struct demand_row *outstanding; /* the largest set of its own requests that are slow */
-    double clients;                       /* mean connections that wait, however briefly */
+    double clients;                       /* mean connections that wait, however briefly, or may */
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
     bool serves;              /* a thread waits for events or signals */
@@ -70,6 +70,8 @@ static void add_row(struct map *processes, const struct demand_row *row)
             keep_larger(&demand->outstanding, row);
         break;
     case DEMAND_LISTENING:
+        demand->clients += row->unjudged;
+        break;
     case DEMAND_QUIET:
     case DEMAND_KINDS:
         break;
