@@ -6,6 +6,14 @@
     "A java.util.concurrent lock parks just as an idle pool does: jstack tells them apart."
 #define PYTHON_BLIND_SPOT                                                                          \
     "A threading.Lock waits just as an empty queue does: py-spy tells them apart."
+#define METADATA_ADVICE                                                                            \
+    "An open transaction or LOCK TABLES is in the way, and a waiting ALTER TABLE holds up all "    \
+    "later queries. Find it in SHOW PROCESSLIST and information_schema.innodb_trx, and end it; "   \
+    "lower lock_wait_timeout for schema changes."
+#define STALL_VERB "are held back by a RocksDB write stall"
+#define STALL_ADVICE                                                                               \
+    "Flushes or compactions have fallen behind: the database's LOG says which. Raise "             \
+    "max_background_jobs or the write buffers, or write less."
 
 static const struct wait_wording by_cause[WAIT_CAUSES] = {
     [CAUSE_MMAP_LOCK] = {.verb = "wait for the process's memory-map lock",
@@ -140,10 +148,115 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
                          .unique = true},
     [WAIT_PYTHON_LOCK] = {.blind_spot = PYTHON_BLIND_SPOT},
 
-    [WAIT_POSTGRESQL_LOCK] = {.advice = "They wait for rows or tables that another transaction has "
-                                        "locked: pg_blocking_pids() names it."},
+    [WAIT_RUBY_GVL] = {.advice = "Only one thread runs Ruby code at a time. Use more processes and "
+                                 "fewer threads in each, or Ractors.",
+                       .unique = true},
+    [WAIT_RUBY_MUTEX] = {.advice = "Thread.list with each thread's backtrace shows who is inside "
+                                   "it. Do less in that synchronize block, or split it."},
+
+    [WAIT_FUTURE] = {.verb = "wait for a future",
+                     .advice = "See what the thread that is to supply the result does. If the task "
+                               "is still queued, its pool is too small or waits for itself."},
+    [WAIT_LATCH] =
+        {.verb = "wait at a latch",
+         .advice = "See what holds up the threads that have yet to count it down or notify it."},
+    [WAIT_TASK_GROUP] = {.verb = "wait for parallel tasks to finish",
+                         .advice = "The slowest task sets the pace. Split the work more finely, or "
+                                   "see what holds up the workers."},
+    [WAIT_EMPTY_POOL] = {.verb = "wait for a pool that has nothing free",
+                         .advice = "See what its users do. If they are only many, raise its size: "
+                                   "in Apache, MaxRequestWorkers or a backend's max."},
+    [WAIT_LOADER_LOCK] =
+        {.advice =
+             "dlopen holds it while it reads a library and runs its constructors. Load libraries "
+             "at the start, keep constructors short, and keep the results of dlsym."},
+    [WAIT_NAME_LOOKUP] =
+        {.verb = "wait for a name look-up",
+         .before_target = " from ",
+         .advice = "Time it with getent hosts NAME, and check the servers and search domains in "
+                   "/etc/resolv.conf. Keep the addresses, or run a caching resolver."},
+    [WAIT_ABSEIL_MUTEX] = {.noun = "an Abseil mutex"},
+
+    [WAIT_POSTGRESQL_LOCK] = {.advice = "Another transaction has locked what they need: "
+                                        "pg_blocking_pids() names it, and pg_locks the object."},
+    [WAIT_POSTGRESQL_ROW] =
+        {.advice = "They change rows that an open transaction has changed: pg_blocking_pids() "
+                   "names it. Commit sooner, or spread the updates over more rows."},
+    [WAIT_POSTGRESQL_TABLE] = {.advice =
+                                   "pg_blocking_pids() names the transaction in the way. A waiting "
+                                   "ALTER TABLE holds up all later queries: set lock_timeout for "
+                                   "it, and idle_in_transaction_session_timeout."},
+    [WAIT_POSTGRESQL_TRANSACTION] = {.advice =
+                                         "They wait for older transactions to end, as CREATE INDEX "
+                                         "CONCURRENTLY does: pg_blocking_pids() names them."},
+    [WAIT_POSTGRESQL_ADVISORY] = {.advice = "The application takes this lock: pg_locks, where "
+                                            "locktype is advisory, shows its key and its holder."},
+    [WAIT_POSTGRESQL_EXTENSION] = {.advice =
+                                       "They all add pages to one table or index. Insert with COPY "
+                                       "or from fewer connections, or partition it."},
     [WAIT_POSTGRESQL_LWLOCK] =
         {.advice = "wait_event in pg_stat_activity names the lock. Fewer connections queue less."},
+    [WAIT_POSTGRESQL_SPINLOCK] =
+        {.advice = "Its holder has probably lost its CPU. Run fewer active connections."},
+    [WAIT_POSTGRESQL_WAL] =
+        {.advice =
+             "Commits queue for the WAL's flush. Put more work in each transaction, move pg_wal to "
+             "faster storage, or turn off synchronous_commit where the last commits may be lost.",
+         .unique = true},
+    [WAIT_POSTGRESQL_STANDBY] =
+        {.verb = "wait for a synchronous standby to confirm their commits",
+         .advice = "pg_stat_replication shows whether the standbys in synchronous_standby_names "
+                   "are connected, and how far they lag."},
+
+    [WAIT_MARIADB_METADATA] = {.advice = METADATA_ADVICE},
+    [WAIT_MYSQL_METADATA] = {.advice = METADATA_ADVICE},
+    [WAIT_MYSQL_TABLE] = {.advice = "MyISAM, Aria and MEMORY lock whole tables: SHOW PROCESSLIST "
+                                    "shows the statement in the way. InnoDB locks only rows."},
+    [WAIT_MYSQL_USER_LOCK] =
+        {.advice =
+             "The application takes this lock: IS_USED_LOCK() names the connection that holds it."},
+    [WAIT_MYSQL_GROUP_COMMIT] =
+        {.verb = "wait for the binary log's group commit",
+         .advice = "Its leader writes and flushes for all. Put more work in each transaction, or "
+                   "move the logs to faster storage; see sync_binlog."},
+    [WAIT_MYSQL_REPLICA] =
+        {.verb = "wait for a semisynchronous replica to confirm their commits",
+         .advice = "Check the replicas and the network: SHOW STATUS LIKE 'Rpl_semi_sync%'."},
+    [WAIT_INNODB_ROW] =
+        {.advice = "An open transaction has locked their rows: sys.innodb_lock_waits names it. "
+                   "Commit sooner, or index the search so that it locks fewer rows.",
+         .noun = "an InnoDB row lock"},
+    [WAIT_INNODB_LATCH] = {.advice = "They need the same pages or index: see SEMAPHORES in SHOW "
+                                     "ENGINE INNODB STATUS. Fewer connections queue less.",
+                           .noun = "an InnoDB latch"},
+    [WAIT_INNODB_LOG] = {.verb = "wait for InnoDB to write its redo log",
+                         .advice = "Put more work in each transaction, or move the log to faster "
+                                   "storage; see innodb_flush_log_at_trx_commit."},
+    [WAIT_INNODB_LATCH_OR_LOG] =
+        {.verb = "wait for an InnoDB latch or redo log write",
+         .advice = "If a thread is flushing ib_logfile0, commits set the pace: put more work in "
+                   "each. The server's debug symbols tell the two apart."},
+    [WAIT_INNODB_FLUSH] = {.verb = "wait for InnoDB to write out dirty pages",
+                           .advice = "The buffer pool or the redo log is full. Enlarge it, or "
+                                     "raise innodb_io_capacity if the device can take more."},
+
+    [WAIT_SQLITE_BUSY] = {.advice =
+                              "A database has one writer at a time, and the others sleep and "
+                              "retry. Shorten the transactions, or hand all writes to one thread. "
+                              "Outside WAL mode, readers and the writer block each other too.",
+                          .noun = "SQLite's write lock"},
+
+    [WAIT_ROCKSDB_WRITE_GROUP] = {.verb = "wait for the leader of a RocksDB write group",
+                                  .advice = "The leader writes the log for all. Put more in each "
+                                            "WriteBatch, or set sync on fewer writes."},
+    [WAIT_ROCKSDB_STALL] = {.verb = STALL_VERB, .advice = STALL_ADVICE},
+    [WAIT_ROCKSDB_DELAY] = {.verb = STALL_VERB, .advice = STALL_ADVICE},
+    [WAIT_ROCKSDB_RATE_LIMIT] =
+        {.verb = "wait for RocksDB's rate limiter",
+         .advice = "It paces flushes and compactions. Raise its rate if writes stall."},
+    [WAIT_ROCKSDB_ROW] = {.advice =
+                              "Another transaction has locked their keys: GetLockStatusData() "
+                              "names it. Commit sooner, or spread the keys."},
 };
 
 const struct wait_wording *wait_wording_of(const struct wait_kind *kind)

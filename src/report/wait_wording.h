@@ -9,6 +9,7 @@ struct wait_wording {
     const char *before_target; /* NULL if the target is left out */
     const char *advice;
     const char *blind_spot; /* trouble that looks like idleness where this wait is seen */
+    const char *noun;       /* a lock with its article, where "a LABEL" would be wrong */
     bool unique;            /* a lock of which a process has just one */
 };
 

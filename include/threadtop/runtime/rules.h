@@ -16,6 +16,10 @@ struct refinement {
  * without them. */
 struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait_kind_id otherwise);
 
+/* Whether a process with this title, which may be NULL, probably holds a lock of this kind while it
+ * does nothing. */
+bool runtime_title_holds_lock(const struct wait_kind *kind, const char *title);
+
 /* What a running thread's innermost frames are. CODE_CONTENDED is the part of locking code that
  * only contention reaches. */
 enum locking_code { CODE_OTHER, CODE_LOCKING, CODE_CONTENDED };

@@ -1,5 +1,6 @@
 /* Refines the kind of a wait. Runtimes build both their locks and their idle waits from the same
  * few primitives, so the frames above a wait decide first, and its futex's layout second. */
+#include "pattern_filter.h"
 #include "runtime_list.h"
 #include "threadtop/runtime/rules.h"
 
@@ -8,17 +9,19 @@
 #include <string.h>
 
 enum {
-    MAX_MATCHED_FRAMES = 14, /* frames further out are callers, and do not describe this wait */
+    MAX_MATCHED_FRAMES = 16, /* frames further out are callers, and do not describe this wait */
     FRAME_TEXT_SIZE = 512,
 };
 
 /* A wait, in the form that rules are matched against. */
 struct subject {
-    enum state state;
+    const struct stack *stack;
+    const struct wait_kind *kind; /* without the stack */
     enum resource_kind resource;
     bool conclusive_layout;
     size_t depth, innermost;
     char frames[MAX_MATCHED_FRAMES + 1][FRAME_TEXT_SIZE]; /* "module!function"; then one "" */
+    struct pattern_filter filter;                         /* of `frames` */
 };
 
 static const enum wait_kind_id kind_by_layout[RESOURCE_KINDS] = {
@@ -46,72 +49,135 @@ static size_t innermost_function(const struct stack *stack)
 /* Whether the layout gives the kind of the wait, whatever the caller is. */
 static bool is_conclusive(const struct resource *resource)
 {
-    if (resource->kind == RESOURCE_CONDVAR)
-        return !resource->needs_stack && !resource->timed;
     return resource->kind == RESOURCE_MUTEX || resource->kind == RESOURCE_JOIN ||
            resource->kind == RESOURCE_MALLOC_LOCK;
 }
 
 static void describe_subject(struct subject *subject, const struct wait_detail *detail,
-                             enum state state)
+                             const struct wait_kind *kind)
 {
     const struct stack *stack = detail->stack;
-    subject->state = state;
+    subject->stack = stack;
+    subject->kind = kind;
     subject->resource = detail->resource.kind;
-    subject->conclusive_layout = state == STATE_FUTEX && is_conclusive(&detail->resource);
+    subject->conclusive_layout = kind->state == STATE_FUTEX && is_conclusive(&detail->resource);
     subject->depth = stack->depth < MAX_MATCHED_FRAMES ? stack->depth : MAX_MATCHED_FRAMES;
     subject->innermost = innermost_function(stack);
+    subject->filter = (struct pattern_filter){0};
     for (size_t i = 0; i < subject->depth; i++) {
         const struct frame *frame = stack->frames[i];
         snprintf(subject->frames[i], FRAME_TEXT_SIZE, "%s!%s", frame->module,
                  frame->function ? frame->function : "");
+        pattern_filter_add(&subject->filter, subject->frames[i]);
     }
     subject->frames[subject->depth][0] = '\0';
 }
 
-static bool applies(const struct frame_rule *rule, const struct subject *subject)
+static bool applies_to_kind(const struct frame_rule *rule, const struct wait_kind *kind)
 {
-    return wait_kinds[rule->kind].state == subject->state &&
-           (!subject->conclusive_layout || rule->overrides_layout) &&
-           (rule->resource == RESOURCE_NONE || rule->resource == subject->resource);
+    if (rule->io_or_sleep)
+        return (kind->state == STATE_IO || kind->state == STATE_SLEEP) &&
+               kind->cause != CAUSE_STORAGE && kind->cause != CAUSE_MEMORY;
+    return wait_kinds[rule->kind].state == kind->state &&
+           (rule->from == WAIT_NONE || rule->from == kind->id);
 }
 
-static bool matches_frame(const struct frame_rule *rule, const struct subject *subject, size_t at)
+static bool applies(const struct frame_rule *rule, const struct subject *subject)
 {
-    return (!rule->innermost || at == subject->innermost) &&
-           fnmatch(rule->frame, subject->frames[at], FNM_EXTMATCH) == 0 &&
-           (!rule->caller || fnmatch(rule->caller, subject->frames[at + 1], FNM_EXTMATCH) == 0);
+    return applies_to_kind(rule, subject->kind) &&
+           (!subject->conclusive_layout || rule->overrides_layout) &&
+           (rule->resource == RESOURCE_NONE || rule->resource == subject->resource) &&
+           pattern_filter_passes(&subject->filter, rule->frame) &&
+           (!rule->caller || pattern_filter_passes(&subject->filter, rule->caller)) &&
+           (!rule->callee || pattern_filter_passes(&subject->filter, rule->callee));
+}
+
+/* One rule, tried on one frame of a wait. */
+struct attempt {
+    const struct runtime_rules *runtime;
+    const struct frame_rule *rule;
+    const struct subject *subject;
+    size_t at;
+};
+
+static bool frame_matches(const struct subject *subject, size_t at, const char *pattern)
+{
+    return fnmatch(pattern, subject->frames[at], FNM_EXTMATCH) == 0;
+}
+
+/* Whether a frame has no symbol, and is in the matched frame's module or the runtime's program. */
+static bool is_own_unnamed(const struct attempt *attempt, size_t at)
+{
+    const struct frame *const *frames = attempt->subject->stack->frames;
+    return !frames[at]->function &&
+           (strcmp(frames[at]->module, frames[attempt->at]->module) == 0 ||
+            name_is_listed(attempt->runtime->programs, frames[at]->module));
+}
+
+static bool caller_matches(const struct attempt *attempt)
+{
+    size_t at = attempt->at + 1;
+    while (attempt->rule->skips_unnamed && at < attempt->subject->depth &&
+           is_own_unnamed(attempt, at))
+        at++;
+    return frame_matches(attempt->subject, at, attempt->rule->caller);
+}
+
+static bool callee_matches(const struct attempt *attempt)
+{
+    size_t inner = attempt->at; /* how many frames are left to look at */
+    while (attempt->rule->skips_unnamed && inner && is_own_unnamed(attempt, inner - 1))
+        inner--;
+    return inner && frame_matches(attempt->subject, inner - 1, attempt->rule->callee);
+}
+
+static bool waits_directly(const struct attempt *attempt)
+{
+    for (size_t i = 0; i < attempt->at; i++)
+        if (!is_own_unnamed(attempt, i) && !stack_is_runtime(attempt->subject->stack->frames[i]))
+            return false;
+    return true;
+}
+
+static bool succeeds(const struct attempt *attempt)
+{
+    const struct frame_rule *rule = attempt->rule;
+    return (!rule->innermost || attempt->at == attempt->subject->innermost) &&
+           frame_matches(attempt->subject, attempt->at, rule->frame) &&
+           (!rule->caller || caller_matches(attempt)) &&
+           (!rule->callee || callee_matches(attempt)) && (!rule->direct || waits_directly(attempt));
 }
 
 /* Tries either the fallback rules or the others. The kind is WAIT_NONE if none matches. */
-static struct refinement first_match(const struct subject *subject, const struct stack *stack,
-                                     bool fallback)
+static struct refinement first_match(const struct subject *subject, bool fallback)
 {
     ARRAY_EACH (runtime, all_runtime_rules) {
         const struct frame_rule *rule = (*runtime)->frame_rules;
         for (; rule && rule->kind != WAIT_NONE; rule++) {
             if (rule->fallback != fallback || !applies(rule, subject))
                 continue;
-            for (size_t i = 0; i < subject->depth; i++)
-                if (matches_frame(rule, subject, i))
+            struct attempt attempt = {.runtime = *runtime, .rule = rule, .subject = subject};
+            for (; attempt.at < subject->depth; attempt.at++)
+                if (succeeds(&attempt))
                     return (struct refinement){.kind = rule->kind,
                                                .runtime = (*runtime)->name,
                                                .rule = rule->frame,
-                                               .frame = stack->frames[i]};
+                                               .frame = subject->stack->frames[attempt.at]};
         }
     }
     return (struct refinement){.kind = WAIT_NONE};
 }
 
-static struct refinement refine_by_frames(const struct wait_detail *detail, enum state state)
+static struct refinement refine_by_frames(const struct wait_detail *detail,
+                                          const struct wait_kind *kind)
 {
     /* Until a futex has been looked up, a rule could contradict a conclusive layout. */
-    if (!detail->stack || (state == STATE_FUTEX && detail->resource.kind == RESOURCE_NONE))
+    if (!detail->stack || (kind->state == STATE_FUTEX && detail->resource.kind == RESOURCE_NONE))
         return (struct refinement){.kind = WAIT_NONE};
     struct subject subject;
-    describe_subject(&subject, detail, state);
-    struct refinement found = first_match(&subject, detail->stack, false);
-    return found.kind != WAIT_NONE ? found : first_match(&subject, detail->stack, true);
+    describe_subject(&subject, detail, kind);
+    struct refinement found = first_match(&subject, false);
+    return found.kind != WAIT_NONE ? found : first_match(&subject, true);
 }
 
 /* Whether the stack shows who called the C library. Module names are interned. */
@@ -125,7 +191,7 @@ struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait
 {
     const struct wait_detail *detail = &evidence->detail;
     enum state state = wait_kinds[otherwise].state;
-    struct refinement found = refine_by_frames(detail, state);
+    struct refinement found = refine_by_frames(detail, &wait_kinds[otherwise]);
     if (found.kind != WAIT_NONE)
         return found;
     enum wait_kind_id kind = kind_by_layout[detail->resource.kind];

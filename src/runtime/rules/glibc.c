@@ -28,7 +28,8 @@ static bool is_libc_name(const char *function)
         /* sockets and polling */
         "accept accept4 connect recv recvfrom recvmsg recvmmsg send sendto sendmsg sendmmsg poll "
         "ppoll select pselect epoll_wait epoll_pwait epoll_pwait2 getaddrinfo gaih_inet "
-        "getnameinfo gethostbyname gethostbyname_r send_dg send_vc "
+        "getnameinfo gethostbyname gethostbyname_r gethostbyname2 gethostbyname2_r gethostbyaddr "
+        "gethostbyaddr_r send_dg send_vc "
         /* time, signals, processes and threads */
         "sleep usleep nanosleep clock_nanosleep pause sigwait sigwaitinfo sigtimedwait sigsuspend "
         "raise abort exit wait waitpid waitid wait3 wait4 system do_system popen pclose fork _Fork "
@@ -45,7 +46,7 @@ static bool is_libc_name(const char *function)
         "fopen fopen64 fclose fflush fread fwrite fgets fputs puts fgetc fputc getc putc getchar "
         "putchar getline getdelim printf fprintf vprintf vfprintf dprintf scanf fscanf perror "
         "flockfile new_do_write buffered_vfprintf ";
-    if (is_reserved_name(function) || name_is_listed(NAMES("_dl_*", "_int_*"), function))
+    if (is_reserved_name(function) || name_is_listed(NAMES("_dl_*", "_int_*", "_nss_*"), function))
         return true;
     /* This runs for every wait in every summary, and one strstr() is faster than a long name_list.
      */
@@ -72,6 +73,12 @@ static bool is_libc_function(const struct frame *frame)
 const struct runtime_rules glibc_rules = {
     .name = "glibc",
     .frame_rules = FRAME_RULES(
+        /* It may ask a DNS server, nscd or any NSS module's daemon. */
+        {WAIT_NAME_LOOKUP, "*!?(__)@(getaddrinfo|getnameinfo|gethostby@(name|name2|addr)?(_r)|res_?(n|context_)@(query|search|send))",
+         .io_or_sleep = true},
+        /* dlopen holds one of the loader's mutexes while constructors run. */
+        {WAIT_LOADER_LOCK, "@(ld-*|*!?(_|__|___)@(dlsym|dlvsym|dlsym_implementation|dladdr?(1)|dl_addr|dl_open|dl_close|dl_iterate_phdr|cxa_thread_atexit_impl))",
+         .callee = "*!*pthread_mutex_lock", .overrides_layout = true},
         /* The library's internal locks record no owner, so their layout does not identify them. */
         {WAIT_MALLOC_LOCK, "*!@(?(__libc_)@(malloc|free|calloc|realloc|memalign)|_int_@(malloc|free|realloc)|arena_get*)",
          .resource = RESOURCE_LOCK_WORD},
@@ -95,10 +102,11 @@ const struct runtime_rules glibc_rules = {
         {WAIT_SEMAPHORE, "*!*sem_*wait*", .resource = RESOURCE_CONDVAR, .overrides_layout = true}),
 
     /* "[*" is code with no file, such as the vDSO. */
-    .modules = NAMES("libc.so*", "libc-2.*", "libpthread*", "ld-*", "[*"),
+    .modules = NAMES("libc.so*", "libc-2.*", "libpthread*", "ld-*", "[*", "libdl.so*", "libdl-2.*",
+                     "libresolv*", "libnss_*"),
     .files = NAMES("/usr/include/*"),
     .functions = NAMES("pthread_*", "__pthread*", "___pthread*", "__lll*", "__futex*", "futex_wait",
-                       "sem_*", "__new_sem*", "_IO_*", "__libc_*", "syscall", "_start"),
+                       "sem_*", "__new_sem*", "_IO_*", "__libc_*", "syscall", "_start", SIGNAL_FRAME),
     .is_library_function = is_libc_function,
 
     .contended_functions = NAMES("__lll_lock_wait*", "__lll_lock_wake*", "pthread_spin_lock"),

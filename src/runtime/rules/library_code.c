@@ -2,20 +2,22 @@
 #include "runtime_list.h"
 #include "threadtop/runtime/rules.h"
 
+/* The searches go from the end of the list, where the C library is: most frames asked about are
+ * its. */
+enum { RUNTIMES = sizeof all_runtime_rules / sizeof all_runtime_rules[0] };
+
 bool stack_is_runtime_module(const char *module)
 {
-    ARRAY_EACH (runtime, all_runtime_rules)
-        if (name_is_listed((*runtime)->modules, module))
+    for (size_t i = RUNTIMES; i-- > 0;)
+        if (name_is_listed(all_runtime_rules[i]->modules, module))
             return true;
     return false;
 }
 
 bool stack_is_runtime_file(const char *file)
 {
-    if (!file)
-        return false;
-    ARRAY_EACH (runtime, all_runtime_rules)
-        if (name_is_listed((*runtime)->files, file))
+    for (size_t i = RUNTIMES; file && i-- > 0;)
+        if (name_is_listed(all_runtime_rules[i]->files, file))
             return true;
     return false;
 }
@@ -24,8 +26,10 @@ static bool is_runtime_function(const struct frame *frame)
 {
     if (!frame->function)
         return false;
-    ARRAY_EACH (entry, all_runtime_rules) {
-        const struct runtime_rules *runtime = *entry;
+    for (size_t i = RUNTIMES; i-- > 0;) {
+        const struct runtime_rules *runtime = all_runtime_rules[i];
+        if (runtime->programs && !name_is_listed(runtime->programs, frame->module))
+            continue;
         if (name_is_listed(runtime->functions, frame->function) ||
             (runtime->is_library_function && runtime->is_library_function(frame)))
             return true;

@@ -31,7 +31,7 @@ static inline bool name_matches(const char *pattern, const char *name)
 static inline bool name_is_listed(name_list list, const char *name)
 {
     for (; list && *list; list++)
-        if (name_matches(*list, name))
+        if ((**list == *name || **list == '*') && name_matches(*list, name))
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-/* Rust's standard library, and the locks of parking_lot. */
+/* Rust's standard library. A method's name is Type::method or <Type>::method, by the mangling. */
 #include "runtime_rules.h"
 
 /* clang-format off */
@@ -6,14 +6,18 @@ const struct runtime_rules rust_rules = {
     .name = "Rust",
     .frame_rules = FRAME_RULES(
         /* Condvar::wait ends by locking its Mutex again, so the Mutex goes first. */
-        {WAIT_MUTEX, "*!*@(Mutex|RawMutex)?(>)::@(lock_contended|lock_slow)"},
-        {WAIT_RWLOCK, "*!*RwLock?(>)::@(read_contended|write_contended|lock_*_slow)"},
+        {WAIT_MUTEX, "*!*Mutex?(>)::lock_contended"},
+        {WAIT_RWLOCK, "*!*RwLock?(>)::@(read_contended|write_contended)"},
         {WAIT_ONCE, "*!*::once::*Once?(>)::call"},
-        {WAIT_CONDVAR, "*!*Condvar?(>)::wait*"},
-        {WAIT_PARK, "*!*@(std::thread::*park|std::sys*Parker?(>)::park)*"}),
+        {WAIT_FULL_QUEUE, "*!?(<)std::sync::mp?c::*::send?(_timeout|_deadline)?(::{*)", .direct = true},
+        {WAIT_IDLE_PARK, "*!?(<)std::sync::mp?c::*::recv?(_timeout|_deadline)?(::{*)", .direct = true},
+        {WAIT_BARRIER, "*!?(<)std::sync::barrier::Barrier?(>)::wait"},
+        /* Crates build their waits from these two, and their rules say more. */
+        {WAIT_CONDVAR, "*!*Condvar?(>)::wait*", .fallback = true},
+        {WAIT_PARK, "*!*@(std::thread::*park|std::sys*Parker?(>)::park)*", .fallback = true}),
     .modules = NAMES("libstd-*"),
-    .files = NAMES("/rustc/*", "*/library/std/*", "*/library/core/*"),
-    .functions = NAMES("std::*", "<std::*", "core::*", "<core::*"),
+    .files = NAMES("/rustc/*", "*/library/std/*", "*/library/core/*", "*/library/alloc/*"),
+    .functions = NAMES("std::*", "<std::*", "core::*", "<core::*", "<&dyn core::*", "alloc::*", "<alloc::*"),
     .contended_functions = NAMES("*::lock_contended*"),
     .shared_receiver_functions = NAMES("*sync::mp*"), /* mpsc and mpmc */
 };
