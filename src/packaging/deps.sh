@@ -10,7 +10,8 @@ apt_packages() {
     test | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
         xz-utils time util-linux procps elfutils g++ man-db locales openssh-server openssh-client \
         libfuse3-dev fuse3 dwz linux-libc-dev-arm64-cross ;;
-    scenarios) apt_packages test && apt_packages runtimes ;;
+    scenarios) apt_packages test && apt_packages runtimes &&
+        echo ruby libabsl-dev libboost-thread-dev libglib2.0-dev libsqlite3-dev libtbb-dev libuv1-dev ;;
     runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
     lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev libfuse3-dev ;;
@@ -30,7 +31,8 @@ dnf_packages() {
     test | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
         ncurses-term xz time util-linux procps-ng elfutils gcc-c++ man-db libasan libubsan libtsan \
         openssh-server openssh-clients fuse3-devel fuse3 dwz ;;
-    scenarios) dnf_packages test && dnf_packages runtimes ;;
+    scenarios) dnf_packages test && dnf_packages runtimes &&
+        echo ruby abseil-cpp-devel boost-devel glib2-devel sqlite-devel tbb-devel libuv-devel ;;
     runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
     lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel fuse3-devel ;;
     bench) echo procps-ng htop sysstat time python3 ;;

@@ -56,6 +56,8 @@ const char *describe_lock(const struct lock_row *lock, struct arena *arena)
     if (lock->address)
         return arena_printf(arena, "%s 0x%" PRIx64 "%s", kind, lock->address,
                             lock->on_heap ? " on the heap" : "");
+    if (wait_wording_of(lock->kind)->noun)
+        return wait_wording_of(lock->kind)->noun;
     return arena_printf(arena, "%s %s", wait_wording_of(lock->kind)->unique ? "the" : "a", kind);
 }
 
