@@ -55,14 +55,14 @@ static struct holder_activity activity_of_thread(const struct thread_row *row)
                                     .site = wait->site};
 }
 
-/* All zeros if no holder is known or inferred. */
+/* All zeros if no holder is known or inferred, or it is known to be in the middle of a task. */
 static struct holder_activity activity_of_holder(const struct wait_row *wait)
 {
     if (wait->lock && wait->lock->holders.len)
         return wait->lock->held;
     const struct inferred *inferred = wait->lock ? wait->lock->inferred : wait->inferred;
     if (inferred)
-        return inferred->activity;
+        return inferred->by_title ? (struct holder_activity){0} : inferred->activity;
     const struct wait_node *peer = wait->chain ? wait->chain->next : NULL;
     bool is_thread = peer && (peer->id.kind == NODE_THREAD || peer->id.kind == NODE_PROCESS);
     return is_thread && wait->cause == CAUSE_FILE_LOCK ? activity_of_thread(peer->id.subject)

@@ -308,6 +308,29 @@ static struct inferred *infer_from_handler(const struct waiters *waiters,
     return NULL;
 }
 
+/* Of several, the one that has been waiting for longest. A title is the latest, so it is of use
+ * only if its process has not run since the range. */
+static struct inferred *infer_from_title(const struct waiters *waiters)
+{
+    struct share best = {0};
+    size_t count = 0;
+    VEC_EACH (row, waiters->builder->summary->threads) {
+        if (!row->wait_now || includes(waiters, row->wait_now) || !could_hold(waiters, row) ||
+            !runtime_title_holds_lock(waiters->lock->kind, row->process->title))
+            continue;
+        count++;
+        STACK_TIME_EACH (time, row)
+            if (time->wait == row->wait_now && (!best.row || row->waited > best.row->waited))
+                best = (struct share){row, time};
+    }
+    if (!best.row)
+        return NULL;
+    struct inferred *inferred = sum_up(waiters->builder, &(share_list){&best, 1, 1});
+    inferred->threads = count;
+    inferred->by_title = true;
+    return inferred;
+}
+
 static struct inferred *infer_for_lock(const struct waiters *waiters)
 {
     struct inferred *inferred = NULL;
@@ -316,6 +339,8 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
             if (!inferred && time->stack && includes(waiters, time->wait) &&
                 (*row)->wait_now == time->wait && (*row)->waited >= LONG_WAIT)
                 inferred = infer_from_handler(waiters, *row, time);
+    if (!inferred)
+        inferred = infer_from_title(waiters);
     /* Readers do not run the code of the writers that wait for them. */
     if (!inferred && !waiters->lock->read_held)
         inferred = infer_by_stack(waiters);

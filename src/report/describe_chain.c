@@ -84,6 +84,11 @@ static const char *describe_inferred(const struct wait_node *previous,
         relation = "probably emptied by";
     const char *who = describe_thread(inferred->thread, arena),
                *activity = describe_activity(&inferred->activity, arena);
+    if (inferred->by_title && inferred->threads > 1)
+        return arena_printf(arena, "%s %s or one of %zu with such a title", relation, who,
+                            inferred->threads);
+    if (inferred->by_title)
+        return arena_printf(arena, "%s %s", relation, who);
     if (inferred->threads == 1)
         return arena_printf(arena, "%s %s, which %s", relation, who, activity);
     if (inferred->mean_threads < 1 + 1 - SOLE_HOLDER)

@@ -45,14 +45,15 @@ static const char *blind_spot(const struct summary *summary)
     return NULL;
 }
 
-/* "no request is waiting" or "3 requests are being served"; NULL if it is no server, or its sockets do not tell. */
+/* "no request is waiting" or "3 requests are being served"; NULL if it is no server, or its sockets
+ * do not tell. */
 static const char *describe_requests(const struct summary *summary, struct arena *arena)
 {
     bool listens = false;
     double requests = 0, unjudged = 0;
     VEC_EACH (row, summary->demand) {
         listens |= row->kind == DEMAND_LISTENING;
- unjudged += row->unjudged;
+        unjudged += row->unjudged;
         if (row->kind == DEMAND_UNACCEPTED || row->kind == DEMAND_UNREAD ||
             row->kind == DEMAND_UNANSWERED)
             requests += row->connections;

@@ -3,15 +3,14 @@
 #include "finding_forms.h"
 #include "wait_wording.h"
 
-static const char *verb_of(const struct wait_row *wait, struct arena *arena)
+static const char *verb_of(const struct wait_row *wait)
 {
     const char *verb = wait_wording_of(wait->kind)->verb;
     if (verb)
         return verb;
     if (wait->cause == CAUSE_FULL_QUEUE)
         return wait_wording_for_cause(wait->kind, wait->cause).verb;
-    if (wait->kind->cause == CAUSE_RESOURCE)
-        return arena_printf(arena, "wait for a %s", wait->kind->label);
+
     return wait->kind->state == STATE_SLEEP ? "are asleep in mid-task" : "wait in mid-task";
 }
 
@@ -19,9 +18,9 @@ struct finding_text word_blocked_tasks(const struct summary *summary, const stru
                                        struct arena *arena)
 {
     const struct wait_row *wait = finding->wait;
-    const char *text = arena_printf(
-        arena, "%s%s", sentence_threads(finding->mean_threads, verb_of(wait, arena), arena),
-        describe_in_site(&wait->site, arena));
+    const char *text =
+        arena_printf(arena, "%s%s", sentence_threads(finding->mean_threads, verb_of(wait), arena),
+                     describe_in_site(&wait->site, arena));
     text = arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
     if (wait->demand)
         text = sentence_offer(

@@ -14,4 +14,4 @@ jobs = queue.Queue()
 for target in [jobs.get] * 8 + [compute] * int(sys.argv[1]):
     threading.Thread(target=target).start()
 print("ready", flush=True)
-threading.Event().wait()
+threading.Event().wait(3600)

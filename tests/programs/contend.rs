@@ -1,5 +1,5 @@
 // An idle pool, and as many threads as the argument says on one Mutex.
-use std::sync::{mpsc, Condvar, Mutex};
+use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,5 @@ fn main() {
         });
     }
     println!("ready");
-    let (_sender, receiver) = mpsc::channel::<()>();
-    receiver.recv().unwrap();
+    thread::sleep(Duration::from_secs(3600));
 }

@@ -18,7 +18,5 @@ fn main() {
         thread::spawn(move || work(&jobs));
     }
     println!("ready");
-    loop {
-        thread::park();
-    }
+    thread::sleep(std::time::Duration::from_secs(3600));
 }

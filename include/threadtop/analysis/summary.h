@@ -148,6 +148,7 @@ struct inferred {
     size_t threads;
     double mean_threads;
     struct holder_activity activity; /* the commonest */
+    bool by_title;                   /* of its process; `threads` have such a title */
     /* Set if it waits for the lock itself, in this signal handler. */
     const struct frame *handler, *interrupted;
 };

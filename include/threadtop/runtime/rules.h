@@ -25,9 +25,6 @@ bool runtime_title_holds_lock(const struct wait_kind *kind, const char *title);
 enum locking_code { CODE_OTHER, CODE_LOCKING, CODE_CONTENDED };
 enum locking_code runtime_locking_code(const struct stack *stack);
 
-/* Whether the stack is inside a channel whose receiver a pool's threads may share behind a lock. */
-bool runtime_uses_shared_receiver(const struct stack *stack);
-
 /* Whether a module, a source file or a frame belongs to a runtime or a system library, and not to
  * the program. `file` may be NULL. */
 bool stack_is_runtime_module(const char *module);

@@ -35,14 +35,3 @@ enum locking_code runtime_locking_code(const struct stack *stack)
     }
     return CODE_OTHER;
 }
-
-bool runtime_uses_shared_receiver(const struct stack *stack)
-{
-    ARRAY_EACH (runtime, all_runtime_rules) {
-        name_list functions = (*runtime)->shared_receiver_functions;
-        for (size_t i = 0; functions && i < stack->depth; i++)
-            if (stack->frames[i]->function && name_is_listed(functions, stack->frames[i]->function))
-                return true;
-    }
-    return false;
-}

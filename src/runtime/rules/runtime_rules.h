@@ -63,7 +63,4 @@ struct runtime_rules {
     /* The entry points, without leading underscores. A lock function calls others only when the
      * lock is contended. */
     name_list lock_functions, unlock_functions;
-
-    /* The functions of a channel whose receiver a pool's threads may share behind a lock. */
-    name_list shared_receiver_functions;
 };

@@ -19,6 +19,5 @@ const struct runtime_rules rust_rules = {
     .files = NAMES("/rustc/*", "*/library/std/*", "*/library/core/*", "*/library/alloc/*"),
     .functions = NAMES("std::*", "<std::*", "core::*", "<core::*", "<&dyn core::*", "alloc::*", "<alloc::*"),
     .contended_functions = NAMES("*::lock_contended*"),
-    .shared_receiver_functions = NAMES("*sync::mp*"), /* mpsc and mpmc */
 };
 /* clang-format on */

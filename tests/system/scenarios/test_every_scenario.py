@@ -69,7 +69,6 @@ def test_each_kind_of_finding_comes_first_in_some_scenario():
            ("pipeline", "pipe_full", "summary", "busy"),
            ("debugged", "stopped", "summary", "debugger"),
            ("frozen", "stopped", "summary", "frozen"),
-           ("rust-receiver", "futex_wait", "summary", "idle pool"),
            ("go", "idle", "summary", "goroutines"),
            columns=["kind", "key", "words"])
 def test_a_conclusion_that_has_no_json_key(name, kind, key, words):

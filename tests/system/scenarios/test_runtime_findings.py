@@ -32,9 +32,8 @@ def test_a_rust_mutex_has_its_name_and_site(name):
 
 @scenarios("rust-receiver")
 def test_a_rust_pool_that_shares_a_receiver_is_not_called_contended(name):
-    data, finding = diagnosed(name, "futex_wait")
-    assert kinds(data) == ["futex_wait"]
-    assert finding["threads"] == approx(3, abs=0.1)
+    data, _ = diagnosed(name, "idle")
+    assert data["locks"][0]["waiters"] == approx(3, abs=0.1)
 
 
 @scenarios("go")
