@@ -5,6 +5,7 @@
 #include <gelf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -92,10 +93,29 @@ static bool drop_section_headers(int fd, unsigned char header[sizeof(Elf64_Ehdr)
     return pwrite(fd, header, sizeof(Elf64_Ehdr), 0) > 0;
 }
 
+/* All 64-bit processes have the same vDSO, so our own serves, and takes no right to read the
+ * target's memory. */
+static void copy_own_vdso(uint64_t size, struct opened_file *file)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number */
+    const void *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    int fd = memfd_create("module", MFD_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (write(fd, vdso, size) == (ssize_t)size)
+        *file = (struct opened_file){.status = FILE_OPENED, .fd = fd, .copied = size};
+    else
+        close(fd);
+}
+
 void loaded_copy(struct target *target, const struct mapping *mapping, bool stalled, uint64_t limit,
                  struct opened_file *file)
 {
     *file = (struct opened_file){.status = FILE_UNAVAILABLE, .fd = -1};
+    if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start > UINT32_MAX) {
+        copy_own_vdso(mapping->end - mapping->start, file);
+        return;
+    }
     bool resident_only =
         stalled || (mapping->inode && is_on_remote_file_system(target, mapping->device));
     unsigned char header[sizeof(Elf64_Ehdr)];

@@ -65,6 +65,38 @@ bool code_follows_call(const struct module *module, enum abi abi, uint64_t addre
     return false;
 }
 
+#define CODE(bytes) bytes, sizeof(bytes) - 1
+
+/* The offsets follow from each architecture's struct rt_sigframe or sigframe in the kernel. */
+static const struct {
+    enum abi abi;
+    const char *code;
+    size_t size;
+    struct signal_context context;
+} trampolines[] = {
+    /* mov $15, %rax; syscall. The same with %eax. */
+    {ABI_X86_64, CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), {.pc = 168, .sp = 160, .fp = 120}},
+    {ABI_X86_64, CODE("\xb8\x0f\0\0\0\x0f\x05"), {.pc = 168, .sp = 160, .fp = 120}},
+    /* pop %eax; mov $119, %eax; int $0x80. With SA_SIGINFO: mov $173, %eax; int $0x80. */
+    {ABI_I386, CODE("\x58\xb8\x77\0\0\0\xcd\x80"), {.pc = 60, .sp = 32, .fp = 28}},
+    {ABI_I386, CODE("\xb8\xad\0\0\0\xcd\x80"), {.pc = 216, .sp = 188, .fp = 184}},
+    /* mov x8, #139; svc #0 */
+    {ABI_AARCH64,
+     CODE("\x68\x11\x80\xd2\x01\0\0\xd4"),
+     {.pc = 568, .sp = 560, .fp = 544, .lr = 552}},
+};
+
+const struct signal_context *code_signal_context(const struct module *module, enum abi abi,
+                                                 uint64_t address)
+{
+    size_t size = 0;
+    const uint8_t *code = module_bytes(module, address, &size);
+    ARRAY_EACH (row, trampolines)
+        if (row->abi == abi && size >= row->size && memcmp(code, row->code, row->size) == 0)
+            return &row->context;
+    return NULL;
+}
+
 /* Whether the instruction changes %rsp by a variable amount. Bytes inside another instruction can
  * match too, which only cuts the stack short. */
 static bool resizes_frame(const uint8_t *code)

@@ -8,6 +8,16 @@
 bool code_follows_call(const struct module *module, enum abi abi, uint64_t address,
                        uint64_t *callee);
 
+/* Where the kernel has saved the registers of the code that a signal interrupted, as offsets from
+ * the stack pointer once the handler has returned. */
+struct signal_context {
+    int pc, sp, fp;
+    int lr; /* 0 if the machine has no link register */
+};
+/* NULL unless the code at `address` is the call of sigreturn that a handler returns to. */
+const struct signal_context *code_signal_context(const struct module *module, enum abi abi,
+                                                 uint64_t address);
+
 /* How far an x86-64 function lowers the stack pointer after saving registers. `body` follows its
  * `push %rbp`, and it has run as far as `pc`; `end` bounds the search for what makes the size vary,
  * such as alloca. False if it does vary. */

@@ -138,8 +138,9 @@ static struct module *find_module(struct modules *modules, struct target *target
 struct module *module_of(struct modules *modules, struct target *target, struct mapping *mapping)
 {
     if (!mapping->module_tried && *mapping->path) {
-        mapping->module_tried = true;
         mapping->module = find_module(modules, target, mapping);
+        /* Code with no file is copied from memory, which may yet turn out to be readable. */
+        mapping->module_tried = mapping->module || mapping->inode || target->may_read;
     }
     struct module *module = mapping->module;
     if (!module)

@@ -35,6 +35,7 @@ struct rule {
 /* What is cached for a code address. */
 struct address_info {
     struct rule cfa, ra, fp;
+    struct rule lr;   /* known only in a signal frame */
     bool signal;      /* a signal frame: the next frame's pc is not a return address */
     bool after_call;  /* a call instruction ends here, so the next address is a return address */
     uint64_t callee;  /* of that call, or 0 */
@@ -151,6 +152,21 @@ static void clear_address_cache(struct unwinder *unwinder)
     unwinder->cached_addresses = 0;
 }
 
+static struct rule saved_at(int offset)
+{
+    return (struct rule){.base = offset ? FROM_SP : UNKNOWN, .load = true, .offset = offset};
+}
+
+/* musl's signal trampoline has no CFI, nor has that of aarch64's vDSO. */
+static void use_signal_context(struct address_info *info, const struct signal_context *context)
+{
+    info->cfa = saved_at(context->sp);
+    info->ra = saved_at(context->pc);
+    info->fp = saved_at(context->fp);
+    info->lr = saved_at(context->lr);
+    info->fp_above = -1;
+}
+
 static const struct address_info *address_info_at(struct unwinder *unwinder, struct module *module,
                                                   enum abi abi, uint64_t address,
                                                   bool whole_function)
@@ -162,7 +178,12 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
     struct row row = row_at(module, machine, address);
     const struct frame *frames[MAX_INLINED];
     size_t count = 0;
-    if (shared_stacks_accepts_frames(unwinder->stacks)) {
+    const struct signal_context *context = code_signal_context(module, abi, address + 1);
+    bool signal = row.signal || context;
+    if (signal) {
+        frames[count++] = shared_stacks_keep_frame(
+            unwinder->stacks, (struct frame){.function = SIGNAL_FRAME, .module = "[kernel]"});
+    } else if (shared_stacks_accepts_frames(unwinder->stacks)) {
         /* Without a symbol, group samples by the CFI row instead of by function. */
         bool by_row = whole_function && row.frame && !module_symbol(module, address);
         count = module_frames(module, by_row ? row.start : address, whole_function,
@@ -170,7 +191,7 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
     }
     info = arena_zeroed(&unwinder->address_arena, sizeof *info + count * sizeof *frames);
     *info = (struct address_info){
-        .cfa = row.cfa, .signal = row.signal, .fp_above = -1, .frame_count = count};
+        .cfa = row.cfa, .signal = signal, .fp_above = -1, .frame_count = count};
     memcpy(info->frames, frames, count * sizeof *frames);
     info->after_call = code_follows_call(module, abi, address + 1, &info->callee);
     if (row.frame) {
@@ -179,6 +200,8 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
         if (abi == ABI_X86_64 && row.cfa.base == FROM_FP)
             measure_frame(module, &row, address, info);
     }
+    if (context)
+        use_signal_context(info, context);
     free(row.frame);
     map_put(&module->addresses, address << 1 | whole_function, info);
     unwinder->cached_addresses++;
@@ -271,13 +294,15 @@ static bool step_out(struct walk *walk, const struct address_info *info)
 {
     uint64_t cfa = evaluate(walk, info->cfa, 0, 0);
     uint64_t pc = evaluate(walk, info->ra, cfa, walk->lr);
-    if (!pc || cfa < walk->sp + !walk->lr || walk->depth == MAX_STACK_DEPTH)
+    /* A handler may run on an alternate stack, at any address. */
+    bool advances = info->signal || cfa >= walk->sp + !walk->lr;
+    if (!pc || !advances || walk->depth == MAX_STACK_DEPTH)
         return false;
+    walk->lr = evaluate(walk, info->lr, cfa, 0);
     walk->fp = evaluate(walk, info->fp, cfa, walk->fp);
     walk->pc =
         walk->snapshot->abi == ABI_AARCH64 ? pc & ((UINT64_C(1) << AARCH64_ADDRESS_BITS) - 1) : pc;
     walk->sp = cfa;
-    walk->lr = 0;
     walk->interrupted = info->signal;
     return true;
 }
