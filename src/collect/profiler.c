@@ -20,7 +20,7 @@
 /* All of a user's rings together may lock perf_event_mlock_kb (516) for each CPU. What goes beyond
  * that counts against the process's RLIMIT_MEMLOCK, and past both, mmap fails. */
 enum {
-    STACK_BYTES = 16 * 1024 - 128,
+    STACK_BYTES = 16 * 1024 - 256,
     MAX_RING_BYTES = 128 * 1024, /* eight samples */
     MIN_RING_BYTES = 32 * 1024,  /* two */
     MAX_RINGS = 24,
@@ -30,17 +30,26 @@ enum {
 
 /* A sample holds the registers of the mask in the order of their bits. */
 #if defined(__x86_64__)
-#define REGISTER_MASK (1ULL << PERF_REG_X86_BP | 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_IP)
+#define REGISTER_RANGE(first, last) ((2ULL << (last)) - (1ULL << (first)))
+#define REGISTER_MASK                                                                              \
+    (REGISTER_RANGE(PERF_REG_X86_AX, PERF_REG_X86_FLAGS) |                                         \
+     REGISTER_RANGE(PERF_REG_X86_R8, PERF_REG_X86_R15))
 struct registers {
-    uint64_t fp, sp, pc;
+    uint64_t ax, bx, cx, dx, si, di, fp, sp, pc, flags, r8_to_r15[8];
 };
 
 static struct snapshot snapshot_of(struct registers registers, bool is_64_bit)
 {
-    return (struct snapshot){.abi = is_64_bit ? ABI_X86_64 : ABI_I386,
-                             .pc = registers.pc,
-                             .sp = registers.sp,
-                             .fp = registers.fp};
+    struct snapshot snapshot = {.abi = is_64_bit ? ABI_X86_64 : ABI_I386,
+                                .pc = registers.pc,
+                                .sp = registers.sp,
+                                .fp = registers.fp,
+                                .registers = {registers.ax, registers.cx, registers.dx,
+                                              registers.bx, registers.sp, registers.fp,
+                                              registers.si, registers.di},
+                                .flags = registers.flags};
+    memcpy(&snapshot.registers[8], registers.r8_to_r15, sizeof registers.r8_to_r15);
+    return snapshot;
 }
 #elif defined(__aarch64__)
 #define REGISTER_MASK                                                                              \

@@ -4,13 +4,15 @@
 #include "threadtop/symbols/unwind.h"
 
 #include "machine_code.h"
+#include "spin_loop.h"
 
 #include <dwarf.h>
 #include <string.h>
 
 enum {
     MAX_CACHED_ADDRESSES = 200000,
-    MAX_ROWS = 64, /* of CFI, searched backwards for a function's prologue */
+    MAX_ROWS = 64,      /* of CFI, searched backwards for a function's prologue */
+    CODE_BEFORE = 1024, /* bytes before a sample's address, in which its loop may begin */
     STACK_ALIGNMENT = 16,
     AARCH64_ADDRESS_BITS = 48, /* higher bits may hold a pointer authentication code */
 };
@@ -41,6 +43,7 @@ struct address_info {
     uint64_t callee;  /* of that call, or 0 */
     uint64_t entry;   /* of the function, if `fp_above` is known */
     int64_t fp_above; /* how far the frame pointer is above the stack pointer; -1 if not known */
+    struct sampled_code sampled; /* only for the innermost frame of a CPU sample */
     size_t frame_count;
     const struct frame *frames[];
 };
@@ -152,6 +155,18 @@ static void clear_address_cache(struct unwinder *unwinder)
     unwinder->cached_addresses = 0;
 }
 
+static struct sampled_code examine_code(const struct module *module, enum abi abi, uint64_t address)
+{
+    /* The address may be near the start of its segment. */
+    for (size_t before = CODE_BEFORE; before; before /= 2) {
+        struct code_bytes code = {.abi = abi};
+        code.bytes = module_bytes(module, address - before, &code.size);
+        if (code.size > before)
+            return spin_loop_examine(&code, before);
+    }
+    return (struct sampled_code){.instruction = INSTRUCTION_ORDINARY};
+}
+
 static struct rule saved_at(int offset)
 {
     return (struct rule){.base = offset ? FROM_SP : UNKNOWN, .load = true, .offset = offset};
@@ -200,6 +215,8 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
         if (abi == ABI_X86_64 && row.cfa.base == FROM_FP)
             measure_frame(module, &row, address, info);
     }
+    if (whole_function)
+        info->sampled = examine_code(module, abi, address);
     if (context)
         use_signal_context(info, context);
     free(row.frame);
@@ -253,6 +270,17 @@ static void push(struct walk *walk, const struct frame *frame)
         walk->frames[walk->depth++] = frame;
 }
 
+static const struct frame *with_instruction(const struct walk *walk,
+                                            const struct address_info *info)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    struct frame frame = *info->frames[0];
+    frame.instruction = spin_loop_instruction(&info->sampled, snapshot->registers, snapshot->flags);
+    if (frame.instruction == INSTRUCTION_ORDINARY)
+        return info->frames[0];
+    return shared_stacks_keep_frame(walk->unwinder->stacks, frame);
+}
+
 /* Adds the frames at the walk's address, and returns its rules; NULL if it cannot go on. */
 static const struct address_info *push_frames(struct walk *walk)
 {
@@ -279,7 +307,8 @@ static const struct address_info *push_frames(struct walk *walk)
         (module != walk->expected_module || info->callee != walk->expected_callee))
         walk->verified_depth = walk->depth;
     walk->expected_module = NULL;
-    for (size_t i = 0; i < info->frame_count; i++)
+    push(walk, with_instruction(walk, info));
+    for (size_t i = 1; i < info->frame_count; i++)
         push(walk, info->frames[i]);
     if (!walk->fp && info->fp_above >= 0) {
         walk->fp = (walk->sp + (uint64_t)info->fp_above + STACK_ALIGNMENT - 1) &

@@ -5,6 +5,8 @@
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/symbols/module.h"
 
+enum { X86_REGISTERS = 16 };
+
 struct snapshot {
     enum abi abi;
     uint64_t pc, sp;
@@ -12,6 +14,9 @@ struct snapshot {
     bool running;         /* a profiler's sample; its innermost frame gets no line */
     const uint8_t *bytes; /* from sp upwards */
     size_t size;
+    /* Only in a profiler's sample on x86: the general registers, by their numbers in instructions.
+     */
+    uint64_t registers[X86_REGISTERS], flags;
 };
 
 /* Zeros, apart from `stacks`, are a new one. It is for one thread's use. */
