@@ -50,29 +50,74 @@ struct code_site code_sites_largest(const code_site_list *sites)
     return largest ? *largest : (struct code_site){0};
 }
 
+/* Code with no symbols counts by the file: its addresses would each be too small. */
+const char *code_sites_name(const struct frame *frame)
+{
+    return frame->function ? frame->function : frame->module;
+}
+
+const struct frame *code_sites_telling_caller(const struct stack *stack, const struct frame *frame)
+{
+    if (frame->function && !frame->inlined)
+        return NULL;
+    bool passed = false;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *caller = stack->frames[i];
+        /* The C library's start of a thread says nothing about the program's code. */
+        if (passed && caller->function &&
+            (!stack_is_runtime(caller) ||
+             (caller->module == frame->module && stack_is_runtime(frame))))
+            return caller;
+        passed |= caller == frame;
+    }
+    return NULL;
+}
+
+void code_site_tally_add(struct code_site_tally *tally, const struct frame *frame,
+                         const struct frame *caller, double mean_threads)
+{
+    struct code_site site = {.frame = frame,
+                             .name = frame ? code_sites_name(frame) : "[kernel]",
+                             .mean_threads = mean_threads};
+    uint64_t key = hash_text(0, site.name);
+    code_sites_add(&tally->sites, &tally->site_index, key, site);
+    site.caller = caller;
+    if (caller && caller->function)
+        code_sites_add(&tally->calls, &tally->call_index, hash_text(key, caller->function), site);
+}
+
+code_site_list code_site_tally_finish(struct code_site_tally *tally)
+{
+    code_site_list sites = tally->sites;
+    VEC_EACH (call, tally->calls) {
+        size_t at = indexes_find(&tally->site_index, hash_text(0, call->name), sites.len);
+        if (at < sites.len && call->mean_threads > sites.at[at].mean_threads / 2)
+            sites.at[at].caller = call->caller;
+    }
+    VEC_FREE(tally->calls);
+    indexes_free(&tally->site_index);
+    indexes_free(&tally->call_index);
+    code_sites_sort(&sites);
+    return sites;
+}
+
 code_site_list code_sites_hottest(const struct summary *summary, const struct thread_row *thread,
                                   const char *under)
 {
-    code_site_list sites = {0};
-    struct indexes index = {0};
+    struct code_site_tally tally = {0};
     for (const struct thread_row *row = thread ? thread : summary_next_row(summary, NULL); row;
          row = thread ? NULL : summary_next_row(summary, row)) {
         STACK_TIME_EACH (stack_time, row) {
             if (stack_time->wait || (under ? !stack_has_function(stack_time->stack, under)
                                            : !stack_time->stack && !stack_time->in_kernel))
                 continue;
-            /* Code with no symbols counts by the file: its addresses would each be too small. */
-            const struct frame *leaf = stack_time->stack ? stack_leaf(stack_time->stack) : NULL;
-            const char *name = !leaf ? "[kernel]" : leaf->function ? leaf->function : leaf->module;
-            code_sites_add(&sites, &index, hash_text(0, name),
-                           (struct code_site){.frame = leaf,
-                                              .name = name,
-                                              .mean_threads = stack_time->mean_threads});
+            const struct stack *stack = stack_time->stack;
+            const struct frame *leaf = stack ? stack_leaf(stack) : NULL;
+            code_site_tally_add(&tally, leaf, leaf ? code_sites_telling_caller(stack, leaf) : NULL,
+                                stack_time->mean_threads);
         }
     }
-    indexes_free(&index);
-    code_sites_sort(&sites);
-    return sites;
+    return code_site_tally_finish(&tally);
 }
 
 struct code_site code_sites_leader(const code_site_list *sites, double total)

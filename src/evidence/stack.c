@@ -27,6 +27,7 @@ const struct frame *stack_keep_frame(struct stack_store *store, struct frame fra
     frame.module = keep_text(store, frame.module);
     frame.file = keep_text(store, frame.file);
     frame.source = keep_text(store, frame.source);
+    frame.package = keep_text(store, frame.package);
     kept = ARENA_NEW(&store->arena, struct frame);
     *kept = frame;
     map_put(&store->frames, frame.key, kept);

@@ -1,5 +1,6 @@
 /* Words for findings about CPU time: why threads wait for it, and what it goes on. */
 #include "finding_forms.h"
+#include "hot_code.h"
 #include "threadtop/base/text.h"
 
 #include <math.h>
@@ -7,6 +8,23 @@
 #define SHOWN_QUEUE 0.1 /* mean threads; fewer are not mentioned */
 /* A throttled process that uses less than this share of its quota is told why that can be. */
 #define WHOLE_QUOTA 0.85
+
+/* `lead`, the site, and its time on atomic instructions; "" if no site stands out. */
+static const char *hot_clause(const struct summary *summary, const char *lead,
+                              struct code_site site, struct arena *arena)
+{
+    if (!site.name)
+        return "";
+    return arena_printf(arena, "%s%s%s", lead, describe_hot_code(site, arena),
+                        describe_atomics(summary, site, arena));
+}
+
+static const char *advice_for(const struct summary *summary, struct code_site site,
+                              const char *otherwise)
+{
+    const char *advice = advise_on_atomics(summary, site);
+    return advice ? advice : otherwise;
+}
 
 struct finding_text word_kernel_cpu(const struct summary *summary, const struct finding *finding,
                                     struct arena *arena)
@@ -16,9 +34,10 @@ struct finding_text word_kernel_cpu(const struct summary *summary, const struct 
     const char *caller = finding->site.name;
     return (struct finding_text){
         .subject = caller,
-        .summary = arena_printf(
-            arena, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s", cpus, running,
-            caller ? "; the rest is mostly in " : "", caller ? caller : ""),
+        .summary =
+            arena_printf(arena, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s",
+                         cpus, running, caller ? "; the rest is mostly in " : "",
+                         caller ? describe_hot_code(finding->site, arena) : ""),
         .evidence = arena_printf(
             arena, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
             queued < SHOWN_QUEUE
@@ -72,6 +91,9 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
         cause = summary->affinity_cpus == 1
                     ? "its own work fills the one CPU"
                     : arena_printf(arena, "its own work fills all %d", summary->affinity_cpus);
+        cause = arena_printf(arena, "%s%s", cause,
+                             hot_clause(summary, ", chiefly in ", finding->site, arena));
+        advice = advice_for(summary, finding->site, advice);
         break;
     case SATURATED_BY_HYPERVISOR:
         cause = arena_printf(arena, "the hypervisor takes %.1f CPUs away", summary->machine_steal);
@@ -93,6 +115,7 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
     }
     double running = summary->states[STATE_RUNNING];
     return (struct finding_text){
+        .subject = describe_function(finding->site),
         .summary =
             arena_printf(arena, "%.1f threads wait for a CPU: %s", finding->mean_threads, cause),
         .evidence = arena_printf(arena, "%.1f threads want to run and %.1f do, on %d CPU%s.",
@@ -108,27 +131,40 @@ struct finding_text word_one_thread(const struct summary *summary, const struct 
     double others = fmax(summary->states[STATE_RUNNING] - finding->mean_threads, 0);
     return (struct finding_text){
         .subject = function ? function : finding->thread->name,
-        .summary = arena_printf(
-            arena, "One thread, %s, does nearly all the work%s%s; it may use %.4g CPUs",
-            finding->thread->name, function ? ", in " : "", function ? function : "",
-            summary->cpus),
+        .summary =
+            arena_printf(arena, "One thread, %s, does nearly all the work%s; it may use %.4g CPUs",
+                         finding->thread->name, hot_clause(summary, ", in ", finding->site, arena),
+                         summary->cpus),
         .evidence = arena_printf(
             arena, "Thread %d runs %.0f%% of the time; all others together use %.2f CPUs.",
             finding->thread->tid, finding->mean_threads * 100, others),
-        .advice = "More CPUs or threads will not help. Make what this thread runs cheaper, or "
-                  "share it out."};
+        .advice =
+            advice_for(summary, finding->site,
+                       "More CPUs or threads will not help. Make what this thread runs cheaper, or "
+                       "share it out.")};
 }
 
 struct finding_text word_taking_turns(const struct summary *summary, const struct finding *finding,
                                       struct arena *arena)
 {
-    return (struct finding_text){
+    struct finding_text text = {
         .subject = describe_function(finding->site),
-        .summary =
-            arena_printf(arena, "Threads take turns: only one runs at a time; it may use %.4g CPUs",
-                         summary->cpus),
         .evidence = arena_printf(arena, "Exactly one thread was running %.0f%% of the time.",
-                                 summary->concurrency.at[1] * 100),
-        .advice = "Each step waits for the one before. Start independent steps together, as make "
-                  "-j does."};
+                                 summary->concurrency.at[1] * 100)};
+    if (finding->process) {
+        text.subject = finding->process->name;
+        text.summary = arena_printf(
+            arena,
+            "Processes take turns: only one runs at a time, chiefly %s; it may use %.4g CPUs",
+            finding->process->name, summary->cpus);
+        text.advice = "Each process waits for the one before. Start independent ones together. If "
+                      "that has been asked for, look for a chain of dependencies between them.";
+        return text;
+    }
+    text.summary =
+        arena_printf(arena, "Threads take turns: only one runs at a time%s; it may use %.4g CPUs",
+                     hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
+    text.advice = "Each thread waits for the one before, and the waits show where. Keep several "
+                  "jobs in flight, or do the work outside the lock that they share.";
+    return text;
 }

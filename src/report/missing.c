@@ -1,5 +1,9 @@
 #include "threadtop/report/missing.h"
 
+#include "threadtop/analysis/unnamed_code.h"
+
+#include <string.h>
+
 static const struct {
     enum missing_source source;
     struct missing missing;
@@ -120,5 +124,34 @@ missing_list missing_of_summary(const struct summary *summary, struct arena *are
                      .source = "recording",
                      .why = summary->cut_short,
                      .brief = "The recording stops short or is damaged; all before that is here"});
+    return list;
+}
+
+static const char *advise_on_package(const char *package, struct arena *arena)
+{
+    static const char tools[] =
+        "(on Debian, find-dbgsym-packages; on Fedora, dnf debuginfo-install)";
+    if (!package)
+        return arena_printf(
+            arena, "install its debug package %s, or run a build that is not stripped", tools);
+    const char *suffix = strrchr(package, '-');
+    if (suffix && strcmp(suffix, DEBUG_PACKAGE_SUFFIX) == 0)
+        return arena_printf(arena, "install %s, from the distribution's debug archive", package);
+    return arena_printf(arena, "it is built from %s; install its debug package %s", package, tools);
+}
+
+missing_list missing_in_full(const struct summary *summary, struct arena *arena)
+{
+    missing_list list = missing_of_summary(summary, arena);
+    /* The symbols may be there, and out of reach. */
+    if (summary->missing_sources & (MISSING_FILES | MISSING_DEBUG_INFO))
+        return list;
+    const struct frame *frame = unnamed_code_largest(summary);
+    if (frame)
+        VEC_PUSH(list,
+                 (struct missing){
+                     .source = "symbols",
+                     .why = arena_printf(arena, "%s has no symbols for the code that matters: %s",
+                                         frame->module, advise_on_package(frame->package, arena))});
     return list;
 }

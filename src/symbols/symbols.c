@@ -1,4 +1,5 @@
 /* Names, lines and inlined calls for the addresses in a module. */
+#include "package.h"
 #include "threadtop/os/target_files.h"
 #include "threadtop/runtime/rules.h"
 #include "threadtop/symbols/module.h"
@@ -291,6 +292,7 @@ size_t module_frames(struct module *module, uint64_t address, bool whole_functio
         }
     }
     frame.function = symbol ? symbol->name : NULL;
+    frame.package = symbol ? NULL : module_package(module);
     frame.inlined = false;
     frames[count++] = intern_frame(module, directory, stacks, frame);
     return count;

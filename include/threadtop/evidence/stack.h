@@ -11,6 +11,8 @@ enum { MAX_STACK_DEPTH = 256 };
  * the handler's, and those outside it were interrupted. */
 #define SIGNAL_FRAME "[signal]"
 
+#define DEBUG_PACKAGE_SUFFIX "-dbgsym"
+
 /* What a CPU sample has caught its thread executing. */
 enum instruction {
     INSTRUCTION_ORDINARY, /* or not known; and in any frame but a CPU sample's innermost */
@@ -19,7 +21,7 @@ enum instruction {
 };
 
 struct frame {
-    uint64_t key;         /* a hash of all but `source` */
+    uint64_t key;         /* a hash of all but `source` and `package` */
     const char *function; /* NULL if it has no symbol */
     const char *module;   /* the base name of its file, or "[jit]" */
     uint64_t offset;      /* in the module; 0 if there is a function */
@@ -28,6 +30,9 @@ struct frame {
     bool inlined;         /* into the next frame */
     enum instruction instruction;
     const char *source; /* the text of that line, or NULL */
+    /* With no function: the package of the module's debug symbols if it ends in
+     * DEBUG_PACKAGE_SUFFIX, and otherwise its source package. May be NULL. */
+    const char *package;
 };
 
 struct stack {

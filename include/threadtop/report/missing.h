@@ -12,5 +12,7 @@ typedef VEC(struct missing) missing_list;
 
 /* The most important first. */
 missing_list missing_of_summary(const struct summary *summary, struct arena *arena);
+/* The same and then, with no `brief`, what is not worth a line of the screen. */
+missing_list missing_in_full(const struct summary *summary, struct arena *arena);
 /* For one process's enum missing_source flags. */
 missing_list missing_of_sources(unsigned missing_sources);

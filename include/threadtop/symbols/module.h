@@ -42,6 +42,8 @@ struct module {
     int debug_fd; /* until libdwfl takes it; or -1 */
     Dwarf *dwarf, *dwz;
     bool debug_searched, dwarf_opened, lacks_dwz;
+    const char *package; /* see package.h */
+    bool package_searched;
 
     VEC(struct symbol) symbols; /* sorted by address */
     VEC(struct unit_range) units;

@@ -42,8 +42,10 @@ void detect_cpu_saturation(struct detection *detection)
     double others = fmax(summary->machine_busy - running, 0);
     finding->figures.saturation.others = others;
     finding->figures.saturation.cause = find_cause(summary, others);
-    if (finding->figures.saturation.cause == SATURATED_BY_OWN_WORK)
+    if (finding->figures.saturation.cause == SATURATED_BY_OWN_WORK) {
         finding->suspect_lock = suspect_lock(summary);
+        finding->site = code_sites_leader(&summary->hotspots, running);
+    }
     VEC_EACH (row, summary->threads)
         if (is_delayed(row))
             VEC_PUSH(finding->tids, row->tid);

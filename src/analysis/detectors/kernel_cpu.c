@@ -1,5 +1,6 @@
 /* CPU time that is mostly system time. */
 #include "../detection.h"
+#include "../spin_time.h"
 
 #include <math.h>
 
@@ -7,14 +8,19 @@
 #define KERNEL_SHARE 0.5
 #define MIN_KERNEL_CPUS 0.35
 
-static double kernel_share(const struct thread_row *row)
+/* Without the system time of a loop that yields or polls, which is reported as spinning. */
+static double kernel_share(const struct summary *summary, const struct thread_row *row)
 {
-    return row->cpu_seconds > 0 ? row->system_seconds / row->cpu_seconds : 0;
+    if (row->cpu_seconds <= 0 || row->system_seconds <= 0)
+        return 0;
+    struct spin_time spin = spin_time_of(summary, row);
+    double spinning = spin_time_is_notable(row, spin) ? spin.kernel * summary->seconds : 0;
+    return (row->system_seconds - spinning) / row->cpu_seconds;
 }
 
-static bool queues_behind_kernel(const struct thread_row *row)
+static bool queues_behind_kernel(double kernel_share)
 {
-    return kernel_share(row) > KERNEL_SHARE / 2;
+    return kernel_share > KERNEL_SHARE / 2;
 }
 
 /* The function with most of the user time, which probably makes the calls: the clock that samples
@@ -32,8 +38,9 @@ void detect_kernel_cpu(struct detection *detection)
     const struct summary *summary = detection->summary;
     double cpus = 0, queued = 0, running = summary->states[STATE_RUNNING];
     ROW_EACH (row, summary) {
-        cpus += kernel_share(row) * thread_row_mean(row, STATE_RUNNING);
-        queued += queues_behind_kernel(row) ? thread_row_mean(row, STATE_RUNNABLE) : 0;
+        double share = kernel_share(summary, row);
+        cpus += share * thread_row_mean(row, STATE_RUNNING);
+        queued += queues_behind_kernel(share) ? thread_row_mean(row, STATE_RUNNABLE) : 0;
     }
     if (!detection_holds(detection, FINDING_KERNEL_CPU, 0, cpus,
                          fmax(MIN_KERNEL_CPUS, KERNEL_SHARE * running)))
@@ -49,9 +56,10 @@ void detect_kernel_cpu(struct detection *detection)
     finding->figures.kernel_cpu.cpus = cpus;
     finding->figures.kernel_cpu.queued = queued;
     ROW_EACH (row, summary) {
-        if (queues_behind_kernel(row))
+        double share = kernel_share(summary, row);
+        if (queues_behind_kernel(share))
             detection_explain_queue(detection, row);
-        if (row->tid && kernel_share(row) * row->shares[STATE_RUNNING] >= NOTABLE_SHARE)
+        if (row->tid && share * row->shares[STATE_RUNNING] >= NOTABLE_SHARE)
             VEC_PUSH(finding->tids, row->tid);
     }
 }

@@ -1,9 +1,8 @@
 /* Contention that no sample of waits can show: a lock that is held so briefly that its waiters
  * spin, or find it free again before they sleep. It shows as CPU time in the locking code. */
 #include "../detection.h"
+#include "../spin_time.h"
 #include "threadtop/runtime/rules.h"
-
-#include <string.h>
 
 /* Shares of the time in user space: in any locking code, and in what only contention reaches. */
 #define LOCKING_SHARE 0.3
@@ -47,20 +46,6 @@ static void add_thread(struct spinning *spinning, const struct thread_row *row)
     }
 }
 
-/* Threads that sleep on a lock in the same function show contention where the few CPU samples have
- * missed the lock's slow path. */
-static bool has_sleepers(const struct summary *summary, const struct frame *site)
-{
-    if (!site || !site->function)
-        return false;
-    VEC_EACH (lock, summary->locks) {
-        const char *function = (*lock)->sites.len ? (*lock)->sites.at->frame->function : NULL;
-        if (function && (*lock)->waiters >= MIN_HELD_UP && strcmp(function, site->function) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool reaches(const struct detection *detection, double value, double min)
 {
     return detection_holds(detection, FINDING_LOCK_CONTENTION, INSTANCE, value, min);
@@ -74,11 +59,13 @@ void detect_spinning(struct detection *detection)
         if (row->cpu_seconds > 0)
             add_thread(&spinning, row);
     struct code_site site = code_sites_largest(&spinning.sites);
+    /* Threads that sleep on a lock in the same function show contention where the few CPU samples
+     * have missed the lock's slow path. */
     if ((spinning.threads.len > 1 || spinning.starved) &&
         reaches(detection, spinning.locking, MIN_CPUS) &&
         reaches(detection, spinning.locking, LOCKING_SHARE * spinning.sampled) &&
         (reaches(detection, spinning.contended, CONTENDED_SHARE * spinning.sampled) ||
-         has_sleepers(summary, site.frame))) {
+         site_has_sleepers(summary, site.frame))) {
         struct candidate *candidate =
             detection_add(detection, FINDING_LOCK_CONTENTION, FORM_SPINNING, INSTANCE,
                           spinning.locking + spinning.queued);

@@ -79,9 +79,10 @@ def test_a_quota_on_an_ancestor(name):
 
 
 @scenarios("yield")
-def test_time_in_the_kernel(name):
-    data, finding = diagnosed(name, "kernel_cpu")
+def test_the_system_time_of_a_loop_that_yields_is_spinning(name):
+    data, finding = diagnosed(name, "spinning")
     assert sorted(finding["tids"]) == tids(data, "yield")
+    assert "kernel_cpu" not in kinds(data)
 
 
 @scenarios("phases")
