@@ -1,9 +1,10 @@
 #include "spin_time.h"
 
 #include "threadtop/runtime/rules.h"
-#include "threadtop/runtime/waiting_code.h"
+#include "threadtop/runtime/rules/waiting_code.h"
 #include "thresholds.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A thread is a busy waiter if it spins, or queues for a CPU to spin on, for this share of its
@@ -17,6 +18,9 @@
 /* System time is not sampled. It is put down to yielding or polling only if the thread has run this
  * long in user space, which gives a few samples. */
 #define MIN_USER_SECONDS 0.06
+#define MIN_POLLING_SECONDS 0.15
+/* Two threads are alike if their shares of system time differ by less. */
+#define ALIKE 0.15
 
 /* Frames that may lie between a system call and the library function that a program called. */
 enum { WRAPPER_DEPTH = 3 };
@@ -47,7 +51,7 @@ static const struct frame *find_call(const struct stack *stack, enum waiting_cod
     return NULL;
 }
 
-static struct profile profile_of(const struct thread_row *row)
+static struct profile profile_of(const struct summary *summary, const struct thread_row *row)
 {
     struct profile profile = {0};
     bool never_sleeps = busy_share(row) >= NEVER_SLEEPS;
@@ -58,12 +62,13 @@ static struct profile profile_of(const struct thread_row *row)
             continue;
         const struct frame *leaf = time->stack->frames[0];
         profile.sampled += time->mean_threads;
-        if (never_sleeps && find_call(time->stack, WAITING_CODE_POLL))
-            polling += time->mean_threads;
         if (leaf->instruction == INSTRUCTION_SPIN && stack_is_runtime_module(leaf->module))
             VEC_PUSH(profile.library_loops, time->stack);
+        if (never_sleeps && find_call(time->stack, WAITING_CODE_POLL))
+            polling += time->mean_threads;
     }
-    profile.polls = polling > POLLING_SHARE * profile.sampled;
+    profile.polls = polling > POLLING_SHARE * profile.sampled &&
+                    polling * summary->seconds >= MIN_POLLING_SECONDS;
     return profile;
 }
 
@@ -113,12 +118,10 @@ static bool is_for_known_lock(const struct summary *summary, const struct stack 
            site_has_sleepers(summary, stack_site(stack));
 }
 
-struct spin_time spin_time_of(const struct summary *summary, const struct thread_row *row)
+static struct spin_time from_samples(const struct summary *summary, const struct thread_row *row)
 {
     struct spin_time spin = {0};
-    if (thread_row_mean(row, STATE_RUNNING) <= 0)
-        return spin;
-    struct profile profile = profile_of(row);
+    struct profile profile = profile_of(summary, row);
     bool makes_calls = false;
     STACK_TIME_EACH (time, row) {
         if (!is_cpu_sample(time) || !is_spinning(&profile, time->stack))
@@ -133,6 +136,51 @@ struct spin_time spin_time_of(const struct summary *summary, const struct thread
         spin.kernel = profile.kernel * (spin.user - spin.in_locks) / profile.sampled;
     VEC_FREE(profile.library_loops);
     return spin;
+}
+
+static bool has_samples(const struct thread_row *row)
+{
+    STACK_TIME_EACH (time, row)
+        if (is_cpu_sample(time))
+            return true;
+    return false;
+}
+
+static double system_share(const struct thread_row *row)
+{
+    return row->cpu_seconds > 0 ? row->system_seconds / row->cpu_seconds : 0;
+}
+
+static bool may_be_yielding(const struct thread_row *row)
+{
+    return busy_share(row) >= NEVER_SLEEPS && system_share(row) > 2 * ALIKE;
+}
+
+/* Threads that yield to each other switch so often that they are sampled only now and then, and
+ * some not at all. Such a thread is taken to do what a like thread of its process does. */
+static struct spin_time from_like_thread(const struct summary *summary,
+                                         const struct thread_row *row)
+{
+    if (!may_be_yielding(row) || summary->missing_sources & (MISSING_PERF | MISSING_PERF_RINGS))
+        return (struct spin_time){0};
+    VEC_EACH (other, summary->threads) {
+        if (other->pid != row->pid || !may_be_yielding(other) ||
+            fabs(system_share(other) - system_share(row)) > ALIKE || !has_samples(other))
+            continue;
+        struct spin_time time = from_samples(summary, other);
+        double scale = time.kernel > 0 ? row->cpu_seconds / other->cpu_seconds : 0;
+        return (struct spin_time){.user = time.user * scale,
+                                  .kernel = time.kernel * scale,
+                                  .in_locks = time.in_locks * scale};
+    }
+    return (struct spin_time){0};
+}
+
+struct spin_time spin_time_of(const struct summary *summary, const struct thread_row *row)
+{
+    if (row->cpu_seconds <= 0)
+        return (struct spin_time){0};
+    return has_samples(row) ? from_samples(summary, row) : from_like_thread(summary, row);
 }
 
 bool spin_time_is_notable(const struct thread_row *row, struct spin_time time)
@@ -162,7 +210,7 @@ static const struct frame *waiting_frame(const struct profile *profile, const st
 void spin_time_add_sites(const struct summary *summary, const struct thread_row *row,
                          struct code_site_tally *tally)
 {
-    struct profile profile = profile_of(row);
+    struct profile profile = profile_of(summary, row);
     STACK_TIME_EACH (time, row) {
         if (!is_cpu_sample(time) || !is_spinning(&profile, time->stack) ||
             is_for_known_lock(summary, time->stack))

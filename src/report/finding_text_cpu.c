@@ -151,6 +151,16 @@ struct finding_text word_taking_turns(const struct summary *summary, const struc
         .subject = describe_function(finding->site),
         .evidence = arena_printf(arena, "Exactly one thread was running %.0f%% of the time.",
                                  summary->concurrency.at[1] * 100)};
+    if (thread_row_mean(&summary->short_lived, STATE_RUNNING) > finding->mean_threads / 2) {
+        text.summary =
+            arena_printf(arena,
+                         "Short-lived threads or processes take turns: only one runs at a time%s; "
+                         "it may use %.4g CPUs",
+                         hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
+        text.advice =
+            "Each is started when the one before has ended. Start independent ones together.";
+        return text;
+    }
     if (finding->process) {
         text.subject = finding->process->name;
         text.summary = arena_printf(

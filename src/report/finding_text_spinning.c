@@ -2,7 +2,7 @@
 #include "finding_forms.h"
 #include "hot_code.h"
 #include "threadtop/base/text.h"
-#include "threadtop/runtime/waiting_code.h"
+#include "threadtop/runtime/rules/waiting_code.h"
 
 #include <math.h>
 

@@ -85,8 +85,8 @@ static char read_vector_opcode(struct reader *reader, int prefix)
     int map = prefix == 0xc5 ? 1 : first & 7;
     reader->at += prefix == 0x62 ? 2 : prefix == 0xc4;
     int opcode = next_byte(reader);
-    if (map == 1)
-        return two_byte_forms[opcode] == 'x' ? 'm' : two_byte_forms[opcode];
+    if (map == 1 && two_byte_forms[opcode] != 'x')
+        return two_byte_forms[opcode];
     return map == 3 ? 'B' : 'm';
 }
 

@@ -46,23 +46,32 @@ static void add_thread(const struct summary *summary, struct busy_waiting *all,
     }
 }
 
+static struct code_site largest_site(const struct summary *summary, const struct busy_waiting *all)
+{
+    struct code_site_tally tally = {0};
+    VEC_EACH (row, all->spinners)
+        spin_time_add_sites(summary, *row, &tally);
+    code_site_list sites = code_site_tally_finish(&tally);
+    struct code_site largest = code_sites_largest(&sites);
+    VEC_FREE(sites);
+    return largest;
+}
+
 static void add_finding(struct detection *detection, const struct busy_waiting *all)
 {
     const struct summary *summary = detection->summary;
+    struct code_site site = largest_site(summary, all);
+    if (!site.frame)
+        return;
     struct candidate *candidate = detection_add(detection, FINDING_SPINNING, FORM_BUSY_WAITING, 0,
                                                 all->spinning + all->queued);
     struct finding *finding = &candidate->finding;
-    struct code_site_tally tally = {0};
+    finding->site = site;
     VEC_EACH (row, all->spinners) {
-        spin_time_add_sites(summary, *row, &tally);
         detection_explain_queue(detection, *row);
         if ((*row)->tid)
             VEC_PUSH(finding->tids, (*row)->tid);
     }
-    code_site_list sites = code_site_tally_finish(&tally);
-    finding->site = code_sites_largest(&sites);
-    VEC_FREE(sites);
-
     finding->figures.busy_waiting.spinning = all->spinning;
     finding->figures.busy_waiting.sampled = all->sampled;
     finding->figures.busy_waiting.working = all->work;

@@ -15,7 +15,7 @@ static double kernel_share(const struct summary *summary, const struct thread_ro
         return 0;
     struct spin_time spin = spin_time_of(summary, row);
     double spinning = spin_time_is_notable(row, spin) ? spin.kernel * summary->seconds : 0;
-    return (row->system_seconds - spinning) / row->cpu_seconds;
+    return fmax(row->system_seconds - spinning, 0) / row->cpu_seconds;
 }
 
 static bool queues_behind_kernel(double kernel_share)

@@ -21,6 +21,8 @@ static const struct process_row *leading_program(const struct summary *summary)
     const char *name = code_sites_largest(&programs).name;
     VEC_FREE(programs);
     indexes_free(&index);
+    if (!top)
+        return NULL;
 
     const struct process_row *leader = NULL;
     double in_top_process = 0, total = 0;

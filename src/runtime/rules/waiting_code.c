@@ -1,4 +1,4 @@
-#include "threadtop/runtime/waiting_code.h"
+#include "threadtop/runtime/rules/waiting_code.h"
 
 #include "runtime_list.h"
 
