@@ -71,6 +71,8 @@ TEST(a_loop_that_works_is_no_spin)
         {ABI_X86_64, "488b07@4883c0014889074839f07cf1c3"},
         /* 1: add $1,%rax; cmpb $0,(%rdi,%rax); @jne 1b; ret */
         {ABI_X86_64, "4883c001803c0700@75f6c3"},
+        /* 1: cmpb $0,(%rsi); jne 2f; inc %rax; cmpb $0,(%rdi,%rax); @jne 1b; 2: ret */
+        {ABI_X86_64, "803e00750948ffc0803c0700@75f2c3"},
         /* 1: mov (%rax),%rax; @test %rax,%rax; jne 1b; ret */
         {ABI_X86_64, "488b00@4885c075f8c3"},
         /* 1: mov (%rax),%rdx; @mov %rdx,%rax; test %rdx,%rdx; jne 1b; ret */
@@ -117,6 +119,8 @@ TEST(a_sample_just_after_an_atomic_update_is_atomic)
         {ABI_X86_64, "0faef0@c3"},
         /* 1: lea 1(%rax),%rdx; lock cmpxchg %rdx,(%rdi); @jne 1b; ret */
         {ABI_X86_64, "488d5001f0480fb117@75f5c3"},
+        /* 1: mov (%rdi),%rax; lea 1(%rax),%rdx; lock cmpxchg %rdx,(%rdi); @jne 1b; ret */
+        {ABI_X86_64, "488b07488d5001f0480fb117@75f2c3"},
         /* lock incl (%eax); @ret */
         {ABI_I386, "f0ff00@c3"},
         /* ldaddal x1,x2,[x0]; @ret */
