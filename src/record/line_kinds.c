@@ -184,6 +184,7 @@ static const struct field frame_fields[] = {
     {"line", AT(line), FIELD_NUMBER, INT32_MIN, MAX_ID},
     {"inlined", AT(inlined), FIELD_FLAG},
     {"instruction", AT(instruction), ONE_OF_OR_NONE(instructions)},
+    {"package", AT(package), FIELD_TEXT},
 };
 #undef OWNER
 /* clang-format on */

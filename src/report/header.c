@@ -175,7 +175,7 @@ void header_findings(const struct canvas *canvas, int lines)
 void header_missing(const struct canvas *canvas)
 {
     const struct summary *summary = canvas->summary;
-    missing_list list = missing_of_summary(summary, canvas->scratch);
+    missing_list list = missing_in_full(summary, canvas->scratch);
     if (list.len || summary->slowed)
         page_newline(canvas->page);
     VEC_EACH (missing, list)

@@ -243,7 +243,7 @@ static json_t *processes_json(const struct summary *summary)
 static json_t *missing_json(const struct summary *summary, struct arena *arena)
 {
     json_t *list = json_array();
-    missing_list sources = missing_of_summary(summary, arena);
+    missing_list sources = missing_in_full(summary, arena);
     VEC_EACH (missing, sources)
         json_array_append_new(list,
                               json_pack("{ss ss}", "source", missing->source, "why", missing->why));

@@ -19,9 +19,15 @@ bool stack_time_is_idle(const struct stack_time *stack_time)
 
 const char *stack_time_label(const struct stack_time *stack_time, struct arena *arena)
 {
-    return stack_time->wait        ? describe_wait(stack_time->wait, arena)
-           : stack_time->in_kernel ? "running in the kernel"
-                                   : "running";
+    static const char *const labels[] = {[INSTRUCTION_ORDINARY] = "running",
+                                         [INSTRUCTION_ATOMIC] = "running atomic instructions",
+                                         [INSTRUCTION_SPIN] = "spinning"};
+    const struct stack *stack = stack_time->stack;
+    if (stack_time->wait)
+        return describe_wait(stack_time->wait, arena);
+    if (stack_time->in_kernel)
+        return "running in the kernel";
+    return labels[stack ? stack->frames[0]->instruction : INSTRUCTION_ORDINARY];
 }
 
 style stack_time_style(const struct stack_time *stack_time)

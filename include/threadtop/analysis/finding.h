@@ -48,9 +48,9 @@ enum finding_form {
     FORM_KERNEL_CPU,    /* site (of the user time), figures.kernel_cpu */
     FORM_QUOTA,         /* figures.quota */
     FORM_AFFINITY,      /* figures.affinity */
-    FORM_SATURATION,    /* figures.saturation */
+    FORM_SATURATION,    /* site (of its own work), figures.saturation */
     FORM_ONE_THREAD,    /* thread, site */
-    FORM_TAKING_TURNS,  /* site */
+    FORM_TAKING_TURNS,  /* site, process (of the leading program; NULL for threads) */
     FORM_TOO_SHORT,     /* process (that was left running; may be NULL) */
     FORM_ALL_WELL,      /* site */
     FINDING_FORMS,
