@@ -93,20 +93,17 @@ static size_t commonest(struct builder *builder, const share_list *shares, bool 
 
 static struct code_site busy_in(const share_list *shares, double running)
 {
-    code_site_list sites = {0};
-    struct indexes index = {0};
+    struct code_site_tally tally = {0};
     VEC_EACH (share, *shares) {
         const struct stack *stack = share->time->wait ? NULL : share->time->stack;
-        const struct frame *leaf = stack ? stack_leaf(stack) : NULL;
-        const char *name = !leaf ? NULL : leaf->function ? leaf->function : leaf->module;
-        if (name)
-            code_sites_add(&sites, &index, hash_text(0, name),
-                           (struct code_site){leaf, name, share->time->mean_threads});
+        if (stack)
+            code_site_tally_add(&tally, stack_leaf(stack),
+                                code_sites_telling_caller(stack, stack_leaf(stack)),
+                                share->time->mean_threads);
     }
-    code_sites_sort(&sites);
+    code_site_list sites = code_site_tally_finish(&tally);
     struct code_site leader = code_sites_leader(&sites, running);
     VEC_FREE(sites);
-    indexes_free(&index);
     return leader;
 }
 
@@ -138,10 +135,11 @@ static struct inferred *sum_up(struct builder *builder, const share_list *shares
 /* Keeps the shares of this rank, if their time could be that of the holders. */
 static struct inferred *try_rank(const struct waiters *waiters, const share_list *all, size_t rank)
 {
+    bool must_run = waiters->lock && waiters->lock->kind->flags & KIND_HOLDER_RUNS;
     share_list chosen = {0};
     double sum = 0;
     VEC_EACH (share, *all) {
-        if (share->rank == rank) {
+        if (share->rank == rank && !(must_run && share->time->wait)) {
             VEC_PUSH(chosen, *share);
             sum += share->time->mean_threads;
         }
@@ -176,8 +174,12 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
             if (!time->stack || includes(waiters, time->wait) || !could_hold(waiters, row))
                 continue;
             size_t rank = stacks_shared_depth(stack, time->stack);
+            bool spins = !time->wait && rank > at_site;
             if (rank >= at_site || (function && stack_has_function(time->stack, function)))
                 rank = at_site;
+            /* One that runs in the same call is a waiter that spins. */
+            if (spins)
+                continue;
             /* Further out, a thread that rests has no more to do with it than its code has. */
             if (rank < at_site && ((time->wait && wait_row_is_rest(time->wait)) ||
                                    !stacks_share_own_code(stack, time->stack)))
@@ -346,26 +348,27 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
         inferred = infer_by_stack(waiters);
     if (!inferred && !waiters->lock->read_held)
         inferred = infer_from_turns(waiters);
-    return inferred ? inferred : infer_by_elimination(waiters);
+    bool by_thread = !(waiters->lock->kind->flags & KIND_HELD_BY_SESSION);
+    return !inferred && by_thread ? infer_by_elimination(waiters) : inferred;
+}
+
+static struct inferred *infer_for_wait(const struct waiters *waiters)
+{
+    const struct wait_row *wait = waiters->wait;
+    if (wait->cause == CAUSE_FULL_QUEUE)
+        return infer_by_elimination(waiters);
+    struct inferred *inferred = infer_by_stack(waiters);
+    if (inferred || wait->cause != CAUSE_RESOURCE || !(wait->kind->flags & KIND_AMBIGUOUS))
+        return inferred;
+    /* Whoever completes a future does not run the code that waits for it. */
+    return wait->kind->cause == CAUSE_RESOURCE ? infer_by_elimination(waiters)
+                                               : infer_from_turns(waiters);
 }
 
 static struct inferred *infer(struct waiters waiters)
 {
     find_waiters(&waiters);
-    struct inferred *inferred = NULL;
-    if (waiters.lock) {
-        inferred = infer_for_lock(&waiters);
-    } else if (waiters.wait->cause == CAUSE_FULL_QUEUE) {
-        inferred = infer_by_elimination(&waiters);
-    } else {
-        inferred = infer_by_stack(&waiters);
-        /* Whoever completes a future does not run the code that waits for it. */
-        if (!inferred && waiters.wait->cause == CAUSE_RESOURCE)
-            inferred =
-                waiters.wait->because == BECAUSE_KIND && waiters.wait->kind->flags & KIND_AMBIGUOUS
-                    ? infer_by_elimination(&waiters)
-                    : infer_from_turns(&waiters);
-    }
+    struct inferred *inferred = waiters.lock ? infer_for_lock(&waiters) : infer_for_wait(&waiters);
     map_free(&waiters.threads);
     map_free(&waiters.processes);
     return inferred;
@@ -396,9 +399,9 @@ void builder_infer_holders(struct builder *builder)
     size_t count = 0;
     VEC_EACH (entry, summary->locks) {
         struct lock_row *lock = *entry;
-        /* A barrier or a safepoint has no holder. */
+
         if (count == MAX_INFERENCES || lock->holders.len || lock->waiters < MIN_HELD_UP ||
-            lock->kind->cause != CAUSE_LOCK || lock->kind->id == WAIT_JVM_SAFEPOINT)
+            lock->kind->cause != CAUSE_LOCK || lock->kind->flags & KIND_NO_HOLDER)
             continue;
         lock->inferred =
             infer((struct waiters){.builder = builder, .lock = lock, .site = &lock->site});

@@ -1,5 +1,6 @@
 #include "threadtop/report/describe.h"
 
+#include "hot_code.h"
 #include "wait_wording.h"
 
 #include <inttypes.h>
@@ -128,7 +129,7 @@ const char *describe_activity(const struct holder_activity *activity, struct are
     if (activity->unseen)
         return "keeps it too briefly to be seen";
     if (activity->function.name)
-        return arena_printf(arena, "is busy in %s", describe_function(activity->function));
+        return arena_printf(arena, "is busy in %s", describe_hot_code(activity->function, arena));
     if (!activity->kind)
         return activity->state == STATE_RUNNING ? "is running" : "is waiting for a CPU";
     const char *label = activity->kind->label;

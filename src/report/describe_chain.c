@@ -1,4 +1,5 @@
 /* Words for chains of waits. */
+#include "hot_code.h"
 #include "sentence.h"
 #include "threadtop/report/describe.h"
 
@@ -23,7 +24,7 @@ static const char *describe_peer_step(const struct summary *summary,
 {
     const struct thread_row *thread = node->id.subject;
     if (thread_row_is_busy(thread)) {
-        const char *function = describe_function(code_sites_thread_leader(summary, thread));
+        const char *function = describe_hot_code(code_sites_thread_leader(summary, thread), arena);
         return function ? arena_printf(arena, "which is busy in %s", function) : "which is busy";
     }
     const struct wait_row *wait = thread->main_wait;

@@ -3,27 +3,35 @@
 
 #include <string.h>
 
-enum { LONG_NAME = 48 };
+enum { MAX_NAME = 56 };
 
-/* "Pool<...>::acquire" for a long name with template arguments. */
+/* Keeps the end of a long name: the function's own, after its namespaces. Template arguments go
+ * first. */
+const char *describe_name(const char *name, struct arena *arena)
+{
+    if (strlen(name) <= MAX_NAME)
+        return name;
+    char *plain = arena_strdup(arena, name);
+    size_t len = 0;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        bool opens = *at == '<' && at > name, closes = *at == '>' && depth;
+        if (!depth && !opens)
+            plain[len++] = *at;
+        depth += opens - closes;
+    }
+    plain[len] = '\0';
+    if (len <= MAX_NAME)
+        return plain;
+    const char *end = plain + len - (MAX_NAME - strlen("..."));
+    while ((*end & 0xc0) == 0x80) /* the middle of a UTF-8 character */
+        end++;
+    return arena_printf(arena, "...%s", end);
+}
+
 static const char *short_name(const struct frame *frame, struct arena *arena)
 {
-    const char *name = frame_name(frame, arena);
-    size_t len = strlen(name);
-    if (len <= LONG_NAME)
-        return name;
-    const char *done = "", *start = name;
-    int nesting = 0;
-    /* Rust's "<Type as Trait>::method" begins with a bracket that is part of the name. */
-    for (const char *at = name + 1; *at; at++) {
-        if (*at == '<' && !nesting++)
-            done = arena_printf(arena, "%s%.*s<...", done, (int)(at - start), start);
-        else if (*at == '>' && nesting && !--nesting)
-            start = at;
-    }
-    name = nesting ? name : arena_printf(arena, "%s%s", done, start);
-    len = strlen(name);
-    return len > 2 * LONG_NAME ? arena_printf(arena, "...%s", name + len - LONG_NAME) : name;
+    return describe_name(frame_name(frame, arena), arena);
 }
 
 const char *describe_frame(const struct frame *frame, struct arena *arena)

@@ -9,23 +9,6 @@
 /* A throttled process that uses less than this share of its quota is told why that can be. */
 #define WHOLE_QUOTA 0.85
 
-/* `lead`, the site, and its time on atomic instructions; "" if no site stands out. */
-static const char *hot_clause(const struct summary *summary, const char *lead,
-                              struct code_site site, struct arena *arena)
-{
-    if (!site.name)
-        return "";
-    return arena_printf(arena, "%s%s%s", lead, describe_hot_code(site, arena),
-                        describe_atomics(summary, site, arena));
-}
-
-static const char *advice_for(const struct summary *summary, struct code_site site,
-                              const char *otherwise)
-{
-    const char *advice = advise_on_atomics(summary, site);
-    return advice ? advice : otherwise;
-}
-
 struct finding_text word_kernel_cpu(const struct summary *summary, const struct finding *finding,
                                     struct arena *arena)
 {
@@ -53,9 +36,9 @@ struct finding_text word_quota(const struct summary *summary, const struct findi
 {
     double quota = finding->figures.quota.cpus, running = finding->figures.quota.running;
     return (struct finding_text){
-        .summary = arena_printf(
-            arena, "%.1f threads wait for a CPU: the cgroup's quota of %.4g CPU%s runs out",
-            finding->mean_threads, quota, text_plural(quota)),
+        .summary = arena_printf(arena, "%s for a CPU: the cgroup's quota of %.4g CPU%s runs out",
+                                sentence_threads(finding->mean_threads, "wait", arena), quota,
+                                text_plural(quota)),
         .evidence =
             arena_printf(arena, "Throttled in %.0f%% of the periods. It uses %.2f CPUs%s.",
                          finding->figures.quota.throttled * 100, running,
@@ -71,9 +54,9 @@ struct finding_text word_affinity(const struct summary *summary, const struct fi
 {
     double running = finding->figures.affinity.running;
     return (struct finding_text){
-        .summary = arena_printf(
-            arena, "%.1f threads wait for a CPU: they may use only %d of the machine's %d",
-            finding->mean_threads, finding->figures.affinity.cpus, summary->machine_cpus),
+        .summary = arena_printf(arena, "%s for a CPU: they may use only %d of the machine's %d",
+                                sentence_threads(finding->mean_threads, "wait", arena),
+                                finding->figures.affinity.cpus, summary->machine_cpus),
         .evidence = arena_printf(arena, "On that set of CPUs %.1f threads want to run and %.1f do.",
                                  running + finding->figures.affinity.queued, running),
         .advice = "Widen the affinity (taskset -ap, the cpuset, systemd's CPUAffinity), or run "
@@ -92,8 +75,8 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
                     ? "its own work fills the one CPU"
                     : arena_printf(arena, "its own work fills all %d", summary->affinity_cpus);
         cause = arena_printf(arena, "%s%s", cause,
-                             hot_clause(summary, ", chiefly in ", finding->site, arena));
-        advice = advice_for(summary, finding->site, advice);
+                             describe_hot_clause(summary, ", chiefly in ", finding->site, arena));
+        advice = advise_on_hot_code(summary, finding->site, advice);
         break;
     case SATURATED_BY_HYPERVISOR:
         cause = arena_printf(arena, "the hypervisor takes %.1f CPUs away", summary->machine_steal);
@@ -116,8 +99,8 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
     double running = summary->states[STATE_RUNNING];
     return (struct finding_text){
         .subject = describe_function(finding->site),
-        .summary =
-            arena_printf(arena, "%.1f threads wait for a CPU: %s", finding->mean_threads, cause),
+        .summary = arena_printf(arena, "%s for a CPU: %s",
+                                sentence_threads(finding->mean_threads, "wait", arena), cause),
         .evidence = arena_printf(arena, "%.1f threads want to run and %.1f do, on %d CPU%s.",
                                  running + summary->states[STATE_RUNNABLE], running,
                                  summary->affinity_cpus, text_plural(summary->affinity_cpus)),
@@ -131,17 +114,17 @@ struct finding_text word_one_thread(const struct summary *summary, const struct 
     double others = fmax(summary->states[STATE_RUNNING] - finding->mean_threads, 0);
     return (struct finding_text){
         .subject = function ? function : finding->thread->name,
-        .summary =
-            arena_printf(arena, "One thread, %s, does nearly all the work%s; it may use %.4g CPUs",
-                         finding->thread->name, hot_clause(summary, ", in ", finding->site, arena),
-                         summary->cpus),
+        .summary = arena_printf(
+            arena, "One thread, %s, does nearly all the work%s; it may use %.4g CPUs",
+            finding->thread->name, describe_hot_clause(summary, ", in ", finding->site, arena),
+            summary->cpus),
         .evidence = arena_printf(
             arena, "Thread %d runs %.0f%% of the time; all others together use %.2f CPUs.",
             finding->thread->tid, finding->mean_threads * 100, others),
-        .advice =
-            advice_for(summary, finding->site,
-                       "More CPUs or threads will not help. Make what this thread runs cheaper, or "
-                       "share it out.")};
+        .advice = advise_on_hot_code(
+            summary, finding->site,
+            "More CPUs or threads will not help. Make what this thread runs cheaper, or "
+            "share it out.")};
 }
 
 struct finding_text word_taking_turns(const struct summary *summary, const struct finding *finding,
@@ -152,11 +135,11 @@ struct finding_text word_taking_turns(const struct summary *summary, const struc
         .evidence = arena_printf(arena, "Exactly one thread was running %.0f%% of the time.",
                                  summary->concurrency.at[1] * 100)};
     if (thread_row_mean(&summary->short_lived, STATE_RUNNING) > finding->mean_threads / 2) {
-        text.summary =
-            arena_printf(arena,
-                         "Short-lived threads or processes take turns: only one runs at a time%s; "
-                         "it may use %.4g CPUs",
-                         hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
+        text.summary = arena_printf(
+            arena,
+            "Short-lived threads or processes take turns: only one runs at a time%s; "
+            "it may use %.4g CPUs",
+            describe_hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
         text.advice =
             "Each is started when the one before has ended. Start independent ones together.";
         return text;
@@ -171,9 +154,9 @@ struct finding_text word_taking_turns(const struct summary *summary, const struc
                       "that has been asked for, look for a chain of dependencies between them.";
         return text;
     }
-    text.summary =
-        arena_printf(arena, "Threads take turns: only one runs at a time%s; it may use %.4g CPUs",
-                     hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
+    text.summary = arena_printf(
+        arena, "Threads take turns: only one runs at a time%s; it may use %.4g CPUs",
+        describe_hot_clause(summary, ", chiefly in ", finding->site, arena), summary->cpus);
     text.advice = "Each thread waits for the one before, and the waits show where. Keep several "
                   "jobs in flight, or do the work outside the lock that they share.";
     return text;

@@ -1,6 +1,7 @@
 /* Words for the findings that nothing is held up. They say where the threads are, so that even a
  * missed cause shows. */
 #include "finding_forms.h"
+#include "hot_code.h"
 #include "threadtop/base/text.h"
 #include "wait_wording.h"
 
@@ -80,14 +81,15 @@ struct finding_text word_all_well(const struct summary *summary, const struct fi
         text.advice = "If it should be busy, look at what sends it work, and at the stacks for a "
                       "wake-up that never came.";
     } else {
-        text.summary =
-            arena_printf(arena, "Uses %.1f of %.4g CPU%s%s%s, and %s", figure, summary->cpus,
-                         text_plural(summary->cpus), function ? ", mostly in " : "",
-                         function ? function : "", nothing);
+        text.summary = arena_printf(
+            arena, "Uses %.1f of %.4g CPU%s%s, and %s", figure, summary->cpus,
+            text_plural(summary->cpus),
+            describe_hot_clause(summary, ", chiefly in ", finding->site, arena), nothing);
         text.advice =
             figure >= CPU_LIMITED * summary->cpus
                 ? "It is limited by CPU: make its hot functions cheaper, or give it more CPUs."
                 : "It has CPUs to spare: to go faster it needs more work at a time, or less sleep.";
+        text.advice = advise_on_hot_code(summary, finding->site, text.advice);
     }
     const char *places = describe_wait_places(summary, wait_row_is_idle, arena);
     if (places)

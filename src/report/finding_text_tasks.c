@@ -1,6 +1,7 @@
 /* Words for findings about work that piles up: behind a queue or a resource, at a socket, or as
  * threads. */
 #include "finding_forms.h"
+#include "hot_code.h"
 #include "wait_wording.h"
 
 static const char *verb_of(const struct wait_row *wait)
@@ -42,7 +43,7 @@ static const char *what_it_does(const struct summary *summary, const struct find
                                 struct arena *arena)
 {
     const struct wait_row *wait = finding->wait;
-    const char *function = describe_function(finding->site);
+    const char *function = describe_hot_code(finding->site, arena);
     if (finding->figures.backlog.busy)
         return function ? arena_printf(arena, "it is busy in %s", function) : "it is busy";
     if (!wait) {

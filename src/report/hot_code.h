@@ -6,8 +6,10 @@
 
 /* "crunch", "libz.so.1, under deflate", "the kernel"; NULL for a site of all zeros. */
 const char *describe_hot_code(struct code_site site, struct arena *arena);
-/* ", 93% of it on atomic instructions", to follow the site's name; "" if they take little. */
-const char *describe_atomics(const struct summary *summary, struct code_site site,
-                             struct arena *arena);
-/* What to do about those instructions; NULL if they take little. */
-const char *advise_on_atomics(const struct summary *summary, struct code_site site);
+/* `lead`, the site, and how much of its time goes on atomic instructions if that is notable; "" for
+ * a site of all zeros. */
+const char *describe_hot_clause(const struct summary *summary, const char *lead,
+                                struct code_site site, struct arena *arena);
+/* What to do about those instructions; `otherwise` if they take little. */
+const char *advise_on_hot_code(const struct summary *summary, struct code_site site,
+                               const char *otherwise);

@@ -38,6 +38,11 @@ enum wait_kind_flag {
     /* Programs use it both to wait for work and in the middle of a task, so its idleness is only a
      * convention, which other evidence overrules. */
     KIND_AMBIGUOUS = 1 << 3,
+    /* For inferring a lock's holder. It is released before any wait, as an interpreter's lock is;
+     * it belongs to a transaction, whose thread may be at rest; or it has no holder. */
+    KIND_HOLDER_RUNS = 1 << 4,
+    KIND_HELD_BY_SESSION = 1 << 5,
+    KIND_NO_HOLDER = 1 << 6,
 };
 
 enum wait_kind_id {

@@ -34,6 +34,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena);
  * sockets or quiet connections. */
 const char *describe_demand(const struct demand_row *row, struct arena *arena);
 
+/* A function's name, shortened if it is very long. */
+const char *describe_name(const char *name, struct arena *arena);
 /* "post_entry (ledger.c:88)", with a very long name shortened. */
 const char *describe_frame(const struct frame *frame, struct arena *arena);
 /* " in post_entry (ledger.c:88)", or "" for NULL. */
