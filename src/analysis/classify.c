@@ -49,6 +49,7 @@ struct rule {
     "do_get_write_access xlog_* xfs_log_force* wait_for_commit wait_log_commit"
 #define INPUT_CALLS (SYSCALL_READS | SYSCALL_RECEIVES)
 #define OUTPUT_CALLS (SYSCALL_WRITES | SYSCALL_SENDS | SYSCALL_COPIES_TO_FD)
+#define FILE_CALLS (SYSCALL_READS | SYSCALL_WRITES | SYSCALL_COPIES | SYSCALL_FILE_SYSTEM)
 /* Not sendfile: in state D it is more likely reading its file than waiting for its socket. */
 #define TRANSFER_CALLS (INPUT_CALLS | SYSCALL_WRITES | SYSCALL_SENDS)
 
@@ -145,7 +146,12 @@ static const struct rule rules[] = {
     RULE(WAIT_SOCKET_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_socket),
     RULE(WAIT_PIPE_LOCK, "D", TRANSFER_CALLS, NO_WCHAN, .both = true, .test = is_on_pipe),
 
-    /* Storage. */
+    /* Storage. A wait for a page shows the same channel on every file system. */
+    RULE(WAIT_FUSE_DAEMON, "DB", FILE_CALLS, PAGE_WCHANS, .resource = RESOURCE_FUSE_FILE),
+    RULE(WAIT_NFS_SERVER, "DB", FILE_CALLS, PAGE_WCHANS, .resource = RESOURCE_NFS_FILE),
+    RULE(WAIT_FUSE_DAEMON, "B", .resource = RESOURCE_FUSE_FILE, .test = is_in_fault),
+    RULE(WAIT_NFS_SERVER, "B", .resource = RESOURCE_NFS_FILE, .test = is_in_fault),
+    RULE(WAIT_PAGE_FAULT, "B", .resource = RESOURCE_FILE, .test = is_in_fault),
     RULE(WAIT_DISK_READ, "B", SYSCALL_READS, .resource = RESOURCE_FILE),
     RULE(WAIT_FILE_WRITE, "B", SYSCALL_WRITES, .resource = RESOURCE_FILE),
     RULE(WAIT_SWAP, .wchans = "do_swap_page swap_read*"),
@@ -161,8 +167,7 @@ static const struct rule rules[] = {
     RULE(WAIT_PIPE_LOCK, "D", .wchans = "pipe_* anon_pipe_*"),
     RULE(WAIT_SOCKET_LOCK, "D", .wchans = "__lock_sock lock_sock_nested unix_*"),
     RULE(WAIT_TERMINAL_LOCK, "D", .wchans = "tty_* n_tty_* __flush_work"),
-    RULE(WAIT_FILE_SYSTEM, "D",
-         SYSCALL_READS | SYSCALL_WRITES | SYSCALL_COPIES | SYSCALL_FILE_SYSTEM),
+    RULE(WAIT_FILE_SYSTEM, "D", FILE_CALLS),
     RULE(WAIT_MEMORY_MANAGEMENT, "D", SYSCALL_MAPS_MEMORY),
     RULE(WAIT_UNINTERRUPTIBLE, "DI"),
 

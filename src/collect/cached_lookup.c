@@ -1,5 +1,7 @@
 #include "cached_lookup.h"
 
+#include "threadtop/base/text.h"
+#include "threadtop/os/awaited_child.h"
 #include "threadtop/runtime/futex.h"
 
 #include <assert.h>
@@ -25,6 +27,23 @@ enum { MAX_INCONCLUSIVE = 8 };
 #define FIRST_RETRY (200 * MILLISECOND)
 enum { MAX_RETRIES = 3 };
 
+/* Brief waits in a call that takes a path are looked up once this many were seen at one place. */
+enum { RECURRING_WAITS = 8 };
+
+/* A stopped thread is outside any call too. A fault that waits for mmap_lock is left out, because
+ * reading the mappings would join that queue. */
+static bool may_wait_for_page(const struct thread_sample *thread)
+{
+    if (thread->call.status != CALL_OUTSIDE)
+        return false;
+    if (!thread->wchan)
+        return thread->letter == LETTER_BRIEF;
+    return text_listed("folio_wait_* __folio_lock* wait_on_page_* __lock_page* filemap_* "
+                       "__filemap_* io_schedule* blk_* submit_bio_wait rq_qos_wait "
+                       "request_wait_answer fuse_* __fuse_* rpc_wait_* nfs_*",
+                       thread->wchan);
+}
+
 enum job_kind cached_lookup_kind(const struct thread_sample *thread)
 {
     uint64_t flags = call_flags(&thread->call);
@@ -38,7 +57,18 @@ enum job_kind cached_lookup_kind(const struct thread_sample *thread)
         return (uint32_t)thread->call.args[1] == 1 ? JOB_POLL : JOB_NONE;
     if (flags & SYSCALL_FILE_LOCK)
         return JOB_FILE_LOCK;
-    return flags & SYSCALL_ON_FD ? JOB_DESCRIPTOR : JOB_NONE;
+    if (flags & SYSCALL_ON_FD)
+        return JOB_DESCRIPTOR;
+    if (flags & (SYSCALL_ON_PATH | SYSCALL_ON_PATH_AT))
+        return JOB_PATH;
+    if (awaited_child_is_possible(&thread->call, thread->letter))
+        return JOB_CHILD;
+    return may_wait_for_page(thread) ? JOB_FAULT : JOB_NONE;
+}
+
+bool cached_lookup_is_on_argument(enum job_kind kind)
+{
+    return kind == JOB_FUTEX || kind == JOB_DESCRIPTOR || kind == JOB_FILE_LOCK || kind == JOB_POLL;
 }
 
 static uint64_t key_of(const struct job *job)
@@ -50,10 +80,24 @@ static uint64_t key_of(const struct job *job)
     key = hash_number(hash_number(key, call->sp), call->pc);
     if (job->kind == JOB_STACK)
         key = hash_number(key, (uint64_t)job->tid);
+    /* One of these names the child, if any does. */
+    if (job->kind == JOB_CHILD && call_flags(call) & SYSCALL_AWAITS_CHILD)
+        return hash_number(hash_number(key, (uint32_t)call->args[0]), (uint32_t)call->args[1]);
     /* Two calls from one function have the same sp, and the same pc in the C library. Their first
      * arguments tell them apart. */
     uint64_t object = call_is_multiplexed(call) ? call->args[1] : call->args[0];
     return job->on_resource ? hash_number(key, object) : key;
+}
+
+static void forget_answer(struct cached_lookup *lookup)
+{
+    free(lookup->name);
+    free(lookup->peer_name);
+    lookup->name = NULL;
+    lookup->peer_name = NULL;
+    lookup->answer.resource = (struct resource){0};
+    lookup->for_one_wait = false;
+    lookup->version++;
 }
 
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job)
@@ -66,12 +110,18 @@ struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *j
         lookup->backoff = FIRST_BACKOFF;
         map_put(lookups, key, lookup);
     }
+    if (job->switches != lookup->request.switches) {
+        lookup->use_count++;
+        if (lookup->for_one_wait)
+            forget_answer(lookup);
+    }
     lookup->request = (struct lookup_request){.kind = job->kind,
                                               .pid = job->pid,
                                               .tid = job->tid,
                                               .may_read = job->may_read,
                                               .on_resource = job->on_resource,
                                               .repeated = job->repeated || lookup->request.repeated,
+                                              .brief = job->brief,
                                               .key = key,
                                               .image = job->image,
                                               .switches = job->switches,
@@ -89,6 +139,7 @@ struct job cached_lookup_job(const struct cached_lookup *lookup)
                         .may_read = request->may_read,
                         .on_resource = request->on_resource,
                         .repeated = request->repeated,
+                        .brief = request->brief,
                         .key = request->key,
                         .image = request->image,
                         .switches = request->switches,
@@ -134,14 +185,28 @@ static bool may_be_lock(enum resource_kind kind)
     return resource_kind_is(kind, RESOURCE_MAY_BE_LOCK);
 }
 
+static bool is_named(enum resource_kind kind, const struct job *job)
+{
+    return may_be_lock(kind) ||
+           (job->may_be_static && resource_kind_is(kind, RESOURCE_NAMED_IF_STATIC));
+}
+
+static bool has_same_peer(const struct cached_lookup *lookup, const struct job *job)
+{
+    const struct related_task *old = &lookup->answer.resource.peer;
+    const struct related_task *fresh = &job->detail.resource.peer;
+    return fresh->task.id == old->task.id && fresh->role == old->role &&
+           fresh->certain == old->certain && fresh->gone == old->gone &&
+           strcmp(job->peer_name, old->name ? old->name : "") == 0;
+}
+
 /* Returns whether the answer has changed in a way that reports would show. */
 static bool take_resource(struct cached_lookup *lookup, struct job *job)
 {
     struct resource *old = &lookup->answer.resource, *fresh = &job->detail.resource;
     bool is_futex = job->kind == JOB_FUTEX;
     bool same_id = resource_id_hash(fresh->id) == resource_id_hash(old->id);
-    if (fresh->kind == old->kind && fresh->peer.task.id == old->peer.task.id &&
-        fresh->peer.gone == old->peer.gone && fresh->port == old->port &&
+    if (fresh->kind == old->kind && has_same_peer(lookup, job) && fresh->port == old->port &&
         fresh->address == old->address && fresh->needs_stack == old->needs_stack &&
         fresh->writing == old->writing &&
         (is_futex ? same_id : hash_text(0, job->name) == hash_text(0, lookup->name))) {
@@ -158,9 +223,9 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
     lookup->peer_name = *job->peer_name ? mem_strdup(job->peer_name) : NULL;
     old->peer.name = lookup->peer_name;
     old->name = lookup->name;
-    if (!is_futex || moved || !may_be_lock(fresh->kind))
+    if (!is_futex || moved || !is_named(fresh->kind, job))
         take_name(lookup, job);
-    lookup->wants_name = may_be_lock(fresh->kind) && !lookup->name && !old->on_heap;
+    lookup->wants_name = is_named(fresh->kind, job) && !lookup->name && !old->on_heap;
     return true;
 }
 
@@ -181,7 +246,7 @@ static bool is_inconclusive(const struct cached_lookup *lookup, const struct job
 static void schedule(struct cached_lookup *lookup, bool changed, struct token_bucket *spare_lookups)
 {
     enum job_kind kind = lookup->request.kind;
-    bool early = kind != JOB_FUTEX && lookup->answer_count < EARLY_LOOKUPS &&
+    bool early = kind != JOB_FUTEX && kind != JOB_PATH && lookup->answer_count < EARLY_LOOKUPS &&
                  token_bucket_level(spare_lookups, lookup->answered_at) >= 1;
     if (early)
         token_bucket_spend(spare_lookups, lookup->answered_at, 1);
@@ -194,7 +259,7 @@ static void schedule(struct cached_lookup *lookup, bool changed, struct token_bu
         /* One address is one object, so there are no shares to bias: confirm the change at once. */
         lookup->due = lookup->answered_at;
         lookup->backoff = FIRST_BACKOFF;
-    } else if (changed && lookup->answer_count) {
+    } else if (changed && lookup->answer_count && kind != JOB_PATH) {
         lookup->varies = true;
         lookup->backoff = FIRST_VARYING_BACKOFF;
     }
@@ -215,12 +280,17 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
     lookup->queued = false;
     bool inconclusive = is_inconclusive(lookup, job);
     lookup->inconclusive_count = inconclusive ? lookup->inconclusive_count + 1 : 0;
+    /* A program that opens many files has mostly left the call by the time that it is read. */
+    if (inconclusive && job->kind == JOB_PATH)
+        lookup->due = asked + MAX_DESCRIPTOR_BACKOFF;
     if (inconclusive && lookup->inconclusive_count < MAX_INCONCLUSIVE)
         return;
 
     bool changed = false;
     if (job->kind != JOB_STACK) {
         changed = take_resource(lookup, job);
+        lookup->unsettled = job->unsettled;
+        lookup->for_one_wait = job->kind == JOB_PATH && job->lasting;
     } else if (job->detail.stack) {
         changed = job->detail.stack != lookup->answer.stack;
         lookup->answer.stack = job->detail.stack;
@@ -242,6 +312,19 @@ void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)
         return;
     lookup->answer.stack = NULL;
     lookup->version++;
+}
+
+bool cached_lookup_is_wanted(const struct cached_lookup *lookup)
+{
+    return lookup->request.kind != JOB_PATH ||
+           (lookup->use_count >= RECURRING_WAITS && !lookup->for_one_wait);
+}
+
+bool cached_lookup_needs_recheck(const struct cached_lookup *lookup)
+{
+    if (lookup->request.kind == JOB_PATH)
+        return !lookup->for_one_wait;
+    return lookup->unsettled;
 }
 
 bool cached_lookup_has_owner(const struct cached_lookup *lookup)

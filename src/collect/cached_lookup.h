@@ -21,7 +21,7 @@ enum { MAX_SPARE_LOOKUPS = 256 };
 struct lookup_request {
     enum job_kind kind;
     pid_t pid, tid;
-    bool may_read, on_resource, repeated;
+    bool may_read, on_resource, repeated, brief;
     uint64_t key, image, switches;
     struct call call;
 };
@@ -39,16 +39,22 @@ struct cached_lookup {
     bool varies;                 /* two of them have differed */
     unsigned inconclusive_count; /* in a row */
     unsigned retries;            /* after provisional answers */
+    bool unsettled;              /* as in struct job */
+    bool for_one_wait;           /* the answer does not hold for the thread's next wait */
     bool wants_name;
     nanos name_due;
 
     unsigned users;
+    unsigned use_count; /* waits that have used it so far */
     nanos used_at;
     bool queued, name_queued, listed; /* for the inspector */
 };
 
 /* The look-up that says what a blocked thread's call is waiting on; JOB_NONE if there is none. */
 enum job_kind cached_lookup_kind(const struct thread_sample *thread);
+
+/* Whether a job of this kind is about the futex or descriptor in the call's first argument. */
+bool cached_lookup_is_on_argument(enum job_kind kind);
 
 /* Finds or makes the entry for `job`, and counts one more user of it. */
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job);
@@ -64,5 +70,9 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
                           struct token_bucket *spare_lookups);
 /* For a look-up that is due but rate-limited. Drops a cached stack that is long overdue. */
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now);
+/* Whether it is worth asking for a wait that has not lasted. */
+bool cached_lookup_is_wanted(const struct cached_lookup *lookup);
+/* Whether it should be repeated for a wait that has lasted. */
+bool cached_lookup_needs_recheck(const struct cached_lookup *lookup);
 /* Whether it is about a lock that has an owner to be read. */
 bool cached_lookup_has_owner(const struct cached_lookup *lookup);

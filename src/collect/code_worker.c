@@ -1,7 +1,5 @@
 /* The worker for look-ups of code: stacks, hot functions and the names of locks. */
 #include "profiler.h"
-#include "threadtop/base/file.h"
-#include "threadtop/os/proc_parse.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,6 +8,8 @@
 /* The kernel takes mmap_lock anew for each page's worth of a read. So a stack copy starts at
  * the first size if the last read had to queue, and otherwise at the second. */
 static const size_t copy_sizes[] = {4 << 10, 8 << 10, 64 << 10, 512 << 10};
+
+enum { CONDVAR_SIZE = 48 }; /* of pthread_cond_t, in every C library and ABI that is read */
 
 /* What the worker's threads share. Only the thread that owns the batch uses the profiler. */
 struct shared {
@@ -24,18 +24,6 @@ struct context {
     VEC(uint8_t) stack_copy;
     struct perf_sample perf_sample; /* the input of a JOB_UNWIND */
 };
-
-/* The thread's count of context switches; 0 if it cannot be read. */
-static uint64_t read_switches(const struct job *job)
-{
-    char text[STATUS_SIZE];
-    struct counters counters = {0};
-    file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", job->pid, job->tid);
-    if (parse_schedstat(text, &counters) && counters.switches)
-        return counters.switches;
-    file_read(text, sizeof text, "/proc/%d/task/%d/status", job->pid, job->tid);
-    return parse_switches(text);
-}
 
 /* Whether a thread that has run since the sample is blocked in the same call again. */
 static bool is_in_same_call(const struct target *target, const struct job *job)
@@ -61,7 +49,7 @@ static bool copy_stack(struct context *context, struct target *target, struct jo
                                       .bytes = bytes,
                                       .size = target_read(target, job->call.sp, bytes, size)};
         uint64_t before = job->switches;
-        job->switches = read_switches(job);
+        job->switches = target_switches(target, job->tid);
         if (job->switches == before)
             return snapshot->size > 0;
     }
@@ -107,6 +95,9 @@ static void name_variable(struct context *context, struct target *target, struct
         const struct symbol *symbol = module_symbol(module, in_file);
         char *plain = module_demangle(symbol ? symbol->name : module->name);
         uint64_t offset = in_file - (symbol ? symbol->address : 0);
+        /* A condition variable's address is that of a futex within it. */
+        if (symbol && job->detail.resource.kind == RESOURCE_CONDVAR && offset < CONDVAR_SIZE)
+            offset = 0;
         name = arena_printf(&arena, offset ? "%s+0x%" PRIx64 : "%s", plain, offset);
         free(plain);
     } else if (address < mapping->end && mapping->inode) {

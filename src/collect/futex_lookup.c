@@ -66,6 +66,8 @@ void futex_look_up(struct target *target, struct job *job)
         identify_shared(target, &object.resource);
     if (object.joined)
         find_joined(target, object.joined, &object.resource);
+    job->may_be_static = target_may_be_static(target, object.resource.address);
+    job->read_locked = object.read_locked;
     job->owner_gone = object.owner_died;
     if (object.owner)
         find_owner(target, &object, job);

@@ -1,6 +1,7 @@
 #include "lookup_scheduler.h"
 
 #include "cached_lookup.h"
+#include "threadtop/os/descriptor.h"
 
 /* A lock's owner can change while its waiters sleep, so it is read again at this interval. */
 #define OWNER_INTERVAL (150 * MILLISECOND)
@@ -15,6 +16,17 @@
 #define LASTING_WAIT (500 * MILLISECOND)
 /* One batch can far exceed the limit, and that must not stop the look-ups for long. */
 #define MAX_QUEUED_READ_DEBT QUEUED_READS_PER_SECOND
+
+/* A peer can change while its waiter sleeps. So the look-up of a wait that lasts is repeated, each
+ * time after as long again as the wait has lasted, up to this interval. */
+#define MAX_RECHECK_INTERVAL (4 * SECOND)
+/* They are made in passes, so that waiters share a batch and a reading of /proc/locks. */
+#define RECHECK_PASS_INTERVAL (140 * MILLISECOND)
+/* Rechecks are rate-limited. Half of the burst is reserved for a wait's first few, which are enough
+ * to confirm a deadlock, unless it is on a socket, of which a server can have thousands. */
+#define RECHECKS_PER_SECOND 20.0
+#define RECHECK_BURST 1000.0
+enum { EARLY_RECHECKS = 2 };
 
 /* A wait's use of a cached look-up. */
 struct lookup_use {
@@ -31,7 +43,10 @@ struct waiter {
     struct usage usage;
     uint64_t last_futex; /* the key of its last futex look-up */
     bool pending;        /* it is in the scheduler's `pending` list */
-    bool gone;           /* it is freed when it leaves that list */
+    nanos recheck_at;
+    unsigned rechecks; /* in this wait */
+    bool rechecked;    /* it is in the `rechecked` list */
+    bool gone;         /* it is freed when it has left both lists */
 };
 
 struct lookup_scheduler {
@@ -40,6 +55,10 @@ struct lookup_scheduler {
     struct map lookups;                /* struct cached_lookup */
     VEC(struct waiter *) pending;      /* whose wait has had no look-up since it began */
     VEC(struct cached_lookup *) locks; /* that have waiters and an owner to read */
+    VEC(struct waiter *) rechecked;    /* whose look-up may have to be repeated */
+    nanos next_recheck;                /* when that list is next gone through */
+    size_t recheck_turn;               /* the place in that list where the limit was last reached */
+    struct token_bucket rechecks;
     struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKUPS */
     nanos now, expired_at;
 };
@@ -62,6 +81,7 @@ struct job lookup_process_job(const struct lookup_process *process,
                         .image = process->image,
                         .may_read = process->may_read,
                         .call = thread->call,
+                        .brief = thread->letter == LETTER_BRIEF,
                         .switches = thread->counters.switches};
 }
 
@@ -74,18 +94,32 @@ struct lookup_scheduler *lookup_scheduler_new(struct budgeted_worker *resources,
     scheduler->spare_lookups = (struct token_bucket){.rate = SPARE_LOOKUPS_PER_SECOND,
                                                      .capacity = MAX_SPARE_LOOKUPS,
                                                      .tokens = MAX_SPARE_LOOKUPS};
+    scheduler->rechecks = (struct token_bucket){
+        .rate = RECHECKS_PER_SECOND, .capacity = RECHECK_BURST, .tokens = RECHECK_BURST};
     return scheduler;
+}
+
+static void free_if_unlisted(struct waiter *waiter)
+{
+    if (waiter->gone && !waiter->pending && !waiter->rechecked)
+        free(waiter);
 }
 
 void lookup_scheduler_free(struct lookup_scheduler *scheduler)
 {
-    VEC_EACH (waiter, scheduler->pending)
-        if ((*waiter)->gone)
-            free(*waiter);
+    VEC_EACH (waiter, scheduler->pending) {
+        (*waiter)->pending = false;
+        free_if_unlisted(*waiter);
+    }
+    VEC_EACH (waiter, scheduler->rechecked) {
+        (*waiter)->rechecked = false;
+        free_if_unlisted(*waiter);
+    }
     map_free_all(&scheduler->waiters);
     cached_lookups_expire(&scheduler->lookups, NEVER);
     map_free(&scheduler->lookups);
     VEC_FREE(scheduler->pending);
+    VEC_FREE(scheduler->rechecked);
     VEC_FREE(scheduler->locks);
     free(scheduler);
 }
@@ -111,10 +145,25 @@ static struct relation owner_relation(const struct cached_lookup *lookup, const 
 {
     return (struct relation){.resource = resource_identity(&lookup->answer.resource, job->pid),
                              .related = {.task = task_of_thread(0, job->owner),
-                                         .role = ROLE_HOLDS,
+                                         .role = job->read_locked ? ROLE_READS : ROLE_HOLDS,
                                          .certain = true,
                                          .gone = job->owner_gone},
                              .asked = job->asked};
+}
+
+/* Adds a fresh reading of a pipe's other end or a file lock's holder, even if there is none. */
+static void add_peer_relation(const struct job *job, struct sample *sample)
+{
+    const struct resource *resource = &job->detail.resource;
+    bool is_lock = job->kind == JOB_FILE_LOCK;
+    if (resource->id.scope == SCOPE_NONE ||
+        !(is_lock || resource_kind_is(resource->kind, RESOURCE_IS_PIPE)))
+        return;
+    struct relation relation = {
+        .resource = resource->id, .related = resource->peer, .asked = job->asked};
+    if (is_lock)
+        relation.related.role = ROLE_HOLDS;
+    VEC_PUSH(sample->relations, relation);
 }
 
 static void make_pending(struct lookup_scheduler *scheduler, struct waiter *waiter)
@@ -144,6 +193,16 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         bool *queued = job->kind == JOB_NAME ? &lookup->name_queued : &lookup->queued;
         *queued = false;
         return;
+    }
+    if (job->lasting) {
+        /* A recheck is about one wait, and says nothing of the thread's next. */
+        struct waiter *waiter = map_get(&scheduler->waiters, (uint64_t)job->tid);
+        if (!waiter || waiter->resource.lookup != lookup || waiter->switches != job->switches) {
+            lookup->queued = false;
+            return;
+        }
+        make_pending(scheduler, waiter);
+        add_peer_relation(job, sample);
     }
     bool had_owner = cached_lookup_has_owner(lookup);
     uint64_t identity = resource_id_hash(lookup->answer.resource.id);
@@ -193,6 +252,15 @@ static void leave_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
     waiter->stack.lookup = NULL;
 }
 
+static void begin_rechecks(struct lookup_scheduler *scheduler, struct waiter *waiter)
+{
+    if (!waiter->rechecked)
+        VEC_PUSH(scheduler->rechecked, waiter);
+    waiter->rechecked = true;
+    waiter->rechecks = 0;
+    waiter->recheck_at = scheduler->now + LASTING_RESOURCE_WAIT;
+}
+
 static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waiter *waiter,
                                 const struct job *job)
 {
@@ -202,6 +270,8 @@ static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waite
         lookup->request.repeated |=
             waiter->last_futex == lookup->request.key && waiter->switches != job->switches;
         waiter->last_futex = lookup->request.key;
+    } else {
+        begin_rechecks(scheduler, waiter);
     }
     if (cached_lookup_has_owner(lookup))
         lookup->due = scheduler->now;
@@ -213,10 +283,10 @@ static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
 {
     enum job_kind resource_kind = cached_lookup_kind(thread);
     struct job job = lookup_process_job(waiter->process, thread);
-    job.on_resource = resource_kind != JOB_NONE;
+    job.on_resource = cached_lookup_is_on_argument(resource_kind);
     job.kind = JOB_STACK;
     waiter->stack.lookup = cached_lookup_use(&scheduler->lookups, &job);
-    if (job.on_resource) {
+    if (resource_kind != JOB_NONE) {
         job.kind = resource_kind;
         use_resource_lookup(scheduler, waiter, &job);
     }
@@ -253,8 +323,7 @@ void lookup_scheduler_remove_thread(struct lookup_scheduler *scheduler, pid_t ti
     leave_wait(scheduler, waiter);
     map_remove(&scheduler->waiters, (uint64_t)tid);
     waiter->gone = true;
-    if (!waiter->pending)
-        free(waiter);
+    free_if_unlisted(waiter);
 }
 
 void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
@@ -293,6 +362,64 @@ static void request_owners(struct lookup_scheduler *scheduler)
     scheduler->locks.len = kept;
 }
 
+static void recheck(struct lookup_scheduler *scheduler, struct waiter *waiter)
+{
+    struct cached_lookup *lookup = waiter->resource.lookup;
+    struct job job = cached_lookup_job(lookup);
+    job.lasting = true;
+    if (lookup->queued || !budgeted_worker_add(scheduler->resources, &job))
+        return;
+    lookup->queued = true;
+    token_bucket_spend(&scheduler->rechecks, scheduler->now, 1);
+    waiter->rechecks++;
+    nanos lasted = scheduler->now - waiter->since;
+    waiter->recheck_at =
+        scheduler->now + (lasted < MAX_RECHECK_INTERVAL ? lasted : MAX_RECHECK_INTERVAL);
+}
+
+/* Forgets the waiters whose look-up has settled, or whose wait has ended. */
+static void prune_rechecked(struct lookup_scheduler *scheduler)
+{
+    size_t kept = 0;
+    VEC_EACH (entry, scheduler->rechecked) {
+        struct waiter *waiter = *entry;
+        const struct cached_lookup *lookup = waiter->resource.lookup;
+        waiter->rechecked =
+            lookup && lookup->request.kind != JOB_FUTEX &&
+            (lookup->answered_at < waiter->since || cached_lookup_needs_recheck(lookup));
+        if (waiter->rechecked)
+            scheduler->rechecked.at[kept++] = waiter;
+        else
+            free_if_unlisted(waiter);
+    }
+    scheduler->rechecked.len = kept;
+}
+
+static void request_rechecks(struct lookup_scheduler *scheduler)
+{
+    if (scheduler->now < scheduler->next_recheck)
+        return;
+    prune_rechecked(scheduler);
+    scheduler->next_recheck = scheduler->now + RECHECK_PASS_INTERVAL;
+    size_t count = scheduler->rechecked.len, first = scheduler->recheck_turn;
+    bool limited = false;
+    for (size_t i = 0; i < count; i++) {
+        struct waiter *waiter = scheduler->rechecked.at[(first + i) % count];
+        const struct cached_lookup *lookup = waiter->resource.lookup;
+        if (waiter->recheck_at > scheduler->now || !cached_lookup_needs_recheck(lookup))
+            continue;
+        bool urgent = waiter->rechecks < EARLY_RECHECKS &&
+                      !resource_kind_is(lookup->answer.resource.kind, RESOURCE_IS_SOCKET);
+        double reserve = urgent ? 0 : RECHECK_BURST / 2;
+        if (token_bucket_level(&scheduler->rechecks, scheduler->now) >= reserve + 1) {
+            recheck(scheduler, waiter);
+        } else if (!limited) {
+            limited = true;
+            scheduler->recheck_turn = (first + i) % count;
+        }
+    }
+}
+
 static void request_name(struct lookup_scheduler *scheduler, struct cached_lookup *lookup)
 {
     if (!lookup->wants_name || lookup->name_queued || scheduler->now < lookup->name_due)
@@ -319,7 +446,7 @@ static bool is_rate_limited(const struct waiter *waiter, const struct cached_loo
 static bool request_if_due(struct lookup_scheduler *scheduler, const struct waiter *waiter,
                            struct cached_lookup *lookup, struct budgeted_worker *worker)
 {
-    if (!lookup)
+    if (!lookup || !cached_lookup_is_wanted(lookup))
         return false;
     request_name(scheduler, lookup);
     bool outdated = lookup->answered_at < waiter->since;
@@ -340,11 +467,11 @@ static bool request_for_wait(struct lookup_scheduler *scheduler, const struct wa
     return lacks_resource || lacks_stack;
 }
 
-/* A wait on no resource, or on a futex that cannot be a lock. */
+/* A wait on no resource, for a child, or on a futex that cannot be a lock. */
 static bool is_probably_idle(const struct waiter *waiter)
 {
     const struct cached_lookup *lookup = waiter->resource.lookup;
-    if (!lookup)
+    if (!lookup || lookup->request.kind == JOB_CHILD)
         return true;
     const struct resource *resource = &lookup->answer.resource;
     return resource_kind_is(resource->kind, RESOURCE_IN_MEMORY) &&
@@ -364,8 +491,9 @@ void lookup_scheduler_request(struct lookup_scheduler *scheduler)
         waiter->pending = request_for_wait(scheduler, waiter);
         if (waiter->pending)
             scheduler->pending.at[kept++] = waiter;
-        else if (waiter->gone)
-            free(waiter);
+        else
+            free_if_unlisted(waiter);
     }
     scheduler->pending.len = kept;
+    request_rechecks(scheduler);
 }

@@ -27,7 +27,8 @@ void lookup_scheduler_free(struct lookup_scheduler *scheduler);
 /* For each sample, call the following in this order. */
 
 void lookup_scheduler_advance(struct lookup_scheduler *scheduler, nanos now);
-/* Takes a job that a worker has finished or skipped. A lock's owner is added to the sample. */
+/* Takes a job that a worker has finished or skipped. A lock's owner, or a rechecked peer, is
+ * added to the sample's relations. */
 void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job *job,
                                   struct sample *sample);
 /* Adds the details that have changed for waits that earlier samples reported. */

@@ -1,16 +1,33 @@
-/* The worker for look-ups of what threads wait on: futexes and file descriptors. */
+/* The worker for look-ups of what threads wait on: futexes, descriptors, files and children. */
+#include "fault_lookup.h"
 #include "futex_lookup.h"
+#include "threadtop/os/awaited_child.h"
 #include "threadtop/os/descriptor.h"
 #include "threadtop/os/target.h"
 #include "worker.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 
 struct context {
     target_list targets;
     struct descriptor_cache descriptors;
+    struct fault_sampler faults;
 };
+
+static struct descriptor descriptor_of(const struct job *job, int fd)
+{
+    return (struct descriptor){.pid = job->pid, .tid = job->tid, .fd = fd, .lasting = job->lasting};
+}
+
+static void set_result(struct job *job, const struct descriptor_info *info)
+{
+    job->detail.resource = info->resource;
+    job->name = *info->name ? mem_strdup(info->name) : NULL;
+    job->unsettled = info->unsettled;
+    snprintf(job->peer_name, sizeof job->peer_name, "%s", info->peer_name);
+}
 
 static void look_up_descriptor(struct context *context, struct target *target, struct job *job)
 {
@@ -22,15 +39,66 @@ static void look_up_descriptor(struct context *context, struct target *target, s
     else
         polled.fd = (int32_t)job->call.args[0];
 
-    struct descriptor descriptor = {.pid = job->pid, .tid = job->tid, .fd = polled.fd};
+    bool polls_for_room = (polled.events & (POLLIN | POLLOUT)) == POLLOUT;
+    struct descriptor descriptor = descriptor_of(job, polled.fd);
+    descriptor.writing =
+        polls_for_room ||
+        call_flags(&job->call) & (SYSCALL_WRITES | SYSCALL_SENDS | SYSCALL_COPIES_TO_FD);
     struct descriptor_info info;
     descriptor_describe(&context->descriptors, descriptor, &info);
     if (job->kind == JOB_FILE_LOCK)
-        descriptor_add_lock_holder(descriptor, &info);
-    job->detail.resource = info.resource;
-    job->detail.resource.writing = (polled.events & (POLLIN | POLLOUT)) == POLLOUT;
-    job->name = *info.name ? mem_strdup(info.name) : NULL;
-    snprintf(job->peer_name, sizeof job->peer_name, "%s", info.peer_name);
+        descriptor_add_lock_holder(&context->descriptors, descriptor, job->asked, &info);
+    info.resource.writing = polls_for_room;
+    set_result(job, &info);
+}
+
+/* Once the call has returned, its buffer may hold any of the program's data. So the text counts
+ * only if the thread was in the call, and did not run while it was read. */
+static bool read_path(struct target *target, const struct job *job, uint64_t address,
+                      char path[PATH_MAX])
+{
+    uint64_t switches = target_switches(target, job->tid);
+    struct call call;
+    if (!target_call(target, job->tid, &call) || call.status != CALL_INSIDE ||
+        call.number != job->call.number || call.args[0] != job->call.args[0] ||
+        call.args[1] != job->call.args[1])
+        return false;
+    *path = '\0'; /* some calls take NULL for the descriptor's own file */
+    return (!address || target_read_string(target, address, path, PATH_MAX)) &&
+           target_switches(target, job->tid) == switches;
+}
+
+static void look_up_path(struct context *context, struct target *target, struct job *job)
+{
+    bool has_directory = call_flags(&job->call) & SYSCALL_ON_PATH_AT;
+    char path[PATH_MAX];
+    if (!read_path(target, job, job->call.args[has_directory], path))
+        return;
+    int directory = has_directory ? (int32_t)job->call.args[0] : AT_FDCWD;
+    struct descriptor_info info;
+    descriptor_describe_path(&context->descriptors, descriptor_of(job, directory), path, &info);
+    set_result(job, &info);
+}
+
+static void look_up_child(struct target *target, struct job *job)
+{
+    /* The child may yet exec under another name, and another thread may start a second one. */
+    struct descriptor_info info = {.resource = awaited_child(target, &job->call),
+                                   .unsettled = true};
+    descriptor_name_peer(&info);
+    set_result(job, &info);
+}
+
+static void look_up_fault(struct context *context, struct target *target, struct job *job)
+{
+    const struct mapping *file = fault_look_up(&context->faults, target, job->call.pc, !job->brief);
+    if (!file)
+        return;
+    struct resource_id id = {.scope = SCOPE_INODE, .space = file->device, .id = file->inode};
+    struct descriptor_info info;
+    descriptor_describe_mapped(&context->descriptors, descriptor_of(job, -1), file->path, id,
+                               &info);
+    set_result(job, &info);
 }
 
 static void run_job(void *opaque, struct job *job)
@@ -40,6 +108,12 @@ static void run_job(void *opaque, struct job *job)
         target_for(&context->targets, job->pid, job->tid, job->image, job->may_read);
     if (job->kind == JOB_FUTEX)
         futex_look_up(target, job);
+    else if (job->kind == JOB_PATH)
+        look_up_path(context, target, job);
+    else if (job->kind == JOB_CHILD)
+        look_up_child(target, job);
+    else if (job->kind == JOB_FAULT)
+        look_up_fault(context, target, job);
     else
         look_up_descriptor(context, target, job);
 }
@@ -61,6 +135,7 @@ static void free_context(void *opaque)
     struct context *context = opaque;
     target_free_all(&context->targets);
     descriptor_cache_free(&context->descriptors);
+    fault_sampler_free(&context->faults);
     free(context);
 }
 

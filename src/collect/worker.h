@@ -17,6 +17,9 @@ enum job_kind {
     JOB_DESCRIPTOR,
     JOB_FILE_LOCK,
     JOB_POLL,
+    JOB_PATH,
+    JOB_CHILD,
+    JOB_FAULT,
     JOB_STACK,
     JOB_NAME,    /* of the variable at detail.resource.address */
     JOB_PROFILE, /* keep sampling this running thread */
@@ -33,6 +36,8 @@ struct job {
     uint64_t switches; /* the thread's context switches when `call` was read */
     bool on_resource;  /* the call's first argument says what it waits on */
     bool repeated;     /* the thread has come back to this same wait */
+    bool brief;        /* the wait ended before its state could be read */
+    bool lasting;      /* it is a recheck: the thread has been in this one wait for a while */
     nanos asked;       /* the time of the sample after which the job was sent */
 
     /* Results. */
@@ -42,6 +47,9 @@ struct job {
     char peer_name[NAME_SIZE]; /* in place of detail.resource.peer.name; may be "" */
     pid_t owner;
     bool owner_gone;
+    bool read_locked;         /* it is an rwlock that readers hold */
+    bool may_be_static;       /* the futex is not on the heap or a stack */
+    bool unsettled;           /* the peer may change, or yet be found, while the wait lasts */
     bool provisional;         /* a later attempt may give a fuller result */
     unsigned missing_sources; /* enum missing_source */
     unsigned queued_reads;    /* reads of the process's memory that had to wait */

@@ -38,7 +38,8 @@ uint64_t resource_label_hash(const struct resource *resource)
         return 0;
     const struct related_task *peer = &resource->peer;
     uint64_t hash = hash_text((uint64_t)resource->port, resource->name);
-    return hash_text(hash_number(hash_number(hash, peer->task.id), peer->gone), peer->name);
+    uint64_t flags = (uint64_t)(peer->task.kind != TASK_NONE && !peer->certain) << 1 | peer->gone;
+    return hash_text(hash_number(hash_number(hash, peer->task.id), flags), peer->name);
 }
 
 pid_t resource_peer_process(const struct resource *resource)

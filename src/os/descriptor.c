@@ -1,32 +1,24 @@
 #include "threadtop/os/descriptor.h"
 
+#include "descriptor_cache.h"
+#include "file_locks.h"
+#include "peer.h"
 #include "socket.h"
 #include "threadtop/base/file.h"
 #include "threadtop/base/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* How long a peer is cached. A pipe's other end can pass to another process; a socket's cannot. */
-#define PIPE_LIFETIME (5 * SECOND)
+/* How long a peer is cached for waits that are brief, and how long if its search was cut short. */
+#define PEER_LIFETIME (5 * SECOND)
+#define PARTIAL_PEER_LIFETIME SECOND
 #define SOCKET_LIFETIME (60 * SECOND)
-
-enum {
-    MAX_CACHED_PEERS = 4096,
-    MAX_LINKS = 100000, /* read in one search for a pipe's other end */
-};
-
-struct cached_peer {
-    struct resource resource;
-    char name[SOCKET_NAME_SIZE];
-    char peer_name[NAME_SIZE];
-    nanos expires;
-};
 
 /* A descriptor's entry in /proc. */
 struct fd_entry {
@@ -35,90 +27,30 @@ struct fd_entry {
     struct statx status; /* of what the link leads to */
 };
 
-void descriptor_cache_free(struct descriptor_cache *cache)
+static bool read_link(const char *path, char link[PATH_MAX])
 {
-    map_free_all(&cache->peers);
-    socket_tables_free(&cache->socket_tables);
-}
-
-static bool read_link(int dir, const char *path, char *link)
-{
-    ssize_t len = readlinkat(dir, path, link, PATH_MAX - 1);
+    ssize_t len = readlink(path, link, PATH_MAX - 1);
     link[len < 0 ? 0 : len] = '\0';
     return len > 0;
 }
 
 static void name_process(pid_t pid, char name[NAME_SIZE])
 {
-    ssize_t len = file_read(name, NAME_SIZE, "/proc/%d/comm", pid);
+    ssize_t len = pid ? file_read(name, NAME_SIZE, "/proc/%d/comm", pid) : 0;
     name[len > 0 ? len - 1 : 0] = '\0';
 }
 
-/* Whether the process has this end of the pipe open: S_IRUSR or S_IWUSR. The permission bits of a
- * link in /proc/PID/fd show the descriptor's access mode. */
-static bool has_end(pid_t pid, const char *link, mode_t end, int *links_left)
+void descriptor_name_peer(struct descriptor_info *info)
 {
-    char path[64], other[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    DIR *listing = opendir(path);
-    if (!listing)
-        return false;
-    bool found = false;
-    struct stat status;
-    for (struct dirent *entry; !found && *links_left > 0 && (entry = readdir(listing));) {
-        --*links_left;
-        found = read_link(dirfd(listing), entry->d_name, other) && strcmp(other, link) == 0 &&
-                !fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
-                status.st_mode & end;
-    }
-    closedir(listing);
-    return found;
+    name_process(task_process(info->resource.peer.task), info->peer_name);
 }
 
-struct neighbour {
-    pid_t pid;
-    int distance;
-};
-
-static int compare_neighbours(const void *a, const void *b)
+static void clear(struct descriptor_info *info)
 {
-    return ORDER(((const struct neighbour *)a)->distance, ((const struct neighbour *)b)->distance);
-}
-
-/* The stages of a pipeline have nearly the same pid, so the search starts with the nearest. The
- * process itself comes last. Returns 0 if the other end is not found. */
-static pid_t find_other_end(pid_t pid, const char *link, mode_t end)
-{
-    DIR *listing = opendir("/proc");
-    if (!listing)
-        return 0;
-    VEC(struct neighbour) others = {0};
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        pid_t other = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (other > 0 && other != pid && other != getpid())
-            VEC_PUSH(others, (struct neighbour){other, abs(other - pid) * 2 + (other < pid)});
-    }
-    closedir(listing);
-    VEC_SORT(others, compare_neighbours);
-    int links_left = MAX_LINKS;
-    pid_t found = 0;
-    for (size_t i = 0; i < others.len && !found && links_left > 0; i++)
-        found = has_end(others.at[i].pid, link, end, &links_left) ? others.at[i].pid : 0;
-    VEC_FREE(others);
-    if (found)
-        return found;
-    links_left = MAX_LINKS;
-    return has_end(pid, link, end, &links_left) ? pid : 0;
-}
-
-static void describe_pipe(pid_t pid, const char *link, bool reading, struct cached_peer *cached)
-{
-    pid_t peer = find_other_end(pid, link, reading ? S_IWUSR : S_IRUSR);
-    cached->resource.kind = peer == pid ? RESOURCE_OWN_PIPE : RESOURCE_PIPE;
-    cached->resource.peer = (struct related_task){
-        .task = task_of_process(peer), .role = reading ? ROLE_WRITES : ROLE_READS, .certain = true};
-    if (peer && peer != pid)
-        name_process(peer, cached->peer_name);
+    info->resource = (struct resource){.kind = RESOURCE_NONE};
+    *info->name = '\0';
+    *info->peer_name = '\0';
+    info->unsettled = false;
 }
 
 static bool is_terminal(const struct statx *status)
@@ -141,126 +73,291 @@ static bool is_event(const char *link)
                        link);
 }
 
-/* AT_STATX_DONT_SYNC uses the kernel's cached attributes: a request to a file server could hang. */
+/* AT_STATX_DONT_SYNC uses the kernel's cached attributes: a request to a file server could hang.
+ * FUSE refuses those to users other than the mount's, but gives the device if asked for nothing. */
 static bool read_entry(struct descriptor descriptor, struct fd_entry *entry)
 {
     snprintf(entry->path, sizeof entry->path, "/proc/%d/task/%d/fd/%d", descriptor.pid,
              descriptor.tid, descriptor.fd);
-    if (statx(AT_FDCWD, entry->path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &entry->status))
+    if (statx(AT_FDCWD, entry->path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &entry->status) &&
+        statx(AT_FDCWD, entry->path, AT_STATX_DONT_SYNC, 0, &entry->status))
         return false;
-    return read_link(AT_FDCWD, entry->path, entry->link);
+    return read_link(entry->path, entry->link);
+}
+
+static dev_t device_of(const struct fd_entry *entry)
+{
+    return makedev(entry->status.stx_dev_major, entry->status.stx_dev_minor);
 }
 
 static struct resource_id identity_of(const struct fd_entry *entry)
 {
     const struct statx *status = &entry->status;
-    if (is_anonymous_inode(entry->link) || S_ISCHR(status->stx_mode))
+    if (is_anonymous_inode(entry->link) || S_ISCHR(status->stx_mode) ||
+        !(status->stx_mask & STATX_INO))
         return (struct resource_id){0};
-    return (struct resource_id){.scope = SCOPE_INODE,
-                                .space = makedev(status->stx_dev_major, status->stx_dev_minor),
-                                .id = status->stx_ino};
+    return (struct resource_id){
+        .scope = SCOPE_INODE, .space = device_of(entry), .id = status->stx_ino};
 }
 
-/* For a pipe or a socket. */
-static const struct cached_peer *find_peer(struct descriptor_cache *cache,
-                                           struct descriptor descriptor,
-                                           const struct fd_entry *entry)
+static bool needs_search(const struct cached_peer *cached, struct descriptor descriptor)
 {
-    struct stat link_status;
-    bool reading = lstat(entry->path, &link_status) == 0 && !(link_status.st_mode & S_IWUSR);
-    uint64_t key = hash_text(hash_number(reading, (uint64_t)descriptor.pid), entry->link);
-    struct cached_peer *cached = map_get(&cache->peers, key);
-    if (cached && cached->expires > clock_now())
-        return cached;
-    if (!cached) {
-        if (cache->peers.len >= MAX_CACHED_PEERS)
-            map_free_all(&cache->peers);
-        cached = NEW(struct cached_peer);
-        map_put(&cache->peers, key, cached);
+    return descriptor.lasting || cached->peer_expires <= clock_now();
+}
+
+/* Whether a search is worth its cost, which it is not for each short connection. */
+static bool has_lasted(const struct cached_peer *cached, struct descriptor descriptor)
+{
+    return descriptor.lasting || clock_now() - cached->first_seen >= LASTING_RESOURCE_WAIT;
+}
+
+static void keep_peer(struct cached_peer *cached, struct related_task peer)
+{
+    cached->peer = peer;
+    cached->peer_expires = clock_now() + (cached->complete ? PEER_LIFETIME : PARTIAL_PEER_LIFETIME);
+    name_process(task_process(peer.task), cached->peer_name);
+}
+
+static void give_peer(const struct cached_peer *cached, enum role role,
+                      struct descriptor_info *info)
+{
+    info->resource.peer = cached->peer;
+    info->resource.peer.role = role;
+    memcpy(info->peer_name, cached->peer_name, sizeof cached->peer_name);
+}
+
+static void search(struct descriptor_cache *cache, struct cached_peer *cached,
+                   struct fd_query query)
+{
+    query.since = cached->open_by;
+    keep_peer(cached, peer_find(descriptor_cache_index(cache), &query, &cached->complete));
+}
+
+/* Earlier scans miss a process that has opened a FIFO by name, or has been sent the descriptor. */
+static void search_pipe(struct descriptor_cache *cache, struct cached_peer *cached,
+                        struct fd_query query)
+{
+    if (!cached->open_by && text_listed("pipe:*", query.link))
+        cached->open_by = fd_index_open_by(descriptor_cache_index(cache), query.near, query.link);
+    else if (!cached->open_by)
+        cached->open_by = cached->first_seen;
+    bool had_peer = cached->peer.task.kind != TASK_NONE;
+    search(cache, cached, query);
+    if (had_peer && cached->peer.task.kind == TASK_NONE && query.urgent) {
+        cached->open_by = clock_now();
+        search(cache, cached, query);
     }
-    if (S_ISFIFO(entry->status.stx_mode)) {
-        *cached = (struct cached_peer){.expires = clock_now() + PIPE_LIFETIME};
-        describe_pipe(descriptor.pid, entry->link, reading, cached);
-        return cached;
+}
+
+static void describe_pipe(struct descriptor_cache *cache, struct descriptor descriptor,
+                          const struct fd_entry *entry, struct descriptor_info *info)
+{
+    /* The link's permission bits show the access mode. A FIFO can be open both ways. */
+    struct stat link_status = {0};
+    lstat(entry->path, &link_status);
+    bool reading =
+        !(link_status.st_mode & S_IWUSR) || (link_status.st_mode & S_IRUSR && !descriptor.writing);
+    struct cached_peer *cached = descriptor_cache_peer(
+        cache, hash_text(hash_number(reading, (uint64_t)descriptor.pid), entry->link));
+    if (needs_search(cached, descriptor))
+        search_pipe(cache, cached,
+                    (struct fd_query){.link = entry->link,
+                                      .access = reading ? S_IWUSR : S_IRUSR,
+                                      .near = descriptor.pid,
+                                      .urgent = descriptor.lasting,
+                                      .needs_one = true});
+    give_peer(cached, reading ? ROLE_WRITES : ROLE_READS, info);
+    info->unsettled = true;
+    if (task_process(cached->peer.task) == descriptor.pid) {
+        info->resource.kind = RESOURCE_OWN_PIPE;
+        *info->peer_name = '\0';
+    } else {
+        info->resource.kind = descriptor.fd == STDIN_FILENO ? RESOURCE_STDIN : RESOURCE_PIPE;
     }
-    struct socket_info socket = socket_describe(&cache->socket_tables, descriptor.pid,
-                                                descriptor.tid, entry->path, entry->status.stx_ino);
-    *cached = (struct cached_peer){
-        .resource = {.kind = socket.kind, .port = socket.port},
-        .expires = socket.kind == RESOURCE_NONE ? 0 : clock_now() + SOCKET_LIFETIME};
-    memcpy(cached->name, socket.name, sizeof cached->name);
-    return cached;
+}
+
+static void describe_socket(struct descriptor_cache *cache, struct descriptor descriptor,
+                            const struct fd_entry *entry, struct descriptor_info *info)
+{
+    struct cached_peer *cached =
+        descriptor_cache_peer(cache, hash_text((uint64_t)descriptor.pid, entry->link));
+    struct socket_info *socket = &cached->socket;
+    if (cached->socket_expires <= clock_now()) {
+        *socket = socket_describe(&cache->socket_tables, descriptor.pid, descriptor.tid,
+                                  entry->path, entry->status.stx_ino);
+        cached->socket_expires = socket->kind == RESOURCE_NONE ? 0 : clock_now() + SOCKET_LIFETIME;
+        cached->open_by = clock_now();
+    }
+    info->resource.kind = socket->kind;
+    info->resource.port = socket->port;
+    memcpy(info->name, socket->name, sizeof socket->name);
+    if (!socket->peer_inode)
+        return;
+    if (has_lasted(cached, descriptor) && needs_search(cached, descriptor)) {
+        char link[32];
+        snprintf(link, sizeof link, "socket:[%" PRIu64 "]", socket->peer_inode);
+        search(cache, cached,
+               (struct fd_query){.link = link, .access = S_IRUSR, .near = descriptor.pid});
+    }
+    if (cached->peer.task.kind != TASK_NONE)
+        give_peer(cached, descriptor.writing ? ROLE_READS : ROLE_WRITES, info);
+    info->unsettled = !cached->complete && cached->peer.task.kind == TASK_NONE;
+}
+
+static void add_fuse_daemon(struct descriptor_cache *cache, struct descriptor descriptor,
+                            dev_t device, struct descriptor_info *info)
+{
+    struct cached_peer *cached = descriptor_cache_peer(cache, hash_number(0, device));
+    if (cached->peer_expires <= clock_now()) {
+        struct fd_query query = {
+            .near = descriptor.pid, .since = cached->first_seen, .urgent = true};
+        pid_t daemon = peer_find_fuse_daemon(descriptor_cache_index(cache), query, device);
+        cached->complete = daemon;
+        keep_peer(cached, (struct related_task){.task = task_of_process(daemon)});
+    }
+    if (cached->peer.task.kind != TASK_NONE)
+        give_peer(cached, ROLE_WRITES, info);
+}
+
+/* Sets the kind of file, and its daemon. `mount` may be NULL. */
+static void describe_file_system(struct descriptor_cache *cache, struct descriptor descriptor,
+                                 const struct mount *mount, struct descriptor_info *info)
+{
+    info->resource.kind = RESOURCE_FILE;
+    if (mount && text_listed("nfs nfs4", mount->type))
+        info->resource.kind = RESOURCE_NFS_FILE;
+    if (mount && text_listed("fuse fuse.* fuseblk fuseblk.*", mount->type)) {
+        info->resource.kind = RESOURCE_FUSE_FILE;
+        add_fuse_daemon(cache, descriptor, mount->device, info);
+    }
+}
+
+static void describe_file(struct descriptor_cache *cache, struct descriptor descriptor,
+                          const char *path, dev_t device, struct descriptor_info *info)
+{
+    snprintf(info->name, sizeof info->name, "%s", path);
+    describe_file_system(cache, descriptor,
+                         mounts_find_device(descriptor_cache_mounts(cache, descriptor), device),
+                         info);
 }
 
 void descriptor_describe(struct descriptor_cache *cache, struct descriptor descriptor,
                          struct descriptor_info *info)
 {
-    struct resource *resource = &info->resource;
-    *resource = (struct resource){.kind = RESOURCE_NONE};
-    *info->name = '\0';
-    *info->peer_name = '\0';
+    clear(info);
     struct fd_entry entry;
     if (!read_entry(descriptor, &entry))
         return;
-    if (S_ISFIFO(entry.status.stx_mode) || S_ISSOCK(entry.status.stx_mode)) {
-        const struct cached_peer *cached = find_peer(cache, descriptor, &entry);
-        *resource = cached->resource;
-        memcpy(info->name, cached->name, sizeof cached->name);
-        memcpy(info->peer_name, cached->peer_name, sizeof cached->peer_name);
-        if (resource->kind == RESOURCE_PIPE && descriptor.fd == STDIN_FILENO)
-            resource->kind = RESOURCE_STDIN;
+    if (S_ISFIFO(entry.status.stx_mode)) {
+        describe_pipe(cache, descriptor, &entry, info);
+    } else if (S_ISSOCK(entry.status.stx_mode)) {
+        describe_socket(cache, descriptor, &entry, info);
     } else if (is_event(entry.link)) {
-        resource->kind = RESOURCE_EVENT;
-    } else {
-        resource->kind = is_terminal(&entry.status) ? RESOURCE_TERMINAL : RESOURCE_FILE;
+        info->resource.kind = RESOURCE_EVENT;
+    } else if (is_terminal(&entry.status)) {
+        info->resource.kind = RESOURCE_TERMINAL;
         memcpy(info->name, entry.link, strlen(entry.link) + 1);
+    } else {
+        describe_file(cache, descriptor, entry.link, device_of(&entry), info);
     }
-    if (resource->kind != RESOURCE_NONE)
-        resource->id = identity_of(&entry);
+    if (info->resource.kind != RESOURCE_NONE)
+        info->resource.id = identity_of(&entry);
 }
 
-/* /proc/locks shows a lock as "1: POSIX ADVISORY WRITE PID MAJOR:MINOR:INODE START END". Its
- * waiters follow in the same form, with "->" after the number. An OFD lock has -1 for its pid. */
-static pid_t find_lock_holder(pid_t waiter, uint64_t inode)
+void descriptor_describe_mapped(struct descriptor_cache *cache, struct descriptor thread,
+                                const char *path, struct resource_id id,
+                                struct descriptor_info *info)
 {
-    enum { WORDS_BEFORE_PID = 4 };
-    FILE *file = fopen("/proc/locks", "re");
-    if (!file)
-        return 0;
-    char line[256];
-    pid_t holder = 0, found = 0;
-    while (!found && fgets(line, sizeof line, file)) {
-        char *rest = NULL, *word = strtok_r(line, " ", &rest);
-        bool waiting = rest && strstr(rest, "->");
-        for (int skipped = 0; word && skipped < WORDS_BEFORE_PID + waiting; skipped++)
-            word = strtok_r(NULL, " ", &rest);
-        const char *file_id = word ? strtok_r(NULL, " ", &rest) : NULL;
-        const char *last_colon = file_id ? strrchr(file_id, ':') : NULL;
-        if (!last_colon)
-            continue;
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (!waiting)
-            holder = pid;
-        else if ((pid == waiter || pid < 0) && strtoull(last_colon + 1, NULL, 10) == inode)
-            found = holder;
-    }
-    fclose(file);
-    return found;
+    clear(info);
+    describe_file(cache, thread, path, id.space, info);
+    info->resource.id = id;
 }
 
-void descriptor_add_lock_holder(struct descriptor descriptor, struct descriptor_info *info)
+/* The directory's path from the thread's own root, as its mountinfo has paths. */
+static bool read_directory(struct descriptor directory, char path[PATH_MAX])
 {
-    struct fd_entry entry;
-    if (!*info->name || !read_entry(descriptor, &entry))
+    char link[64], root[PATH_MAX];
+    int len = snprintf(link, sizeof link, "/proc/%d/task/%d/", directory.pid, directory.tid);
+    snprintf(link + len, sizeof link - (size_t)len, "root");
+    read_link(link, root);
+    snprintf(link + len, sizeof link - (size_t)len, directory.fd == AT_FDCWD ? "cwd" : "fd/%d",
+             directory.fd);
+    if (!read_link(link, path) || *path != '/')
+        return false;
+    const char *rest = mount_path_within(path, root);
+    if (rest)
+        memmove(path, rest, strlen(rest) + 1);
+    return true;
+}
+
+/* Appends a relative path. The directory has no symbolic links, so a leading ".." can be resolved
+ * by its text. */
+static void append_path(char directory[PATH_MAX], const char *path)
+{
+    for (size_t len; (len = strcspn(path, "/")) && len <= 2 && strspn(path, ".") == len;) {
+        char *last_slash = strrchr(directory, '/');
+        if (len == 2 && last_slash)
+            *last_slash = '\0';
+        path += len + strspn(path + len, "/");
+    }
+    size_t end = strlen(directory);
+    if (*path || !end)
+        snprintf(directory + end, PATH_MAX - end, "/%s", path);
+}
+
+void descriptor_describe_path(struct descriptor_cache *cache, struct descriptor directory,
+                              const char *path, struct descriptor_info *info)
+{
+    clear(info);
+    if (*path == '/')
+        snprintf(info->name, sizeof info->name, "%s", path);
+    else if (read_directory(directory, info->name))
+        append_path(info->name, path);
+    else
         return;
-    pid_t pid = find_lock_holder(descriptor.pid, entry.status.stx_ino);
-    if (pid <= 0)
+    const struct mount *mount =
+        mounts_find_path(descriptor_cache_mounts(cache, directory), info->name);
+    describe_file_system(cache, directory, mount, info);
+    if (!directory.lasting)
+        snprintf(info->name, sizeof info->name, "%s",
+                 mount && info->resource.kind != RESOURCE_FILE ? mount->point : "");
+}
+
+/* flock records the process that took the lock. That may have exited, as flock(1) does at once when
+ * it is given a shell's descriptor, while others that share the descriptor keep the lock. */
+static void find_lock_heir(struct descriptor_cache *cache, struct descriptor descriptor,
+                           struct descriptor_info *info)
+{
+    struct related_task *holder = &info->resource.peer;
+    struct cached_peer *cached =
+        descriptor_cache_peer(cache, hash_text(hash_number(0, holder->task.id), info->name));
+    struct fd_query query = {.link = info->name,
+                             .near = holder->task.pid,
+                             .since = cached->first_seen,
+                             .urgent = descriptor.lasting};
+    struct related_task heir = peer_find_lock_heir(descriptor_cache_index(cache), query);
+    holder->gone = heir.task.kind == TASK_NONE;
+    if (!holder->gone) {
+        holder->task = heir.task;
+        holder->certain &= heir.certain;
+    }
+}
+
+void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descriptor descriptor,
+                                nanos asked, struct descriptor_info *info)
+{
+    if (!*info->name)
         return;
-    name_process(pid, info->peer_name);
-    /* flock records the process that took the lock. That may have exited, while a child that
-     * inherited the descriptor keeps the lock. */
-    info->resource.peer = (struct related_task){.task = task_of_process(pid),
-                                                .role = ROLE_HOLDS,
-                                                .certain = true,
-                                                .gone = getpgid(pid) < 0};
+    if (!cache->file_locks || cache->locks_asked != asked) {
+        if (!cache->file_locks)
+            cache->file_locks = NEW(struct file_locks);
+        file_locks_read(cache->file_locks, "/proc/locks");
+        cache->locks_asked = asked;
+    }
+    struct related_task *holder = &info->resource.peer;
+    *holder = file_locks_holder(cache->file_locks, descriptor.pid, info->resource.id.id);
+    if (holder->task.kind != TASK_NONE && getpgid(holder->task.pid) < 0)
+        find_lock_heir(cache, descriptor, info);
+    descriptor_name_peer(info);
+    info->unsettled = true;
 }

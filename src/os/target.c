@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -17,9 +18,10 @@
  * them. A process can have tens of thousands, so the interval is also at least a multiple of the
  * CPU time that the last reading took. */
 #define REFRESH (3 * SECOND)
+#define REFRESH_DATA (250 * MILLISECOND)
 #define REFRESH_ON_MISS (20 * MILLISECOND)
 
-enum { COST_MULTIPLE = 2000, COST_MULTIPLE_ON_MISS = 100 };
+enum { COST_MULTIPLE = 2000, COST_MULTIPLE_DATA = 500, COST_MULTIPLE_ON_MISS = 100 };
 
 enum { MAX_TARGETS = 12, MAX_PRIVATE_PAGES = 1024 };
 
@@ -106,6 +108,22 @@ size_t target_read(struct target *target, uint64_t address, void *buffer, size_t
     return memory_read(&target->memory, address, buffer, size);
 }
 
+bool target_read_string(struct target *target, uint64_t address, char *text, size_t size)
+{
+    const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t len = 0; len < size;) {
+        size_t in_page = page_size - (address + len) % page_size;
+        size_t wanted = in_page < size - len ? in_page : size - len;
+        size_t got = target_read(target, address + len, text + len, wanted);
+        if (memchr(text + len, '\0', got))
+            return true;
+        if (got < wanted)
+            return false;
+        len += got;
+    }
+    return false;
+}
+
 bool target_is_resident(const struct target *target, uint64_t address, uint64_t size)
 {
     const uint64_t present = UINT64_C(1) << 63, page_size = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -161,15 +179,18 @@ static void add_mapping(struct target *target, char *line)
         return;
     mapping.device = makedev(device_major, (unsigned)strtoul(line + 1, &line, 16));
     mapping.inode = strtoull(line, &line, 10);
-    if (!mapping.inode && !mapping.executable && !shared)
-        return;
+    mapping.static_end = mapping.end;
     line += strspn(line, " ");
     line[strcspn(line, "\n")] = '\0';
+    struct mapping *last =
+        target->mappings.len ? &target->mappings.at[target->mappings.len - 1] : NULL;
+    if (!mapping.inode && !mapping.executable && !shared) {
+        if (last && last->end == mapping.start && !*line)
+            last->static_end = mapping.end;
+        return;
+    }
     mapping.path = strings_keep(&target->paths, line);
     mapping.shared_object = shared ? shared_object_of(target, &mapping) : 0;
-
-    const struct mapping *last =
-        target->mappings.len ? &target->mappings.at[target->mappings.len - 1] : NULL;
     bool continues = last && mapping.inode && last->inode == mapping.inode;
     mapping.base = continues ? last->base : mapping.start - mapping.offset;
     VEC_PUSH(target->mappings, mapping);
@@ -226,6 +247,11 @@ void target_refresh(struct target *target)
     refresh_after(target, REFRESH, COST_MULTIPLE);
 }
 
+void target_refresh_data(struct target *target)
+{
+    refresh_after(target, REFRESH_DATA, COST_MULTIPLE_DATA);
+}
+
 struct mapping *target_mapping_before(struct target *target, uint64_t address)
 {
     size_t low = 0;
@@ -237,6 +263,12 @@ struct mapping *target_mapping_before(struct target *target, uint64_t address)
             low = middle + 1;
     }
     return low ? &target->mappings.at[low - 1] : NULL;
+}
+
+bool target_may_be_static(struct target *target, uint64_t address)
+{
+    const struct mapping *mapping = target_mapping_before(target, address);
+    return mapping && mapping->inode && address < mapping->static_end;
 }
 
 static struct mapping *find_code(struct target *target, uint64_t address)
@@ -288,15 +320,27 @@ bool target_call(const struct target *target, pid_t tid, struct call *call)
     return parse_syscall(text, call);
 }
 
-/* NSpid lists a thread's ids from our namespace inwards. Returns how many, or 0. */
-static int read_ids(const struct target *target, pid_t tid, pid_t *innermost)
+uint64_t target_switches(const struct target *target, pid_t tid)
 {
     char text[STATUS_SIZE];
-    if (file_read(text, sizeof text, "/proc/%d/task/%d/status", target->pid, tid) <= 0)
+    struct counters counters = {0};
+    file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", target->pid, tid);
+    if (parse_schedstat(text, &counters) && counters.switches)
+        return counters.switches;
+    file_read(text, sizeof text, "/proc/%d/task/%d/status", target->pid, tid);
+    return parse_switches(text);
+}
+
+/* NSpid lists a thread's ids from our namespace inwards. This reads up to `depth` of them, and
+ * returns how many, or 0. */
+static int read_ids(pid_t pid, pid_t tid, int depth, pid_t *innermost)
+{
+    char text[STATUS_SIZE];
+    if (file_read(text, sizeof text, "/proc/%d/task/%d/status", pid, tid) <= 0)
         return 0;
     char *at = (char *)file_field(text, "NSpid:");
     int count = 0;
-    for (*innermost = tid; at && *at == '\t'; count++)
+    for (*innermost = tid; at && *at == '\t' && count < depth; count++)
         *innermost = (pid_t)strtol(at, &at, 10);
     return count ? count : 1;
 }
@@ -311,25 +355,37 @@ static void map_threads(struct target *target)
     map_free(&target->outer_ids);
     for (struct dirent *entry; (entry = readdir(listing));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10), inner = 0;
-        if (tid > 0 && read_ids(target, tid, &inner))
+        if (tid > 0 && read_ids(target->pid, tid, INT_MAX, &inner))
             /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds the id itself */
             map_put(&target->outer_ids, (uint64_t)inner, (void *)(uintptr_t)tid);
     }
     closedir(listing);
 }
 
+int target_nesting(struct target *target)
+{
+    if (!target->nesting)
+        target->nesting = read_ids(target->pid, target->pid, INT_MAX, &(pid_t){0});
+    return target->nesting;
+}
+
+pid_t target_inner_id(struct target *target, pid_t pid)
+{
+    pid_t inner = 0;
+    read_ids(pid, pid, target_nesting(target), &inner);
+    return inner;
+}
+
 pid_t target_thread(struct target *target, pid_t id)
 {
     pid_t inner = 0;
-    if (!target->nesting)
-        target->nesting = read_ids(target, target->pid, &inner);
-    if (target->nesting <= 1) {
+    if (target_nesting(target) <= 1) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/task/%d", target->pid, id);
         return access(path, F_OK) == 0 ? id : 0;
     }
     pid_t tid = (pid_t)(uintptr_t)map_get(&target->outer_ids, (uint64_t)id);
-    if (tid && read_ids(target, tid, &inner) && inner == id)
+    if (tid && read_ids(target->pid, tid, INT_MAX, &inner) && inner == id)
         return tid;
     map_threads(target);
     return (pid_t)(uintptr_t)map_get(&target->outer_ids, (uint64_t)id);

@@ -167,3 +167,45 @@ TEST(a_reused_descriptor_gets_its_new_identity_without_more_lookups)
     cached_lookups_expire(&lookups, NEVER);
     map_free(&lookups);
 }
+
+TEST(a_path_is_looked_up_only_for_waits_that_last_or_recur)
+{
+    struct map lookups = {0};
+    struct job wait = {.kind = JOB_PATH, .switches = 1};
+    struct cached_lookup *lookup = cached_lookup_use(&lookups, &wait);
+    assert_false(cached_lookup_is_wanted(lookup));
+    assert_true(cached_lookup_needs_recheck(lookup));
+
+    struct job answer = {.kind = JOB_PATH,
+                         .lasting = true,
+                         .detail.resource.kind = RESOURCE_FILE,
+                         .name = mem_strdup("/srv/a")};
+    cached_lookup_answer(lookup, &answer, SECOND, &(struct token_bucket){0});
+    assert_false(cached_lookup_needs_recheck(lookup));
+    cached_lookup_use(&lookups, &wait);
+    assert_string_equal(lookup->answer.resource.name, "/srv/a");
+
+    wait.switches++;
+    cached_lookup_use(&lookups, &wait);
+    assert_null(lookup->answer.resource.name);
+    while (++wait.switches < 20)
+        cached_lookup_use(&lookups, &wait);
+    assert_true(cached_lookup_is_wanted(lookup));
+    cached_lookups_expire(&lookups, NEVER);
+    map_free(&lookups);
+}
+
+TEST(a_condition_variable_on_the_heap_costs_no_lookup_of_its_name)
+{
+    for (int is_static = 0; is_static <= 1; is_static++) {
+        struct map lookups = {0};
+        struct job job = {.kind = JOB_FUTEX,
+                          .detail.resource.kind = RESOURCE_CONDVAR,
+                          .may_be_static = is_static};
+        struct cached_lookup *lookup = cached_lookup_use(&lookups, &job);
+        cached_lookup_answer(lookup, &job, 0, &(struct token_bucket){0});
+        assert_int_equal(lookup->wants_name, is_static);
+        cached_lookups_expire(&lookups, NEVER);
+        map_free(&lookups);
+    }
+}

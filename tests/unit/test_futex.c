@@ -23,7 +23,7 @@ struct example {
     pid_t owner;
     unsigned futex_offset; /* in its structure */
     bool odd_word;         /* the futex is 4 bytes past a multiple of 8 */
-    bool timed, repeated, owner_died;
+    bool timed, repeated, owner_died, read_locked;
 };
 
 static uint64_t address_of(const struct example *example)
@@ -81,6 +81,8 @@ static void check(struct runtime_set runtimes, size_t pointer_size, const struct
         fail_msg("%s: a %s with its futex at offset %u, owner %d, died %d", example->what,
                  resource_kind_names[object.resource.kind], offset, object.owner,
                  object.owner_died);
+    if (object.read_locked != example->read_locked)
+        fail_msg("%s: read_locked is %d", example->what, object.read_locked);
 }
 
 TEST(glibc_objects_are_told_apart_by_arguments_and_layout)
@@ -101,7 +103,10 @@ TEST(glibc_objects_are_told_apart_by_arguments_and_layout)
         {"rwlock", 0x189, 3, {0, 0, 11, 0}, {3, 1, 0, 0, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 8},
         {"a latch that counts a thread id", 0, 3, {0}, {3}, RESOURCE_FUTEX},
         {"a shared word that holds a thread id", 0x109, OWNER, {0}, {OWNER}, RESOURCE_FUTEX},
-        {"a shared rwlock's first writer", 0x109, 2, {0, 0, 10, 0}, {2, 1, 0, 0, 0, 1}, RESOURCE_RWLOCK, .futex_offset = 8},
+        {"a shared rwlock's first writer", 0x109, 2, {0, 0, 10, 0}, {2, 1, 0, 0, 0, 1}, RESOURCE_RWLOCK, .futex_offset = 8, .read_locked = true},
+        {"a writer behind a writer behind readers", 0x189, 3, {0, 18, 0, 2}, {3}, RESOURCE_RWLOCK, .futex_offset = 12, .odd_word = true, .read_locked = true},
+        {"a reader that lets a writer go first", 0x189, 14, {0}, {14, 0, 2, 1}, RESOURCE_RWLOCK, .read_locked = true},
+        {"a writer that has not stored its id yet", 0x189, 3, {0, 0, 11, 0}, {3, 1}, RESOURCE_RWLOCK, .futex_offset = 8},
         {"a shared condvar of 2.41", 0x109, 40, {2, 0, 8, 17}, {41}, RESOURCE_CONDVAR},
         {"a shared 2 by the realtime clock", 0x109, 2, {0}, {2}, RESOURCE_LOCK_WORD},
         {"a shared 2", 0, 2, {0}, {2}, RESOURCE_LOCK_WORD},
@@ -140,6 +145,8 @@ TEST(musl_objects_are_told_apart_by_arguments_and_layout)
         {"abandoned mutex", 0x80, 0xc0000000, {0, 0, 0, 1}, {0xc0000000, 1}, RESOURCE_MUTEX, .futex_offset = 4, .owner_died = true},
         {"PI", 0x86, 0, {0, 0, 0, 8}, {0x80000000 | OWNER}, RESOURCE_MUTEX, OWNER, .futex_offset = 4},
         {"internal lock", 0x80, 0x80000002, {0}, {0x80000002}, RESOURCE_LOCK},
+        {"rwlock with readers", 0x80, 0x80000002, {0}, {0x80000002, 1}, RESOURCE_RWLOCK, .read_locked = true},
+        {"internal lock among other data", 0x80, 0x80000002, {0}, {0x80000002, 1, 0, 9}, RESOURCE_LOCK},
         {"older semaphore", 0x80, 0xffffffff, {0}, {0xffffffff, 1, 128}, RESOURCE_SEMAPHORE},
         {"rwlock", 0x80, 0xffffffff, {0}, {0xffffffff, 1}, RESOURCE_RWLOCK},
         {"a shared rwlock or semaphore", 0, 0xffffffff, {0}, {0xffffffff, 1}, RESOURCE_LOCK_WORD},
@@ -157,6 +164,9 @@ TEST(rust_objects_are_told_apart_by_arguments)
         {"park", 0x89, 0xffffffff, {0}, {0xffffffff}, RESOURCE_PARK},
         {"a 2, seen twice", 0x89, 2, {0}, {2}, RESOURCE_LOCK, .repeated = true},
         {"RwLock", 0x89, 0x7fffffff, {0}, {0x7fffffff}, RESOURCE_RWLOCK},
+        {"a writer behind readers", 0x89, 5, {0, 0, 0, 0x80000002}, {5}, RESOURCE_RWLOCK, .futex_offset = 4, .read_locked = true},
+        {"a reader behind that writer", 0x89, 0xc0000002, {0}, {0xc0000002}, RESOURCE_RWLOCK, .read_locked = true},
+        {"a counter after a small number", 0x89, 5, {0, 0, 0, 2}, {5}, RESOURCE_FUTEX},
         {"Condvar with a timeout", 0x89, 2, {0}, {2}, RESOURCE_CONDVAR, .timed = true, .repeated = true},
         {"a shared futex", 0x09, 0xffffffff, {0}, {0xffffffff}, RESOURCE_FUTEX},
     };

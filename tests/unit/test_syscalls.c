@@ -52,6 +52,7 @@ TEST(a_call_has_the_same_flags_by_name_as_by_number)
 TEST(the_call_decides_which_resource_is_looked_up)
 {
     enum { POLL = 7, FCNTL = 72, RESTART_SYSCALL = 219, SPLICE = 275, FUTEX_WAITV = 449 };
+    enum { STAT = 4, WAIT4 = 61, OPENAT = 257, CLONE3 = 435 };
     static const struct {
         enum job_kind kind;
         int number;
@@ -67,11 +68,27 @@ TEST(the_call_decides_which_resource_is_looked_up)
         {JOB_FILE_LOCK, FCNTL},
         {JOB_DESCRIPTOR, X86_READ},
         {JOB_NONE, SPLICE},
+        {JOB_PATH, STAT},
+        {JOB_PATH, OPENAT},
+        {JOB_CHILD, WAIT4},
+        {JOB_CHILD, CLONE3},
     };
     ARRAY_EACH (each, cases) {
         struct thread_sample thread = {
             .call = call_on(ABI_X86_64, each->number, 0, each->second_argument),
+            .letter = 'D',
             .wchan = each->wchan};
         assert_int_equal(cached_lookup_kind(&thread), each->kind);
     }
+}
+
+TEST(only_a_fault_that_waits_for_a_page_has_its_file_looked_up)
+{
+    struct thread_sample thread = {.letter = 'D', .call.status = CALL_OUTSIDE};
+    thread.wchan = "folio_wait_bit_common";
+    assert_int_equal(cached_lookup_kind(&thread), JOB_FAULT);
+    thread.wchan = "lock_mm_and_find_vma";
+    assert_int_equal(cached_lookup_kind(&thread), JOB_NONE);
+    thread.wchan = "do_signal_stop";
+    assert_int_equal(cached_lookup_kind(&thread), JOB_NONE);
 }

@@ -64,6 +64,8 @@ enum resource_flag {
     RESOURCE_HAS_OWNER = 1 << 4,    /* its memory names the thread that holds it */
     RESOURCE_IS_PIPE = 1 << 5,
     RESOURCE_IS_SOCKET = 1 << 6,
+    RESOURCE_IS_FILE = 1 << 7,
+    RESOURCE_NAMED_IF_STATIC = 1 << 8, /* named by its symbol too, but not looked up on the heap */
 };
 
 /* X(id, name in recordings, flags) */
@@ -78,11 +80,14 @@ enum resource_flag {
     X(MUTEX, "mutex", RESOURCE_IN_MEMORY | RESOURCE_MAY_BE_LOCK | RESOURCE_HAS_OWNER)              \
     X(RWLOCK, "rwlock", RESOURCE_IN_MEMORY | RESOURCE_MAY_BE_LOCK | RESOURCE_HAS_OWNER)            \
     X(BARRIER, "barrier", RESOURCE_IN_MEMORY | RESOURCE_MAY_BE_LOCK)                               \
-    X(CONDVAR, "condvar", RESOURCE_IN_MEMORY)                                                      \
-    X(SEMAPHORE, "semaphore", RESOURCE_IN_MEMORY)                                                  \
+    X(CONDVAR, "condvar", RESOURCE_IN_MEMORY | RESOURCE_NAMED_IF_STATIC)                           \
+    X(SEMAPHORE, "semaphore", RESOURCE_IN_MEMORY | RESOURCE_NAMED_IF_STATIC)                       \
     X(JOIN, "join", RESOURCE_IN_MEMORY)                                                            \
     X(PARK, "park", RESOURCE_IN_MEMORY) /* a runtime's own way to suspend a thread */              \
-    X(FILE, "file", RESOURCE_DESCRIPTOR)                                                           \
+    /* By descriptor, by path or by a mapping; and the same on FUSE, and on NFS. */                \
+    X(FILE, "file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                                        \
+    X(FUSE_FILE, "fuse_file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                              \
+    X(NFS_FILE, "nfs_file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                                \
     X(TERMINAL, "terminal", RESOURCE_DESCRIPTOR)                                                   \
     X(EVENT, "event", RESOURCE_DESCRIPTOR) /* eventfd, timerfd, signalfd, inotify */               \
     /* A pipe to another process or to none in sight; the same as standard input; and one that */  \
@@ -90,7 +95,7 @@ enum resource_flag {
     X(PIPE, "pipe", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                        \
     X(STDIN, "stdin", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                      \
     X(OWN_PIPE, "own_pipe", RESOURCE_DESCRIPTOR | RESOURCE_IS_PIPE)                                \
-    X(CHILD, "child", RESOURCE_DESCRIPTOR) /* the end of a child process, or of its vfork */        \
+    X(CHILD, "child", RESOURCE_DESCRIPTOR) /* the end of a child process, or of its vfork */       \
     /* A connection that the process made, or accepted; an unconnected datagram socket; other. */  \
     X(OUTBOUND, "outbound", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
     X(ACCEPTED, "accepted", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
@@ -134,7 +139,7 @@ struct resource {
     struct resource_id id; /* none for private memory; see resource_identity() */
     const char *name;      /* a symbol, a path or a peer's address; may be NULL */
     struct related_task
-        peer; /* the thread that is joined, a pipe's other end, a file lock's holder */
+        peer; /* the awaited thread or child, the other end, a file lock's holder, a FUSE daemon */
 };
 
 /* `pid` is the waiter's process. */

@@ -53,6 +53,8 @@ enum syscall_flag {
     SYSCALL_DEQUEUES = 1 << 26, /* from a System V or POSIX message queue */
     SYSCALL_ENQUEUES = 1 << 27,
     SYSCALL_ON_FD = 1 << 28, /* its first argument is a descriptor, which is looked up and shown */
+    SYSCALL_ON_PATH = 1 << 29,    /* likewise, a path */
+    SYSCALL_ON_PATH_AT = 1 << 30, /* its first two are a directory's descriptor and a path */
 };
 
 /* The call's name, with i386's socketcall and ipc resolved to what they stand for. NULL if the

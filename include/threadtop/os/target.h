@@ -12,7 +12,8 @@ struct module;
 struct mapping {
     uint64_t start, end, offset, inode;
     dev_t device;
-    uint64_t base; /* where the file's first byte is, or would be */
+    uint64_t base;       /* where the file's first byte is, or would be */
+    uint64_t static_end; /* `end`, or that of the anonymous memory right after it, as .bss is */
     bool executable;
     uint64_t shared_object; /* equal in all processes that map it MAP_SHARED; 0 if private */
     const char *path;       /* "" for anonymous code */
@@ -43,7 +44,7 @@ struct target {
     bool has_credentials, in_our_root;
     unsigned missing_sources; /* enum missing_source, from the files of its modules */
 
-    int nesting;          /* PID namespaces it is in, counting ours; 0 until target_thread() */
+    int nesting;          /* PID namespaces it is in, counting ours; 0 until target_nesting() */
     struct map outer_ids; /* from a thread's innermost id to its id in our namespace */
 
     void *user_data; /* for the owner of the target list; passed to free() with the target */
@@ -74,9 +75,22 @@ struct mapping *target_code_at(struct target *target, uint64_t address);
 struct resource_id target_shared_identity(struct target *target, uint64_t address, bool recheck);
 /* Reads the mappings again if they are a few seconds old. */
 void target_refresh(struct target *target);
+/* The same with a shorter limit, for files of data, which come and go more often than code. */
+void target_refresh_data(struct target *target);
+/* Whether the address may be that of a variable with a symbol, or lies in a shared mapping. */
+bool target_may_be_static(struct target *target, uint64_t address);
 
 /* What a thread's syscall file says now; false if it cannot be read. */
 bool target_call(const struct target *target, pid_t tid, struct call *call);
 
+/* The thread's count of context switches; 0 if it cannot be read. */
+uint64_t target_switches(const struct target *target, pid_t tid);
+/* Reads a string that ends within `size` bytes, and touches no page beyond its end. */
+bool target_read_string(struct target *target, uint64_t address, char *text, size_t size);
+
+/* How many PID namespaces it is in, counting ours; 0 if it has exited. */
+int target_nesting(struct target *target);
+/* The id by which the target knows one of its descendants; 0 if that has exited. */
+pid_t target_inner_id(struct target *target, pid_t pid);
 /* Our id for the thread that the process itself knows as `id`; 0 if there is no such thread. */
 pid_t target_thread(struct target *target, pid_t id);

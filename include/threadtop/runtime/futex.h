@@ -9,10 +9,11 @@
 /* Thread ids are those of the process's own PID namespace, and are not checked. */
 struct futex_object {
     struct resource resource;
-    pid_t joined;    /* 0 for none */
-    pid_t owner;     /* 0 for none, or not known */
-    bool owner_died; /* as the lock itself records */
-    bool shared;     /* the call is not FUTEX_PRIVATE, so other processes may use the futex */
+    pid_t joined;     /* 0 for none */
+    pid_t owner;      /* 0 for none, or not known */
+    bool owner_died;  /* as the lock itself records */
+    bool read_locked; /* it is an rwlock that readers hold, who are not recorded */
+    bool shared;      /* the call is not FUTEX_PRIVATE, so other processes may use the futex */
 };
 
 /* `repeated` says that the thread has been woken, and has come back to wait for the same value. The

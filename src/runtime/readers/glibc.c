@@ -96,6 +96,32 @@ static bool is_awaited_rwlock(const struct glibc_rwlock *rwlock)
            head->writers_futex <= GLIBC_RWLOCK_MAX_FUTEX && !head->pad3 && !head->pad4;
 }
 
+/* In a write phase, the count is of the readers that wait. */
+static bool is_read_locked(uint32_t readers)
+{
+    return !(readers & GLIBC_RWLOCK_WRITE_PHASE) && readers >= GLIBC_RWLOCK_READER;
+}
+
+/* A reader that lets a waiting writer go first. */
+static bool decode_yielding_reader(const struct futex_wait *wait, struct futex_object *object)
+{
+    const uint32_t state = GLIBC_RWLOCK_WRITE_LOCKED | GLIBC_RWLOCK_READERS_WAITING;
+    if (!is_deadline_wait(wait) || wait->value % GLIBC_RWLOCK_READER != state ||
+        wait->address % wait->pointer_size)
+        return false;
+    struct glibc_rwlock_head head;
+    futex_wait_copy(wait, 0, &head, sizeof head);
+    /* The flags of a 64-bit lock lie beyond the window. */
+    struct glibc_rwlock rwlock = {.head = head, .flags = GLIBC_RWLOCK_PREFER_WRITER};
+    if (head.readers % GLIBC_RWLOCK_READER != state || !is_read_locked(head.readers) ||
+        head.wrphase_futex != GLIBC_RWLOCK_FUTEX_USED || !head.writers_futex ||
+        !is_awaited_rwlock(&rwlock))
+        return false;
+    object->resource.kind = RESOURCE_RWLOCK;
+    object->read_locked = true;
+    return true;
+}
+
 static bool decode_rwlock(const struct futex_wait *wait, struct futex_object *object)
 {
     static const size_t futex_offsets[] = {offsetof(struct glibc_rwlock_head, wrphase_futex),
@@ -110,6 +136,7 @@ static bool decode_rwlock(const struct futex_wait *wait, struct futex_object *ob
             object->resource.kind = RESOURCE_RWLOCK;
             object->resource.address = address;
             object->owner = as_tid(rwlock.cur_writer);
+            object->read_locked = !object->owner && is_read_locked(rwlock.head.readers);
             return true;
         }
     }
@@ -219,8 +246,9 @@ static bool decode_condvar(const struct futex_wait *wait, struct futex_object *o
 static bool decode_futex(const struct futex_wait *wait, struct futex_object *object)
 {
     return decode_join(wait, object) || decode_mutex(wait, object) || decode_rwlock(wait, object) ||
-           decode_malloc_lock(wait, object) || decode_barrier(wait, object) ||
-           decode_semaphore(wait, object) || decode_condvar(wait, object);
+           decode_yielding_reader(wait, object) || decode_malloc_lock(wait, object) ||
+           decode_barrier(wait, object) || decode_semaphore(wait, object) ||
+           decode_condvar(wait, object);
 }
 
 const struct runtime_ops glibc_ops = {

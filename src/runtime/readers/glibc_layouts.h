@@ -19,6 +19,9 @@ enum {
 
     /* In an rwlock's `readers`, below the count. */
     GLIBC_RWLOCK_WRITE_BITS = 3, /* in a write phase, and locked by a writer */
+    GLIBC_RWLOCK_WRITE_PHASE = 1,
+    GLIBC_RWLOCK_WRITE_LOCKED = 2,
+    GLIBC_RWLOCK_READERS_WAITING = 4, /* on `readers` itself, because writers are preferred */
     GLIBC_RWLOCK_READER = 8,
     /* In its two futexes, which otherwise hold 0 or 1. */
     GLIBC_RWLOCK_FUTEX_USED = 2,

@@ -27,7 +27,8 @@ struct musl_semaphore {
 };
 
 struct musl_rwlock {
-    uint32_t lock, waiters;
+    uint32_t lock, waiters, shared;
+    uint32_t unused[5];
 };
 
 /* The part of struct pthread that pthread_join waits on. */
@@ -91,7 +92,26 @@ static bool decode_rwlock(const struct futex_wait *wait, struct futex_object *ob
     return true;
 }
 
-/* A mutex, or else one of the library's internal locks. */
+/* The word counts readers as an internal lock's counts waiters, so the rest of the structure must
+ * match too. */
+static bool decode_read_locked(const struct futex_wait *wait, struct futex_object *object)
+{
+    struct musl_rwlock rwlock;
+    futex_wait_copy(wait, 0, &rwlock, sizeof rwlock);
+    uint32_t readers = wait->value & ~FUTEX_WAITERS;
+    if (!readers || wait->address % wait->pointer_size || readers >= MAX_COUNT || !rwlock.waiters ||
+        rwlock.waiters >= MAX_COUNT || rwlock.shared != (wait->shared ? FUTEX_PRIVATE_FLAG : 0))
+        return false;
+    ARRAY_EACH (word, rwlock.unused)
+        if (*word)
+            return false;
+    readers = rwlock.lock & ~FUTEX_WAITERS;
+    object->resource.kind = RESOURCE_RWLOCK;
+    object->read_locked = readers && readers < MAX_COUNT;
+    return true;
+}
+
+/* A mutex, an rwlock that readers hold, or else one of the library's internal locks. */
 static bool decode_lock(const struct futex_wait *wait, struct futex_object *object)
 {
     const size_t offset = offsetof(struct musl_mutex, lock);
@@ -105,7 +125,8 @@ static bool decode_lock(const struct futex_wait *wait, struct futex_object *obje
         return false;
     if (mutex.type & ~(uint32_t)MUTEX_TYPE_BITS || mutex.waiters >= MAX_COUNT ||
         (has_owner ? mutex.padding : holder != MUTEX_BUSY)) {
-        object->resource.kind = RESOURCE_LOCK;
+        if (!decode_read_locked(wait, object))
+            object->resource.kind = RESOURCE_LOCK;
         return true;
     }
     object->resource.kind = RESOURCE_MUTEX;
