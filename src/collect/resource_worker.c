@@ -18,7 +18,8 @@ struct context {
 
 static struct descriptor descriptor_of(const struct job *job, int fd)
 {
-    return (struct descriptor){.pid = job->pid, .tid = job->tid, .fd = fd, .lasting = job->lasting};
+    return (struct descriptor){
+        .pid = job->pid, .tid = job->tid, .fd = fd, .lasting = job->lasting, .asked = job->asked};
 }
 
 static void set_result(struct job *job, const struct descriptor_info *info)
@@ -47,7 +48,7 @@ static void look_up_descriptor(struct context *context, struct target *target, s
     struct descriptor_info info;
     descriptor_describe(&context->descriptors, descriptor, &info);
     if (job->kind == JOB_FILE_LOCK)
-        descriptor_add_lock_holder(&context->descriptors, descriptor, job->asked, &info);
+        descriptor_add_lock_holder(&context->descriptors, descriptor, &info);
     info.resource.writing = polls_for_room;
     set_result(job, &info);
 }

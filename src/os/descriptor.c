@@ -100,9 +100,14 @@ static struct resource_id identity_of(const struct fd_entry *entry)
         .scope = SCOPE_INODE, .space = device_of(entry), .id = status->stx_ino};
 }
 
-static bool needs_search(const struct cached_peer *cached, struct descriptor descriptor)
+/* Returns whether the cached peer will not do, in which case the caller must search for it. */
+static bool begin_search(struct cached_peer *cached, struct descriptor descriptor)
 {
-    return descriptor.lasting || cached->peer_expires <= clock_now();
+    bool outdated = descriptor.lasting && cached->asked != descriptor.asked;
+    if (!outdated && cached->peer_expires > clock_now())
+        return false;
+    cached->asked = descriptor.asked;
+    return true;
 }
 
 /* Whether a search is worth its cost, which it is not for each short connection. */
@@ -159,7 +164,7 @@ static void describe_pipe(struct descriptor_cache *cache, struct descriptor desc
         !(link_status.st_mode & S_IWUSR) || (link_status.st_mode & S_IRUSR && !descriptor.writing);
     struct cached_peer *cached = descriptor_cache_peer(
         cache, hash_text(hash_number(reading, (uint64_t)descriptor.pid), entry->link));
-    if (needs_search(cached, descriptor))
+    if (begin_search(cached, descriptor))
         search_pipe(cache, cached,
                     (struct fd_query){.link = entry->link,
                                       .access = reading ? S_IWUSR : S_IRUSR,
@@ -193,7 +198,7 @@ static void describe_socket(struct descriptor_cache *cache, struct descriptor de
     memcpy(info->name, socket->name, sizeof socket->name);
     if (!socket->peer_inode)
         return;
-    if (has_lasted(cached, descriptor) && needs_search(cached, descriptor)) {
+    if (has_lasted(cached, descriptor) && begin_search(cached, descriptor)) {
         char link[32];
         snprintf(link, sizeof link, "socket:[%" PRIu64 "]", socket->peer_inode);
         search(cache, cached,
@@ -236,9 +241,11 @@ static void describe_file(struct descriptor_cache *cache, struct descriptor desc
                           const char *path, dev_t device, struct descriptor_info *info)
 {
     snprintf(info->name, sizeof info->name, "%s", path);
-    describe_file_system(cache, descriptor,
-                         mounts_find_device(descriptor_cache_mounts(cache, descriptor), device),
-                         info);
+    /* Few FUSE mounts have a block device, and the mounts are not worth reading for those. */
+    const struct mount *mount =
+        major(device) ? NULL
+                      : mounts_find_device(descriptor_cache_mounts(cache, descriptor), device);
+    describe_file_system(cache, descriptor, mount, info);
 }
 
 void descriptor_describe(struct descriptor_cache *cache, struct descriptor descriptor,
@@ -335,24 +342,25 @@ static void find_lock_heir(struct descriptor_cache *cache, struct descriptor des
                              .near = holder->task.pid,
                              .since = cached->first_seen,
                              .urgent = descriptor.lasting};
-    struct related_task heir = peer_find_lock_heir(descriptor_cache_index(cache), query);
-    holder->gone = heir.task.kind == TASK_NONE;
+    if (begin_search(cached, descriptor))
+        keep_peer(cached, peer_find_lock_heir(descriptor_cache_index(cache), query));
+    holder->gone = cached->peer.task.kind == TASK_NONE;
     if (!holder->gone) {
-        holder->task = heir.task;
-        holder->certain &= heir.certain;
+        holder->task = cached->peer.task;
+        holder->certain &= cached->peer.certain;
     }
 }
 
 void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descriptor descriptor,
-                                nanos asked, struct descriptor_info *info)
+                                struct descriptor_info *info)
 {
     if (!*info->name)
         return;
-    if (!cache->file_locks || cache->locks_asked != asked) {
+    if (!cache->file_locks || cache->locks_asked != descriptor.asked) {
         if (!cache->file_locks)
             cache->file_locks = NEW(struct file_locks);
         file_locks_read(cache->file_locks, "/proc/locks");
-        cache->locks_asked = asked;
+        cache->locks_asked = descriptor.asked;
     }
     struct related_task *holder = &info->resource.peer;
     *holder = file_locks_holder(cache->file_locks, descriptor.pid, info->resource.id.id);

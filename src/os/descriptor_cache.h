@@ -13,6 +13,7 @@ struct cached_peer {
     struct related_task peer;
     char peer_name[NAME_SIZE];
     nanos peer_expires;
+    nanos asked;   /* of the look-up that last searched for it */
     bool complete; /* as in struct openers */
     struct socket_info socket;
     nanos socket_expires;

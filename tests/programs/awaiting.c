@@ -76,7 +76,8 @@ static void unread_pipe(void)
     wait(NULL);
 }
 
-/* The parent reads a pipe that two children could write. On SIGUSR1 the first closes it. */
+/* The parent reads, as its input, a pipe that two children could write. On SIGUSR1 the first closes
+ * it. */
 static void shared_pipe(void)
 {
     int ends[2], signal_number;
@@ -92,8 +93,9 @@ static void shared_pipe(void)
     }
     if (!start("second"))
         rest();
+    dup2(ends[0], STDIN_FILENO);
     ready();
-    await_input(ends[0]);
+    await_input(STDIN_FILENO);
 }
 
 static void two_children(void)

@@ -17,7 +17,8 @@ struct descriptor {
     pid_t pid, tid;
     int fd;
     bool writing; /* the thread waits to write to it */
-    bool lasting; /* its wait has lasted, so no cached peer will do */
+    bool lasting; /* its wait has lasted, so its peer must be read afresh */
+    nanos asked;  /* look-ups with the same value may share one fresh reading */
 };
 
 struct descriptor_info {
@@ -42,9 +43,9 @@ struct descriptor_cache {
 void descriptor_describe(struct descriptor_cache *cache, struct descriptor descriptor,
                          struct descriptor_info *info);
 /* Adds the holder of the file lock that the thread is waiting for to descriptor_describe()'s
- * result. Calls with the same `asked` share one reading of the kernel's locks. */
+ * result. */
 void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descriptor descriptor,
-                                nanos asked, struct descriptor_info *info);
+                                struct descriptor_info *info);
 /* Describes a path that the thread has passed to a call, relative to the descriptor, which may be
  * AT_FDCWD. A wait that has not lasted may be one of many on different files, so it is named by its
  * mount point, and only if that is FUSE or NFS. */

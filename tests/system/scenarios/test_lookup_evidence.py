@@ -27,7 +27,7 @@ def test_a_wait_for_any_of_several_children_has_no_peer(name):
 @scenarios("pipe-two-writers")
 def test_one_of_several_writers_is_never_certain(name):
     seen = Evidence(recording(name))
-    reader, = seen.on(resource="pipe")
+    reader, = seen.on(resource="stdin")
     assert set(readings(seen, reader)) == {(reader["peer"], "writes", False)}
 
 
