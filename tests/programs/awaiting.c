@@ -1,7 +1,5 @@
 /* Usage: awaiting SHAPE [FILE...]. Waits on a child, a pipe, a socket, a file or a lock; main()
  * lists the shapes. Its children are named for their parts, and end with it. */
-#define _GNU_SOURCE
-
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>

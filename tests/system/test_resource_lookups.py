@@ -9,11 +9,12 @@ from evidence import recording_of
 from support import built, need, need_libc, need_perf, need_root, report, report_when
 
 FILE_SIZE = 64 << 20
+FLAGS = ("-g", "-D_GNU_SOURCE", "-pthread")
 
 
 @pytest.fixture(scope="module")
 def program():
-    return built("gcc", "awaiting.c", "-g", "-pthread")
+    return built("gcc", "awaiting.c", *FLAGS)
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_a_stalled_open_has_its_path(recorded, work):
 @pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
 def test_static_objects_have_names_and_an_rwlock_has_readers(spawn, work, compiler):
     need_libc(compiler)
-    pid = spawn(built(compiler, "awaiting.c", "-g", "-pthread"), "static", ready=True).pid
+    pid = spawn(built(compiler, "awaiting.c", *FLAGS), "static", ready=True).pid
     with recording_of(pid, work / "recording") as until:
         until(lambda seen: seen.on(resource="semaphore", resource_name="permits"))
         until(lambda seen: seen.on(resource="rwlock", resource_name="table_lock"))

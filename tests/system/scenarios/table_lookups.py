@@ -2,7 +2,7 @@
 
 from scenario import Scenario, compiled
 
-AWAITING = compiled("gcc", "awaiting.c", "-O1", "-g", "-pthread")
+AWAITING = compiled("gcc", "awaiting.c", "-O1", "-g", "-D_GNU_SOURCE", "-pthread")
 
 SCENARIOS = {
     name: Scenario(shape, 2, AWAITING, options="--children") for name, shape in {
