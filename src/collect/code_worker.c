@@ -40,6 +40,8 @@ static bool copy_stack(struct context *context, struct target *target, struct jo
                        struct snapshot *snapshot)
 {
     uint8_t *bytes = VEC_RESERVE(context->stack_copy, size);
+    /* A file can be mapped right above a stack, and reading it would wait for its file system. */
+    size = target_size_before_file(target, job->call.sp, size);
     for (int attempt = 0; attempt < 2; attempt++) {
         if (attempt && !is_in_same_call(target, job))
             return false;

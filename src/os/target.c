@@ -265,6 +265,24 @@ struct mapping *target_mapping_before(struct target *target, uint64_t address)
     return low ? &target->mappings.at[low - 1] : NULL;
 }
 
+static size_t size_before_file(struct target *target, uint64_t address, size_t size)
+{
+    const struct mapping *before = target_mapping_before(target, address);
+    for (size_t i = before ? (size_t)(before - target->mappings.at) + 1 : 0;
+         i < target->mappings.len && target->mappings.at[i].start - address < size; i++)
+        if (target->mappings.at[i].inode)
+            return target->mappings.at[i].start - address;
+    return size;
+}
+
+size_t target_size_before_file(struct target *target, uint64_t address, size_t size)
+{
+    /* The file may have been unmapped since. */
+    if (!target->mappings.len || size_before_file(target, address, size) < size)
+        target_refresh_data(target);
+    return size_before_file(target, address, size);
+}
+
 bool target_may_be_static(struct target *target, uint64_t address)
 {
     const struct mapping *mapping = target_mapping_before(target, address);

@@ -1,6 +1,7 @@
 """The children, peers, paths and names that are looked up for live waits."""
 
 import os
+import pathlib
 import signal
 import subprocess
 
@@ -97,11 +98,13 @@ def test_waits_on_a_stalled_fuse_mount_name_their_files_and_its_daemon(program, 
     expected = [("FUSE daemon", f"{work}/mount/{name}") for name in ("data", "data", "other")]
     report_when(process.pid, lambda data: expected == sorted(
         (thread["reason"] or "", thread["target"] or "") for thread in data["threads"]))
-    with open(f"/proc/{daemon.pid}/fdinfo/4") as info:
-        if "fuse_connection" not in info.read():
-            pytest.skip("this kernel does not say which mount a daemon serves")
+    fdinfo = pathlib.Path(f"/proc/{daemon.pid}/fdinfo")
+    names_its_mount = any("fuse_connection" in path.read_text() for path in fdinfo.iterdir())
+    peer = {"peer": daemon.pid} if names_its_mount else {}
     with recording_of(process.pid, work / "recording") as until:
-        until(lambda seen: len(seen.on(resource="fuse_file", peer=daemon.pid)) == 3)
+        until(lambda seen: len(seen.on(resource="fuse_file", **peer)) == 3)
+        # The file is mapped right above one of the stacks, whose copy must not touch it.
+        until(lambda seen: all(wait.get("stack") for wait in seen.waits.values()))
 
 
 def test_sampled_faults_tell_which_of_two_mapped_files_is_read(program, spawn, work, workload):

@@ -77,6 +77,8 @@ struct resource_id target_shared_identity(struct target *target, uint64_t addres
 void target_refresh(struct target *target);
 /* The same with a shorter limit, for files of data, which come and go more often than code. */
 void target_refresh_data(struct target *target);
+/* How many of these bytes come before the next mapping of a file. */
+size_t target_size_before_file(struct target *target, uint64_t address, size_t size);
 /* Whether the address may be that of a variable with a symbol, or lies in a shared mapping. */
 bool target_may_be_static(struct target *target, uint64_t address);
 
