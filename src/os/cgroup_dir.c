@@ -2,17 +2,13 @@
  * a group outside ours, which starts with "/..", still matches a mount in the target's own list. */
 #include "cgroup_dir.h"
 
+#include "mounts.h"
 #include "threadtop/base/mem.h"
 #include "threadtop/base/text.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-
-struct mount {
-    const char *root, *point, *type, *options;
-};
-typedef VEC(struct mount) mount_list;
 
 /* `list` is separated by commas, and ends after `len` bytes. */
 static bool has_controller(const char *list, size_t len, const char *controller)
@@ -47,71 +43,6 @@ bool cgroup_is_on_v1(const struct cgroup_query *query, const char *controller)
     return found;
 }
 
-/* mountinfo writes a space, tab, newline or backslash as \ooo. */
-static char *unescape(char *path)
-{
-    char *out = path;
-    for (const char *in = path; *in; out++) {
-        if (*in == '\\' && strspn(in + 1, "01234567") >= 3) {
-            *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-            in += 4;
-        } else {
-            *out = *in++;
-        }
-    }
-    *out = '\0';
-    return path;
-}
-
-/* A line is "ID PARENT DEVICE ROOT POINT OPTIONS [TAGS] - TYPE SOURCE OPTIONS". */
-static bool parse_mount(char *line, struct mount *mount)
-{
-    char *tail = strstr(line, " - ");
-    if (!tail)
-        return false;
-    tail += strlen(" - ");
-    mount->type = strsep(&tail, " ");
-    strsep(&tail, " ");
-    mount->options = strsep(&tail, "\n");
-    for (int skipped = 0; skipped < 3; skipped++)
-        strsep(&line, " ");
-    char *root = strsep(&line, " ");
-    char *point = strsep(&line, " ");
-    if (!point || !mount->options)
-        return false;
-    mount->root = unescape(root);
-    mount->point = unescape(point);
-    return true;
-}
-
-static mount_list read_mounts(const char *path, struct arena *arena)
-{
-    mount_list mounts = {0};
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return mounts;
-    char *line = NULL;
-    struct mount mount;
-    for (size_t size = 0; getline(&line, &size, file) > 0;)
-        if (parse_mount(arena_strdup(arena, line), &mount))
-            VEC_PUSH(mounts, mount);
-    free(line);
-    fclose(file);
-    return mounts;
-}
-
-/* The rest of `path` after `dir`: "" or "/...". NULL if it is not within `dir`. */
-static const char *path_within(const char *path, const char *dir)
-{
-    size_t len = strcmp(dir, "/") == 0 ? 0 : strlen(dir);
-    if (strncmp(path, dir, len) != 0 || (path[len] && path[len] != '/'))
-        return NULL;
-    const char *rest = path + len;
-    if (strcmp(rest, "/..") == 0 || strncmp(rest, "/../", strlen("/../")) == 0)
-        return NULL;
-    return strcmp(rest, "/") == 0 ? "" : rest;
-}
-
 static bool is_of_hierarchy(const struct mount *mount, const char *controller)
 {
     if (!controller)
@@ -127,9 +58,9 @@ static bool is_safe_to_enter(const mount_list *mounts, const struct mount *cgrou
     VEC_EACH (other, *mounts) {
         if (text_listed("cgroup cgroup2", other->type))
             continue;
-        const char *beneath = path_within(other->point, cgroup->point);
+        const char *beneath = mount_path_within(other->point, cgroup->point);
         if ((beneath && (*beneath || other > cgroup)) ||
-            (path_within(cgroup->point, other->point) &&
+            (mount_path_within(cgroup->point, other->point) &&
              text_listed("fuse* nfs* cifs smb* ceph 9p virtiofs afs lustre autofs", other->type)))
             return false;
     }
@@ -145,12 +76,12 @@ struct view {
 static struct cgroup_dir search(struct view view, const char *group, const char *controller,
                                 struct arena *arena)
 {
-    mount_list mounts = read_mounts(view.mountinfo, arena);
+    mount_list mounts = mounts_read(view.mountinfo, arena);
     const struct mount *best = NULL;
     const char *best_rest = NULL;
     VEC_EACH (mount, mounts) {
         const char *rest =
-            is_of_hierarchy(mount, controller) ? path_within(group, mount->root) : NULL;
+            is_of_hierarchy(mount, controller) ? mount_path_within(group, mount->root) : NULL;
         if (rest && (!best || strlen(rest) > strlen(best_rest))) {
             best = mount;
             best_rest = rest;

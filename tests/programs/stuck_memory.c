@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -40,20 +41,21 @@ static void wait_below_file_page(void)
         syscall(SYS_futex, file_page - FUTEX_ROOM, FUTEX_WAIT_PRIVATE, 0, NULL);
 }
 
-static int map_file_above_stack(const char *path)
+/* The stack is the start of the file, and is brought into memory without the page after it. */
+static int map_file_as_stack(const char *path)
 {
     char *stack =
-        mmap(NULL, STACK_SIZE + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (stack == MAP_FAILED)
+        mmap(NULL, STACK_SIZE + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, open(path, O_RDONLY), 0);
+    if (stack == MAP_FAILED || madvise(stack, STACK_SIZE + 1, MADV_RANDOM))
         return -1;
-    int fd = open(path, O_RDONLY);
-    file_page = mmap(stack + STACK_SIZE, 1, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
-    return file_page == MAP_FAILED ? -1 : 0;
+    memset(stack, 0, STACK_SIZE);
+    file_page = stack + STACK_SIZE;
+    return 0;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && map_file_above_stack(argv[1]))
+    if (argc > 1 && map_file_as_stack(argv[1]))
         return 1;
     pthread_barrier_init(&line_read, NULL, 2);
     pthread_barrier_init(&lock_held, NULL, 3);

@@ -23,7 +23,7 @@ def stuck(program, stalling_fs, spawn, work):
     """The id of a process in which reads of a futex and a stack block while work/stall exists."""
     for name in ("source", "mount"):
         (work / name).mkdir()
-    (work / "source/page").write_text("x")
+    (work / "source/page").write_bytes(bytes(1 << 20))
     server = spawn("unshare", "--mount", stalling_fs, work / "source", work / "mount",
                    work / "stall", ready=True)
     process = spawn("nsenter", "--mount", "-t", server.pid, program, work / "mount/page",
