@@ -60,6 +60,9 @@ struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wa
                                  .aggregate = wait->aggregate,
                                  .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
                              });
+    /* A peer is looked for only once a wait has lasted. */
+    if (!resource_peer_process(&row->resource) && resource_peer_process(&wait->resource))
+        row->resource = resource_copy(&wait->resource, &summary->arena);
     map_put(&summary->waits_by_evidence, wait->evidence, row);
     return row;
 }

@@ -28,6 +28,8 @@ struct resource_id resource_identity(const struct resource *resource, pid_t pid)
 
 bool resource_has_label(const struct resource *resource)
 {
+    if (resource_kind_is(resource->kind, RESOURCE_NAMED_IF_STATIC))
+        return resource->name != NULL;
     return resource_kind_is(resource->kind, RESOURCE_DESCRIPTOR) &&
            (resource->name || resource->peer.task.kind != TASK_NONE);
 }
@@ -36,10 +38,18 @@ uint64_t resource_label_hash(const struct resource *resource)
 {
     if (!resource_has_label(resource))
         return 0;
+    /* A name says all that is shown, but for the holder of a file lock. */
     const struct related_task *peer = &resource->peer;
     uint64_t hash = hash_text((uint64_t)resource->port, resource->name);
-    uint64_t flags = (uint64_t)(peer->task.kind != TASK_NONE && !peer->certain) << 1 | peer->gone;
-    return hash_text(hash_number(hash_number(hash, peer->task.id), flags), peer->name);
+    if (resource->name && peer->role != ROLE_HOLDS)
+        return hash;
+    return hash_text(hash_number(hash_number(hash, peer->task.id), peer->gone), peer->name);
+}
+
+uint64_t resource_peer_hash(const struct resource *resource)
+{
+    const struct related_task *peer = &resource->peer;
+    return resource_has_label(resource) ? hash_number(peer->task.id, peer->certain) : 0;
 }
 
 pid_t resource_peer_process(const struct resource *resource)

@@ -139,12 +139,12 @@ static const struct wait *find(struct waits *waits, const struct wait_evidence *
     const struct resource *resource = &evidence->detail.resource;
     const struct stack *stack = evidence->detail.stack;
     uint64_t lock = is_on_lock(kind, resource) ? lock_key(pid, resource, kind) : 0;
-    uint64_t label = kind->state == STATE_STOPPED ? 0 : resource_label_hash(resource);
+    uint64_t label = kind->state == STATE_STOPPED || lock ? 0 : resource_label_hash(resource);
     if (!lock && !label && !stack)
         return general;
 
     uint64_t hash = hash_number(hash_number(general->evidence, lock), label);
-    hash = hash_number(hash, stack ? stack->key : 0);
+    hash = hash_number(hash_number(hash, resource_peer_hash(resource)), stack ? stack->key : 0);
     struct wait *wait = map_get(&waits->by_evidence, hash);
     if (!wait) {
         struct wait detailed = *general;

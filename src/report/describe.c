@@ -4,6 +4,7 @@
 #include "wait_wording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char *describe_peer(const struct related_task *peer, struct arena *arena)
 {
@@ -112,8 +113,11 @@ const char *describe_waiting(const struct wait_row *wait, struct arena *arena)
     if (wait->kind->id == WAIT_TIMER)
         return "are asleep";
     const char *target = describe_wait_target(wait, arena);
-    if (wait->kind->state == STATE_FUTEX && !target)
-        return arena_printf(arena, "wait on a %s", wait->kind->label);
+    if (wait->kind->state == STATE_FUTEX && target)
+        return arena_printf(arena, "wait on %s %s", wait->kind->label, target);
+    if (wait->kind->state == STATE_FUTEX)
+        return arena_printf(arena, "wait on %s %s",
+                            strchr("aeiou", *wait->kind->label) ? "an" : "a", wait->kind->label);
     return arena_printf(arena, "are blocked (%s%s%s)", wait->kind->label, target ? " " : "",
                         target ? target : "");
 }
@@ -135,7 +139,8 @@ const char *describe_activity(const struct holder_activity *activity, struct are
     const char *label = activity->kind->label;
     if (activity->state == STATE_STOPPED)
         return arena_printf(arena, "is %s", label);
-    const char *target = describe_resource(&activity->resource, arena);
+    bool in_memory = resource_kind_is(activity->resource.kind, RESOURCE_IN_MEMORY);
+    const char *target = in_memory ? NULL : describe_resource(&activity->resource, arena);
     const char *site = describe_in_site(&activity->site, arena);
     if (activity->kind->id == WAIT_TIMER)
         return arena_printf(arena, "is asleep%s", site);

@@ -144,10 +144,12 @@ struct resource {
 
 /* `pid` is the waiter's process. */
 struct resource_id resource_identity(const struct resource *resource, pid_t pid);
-/* Whether it is a descriptor's, and has a name or a peer to show. */
+/* Whether it has a name or a peer to show, and is no lock. */
 bool resource_has_label(const struct resource *resource);
 /* Equal for resources that are shown alike; 0 for one without a label. */
 uint64_t resource_label_hash(const struct resource *resource);
+/* Tells resources with one label apart by their peer, and by whether that is certain. */
+uint64_t resource_peer_hash(const struct resource *resource);
 /* The live process at its other end, or that holds it; 0 if there is none. */
 pid_t resource_peer_process(const struct resource *resource);
 /* The same resource, with its strings in `arena`. */
