@@ -53,6 +53,7 @@ static void add_frame(struct call_site *site, size_t depth, size_t index, enum n
         site->under = frame->function ? frame : NULL;
         site->key = index < UNNAMED_KEY_FRAMES ? hash_number(site->key, frame->key) : site->key;
     }
+    site->in_task |= hint == HINT_TASK;
     /* That the caller of a caller is a loop or a task holds for every wait. */
     bool too_general = index && (hint == HINT_LOOP || hint == HINT_TASK);
     if (site->hint == HINT_NONE && hint != HINT_NONE && index < HINTING_FRAMES && !too_general) {
@@ -82,6 +83,7 @@ struct call_site call_site_of(const struct stack *stack, const user_rule_list *r
     }
     if (!index && innermost < stack->depth)
         add_frame(&site, innermost, 0, HINT_NONE);
+    site.in_entry = site.frame && site.depth == outermost && !stack->cut;
     site.entry = stack->cut ? 0 : entry_of(stack, outermost);
     return site;
 }

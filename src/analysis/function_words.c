@@ -100,15 +100,15 @@ static size_t word_length(const char *start)
     return len;
 }
 
-/* Of the whole name, and of what follows its last "::". Template arguments and parameters are left
- * out, but not the type in Rust's "<Type>::method". */
+/* Of the whole name, and of what follows its last "::". Template arguments, ABI tags and parameters
+ * are left out, but not the type in Rust's "<Type>::method". */
 static void classify_words(const char *function, unsigned *all, unsigned *last)
 {
     int nesting = 0;
     for (const char *at = function + (*function == '<'); *at;) {
         if (nesting || !(is_lower(*at) || is_upper(*at))) {
-            nesting += *at == '<' || *at == '(' || *at == '{';
-            nesting -= nesting && (*at == '>' || *at == ')' || *at == '}');
+            nesting += *at == '<' || *at == '(' || *at == '{' || *at == '[';
+            nesting -= nesting && (*at == '>' || *at == ')' || *at == '}' || *at == ']');
             if (!nesting && *at == ':' && (is_lower(at[1]) || is_upper(at[1])))
                 *last = 0;
             at++;

@@ -55,14 +55,14 @@ static struct holder_activity activity_of_thread(const struct thread_row *row)
                                     .site = wait->site};
 }
 
-/* All zeros if no holder is known or inferred, or it is known to be in the middle of a task. */
+/* All zeros if no holder is known or inferred. */
 static struct holder_activity activity_of_holder(const struct wait_row *wait)
 {
     if (wait->lock && wait->lock->holders.len)
         return wait->lock->held;
     const struct inferred *inferred = wait->lock ? wait->lock->inferred : wait->inferred;
     if (inferred)
-        return inferred->by_title ? (struct holder_activity){0} : inferred->activity;
+        return inferred->activity;
     const struct wait_node *peer = wait->chain ? wait->chain->next : NULL;
     bool is_thread = peer && (peer->id.kind == NODE_THREAD || peer->id.kind == NODE_PROCESS);
     return is_thread && wait->cause == CAUSE_FILE_LOCK ? activity_of_thread(peer->id.subject)
@@ -73,8 +73,29 @@ static struct holder_activity activity_of_holder(const struct wait_row *wait)
 static void judge_followers(struct wait_row *wait)
 {
     struct holder_activity holder = activity_of_holder(wait);
-    if (holder.share >= MOSTLY && awaits_work(holder.wait) && would_do_the_same(wait, &holder))
+    if (!(wait->kind->flags & KIND_HELD_BY_SESSION) && holder.share >= MOSTLY &&
+        awaits_work(holder.wait) && would_do_the_same(wait, &holder))
         wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
+}
+
+static bool fills_its_cpus(const struct summary *summary)
+{
+    return summary->states[STATE_RUNNING] >= FULL_USE * summary->cpus;
+}
+
+/* Workers may rest at a barrier until the thread that paces them, in a loop of its own, arrives. */
+static void judge_barrier(const struct summary *summary, struct wait_row *wait)
+{
+    const struct inferred *missing = wait->lock ? wait->lock->inferred : NULL;
+    const struct holder_activity *activity = missing ? &missing->activity : NULL;
+    if (fills_its_cpus(summary)) {
+        wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_PACED);
+    } else if (activity && activity->share >= MOSTLY && activity->wait &&
+               wait_row_is_idle(activity->wait)) {
+        bool paces = activity->site.in_entry && activity->site.entry != wait->site.entry;
+        if (paces || wait_row_is_rest(activity->wait))
+            wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
+    }
 }
 
 static const struct thread_row *last_thread(const struct wait_node *chain)
@@ -84,11 +105,6 @@ static const struct thread_row *last_thread(const struct wait_node *chain)
         if (node->id.kind == NODE_THREAD || node->id.kind == NODE_PROCESS)
             last = node->id.subject;
     return last;
-}
-
-static bool fills_its_cpus(const struct summary *summary)
-{
-    return summary->states[STATE_RUNNING] >= FULL_USE * summary->cpus;
 }
 
 /* A pipe other than standard input may be how a process is given work, or how it wakes itself. If
@@ -125,6 +141,11 @@ static bool is_confirmed(const struct wait_row *wait)
         return wait_row_has_turnover(wait) || inferred;
     if (wait->members < 2)
         return false;
+    /* Name and place agree; or several threads each wait for a future from within a job. */
+    if (wait->because == BECAUSE_NAME
+            ? wait->site.in_task
+            : wait->because == BECAUSE_KIND && wait->site.frame && !wait->site.in_entry)
+        return true;
     /* A throttle or a retry has no holder. */
     bool ends_by_itself = wait->timed || wait->kind->state == STATE_SLEEP;
     return (inferred && inferred->mean_threads >= ALWAYS_IN_USE) ||
@@ -173,6 +194,8 @@ void builder_judge_chains(struct builder *builder)
         else if (wait->cause == CAUSE_SLOW_READER && wait->chain && wait->chain->next &&
                  fills_its_cpus(summary))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
+        else if (wait->cause == CAUSE_BARRIER)
+            judge_barrier(summary, wait);
         else
             judge_followers(wait);
     }

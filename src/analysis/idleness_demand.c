@@ -25,6 +25,7 @@ struct process_demand {
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
     bool serves;              /* a thread waits for events or signals */
+    bool parks_requests;      /* its event loop is known to wait only when nothing is due */
     bool woken;               /* by an event, in the range */
     struct wait_row *suspect; /* the likeliest reason for `unserved` or `unanswered` */
     double held_up;           /* mean threads, for any known cause */
@@ -124,6 +125,7 @@ static struct map read_demand(const struct summary *summary)
             demand->held_up += wait->idleness == IDLENESS_HELD_UP ? mean_threads : 0;
             demand->serves |=
                 wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_SIGNAL;
+            demand->parks_requests |= wait->kind->id == WAIT_IDLE_EPOLL;
             demand->woken |= is_event_loop(wait) && row->cpu_seconds > 0;
         }
     }
@@ -141,7 +143,7 @@ static bool has_nothing_due(const struct map *shares, const struct wait_row *wai
     uint64_t key = hash_text(0, wait->resource.name);
     const struct demand_row *quiet = map_get(shares, hash_number(key, DEMAND_QUIET));
     const struct demand_row *due = map_get(shares, hash_number(key, DEMAND_OUTSTANDING));
-    return quiet && quiet->share >= THROUGHOUT && (!due || due->share < HARDLY);
+    return quiet && quiet->share >= 1 - MOSTLY && (!due || due->share < HARDLY);
 }
 
 static void judge_peer_waits(struct summary *summary)
@@ -193,6 +195,16 @@ static void judge_event_loops(struct summary *summary, const struct thread_row *
     }
 }
 
+/* A connection that cannot be judged, such as a Unix socket to a message bus. One thread that never
+ * leaves it, in a server that owes no reply, is probably a subscriber. */
+static void judge_subscriber(struct wait_row *wait, const struct process_demand *demand)
+{
+    if (wait->kind->id == WAIT_SERVER_REPLY && wait->because == BECAUSE_KIND &&
+        wait->members == 1 && !wait_row_has_turnover(wait) && !wait->site.in_task &&
+        demand->listens && demand->clients < MIN_HELD_UP)
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
+}
+
 /* A wait of no known purpose in a process that has nothing to do. */
 static void judge_service_thread(struct wait_row *wait, const struct process_demand *demand)
 {
@@ -201,10 +213,13 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
         wait->because != BECAUSE_KIND || wait->example->process->missing_sources & hidden ||
         demand->unserved || demand->unanswered || resource_peer_process(&wait->resource))
         return;
+    bool main_awaits_workers =
+        wait->example->tid == wait->example->pid && wait_row_is_suspected(wait);
     if (demand->listens && demand->clients < MIN_HELD_UP && !wait_row_is_suspected(wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
-    else if (wait->members == 1 && !wait_row_has_turnover(wait) &&
-             (demand->serves || demand->running >= MIN_HELD_UP))
+    else if (wait->members == 1 &&
+             (main_awaits_workers ||
+              (!wait_row_has_turnover(wait) && (demand->serves || demand->running >= MIN_HELD_UP))))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
 }
 
@@ -215,9 +230,12 @@ void idleness_judge_demand(struct summary *summary)
     if (summary->demand.len)
         VEC_EACH (row, summary->threads)
             judge_event_loops(summary, row, demand_of(&processes, row->pid));
-    VEC_EACH (wait, summary->waits)
-        if ((*wait)->example)
-            judge_service_thread(*wait, demand_of(&processes, (*wait)->example->pid));
+    VEC_EACH (wait, summary->waits) {
+        if (!(*wait)->example)
+            continue;
+        judge_subscriber(*wait, demand_of(&processes, (*wait)->example->pid));
+        judge_service_thread(*wait, demand_of(&processes, (*wait)->example->pid));
+    }
     map_free_all(&processes);
 }
 
@@ -276,6 +294,11 @@ static void judge_backlog(struct summary *summary, const struct process_demand *
         VEC_PUSH(summary->late_clients, row);
 }
 
+static bool has_late_clients(const struct process_demand *demand)
+{
+    return demand->unserved || (demand->unanswered && !demand->parks_requests);
+}
+
 void idleness_judge_backlog(struct summary *summary)
 {
     if (!summary->demand.len)
@@ -283,12 +306,12 @@ void idleness_judge_backlog(struct summary *summary)
     struct map processes = read_demand(summary);
     VEC_EACH (row, summary->threads) {
         struct process_demand *demand = demand_of(&processes, row->pid);
-        if (demand->unserved || demand->unanswered)
+        if (has_late_clients(demand))
             consider_suspects(summary, row, demand);
     }
     VEC_EACH (process, summary->processes) {
         const struct process_demand *demand = demand_of(&processes, process->pid);
-        if (demand->unserved || demand->unanswered)
+        if (has_late_clients(demand))
             judge_backlog(summary, demand);
     }
     map_free_all(&processes);

@@ -38,7 +38,12 @@ typedef VEC(struct share) share_list;
 
 static bool includes(const struct waiters *waiters, const struct wait_row *wait)
 {
-    return wait && (waiters->lock ? wait->lock == waiters->lock : wait == waiters->wait);
+    if (!wait || waiters->lock)
+        return wait && wait->lock == waiters->lock;
+    /* Rows at one site differ by their resource, or by a caller. */
+    return wait == waiters->wait ||
+           (wait->kind == waiters->wait->kind && wait->site.frame &&
+            wait->site.frame == waiters->site->frame && wait->site.frame->function);
 }
 
 /* A waiter that polls, or whose wait times out, runs without getting anything. */
@@ -146,7 +151,7 @@ static struct inferred *try_rank(const struct waiters *waiters, const share_list
     }
     const struct lock_row *lock = waiters->lock;
     double contended = lock ? lock_row_contended(lock) : fmin(waiters->wait->mean_threads, 1);
-    bool exclusive = lock && !lock->read_held;
+    bool exclusive = lock && !lock->read_held && lock->kind->cause == CAUSE_LOCK;
     bool fits = sum > 0 && sum >= LEAST_OF_CONTENDED * contended &&
                 (!exclusive || sum <= MOST_OF_CONTENDED * contended);
     struct inferred *inferred = fits ? sum_up(waiters->builder, &chosen) : NULL;
@@ -168,13 +173,15 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
         return NULL;
     size_t at_site = stack->depth - waiters->site->depth, closest = 0, least = at_site;
     const char *function = waiters->site->frame->function;
+    const char *callee =
+        waiters->site->depth ? stack->frames[waiters->site->depth - 1]->function : NULL;
     share_list shares = {0};
     VEC_EACH (row, waiters->builder->summary->threads) {
         STACK_TIME_EACH (time, row) {
             if (!time->stack || includes(waiters, time->wait) || !could_hold(waiters, row))
                 continue;
             size_t rank = stacks_shared_depth(stack, time->stack);
-            bool spins = !time->wait && rank > at_site;
+            bool spins = !time->wait && callee && stack_has_function(time->stack, callee);
             if (rank >= at_site || (function && stack_has_function(time->stack, function)))
                 rank = at_site;
             /* One that runs in the same call is a waiter that spins. */
@@ -219,9 +226,11 @@ struct pool {
     bool only_sleeps;
 };
 
-static bool is_work(const struct stack_time *time)
+/* Not if it waits as the waiters do, as at the next queue of a pipeline. */
+static bool is_work(const struct waiters *waiters, const struct stack_time *time)
 {
-    return !time->wait || (!wait_row_is_rest(time->wait) && time->wait->cause != CAUSE_FULL_QUEUE);
+    return !time->wait || (!wait_row_is_rest(time->wait) &&
+                           !(waiters->wait && time->wait->cause == waiters->wait->cause));
 }
 
 static void add_if_at_work(const struct waiters *waiters, const struct thread_row *row,
@@ -230,9 +239,10 @@ static void add_if_at_work(const struct waiters *waiters, const struct thread_ro
     double work = 0, sleep = 0;
     uint64_t entry = 0;
     STACK_TIME_EACH (time, row) {
-        work += is_work(time) ? time->mean_threads : 0;
-        sleep +=
-            is_work(time) && time->wait && wait_row_is_idle(time->wait) ? time->mean_threads : 0;
+        work += is_work(waiters, time) ? time->mean_threads : 0;
+        sleep += is_work(waiters, time) && time->wait && wait_row_is_idle(time->wait)
+                     ? time->mean_threads
+                     : 0;
     }
     /* A thread that keeps sleeping is part of it only if both it and the waiters go on. */
     bool only_sleeps = sleep >= AT_WORK * work;
@@ -251,7 +261,7 @@ static void add_if_at_work(const struct waiters *waiters, const struct thread_ro
     pool->wakeups += row->wakeups;
     pool->only_sleeps &= only_sleeps;
     STACK_TIME_EACH (time, row)
-        if (is_work(time))
+        if (is_work(waiters, time))
             VEC_PUSH(pool->shares, (struct share){row, time});
 }
 
@@ -336,6 +346,11 @@ static struct inferred *infer_from_title(const struct waiters *waiters)
 static struct inferred *infer_for_lock(const struct waiters *waiters)
 {
     struct inferred *inferred = NULL;
+    if (waiters->lock->kind->cause == CAUSE_BARRIER) {
+        inferred = waiters->turnover ? infer_from_turns(waiters) : NULL;
+        inferred = inferred ? inferred : infer_by_stack(waiters);
+        return inferred || !waiters->turnover ? inferred : infer_by_elimination(waiters);
+    }
     VEC_EACH (row, waiters->lock->threads)
         STACK_TIME_EACH (time, *row)
             if (!inferred && time->stack && includes(waiters, time->wait) &&
@@ -401,7 +416,7 @@ void builder_infer_holders(struct builder *builder)
         struct lock_row *lock = *entry;
 
         if (count == MAX_INFERENCES || lock->holders.len || lock->waiters < MIN_HELD_UP ||
-            lock->kind->cause != CAUSE_LOCK || lock->kind->flags & KIND_NO_HOLDER)
+            lock->kind->flags & KIND_NO_HOLDER)
             continue;
         lock->inferred =
             infer((struct waiters){.builder = builder, .lock = lock, .site = &lock->site});

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* A wait of another kind stands for one with no stack from this share of the like waits on. */
+#define LIKELY_SHARE 0.7
+
 struct row_maker {
     struct builder *builder;
     struct tally cpu_samples;
@@ -34,25 +37,39 @@ static void add_running_times(struct row_maker *maker, struct thread_row *row, b
             (struct stack_time){.in_kernel = true, .mean_threads = row->system_seconds / seconds};
 }
 
+/* Whether `wait`, which has no stack, could be `other` but for that. A library's frames can refine
+ * an ambiguous kind. */
+static bool may_be(const struct wait *wait, const struct wait *other)
+{
+    if (other->key == wait->key)
+        return true;
+    return wait->kind->flags & KIND_AMBIGUOUS && wait->kind->idleness == IDLENESS_IDLE &&
+           other->kind->state == wait->kind->state && other->call == wait->call &&
+           other->wchan == wait->wchan && (!other->lock || !other->lock->address) &&
+           resource_label_hash(&other->resource) == resource_label_hash(&wait->resource);
+}
+
 /* A wait that ended before its stack was taken is counted with the thread's commonest like wait
- * that has one. Otherwise each call site would have a twin with no site, and no evidence to judge
- * it by. */
+ * that has one. Otherwise each call site would have a twin with no evidence to judge it by. */
 static const struct wait *with_likely_stack(const struct builder *builder, const struct wait *wait)
 {
-    if (wait->stack)
+    if (wait->stack || !(wait->kind->flags & KIND_AMBIGUOUS))
         return wait;
     const struct tally *tally = &builder->scratch;
     const struct wait *likely = wait;
-    double most = 0;
+    double most = 0, all = 0;
     VEC_EACH (key, tally->used) {
         const struct wait *other =
             *key >= TIME_WAIT ? builder->history->waits.by_id.at[*key - TIME_WAIT] : NULL;
-        if (other && other->stack && other->key == wait->key && tally->sums.at[*key] > most) {
+        if (!other || !other->stack || !may_be(wait, other))
+            continue;
+        all += tally->sums.at[*key];
+        if (tally->sums.at[*key] > most) {
             most = tally->sums.at[*key];
             likely = other;
         }
     }
-    return likely;
+    return likely->key == wait->key || most >= LIKELY_SHARE * all ? likely : wait;
 }
 
 static void add_wait_times(struct row_maker *maker, const struct time_series *profile,
@@ -181,7 +198,9 @@ static void add_thread(struct row_maker *maker, const struct thread *thread)
         if (!fill_row(maker, &thread->profile, &row))
             return;
         row.mean_threads = fmin(row.mean_threads, 1);
-        row.wait_now = wait ? builder_wait_row(builder, with_likely_stack(builder, wait)) : NULL;
+        const struct wait *likely = wait ? with_likely_stack(builder, wait) : NULL;
+        row.wait_now =
+            wait ? builder_wait_row(builder, likely->key == wait->key ? likely : wait) : NULL;
         thread_row_finish(&row, state_before(maker, row.key));
     }
     row.born_at = thread->first_seen;

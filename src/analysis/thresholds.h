@@ -3,7 +3,7 @@
 
 /* A small effect is no finding: this many threads, on average, must be held up. */
 #define MIN_HELD_UP 0.1
-/* A queue that is full or a pool that runs out now and then is doing its job. */
+/* A queue, a pool or a barrier at which threads wait now and then is doing its job. */
 #define MIN_BLOCKED_TASKS 0.4
 /* A thread that has not run for this many seconds may be waiting for good. */
 #define LONG_WAIT 1.0

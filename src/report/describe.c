@@ -113,6 +113,11 @@ const char *describe_waiting(const struct wait_row *wait, struct arena *arena)
     if (wait->kind->id == WAIT_TIMER)
         return "are asleep";
     const char *target = describe_wait_target(wait, arena);
+    const struct wait_wording *words = wait_wording_of(wait->kind);
+    if (words->verb && target && words->before_target)
+        return arena_printf(arena, "%s%s%s,", words->verb, words->before_target, target);
+    if (words->verb)
+        return words->verb;
     if (wait->kind->state == STATE_FUTEX && target)
         return arena_printf(arena, "wait on %s %s", wait->kind->label, target);
     if (wait->kind->state == STATE_FUTEX)

@@ -77,10 +77,11 @@ static const char *describe_inferred(const struct wait_node *previous,
                                      const struct inferred *inferred, struct arena *arena)
 {
     const char *relation = "probably behind";
-    if (previous->id.kind == NODE_LOCK)
-        relation = ((const struct lock_row *)previous->id.subject)->read_held
-                       ? "held for reading, probably by"
-                       : "probably held by";
+    const struct lock_row *lock = previous->id.kind == NODE_LOCK ? previous->id.subject : NULL;
+    if (lock && lock->kind->cause == CAUSE_BARRIER)
+        relation = "probably for";
+    else if (lock)
+        relation = lock->read_held ? "held for reading, probably by" : "probably held by";
     else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FULL_QUEUE)
         relation = "probably emptied by";
     const char *who = describe_thread(inferred->thread, arena),

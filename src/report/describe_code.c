@@ -9,6 +9,9 @@ enum { MAX_NAME = 56 };
  * first. */
 const char *describe_name(const char *name, struct arena *arena)
 {
+    const char *tag = strstr(name, "[abi:"), *tag_end = tag ? strchr(tag, ']') : NULL;
+    if (tag_end)
+        name = arena_printf(arena, "%.*s%s", (int)(tag - name), name, tag_end + 1);
     if (strlen(name) <= MAX_NAME)
         return name;
     char *plain = arena_strdup(arena, name);

@@ -65,8 +65,9 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
                             hint(wait, arena));
     case BECAUSE_CONFIRMED:
         return arena_printf(arena, "%s, and %s", hint(wait, arena),
-                            wait->inferred ? "other threads are past it"
-                                           : "its threads keep coming back");
+                            wait->inferred                ? "other threads are past it"
+                            : wait_row_has_turnover(wait) ? "its threads keep coming back"
+                                                          : "its place in a task");
     case BECAUSE_KIND:
         break;
     }

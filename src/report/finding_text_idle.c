@@ -46,7 +46,7 @@ static const char *blind_spot(const struct summary *summary)
     return NULL;
 }
 
-/* "no request is waiting" or "3 requests are being served"; NULL if it is no server, or its sockets
+/* "no request is waiting" or "3 requests are open"; NULL if it is no server, or its sockets
  * do not tell. */
 static const char *describe_requests(const struct summary *summary, struct arena *arena)
 {
@@ -62,7 +62,7 @@ static const char *describe_requests(const struct summary *summary, struct arena
     if (!listens || (requests < FEW_REQUESTS && unjudged >= FEW_REQUESTS))
         return NULL;
     return requests < FEW_REQUESTS ? "no request is waiting"
-                                   : sentence_count(requests, "request", "are being served", arena);
+                                   : sentence_count(requests, "request", "are open", arena);
 }
 
 struct finding_text word_all_well(const struct summary *summary, const struct finding *finding,

@@ -81,7 +81,7 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
                                .advice = "Write less, or to a faster device. iostat -x shows its "
                                          "rate; vm.dirty_bytes sets how much may be pending."},
     [WAIT_PAGE_FAULT] = {.verb = "wait for mapped pages to be read from storage",
-                         .before_target = ", of ",
+                         .before_target = ": ",
                          .advice = "What it maps is not in the page cache. Give it more memory, or "
                                    "read ahead with madvise."},
     [WAIT_NFS_SERVER] =
@@ -107,6 +107,7 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
                               .before_target = ", ",
                               .advice =
                                   "Send the output to a file, or press Ctrl-Q in that terminal."},
+    [WAIT_CLIENT_REQUEST] = {.verb = "wait for their client to send more"},
     [WAIT_FIFO_OPEN] = {.verb = "wait for another process to open a FIFO",
                         .before_target = ": ",
                         .advice = "An open of a FIFO blocks until its other end is opened too. "

@@ -215,6 +215,46 @@ static void thread_burst(void)
     start("juror", 30, await_verdict);
 }
 
+/* A barrier. */
+
+static pthread_barrier_t beat;
+
+static void *play_voice(void *unused)
+{
+    for (;;)
+        pthread_barrier_wait(&beat);
+}
+
+static void *conduct(void *unused)
+{
+    for (;; usleep(40000))
+        pthread_barrier_wait(&beat);
+}
+
+static void *play_slow_voice(void *unused)
+{
+    for (;; scan_page())
+        pthread_barrier_wait(&beat);
+}
+
+static void run_barrier(void *(*last)(void *))
+{
+    pthread_barrier_init(&beat, NULL, 4);
+    start("voice", 3, play_voice);
+    start("last", 1, last);
+    ready();
+}
+
+static void paced_barrier(void)
+{
+    run_barrier(conduct);
+}
+
+static void slow_party(void)
+{
+    run_barrier(play_slow_voice);
+}
+
 /* Servers. */
 
 static int listener;
@@ -337,6 +377,8 @@ static const struct {
     {"silent-client", silent_client},
     {"full-server", full_server},
     {"service-thread", service_thread},
+    {"paced-barrier", paced_barrier},
+    {"slow-party", slow_party},
 };
 
 int main(int argc, char **argv)

@@ -25,6 +25,8 @@ struct call_site {
     uint64_t entry;            /* equal for threads that were started in the same function */
     enum name_hint hint;
     const struct frame *hinted_by;
+    bool in_task;                      /* it or a near caller has HINT_TASK */
+    bool in_entry;                     /* `frame` is the outermost of the program's own */
     const struct user_rule *user_rule; /* that applies; may be NULL */
 };
 

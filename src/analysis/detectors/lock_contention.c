@@ -17,7 +17,9 @@ enum { MAX_LOCK_FINDINGS = 5 };
 static const struct sort_of_lock {
     enum wait_cause cause;
     enum finding_kind kind;
-} sorts[] = {{CAUSE_LOCK, FINDING_LOCK_CONTENTION}, {CAUSE_BARRIER, FINDING_BARRIER_WAIT}};
+    double min; /* mean threads */
+} sorts[] = {{CAUSE_LOCK, FINDING_LOCK_CONTENTION, MIN_HELD_UP},
+             {CAUSE_BARRIER, FINDING_BARRIER_WAIT, MIN_BLOCKED_TASKS}};
 
 /* Locks whose chains have one root. They are one finding. */
 struct lock_group {
@@ -46,7 +48,7 @@ static bool may_be_deadlock(const struct summary *summary, const struct lock_row
 /* A cycle with inferred holders, in which nobody gets any lock. */
 static bool is_probable_deadlock(const struct summary *summary, const struct lock_row *lock)
 {
-    if (!lock->chain->on_cycle || !lock->chain->guessed)
+    if (!lock->chain->on_cycle || !lock->chain->guessed || lock->kind->cause != CAUSE_LOCK)
         return false;
     bool stalled = true;
     CHAIN_EACH (node, lock->chain)
@@ -147,7 +149,7 @@ static void add_largest_locks(struct detection *detection, const struct sort_of_
     size_t count = 0;
     VEC_EACH (group, groups) {
         if (count < MAX_LOCK_FINDINGS &&
-            detection_holds(detection, sort->kind, group->head->key, group->held_up, MIN_HELD_UP)) {
+            detection_holds(detection, sort->kind, group->head->key, group->held_up, sort->min)) {
             add_group(detection, sort->kind, group);
             count++;
             VEC_EACH (lock, group->locks)
@@ -186,7 +188,7 @@ static void add_other_locks(struct detection *detection, const struct sort_of_lo
     struct wait_group group = {
         .cause = sort->cause, .excludes = is_on_reported_lock, .context = reported};
     double mean_threads = wait_group_mean_threads(summary, &group);
-    double min = others_reported ? 2 * MIN_HELD_UP : MIN_HELD_UP;
+    double min = others_reported ? 2 * sort->min : sort->min;
     if (!detection_holds(detection, sort->kind, 0, mean_threads, min))
         return;
     struct candidate *candidate =

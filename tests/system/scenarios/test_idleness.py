@@ -15,7 +15,7 @@ def tids_of(data, name):
 
 
 @scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
-           "thread-burst", "accept-mutex", "service-thread")
+           "thread-burst", "accept-mutex", "service-thread", "paced-barrier")
 def test_a_program_that_is_fine(name):
     assert kinds(replay(name)) in (["idle"], ["healthy"])
 
@@ -99,6 +99,12 @@ def test_workers_behind_an_accept_mutex_are_idle(name):
 def test_workers_behind_a_read_from_one_client_are_not(name):
     _, finding = diagnosed(name, "lock_contention")
     assert finding["chain"][-1]["resource"].startswith("client request")
+
+
+@scenarios("slow-party")
+def test_a_barrier_names_the_thread_that_is_late(name):
+    data, finding = diagnosed(name, "barrier_wait")
+    assert set(finding["chain"][1]["tasks"]) == tids_of(data, "last")
 
 
 @scenarios("full-server")
