@@ -36,6 +36,9 @@ const struct call_site *builder_call_site(struct builder *builder, const struct 
 /* Each adds the row if it is new. */
 struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);
 struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait);
+/* Takes the peer of one of its waits, if it has none or with `latest`. */
+void wait_row_set_peer(struct summary *summary, struct wait_row *row, const struct wait *wait,
+                       bool latest);
 /* The row's `wait_times` must have room. Finish one thread before the next is begun. */
 void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, double mean_threads);
 

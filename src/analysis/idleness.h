@@ -33,6 +33,8 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
  */
 bool wait_row_is_rest(const struct wait_row *wait);
 
+/* Whether the process listens, and is known to have no client waiting. */
+bool idleness_has_no_requests(const struct summary *summary, pid_t pid);
 void idleness_judge_demand(struct summary *summary);
 /* Call it after all other evidence, since it takes what that has left in doubt. */
 void idleness_judge_backlog(struct summary *summary);

@@ -14,7 +14,7 @@
 enum { MAX_WRAPPERS = 2 };
 
 /* Unlike a sleep, or a read from one client, which a holder is slow to return from. */
-static bool awaits_work(const struct wait_row *wait)
+static bool awaits_work(const struct summary *summary, const struct wait_row *wait)
 {
     if (!wait || !wait_row_is_idle(wait) || wait->resource.kind == RESOURCE_ACCEPTED ||
         wait->resource.kind == RESOURCE_TERMINAL ||
@@ -22,7 +22,10 @@ static bool awaits_work(const struct wait_row *wait)
         return false;
     if (wait->kind->flags & KIND_AWAITS_EVENTS || !(wait->kind->flags & KIND_AMBIGUOUS))
         return true;
-    return wait->site.hint == HINT_WORK;
+    if (wait->site.hint == HINT_WORK)
+        return true;
+    return wait->kind->state == STATE_FUTEX && wait->kind->id != WAIT_JOIN && wait->example &&
+           idleness_has_no_requests(summary, wait->example->pid);
 }
 
 /* Whether the waiters would make the holder's call next: both are in one loop. With no symbols, two
@@ -70,11 +73,11 @@ static struct holder_activity activity_of_holder(const struct wait_row *wait)
 }
 
 /* Idle workers often queue for a lock, so that only one at a time waits for the next job. */
-static void judge_followers(struct wait_row *wait)
+static void judge_followers(const struct summary *summary, struct wait_row *wait)
 {
     struct holder_activity holder = activity_of_holder(wait);
     if (!(wait->kind->flags & KIND_HELD_BY_SESSION) && holder.share >= MOSTLY &&
-        awaits_work(holder.wait) && would_do_the_same(wait, &holder))
+        awaits_work(summary, holder.wait) && would_do_the_same(wait, &holder))
         wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
 }
 
@@ -83,28 +86,46 @@ static bool fills_its_cpus(const struct summary *summary)
     return summary->states[STATE_RUNNING] >= FULL_USE * summary->cpus;
 }
 
+static bool is_busy_or_unknown(const struct inferred *inferred)
+{
+    return !inferred || !state_is_blocked(inferred->activity.state);
+}
+
 /* Workers may rest at a barrier until the thread that paces them, in a loop of its own, arrives. */
 static void judge_barrier(const struct summary *summary, struct wait_row *wait)
 {
     const struct inferred *missing = wait->lock ? wait->lock->inferred : NULL;
     const struct holder_activity *activity = missing ? &missing->activity : NULL;
-    if (fills_its_cpus(summary)) {
+    if (fills_its_cpus(summary) && wait_row_has_turnover(wait) && is_busy_or_unknown(missing)) {
         wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_PACED);
     } else if (activity && activity->share >= MOSTLY && activity->wait &&
                wait_row_is_idle(activity->wait)) {
         bool paces = activity->site.in_entry && activity->site.entry != wait->site.entry;
-        if (paces || wait_row_is_rest(activity->wait))
+        if (awaits_work(summary, activity->wait) ||
+            (wait_row_has_turnover(wait) && (paces || wait_row_is_rest(activity->wait))))
             wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
     }
 }
 
+/* Of the chain, as far as it is not known to be idle; may be NULL. */
 static const struct thread_row *last_thread(const struct wait_node *chain)
 {
     const struct thread_row *last = NULL;
-    CHAIN_EACH (node, chain)
-        if (node->id.kind == NODE_THREAD || node->id.kind == NODE_PROCESS)
-            last = node->id.subject;
+    CHAIN_EACH (node, chain) {
+        if (node->id.kind != NODE_THREAD && node->id.kind != NODE_PROCESS)
+            continue;
+        last = node->id.subject;
+        if (!thread_row_is_busy(last) && last->main_wait->because == BECAUSE_CHAIN)
+            break;
+    }
     return last;
+}
+
+/* Whether a pipe leads to a busy stage, in a pipeline that uses all the CPUs. */
+static bool is_paced_by_pipeline(const struct summary *summary, const struct wait_row *wait)
+{
+    const struct thread_row *last = last_thread(wait->chain);
+    return last && thread_row_is_busy(last) && fills_its_cpus(summary);
 }
 
 /* A pipe other than standard input may be how a process is given work, or how it wakes itself. If
@@ -115,7 +136,7 @@ static void judge_pipe_read(const struct summary *summary, struct wait_row *wait
     bool is_input = wait->idleness == IDLENESS_HELD_UP;
     if (writer && !thread_row_is_busy(writer) && wait_row_is_idle(writer->main_wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
-    else if (writer && (!is_input || fills_its_cpus(summary)))
+    else if (writer && (!is_input || is_paced_by_pipeline(summary, wait)))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
     else if (wait->resource.kind == RESOURCE_OWN_PIPE && wait->members == 1)
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
@@ -128,10 +149,9 @@ static void judge_pipe_read(const struct summary *summary, struct wait_row *wait
 /* Whether the waiters are merely ahead of threads that use the CPUs as well as they can be used. */
 static bool is_paced_by_work(const struct summary *summary, const struct wait_row *wait)
 {
-    const struct inferred *inferred = wait->inferred;
-    bool busy = !inferred || !state_is_blocked(inferred->activity.state);
-    return fills_its_cpus(summary) ||
-           (busy && summary->states[STATE_RUNNING] >= FULL_USE * wait->mean_threads);
+    return is_busy_or_unknown(wait->inferred) &&
+           (fills_its_cpus(summary) ||
+            summary->states[STATE_RUNNING] >= FULL_USE * wait->mean_threads);
 }
 
 static bool is_confirmed(const struct wait_row *wait)
@@ -189,16 +209,19 @@ void builder_judge_chains(struct builder *builder)
         if (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||
             wait_row_is_idle(wait))
             judge_mid_task(summary, wait);
-        else if (wait->cause == CAUSE_SLOW_WRITER)
-            judge_pipe_read(summary, wait);
-        else if (wait->cause == CAUSE_SLOW_READER && wait->chain && wait->chain->next &&
-                 fills_its_cpus(summary))
+
+        else if (wait->cause == CAUSE_SLOW_READER && is_paced_by_pipeline(summary, wait))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
         else if (wait->cause == CAUSE_BARRIER)
             judge_barrier(summary, wait);
         else
-            judge_followers(wait);
+            judge_followers(summary, wait);
     }
+    /* These depend on how the writers' own waits have been judged. */
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->cause == CAUSE_SLOW_WRITER && (*wait)->because != BECAUSE_USER &&
+            !(*wait)->in_incident && !wait_row_is_idle(*wait))
+            judge_pipe_read(summary, *wait);
     idleness_judge_backlog(summary);
     VEC_EACH (wait, summary->waits)
         drop_suspicion(*wait);

@@ -15,6 +15,9 @@
 /* Without a known age, a queue must be there for this share of the time. */
 #define THROUGHOUT 0.9
 
+/* A wait that has lasted this many seconds has had its look-ups. */
+#define LOOKED_UP 0.5
+
 /* The rows of one process. */
 struct process_demand {
     bool listens;
@@ -24,11 +27,11 @@ struct process_demand {
     double clients;                       /* mean connections that wait, however briefly, or may */
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
-    bool serves;              /* a thread waits for events or signals */
-    bool parks_requests;      /* its event loop is known to wait only when nothing is due */
-    bool woken;               /* by an event, in the range */
-    struct wait_row *suspect; /* the likeliest reason for `unserved` or `unanswered` */
-    double held_up;           /* mean threads, for any known cause */
+    bool polls, awaits_signal; /* some thread does */
+    bool parks_requests;       /* its event loop is known to wait only when nothing is due */
+    bool woken;                /* by an event, in the range */
+    struct wait_row *suspect;  /* the likeliest reason for `unserved` or `unanswered` */
+    double held_up;            /* mean threads, for any known cause */
 };
 
 static void keep_larger(const struct demand_row **kept, const struct demand_row *row)
@@ -79,6 +82,20 @@ static void add_row(struct map *processes, const struct demand_row *row)
     }
 }
 
+bool idleness_has_no_requests(const struct summary *summary, pid_t pid)
+{
+    struct map processes = {0};
+    bool listens = false;
+    VEC_EACH (row, summary->demand) {
+        listens |= row->pid == pid && row->kind == DEMAND_LISTENING;
+        if (row->pid == pid)
+            add_row(&processes, row);
+    }
+    bool none = listens && demand_of(&processes, pid)->clients < MIN_HELD_UP;
+    map_free_all(&processes);
+    return none;
+}
+
 static bool is_for(const struct wait_row *wait, const struct demand_row *row)
 {
     return row && wait->resource.kind == RESOURCE_OUTBOUND && wait->resource.name && row->address &&
@@ -123,8 +140,8 @@ static struct map read_demand(const struct summary *summary)
             double mean_threads = row->wait_times[i].mean_threads;
             demand->blocked += is_for(wait, demand->outstanding) ? mean_threads : 0;
             demand->held_up += wait->idleness == IDLENESS_HELD_UP ? mean_threads : 0;
-            demand->serves |=
-                wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_SIGNAL;
+            demand->polls |= (wait->kind->flags & KIND_AWAITS_EVENTS) != 0;
+            demand->awaits_signal |= wait->kind->id == WAIT_SIGNAL;
             demand->parks_requests |= wait->kind->id == WAIT_IDLE_EPOLL;
             demand->woken |= is_event_loop(wait) && row->cpu_seconds > 0;
         }
@@ -196,11 +213,13 @@ static void judge_event_loops(struct summary *summary, const struct thread_row *
 }
 
 /* A connection that cannot be judged, such as a Unix socket to a message bus. One thread that never
- * leaves it, in a server that owes no reply, is probably a subscriber. */
+ * leaves it, in a server that owes no reply, is probably a subscriber if its code sounds so. */
 static void judge_subscriber(struct wait_row *wait, const struct process_demand *demand)
 {
+    enum name_hint hint = wait->site.hint;
+    bool sounds_idle = hint == HINT_WORK || hint == HINT_LOOP || hint == HINT_PERIODIC;
     if (wait->kind->id == WAIT_SERVER_REPLY && wait->because == BECAUSE_KIND &&
-        wait->members == 1 && !wait_row_has_turnover(wait) && !wait->site.in_task &&
+        wait->members == 1 && !wait_row_has_turnover(wait) && sounds_idle && !wait->site.in_task &&
         demand->listens && demand->clients < MIN_HELD_UP)
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
 }
@@ -213,13 +232,20 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
         wait->because != BECAUSE_KIND || wait->example->process->missing_sources & hidden ||
         demand->unserved || demand->unanswered || resource_peer_process(&wait->resource))
         return;
-    bool main_awaits_workers =
-        wait->example->tid == wait->example->pid && wait_row_is_suspected(wait);
+    /* A look-up that is still due may tell more. */
+    if (!wait_row_has_turnover(wait) && wait->example->waited < LOOKED_UP)
+        return;
+    bool is_main = wait->example->tid == wait->example->pid;
+    bool main_awaits_workers = is_main && wait_row_is_suspected(wait);
+    /* An unknown futex may be a lock, so it takes more to call it a service thread's rest. */
+    bool others_serve =
+        wait->kind->id == WAIT_FUTEX && !is_main
+            ? demand->polls
+            : demand->polls || demand->awaits_signal || demand->running >= MIN_HELD_UP;
     if (demand->listens && demand->clients < MIN_HELD_UP && !wait_row_is_suspected(wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
     else if (wait->members == 1 &&
-             (main_awaits_workers ||
-              (!wait_row_has_turnover(wait) && (demand->serves || demand->running >= MIN_HELD_UP))))
+             (main_awaits_workers || (!wait_row_has_turnover(wait) && others_serve)))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
 }
 

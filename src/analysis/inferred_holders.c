@@ -42,8 +42,9 @@ static bool includes(const struct waiters *waiters, const struct wait_row *wait)
         return wait && wait->lock == waiters->lock;
     /* Rows at one site differ by their resource, or by a caller. */
     return wait == waiters->wait ||
-           (wait->kind == waiters->wait->kind && wait->site.frame &&
-            wait->site.frame == waiters->site->frame && wait->site.frame->function);
+           (wait->kind == waiters->wait->kind && wait->kind->flags & KIND_AMBIGUOUS &&
+            wait->site.frame && wait->site.frame == waiters->site->frame &&
+            wait->site.frame->function);
 }
 
 /* A waiter that polls, or whose wait times out, runs without getting anything. */
@@ -151,7 +152,8 @@ static struct inferred *try_rank(const struct waiters *waiters, const share_list
     }
     const struct lock_row *lock = waiters->lock;
     double contended = lock ? lock_row_contended(lock) : fmin(waiters->wait->mean_threads, 1);
-    bool exclusive = lock && !lock->read_held && lock->kind->cause == CAUSE_LOCK;
+    bool exclusive = lock ? !lock->read_held && lock->kind->cause == CAUSE_LOCK
+                          : waiters->wait->cause == CAUSE_FILE_LOCK;
     bool fits = sum > 0 && sum >= LEAST_OF_CONTENDED * contended &&
                 (!exclusive || sum <= MOST_OF_CONTENDED * contended);
     struct inferred *inferred = fits ? sum_up(waiters->builder, &chosen) : NULL;
@@ -372,6 +374,8 @@ static struct inferred *infer_for_wait(const struct waiters *waiters)
     const struct wait_row *wait = waiters->wait;
     if (wait->cause == CAUSE_FULL_QUEUE)
         return infer_by_elimination(waiters);
+    if (wait->cause == CAUSE_FILE_LOCK)
+        return infer_from_turns(waiters);
     struct inferred *inferred = infer_by_stack(waiters);
     if (inferred || wait->cause != CAUSE_RESOURCE || !(wait->kind->flags & KIND_AMBIGUOUS))
         return inferred;
@@ -396,6 +400,8 @@ static bool may_have_holder(const struct wait_row *wait)
     if (wait_row_is_idle(wait))
         return wait->site.hint == HINT_TASK && wait->kind->state == STATE_FUTEX &&
                wait_row_is_open(wait) && wait_row_has_turnover(wait);
+    if (wait->cause == CAUSE_FILE_LOCK)
+        return wait->peer_varies;
     return wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||
            wait->cause == CAUSE_UNKNOWN_FUTEX || wait->kind->id == WAIT_SYSV_SEMAPHORE;
 }

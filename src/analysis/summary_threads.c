@@ -211,6 +211,8 @@ static void add_thread(struct row_maker *maker, const struct thread *thread)
     row.left_early = row.exited && !summary->ended;
     row.name = arena_strdup(&summary->arena, thread->name);
     if (wait) {
+        if (wait->resource.peer.task.id)
+            wait_row_set_peer(summary, builder_wait_row(builder, wait), wait, true);
         row.awaited = thread->awaited;
         row.timed = thread->timed;
         row.waited = seconds_of(summary->range.to - account->committed);

@@ -39,6 +39,17 @@ static uint64_t row_key(const struct wait *wait, const struct call_site *site)
     return site->user_rule ? hash_number(key, (uintptr_t)site->user_rule->idleness) : key;
 }
 
+void wait_row_set_peer(struct summary *summary, struct wait_row *row, const struct wait *wait,
+                       bool latest)
+{
+    uint64_t old = row->resource.peer.task.id, peer = wait->resource.peer.task.id;
+    row->peer_varies |= old && peer && old != peer;
+    /* Some peers are looked for only once a wait has lasted. */
+    if (peer && (!old || (latest && resource_peer_hash(&row->resource) !=
+                                        resource_peer_hash(&wait->resource))))
+        row->resource = resource_copy(&wait->resource, &summary->arena);
+}
+
 struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait)
 {
     struct summary *summary = builder->summary;
@@ -60,9 +71,7 @@ struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wa
                                  .aggregate = wait->aggregate,
                                  .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
                              });
-    /* A peer is looked for only once a wait has lasted. */
-    if (!resource_peer_process(&row->resource) && resource_peer_process(&wait->resource))
-        row->resource = resource_copy(&wait->resource, &summary->arena);
+    wait_row_set_peer(summary, row, wait, false);
     map_put(&summary->waits_by_evidence, wait->evidence, row);
     return row;
 }

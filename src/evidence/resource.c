@@ -38,10 +38,10 @@ uint64_t resource_label_hash(const struct resource *resource)
 {
     if (!resource_has_label(resource))
         return 0;
-    /* A name says all that is shown, but for the holder of a file lock. */
+    /* A file or an address stays the same while its holder or its server's process changes. */
     const struct related_task *peer = &resource->peer;
     uint64_t hash = hash_text((uint64_t)resource->port, resource->name);
-    if (resource->name && peer->role != ROLE_HOLDS)
+    if (resource->name)
         return hash;
     return hash_text(hash_number(hash_number(hash, peer->task.id), peer->gone), peer->name);
 }
@@ -49,7 +49,9 @@ uint64_t resource_label_hash(const struct resource *resource)
 uint64_t resource_peer_hash(const struct resource *resource)
 {
     const struct related_task *peer = &resource->peer;
-    return resource_has_label(resource) ? hash_number(peer->task.id, peer->certain) : 0;
+    return resource_has_label(resource)
+               ? hash_number(peer->task.id, (uint64_t)peer->gone << 1 | peer->certain)
+               : 0;
 }
 
 pid_t resource_peer_process(const struct resource *resource)

@@ -79,11 +79,13 @@ static const char *describe_inferred(const struct wait_node *previous,
     const char *relation = "probably behind";
     const struct lock_row *lock = previous->id.kind == NODE_LOCK ? previous->id.subject : NULL;
     if (lock && lock->kind->cause == CAUSE_BARRIER)
-        relation = "probably for";
+        relation = "probably waiting for";
     else if (lock)
         relation = lock->read_held ? "held for reading, probably by" : "probably held by";
     else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FULL_QUEUE)
         relation = "probably emptied by";
+    else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FILE_LOCK)
+        relation = "and by others in turn: probably by";
     const char *who = describe_thread(inferred->thread, arena),
                *activity = describe_activity(&inferred->activity, arena);
     if (inferred->by_title && inferred->threads > 1)

@@ -213,14 +213,21 @@ static struct finding_text word_reentry(const struct finding *finding, struct ar
 {
     const struct inferred *inferred = finding->lock->inferred;
     const char *label = describe_lock(finding->lock, arena);
+    const char *text = arena_printf(arena,
+                                    "Signal handler %s waits for %s, which its own thread %s "
+                                    "probably holds: it was interrupted in %s",
+                                    describe_name(frame_name(inferred->handler, arena), arena),
+                                    label, inferred->thread->name,
+                                    describe_name(frame_name(inferred->interrupted, arena), arena));
+    if (finding->lock->threads.len > 1)
+        text = sentence_offer(text,
+                              arena_printf(arena, "; %s",
+                                           sentence_count((double)finding->lock->threads.len - 1,
+                                                          "more thread", "wait behind it", arena)),
+                              arena);
     return (struct finding_text){
         .subject = label,
-        .summary = arena_printf(arena,
-                                "%s for %s. Signal handler %s waits for it too, and has "
-                                "interrupted its own thread %s in %s, which probably holds it",
-                                sentence_threads(finding->lock->waiters, "wait", arena), label,
-                                frame_name(inferred->handler, arena), inferred->thread->name,
-                                frame_name(inferred->interrupted, arena)),
+        .summary = text,
         .evidence =
             "That function is on the thread's stack twice: inside the handler, and outside it.",
         .advice = "It will not end by itself. A handler may call only async-signal-safe functions: "

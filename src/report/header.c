@@ -165,8 +165,7 @@ void header_findings(const struct canvas *canvas, int lines)
         int left = (int)(end - page->line_ends.len);
         page_put(page, style_of_finding(finding), format_finding_mark(finding));
         page_wrap(page, i ? PLAIN : BOLD,
-                  finding_text(canvas->summary, finding, canvas->scratch).summary,
-                  left - (!i && count > 1 && left > 1));
+                  finding_text(canvas->summary, finding, canvas->scratch).summary, left);
     }
     while (page->line_ends.len < end)
         page_newline(page);

@@ -191,6 +191,9 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     body_pin(&ui->body);
     page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->mean_threads,
               wait->members, state_info[wait->kind->state].name, meanings[wait->idleness]);
+    page_wrap(
+        page, PLAIN,
+        arena_printf(canvas->scratch, "Evidence: %s", describe_because(wait, canvas->scratch)), 2);
     page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
               wait->syscall ? wait->syscall : "-");
 

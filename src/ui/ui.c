@@ -106,6 +106,9 @@ static void draw_tabs(struct ui *ui)
                    views[tab_views[tab]]->title);
         ui_add_button(ui, left, '1' + (int)tab);
     }
+    /* The header may have room for the first alone. */
+    if (ui->summary->findings.len > 1)
+        page_offer(page, PLAIN, "(%zu)", ui->summary->findings.len);
     const struct selection *selection = &ui->options.listing.selection;
     if (*ui->filter)
         page_printf(page, BOLD, " /%s", ui->filter);

@@ -88,7 +88,7 @@ def test_a_process_that_may_not_be_inspected(start, unprivileged, owner, parts):
 
 def test_the_screen_says_in_one_line_what_is_missing(start, public, terminal):
     screen = terminal([*as_user(USER), public / "threadtop", "-p", start(OTHER, "pool")])
-    text = screen.until("permissions hide whether they are idle or held up")
+    text = screen.until("permissions hide whether that is idle or held up")
     assert "No wait channels, locks or stacks: not your process, or not dumpable; use sudo" in text
 
 

@@ -278,9 +278,9 @@ def test_stepping_back_in_a_live_watch(spawn, terminal):
     screen = terminal([THREADTOP, "-p", process.pid])
     screen.until(lambda text: re.search(r"last [2-5]", text))
     process.send_signal(signal.SIGUSR1)
-    screen.until("2.0 threads wait for mutex")
+    screen.until("2 threads wait for mutex")
     screen.press(*[","] * 80)
     text = screen.until("PAUSED at 0.5 s")
     assert re.search("spin-0 +runn", text) and "mutex" not in text
     screen.press("Z")
-    screen.until("2.0 threads wait for mutex")
+    screen.until("2 threads wait for mutex")

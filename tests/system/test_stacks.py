@@ -208,7 +208,7 @@ def test_the_stacks_view(watch):
     screen = watch("sleepy:3 pool:5 spin")
     screen.press("4")
     text = screen.until("3.00 [mutex ledger_lock] ← post_entry ← contend ← thread_main")
-    assert text.index("[mutex") < text.index("5.00 [condvar (idle)] ← await_job")
+    assert text.index("[mutex") < text.index("5.00 [condvar (idle) work] ← await_job")
     screen.press("t", "m", "m")
     text = screen.until("3.00 thread_main → contend → post_entry → [mutex ledger_lock]")
     assert "held up, top-down" in text and "await_job" not in text

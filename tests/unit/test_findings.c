@@ -312,7 +312,8 @@ TEST(a_thread_in_any_kind_of_wait_that_is_not_idle_gets_a_finding_in_words)
         history_free(play.history);
         play.history = history_new(false, (struct classifier){classify_as, &id});
         play.process.dumper = kind->cause == CAUSE_CRASH ? PLAY_PID : 0;
-        play_block(&play, 0, 'S', X86_READ, NULL);
+        /* Not the main thread, which may wait for its workers in a future. */
+        play_block(&play, 1, 'S', X86_READ, NULL);
         play_sample(&play, 0);
         play_sample(&play, SECOND);
         struct summary *summary = play_summary(&play);

@@ -40,6 +40,7 @@ struct wait_row {
     const struct thread_row *example; /* the first of its threads; NULL if none has a row */
     size_t parked;                    /* of its threads, those that have not run in the range */
     bool timed;                       /* one of them has a timeout now */
+    bool peer_varies;                 /* `resource` has the latest */
     bool in_incident;
     const char *wchan, *syscall; /* each may be NULL */
     struct resource resource;    /* set if it has a label */

@@ -146,7 +146,7 @@ struct resource {
 struct resource_id resource_identity(const struct resource *resource, pid_t pid);
 /* Whether it has a name or a peer to show, and is no lock. */
 bool resource_has_label(const struct resource *resource);
-/* Equal for resources that are shown alike; 0 for one without a label. */
+/* Equal for resources with one name, or with none and one peer; 0 for one without a label. */
 uint64_t resource_label_hash(const struct resource *resource);
 /* Tells resources with one label apart by their peer, and by whether that is certain. */
 uint64_t resource_peer_hash(const struct resource *resource);
