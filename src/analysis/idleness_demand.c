@@ -27,11 +27,11 @@ struct process_demand {
     double clients;                       /* mean connections that wait, however briefly, or may */
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
-    bool polls, awaits_signal; /* some thread does */
-    bool parks_requests;       /* its event loop is known to wait only when nothing is due */
-    bool woken;                /* by an event, in the range */
-    struct wait_row *suspect;  /* the likeliest reason for `unserved` or `unanswered` */
-    double held_up;            /* mean threads, for any known cause */
+    bool serves;              /* a thread waits for events or signals */
+    bool parks_requests;      /* its event loop is known to wait only when nothing is due */
+    bool woken;               /* by an event, in the range */
+    struct wait_row *suspect; /* the likeliest reason for `unserved` or `unanswered` */
+    double held_up;           /* mean threads, for any known cause */
 };
 
 static void keep_larger(const struct demand_row **kept, const struct demand_row *row)
@@ -140,8 +140,8 @@ static struct map read_demand(const struct summary *summary)
             double mean_threads = row->wait_times[i].mean_threads;
             demand->blocked += is_for(wait, demand->outstanding) ? mean_threads : 0;
             demand->held_up += wait->idleness == IDLENESS_HELD_UP ? mean_threads : 0;
-            demand->polls |= (wait->kind->flags & KIND_AWAITS_EVENTS) != 0;
-            demand->awaits_signal |= wait->kind->id == WAIT_SIGNAL;
+            demand->serves |=
+                wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_SIGNAL;
             demand->parks_requests |= wait->kind->id == WAIT_IDLE_EPOLL;
             demand->woken |= is_event_loop(wait) && row->cpu_seconds > 0;
         }
@@ -237,11 +237,9 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
         return;
     bool is_main = wait->example->tid == wait->example->pid;
     bool main_awaits_workers = is_main && wait_row_is_suspected(wait);
-    /* An unknown futex may be a lock, so it takes more to call it a service thread's rest. */
-    bool others_serve =
-        wait->kind->id == WAIT_FUTEX && !is_main
-            ? demand->polls
-            : demand->polls || demand->awaits_signal || demand->running >= MIN_HELD_UP;
+    /* An unknown futex may be a lock. */
+    bool others_serve = (wait->kind->id != WAIT_FUTEX || is_main) &&
+                        (demand->serves || demand->running >= MIN_HELD_UP);
     if (demand->listens && demand->clients < MIN_HELD_UP && !wait_row_is_suspected(wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
     else if (wait->members == 1 &&

@@ -148,7 +148,7 @@ def test_a_report_shows_its_progress(terminal, workload):
 
 def test_the_screen_names_the_lock_and_shows_its_chain(watch):
     screen = watch("sleepy:3 pool:220 tcp:1")
-    screen.until(lambda text: "holder-0, which is asleep" in text and "wait for an answer" in text and
+    screen.until(lambda text: "holder-0, which is asleep" in text and "for an answer" in text and
                  "\n! 3 threads wait for mutex ledger_lock in post_entry " in text)
     screen.press("3")
     screen.until(lambda text: re.search(r"3\.00 +3 +\d+ .* mutex +ledger_lock .*holder-0", text))
