@@ -19,17 +19,6 @@ static struct wait_row *add_row(struct builder *builder, struct wait_row content
     return row;
 }
 
-const struct call_site *builder_call_site(struct builder *builder, const struct stack *stack)
-{
-    struct call_site *site = map_get(&builder->call_sites, (uintptr_t)stack);
-    if (!site) {
-        site = NEW(struct call_site);
-        *site = call_site_of(stack, builder->history->user_rules);
-        map_put(&builder->call_sites, (uintptr_t)stack, site);
-    }
-    return site;
-}
-
 /* Waits share a row only if they can be judged together. */
 static uint64_t row_key(const struct wait *wait, const struct call_site *site)
 {

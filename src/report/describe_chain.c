@@ -7,6 +7,7 @@
 
 /* One holder is named alone from this share of the time on. */
 #define SOLE_HOLDER 0.9
+#define ABOUT_ONE 1.1 /* mean threads */
 
 enum { MAX_STEPS = 8 }; /* more could not fit in any sentence */
 
@@ -73,19 +74,25 @@ static const char *describe_activities(const struct lock_row *lock, struct arena
                         lock->held_also.share * 100, describe_activity(&lock->held_also, arena));
 }
 
+/* How the inferred threads relate to the lock or wait before them. */
+static const char *describe_relation(const struct wait_node *previous)
+{
+    if (previous->id.kind == NODE_LOCK) {
+        const struct lock_row *lock = previous->id.subject;
+        if (lock->kind->cause == CAUSE_BARRIER)
+            return "probably waiting for";
+        return lock->read_held ? "held for reading, probably by" : "probably held by";
+    }
+    const struct wait_row *wait = previous->id.subject;
+    if (wait->cause == CAUSE_FILE_LOCK)
+        return "and by others in turn: probably by";
+    return wait->cause == CAUSE_FULL_QUEUE ? "probably emptied by" : "probably behind";
+}
+
 static const char *describe_inferred(const struct wait_node *previous,
                                      const struct inferred *inferred, struct arena *arena)
 {
-    const char *relation = "probably behind";
-    const struct lock_row *lock = previous->id.kind == NODE_LOCK ? previous->id.subject : NULL;
-    if (lock && lock->kind->cause == CAUSE_BARRIER)
-        relation = "probably waiting for";
-    else if (lock)
-        relation = lock->read_held ? "held for reading, probably by" : "probably held by";
-    else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FULL_QUEUE)
-        relation = "probably emptied by";
-    else if (((const struct wait_row *)previous->id.subject)->cause == CAUSE_FILE_LOCK)
-        relation = "and by others in turn: probably by";
+    const char *relation = describe_relation(previous);
     const char *who = describe_thread(inferred->thread, arena),
                *activity = describe_activity(&inferred->activity, arena);
     if (inferred->by_title && inferred->threads > 1)
@@ -95,7 +102,7 @@ static const char *describe_inferred(const struct wait_node *previous,
         return arena_printf(arena, "%s %s", relation, who);
     if (inferred->threads == 1)
         return arena_printf(arena, "%s %s, which %s", relation, who, activity);
-    if (inferred->mean_threads < 1 + 1 - SOLE_HOLDER)
+    if (inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s one thread at a time, which %s", relation, activity);
     return arena_printf(arena, "%s %s at a time, each of which %s", relation,
                         sentence_threads(inferred->mean_threads, NULL, arena), activity);

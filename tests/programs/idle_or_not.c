@@ -6,9 +6,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -343,6 +346,44 @@ static void full_server(void)
     ready();
 }
 
+/* A proxy that has sent five requests to its backend, a child process. */
+static void run_event_loop(int answers)
+{
+    open_listener(0, "");
+    int epoll = epoll_create1(0), fds[5];
+    for (int i = 0; i < 5; i++)
+        fds[i] = open_connection();
+    if (!fork()) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (char byte;;) {
+            int fd = accept(listener, NULL, NULL);
+            if (read(fd, &byte, 1) != 1 || usleep(20000) || (answers && write(fd, "!", 1) != 1))
+                abort();
+        }
+    }
+    close(listener);
+    open_listener(0, "");
+    for (int i = 0; i < 5; i++) {
+        char byte;
+        if (write(fds[i], "?", 1) != 1 || (answers && read(fds[i], &byte, 1) != 1))
+            abort();
+        epoll_ctl(epoll, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){EPOLLIN});
+    }
+    sleep(1);
+    ready();
+    epoll_wait(epoll, &(struct epoll_event){0}, 1, -1);
+}
+
+static void stuck_backend(void)
+{
+    run_event_loop(0);
+}
+
+static void quiet_backend(void)
+{
+    run_event_loop(1);
+}
+
 static void *await_flag(void *unused)
 {
     static int flag = 7;
@@ -379,6 +420,8 @@ static const struct {
     {"service-thread", service_thread},
     {"paced-barrier", paced_barrier},
     {"slow-party", slow_party},
+    {"stuck-backend", stuck_backend},
+    {"quiet-backend", quiet_backend},
 };
 
 int main(int argc, char **argv)

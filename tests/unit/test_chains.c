@@ -321,3 +321,38 @@ TEST(the_cause_of_a_pipe_read_depends_on_the_rest_of_the_range)
     assert_int_equal(cause_of_pipe_read(false, true), CAUSE_NONE);
     assert_int_equal(cause_of_pipe_read(true, false), CAUSE_NONE);
 }
+
+/* Two backends wait for a table lock, and a third waits for its client under this title. */
+static const struct inferred *holder_by_title(struct scene *scene, struct stack_store *store,
+                                              const char *title)
+{
+    enum { X86_EPOLL_WAIT = 232 };
+    static const char *const functions[] = {"epoll_wait", "ProcSleep", "LockAcquireExtended",
+                                            "LockRelationOid"};
+    const struct frame *frames[ARRAY_LEN(functions)];
+    for (size_t i = 0; i < ARRAY_LEN(functions); i++)
+        frames[i] =
+            stack_keep_frame(store, (struct frame){.function = functions[i], .module = "postgres"});
+    for (int i = 0; i < 3; i++) {
+        add_process(scene, i);
+        struct thread_sample *thread = add_thread(scene, X86_EPOLL_WAIT, (struct resource){0});
+        thread->detail.stack = stack_keep(store, frames, i < 2 ? ARRAY_LEN(frames) : 1, false);
+    }
+    scene->sample.processes.at[2].title = title;
+    const struct finding *finding = watch(scene);
+    assert_int_equal(finding->kind, FINDING_LOCK_CONTENTION);
+    return finding->lock->inferred;
+}
+
+TEST(only_a_backend_in_a_transaction_is_blamed_for_a_table_lock)
+{
+    struct stack_store store = {0};
+    struct scene blocked = {0}, unexplained = {0};
+    const struct inferred *holder =
+        holder_by_title(&blocked, &store, "postgres: app db [local] idle in transaction");
+    assert_int_equal(holder->thread->tid, FIRST_ID + 2);
+    assert_null(holder_by_title(&unexplained, &store, "postgres: app db [local] idle"));
+    end(&blocked);
+    end(&unexplained);
+    stack_store_free(&store);
+}

@@ -33,6 +33,8 @@ def test_each_finding_is_complete(name):
     for finding in data["findings"]:
         assert all(finding[key] for key in ("summary", "evidence", "advice"))
         assert set(finding["tids"]) <= threads
+        assert len(finding["summary"]) <= 240
+    assert all(wait["idle_because"] for wait in data["waits"])
 
 
 @scenarios(*(name for name in SCENARIOS if name != "no-permission"))

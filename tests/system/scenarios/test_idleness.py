@@ -15,7 +15,8 @@ def tids_of(data, name):
 
 
 @scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
-           "thread-burst", "accept-mutex", "service-thread", "paced-barrier")
+           "thread-burst", "accept-mutex", "service-thread", "paced-barrier", "quiet-backend",
+           "requests-none", "master-idle", "pipe-two-writers")
 def test_a_program_that_is_fine(name):
     assert kinds(replay(name)) in (["idle"], ["healthy"])
 
@@ -112,6 +113,14 @@ def test_a_sleep_is_not_idle_while_clients_wait(name):
     data, finding = diagnosed(name, "backlog")
     assert "8 connections" in finding["summary"] and "draw_chart" in finding["summary"]
     assert wait_in(data, "draw_chart")["idle"] is False
+
+
+@scenarios("stuck-backend")
+def test_an_event_loop_is_held_up_by_its_outstanding_requests(name):
+    data, finding = diagnosed(name, "network_wait")
+    assert finding["summary"].startswith("5 requests")
+    assert finding["subject"] == data["backlog"][0]["address"]
+    assert data["threads"][0]["idle"] is False
 
 
 @scenarios("service-thread")
