@@ -42,8 +42,10 @@ static uint64_t entry_of(const struct stack *stack, size_t outermost_own)
 }
 
 /* Takes the program's own frames from the inside out. `index` counts those that are no wrappers. */
-static void add_frame(struct call_site *site, size_t depth, size_t index, enum name_hint hint)
+static void add_frame(struct call_site *site, size_t depth, size_t index,
+                      struct function_words words)
 {
+    enum name_hint hint = words.hint;
     const struct frame *frame = site->stack->frames[depth];
     if (!index) {
         site->frame = frame;
@@ -53,12 +55,13 @@ static void add_frame(struct call_site *site, size_t depth, size_t index, enum n
         site->under = frame->function ? frame : NULL;
         site->key = index < UNNAMED_KEY_FRAMES ? hash_number(site->key, frame->key) : site->key;
     }
-    site->in_task |= hint == HINT_TASK;
+
     /* That the caller of a caller is a loop or a task holds for every wait. */
     bool too_general = index && (hint == HINT_LOOP || hint == HINT_TASK);
     if (site->hint == HINT_NONE && hint != HINT_NONE && index < HINTING_FRAMES && !too_general) {
         site->hint = hint;
         site->hinted_by = frame;
+        site->names_queue = words.names_queue;
         site->key = hash_number(site->key, frame->key);
     }
 }
@@ -68,7 +71,7 @@ struct call_site call_site_of(const struct stack *stack, const user_rule_list *r
     if (!stack)
         return (struct call_site){0};
     struct call_site site = {.stack = stack, .user_rule = find_user_rule(stack, rules)};
-    size_t index = 0, innermost = stack->depth, outermost = 0;
+    size_t index = 0, innermost = stack->depth, outermost = 0, task = stack->depth;
     for (size_t depth = 0; depth < stack->depth; depth++) {
         const struct frame *frame = stack->frames[depth];
         if (stack_is_runtime(frame))
@@ -78,11 +81,13 @@ struct call_site call_site_of(const struct stack *stack, const user_rule_list *r
         struct function_words words = frame->function && index < HINTING_FRAMES
                                           ? function_words_read(frame->function)
                                           : (struct function_words){0};
+        task = words.hint == HINT_TASK && depth < task ? depth : task;
         if (!words.wrapper)
-            add_frame(&site, depth, index++, words.hint);
+            add_frame(&site, depth, index++, words);
     }
     if (!index && innermost < stack->depth)
-        add_frame(&site, innermost, 0, HINT_NONE);
+        add_frame(&site, innermost, 0, (struct function_words){0});
+    site.in_task = task < outermost;
     site.in_entry = site.frame && site.depth == outermost && !stack->cut;
     site.entry = stack->cut ? 0 : entry_of(stack, outermost);
     return site;

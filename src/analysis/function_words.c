@@ -21,7 +21,9 @@ enum word_class {
     WORD_POOL = 1 << 14,
     WORD_CONNECTION = 1 << 15,
     WORD_PRIMITIVE = 1 << 16,
-    WORD_OTHER = 1 << 17,
+    WORD_REPLY = 1 << 17,
+    WORD_WAIT = 1 << 18,
+    WORD_OTHER = 1 << 19,
 };
 
 /* Each list has a space on both sides of each word. */
@@ -45,11 +47,13 @@ static const struct {
                 "flusher logger dispatcher service "},
     {WORD_PERIODIC, " tick ticker timer timers heartbeat monitor watchdog periodic stats metrics "
                     "reporter cron keepalive reaper janitor housekeeping scheduler poller "},
-    {WORD_PUT, " push put enqueue enq submit offer produce producer full room backpressure "},
+    {WORD_PUT, " push put enqueue enq submit offer full room backpressure "},
     {WORD_ADD, " send post add append write insert publish emit space capacity "},
-    {WORD_QUEUE, " queue q channel chan buffer buf ring fifo mailbox bounded "},
+    {WORD_QUEUE, " queue enqueue enq q channel chan buffer buf ring fifo mailbox bounded "},
     {WORD_ACQUIRE, " acquire borrow checkout lease reserve obtain "},
     {WORD_GET, " get take wait await alloc grab claim "},
+    {WORD_WAIT, " wait await "},
+    {WORD_REPLY, " reply response result ack answer "},
     {WORD_SCARCE, " slot permit token tokens license licence seat quota credit credits "},
     {WORD_POOL, " pool db database "},
     {WORD_CONNECTION, " connection conn session handle client buffer "},
@@ -138,18 +142,21 @@ static enum name_hint hint_of(unsigned all, unsigned last)
         return last & WORD_TAKE ? HINT_WORK : HINT_LOOP;
     if (last & WORD_GET && scarce && !(last & WORD_WORK))
         return HINT_RESOURCE;
+    if (last & WORD_REPLY && last & (WORD_TAKE | WORD_GET))
+        return HINT_TASK;
     if (last & WORD_TAKE)
         return HINT_WORK;
     if (last & WORD_PUT || (last & WORD_ADD && all & WORD_QUEUE))
         return HINT_QUEUE;
-    if (last & WORD_RETRY)
-        return HINT_RETRY;
+    if (last & WORD_RETRY || all & WORD_THROTTLE)
+        return HINT_DELAY;
     if (last & WORD_WORK && !(last & WORD_TASK))
         return HINT_WORK;
     if (last & WORD_ACQUIRE && all & (WORD_WORK | WORD_QUEUE))
         return HINT_WORK;
-    if ((last & WORD_ACQUIRE && !(all & WORD_PRIMITIVE)) || all & WORD_THROTTLE ||
-        (last & WORD_GET && all & WORD_POOL && !(all & (WORD_WORK | WORD_LOOP))))
+    if ((last & WORD_ACQUIRE && !(all & WORD_PRIMITIVE)) ||
+        (last & WORD_GET && !(last & WORD_WAIT) && all & WORD_POOL &&
+         !(all & (WORD_WORK | WORD_LOOP))))
         return HINT_RESOURCE;
     if (all & WORD_QUEUE)
         return last & (WORD_GET | WORD_TASK) && last & WORD_OTHER ? HINT_WORK : HINT_NONE;
@@ -162,5 +169,5 @@ struct function_words function_words_read(const char *function)
     classify_words(function, &all, &last);
     if (!(all & WORD_OTHER))
         return (struct function_words){.wrapper = true};
-    return (struct function_words){.hint = hint_of(all, last)};
+    return (struct function_words){.hint = hint_of(all, last), .names_queue = all & WORD_QUEUE};
 }

@@ -6,6 +6,7 @@
 
 struct function_words {
     enum name_hint hint;
+    bool names_queue;
     bool
         wrapper; /* it has only words such as "mutex" and "wait", which say nothing of the caller */
 };

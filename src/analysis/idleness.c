@@ -34,7 +34,7 @@ static void judge_by_name(struct wait_row *wait)
 {
     bool block = is_building_block(wait), sleep = wait_row_is_open(wait) && sleeps(wait);
     /* A wait with a timeout is also how one thread does something now and then. */
-    bool periodic = (sleep || wait->timed) && wait->members == 1;
+    bool periodic = (sleep || wait->timed) && wait->members == 1 && !wait->site.names_queue;
     switch (wait->site.hint) {
     case HINT_WORK:
     case HINT_PERIODIC:
@@ -46,7 +46,7 @@ static void judge_by_name(struct wait_row *wait)
             suspect(wait, CAUSE_FULL_QUEUE, BECAUSE_NAME);
         break;
     case HINT_RESOURCE:
-    case HINT_RETRY:
+    case HINT_DELAY:
         if (block || sleep)
             suspect(wait, CAUSE_RESOURCE, BECAUSE_NAME);
         break;
@@ -95,7 +95,8 @@ static void judge_alone(struct wait_row *wait)
         wait_row_judge(wait, rule->idleness, has_cause ? wait->cause : CAUSE_RESOURCE,
                        BECAUSE_USER);
     } else if (wait->in_incident && wait->idleness != IDLENESS_HELD_UP) {
-        wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_STUCK);
+        wait_row_judge(wait, wait->may_await_signal ? IDLENESS_UNCLEAR : IDLENESS_HELD_UP,
+                       CAUSE_NONE, wait->may_await_signal ? BECAUSE_SIGNAL_ONLY : BECAUSE_STUCK);
     } else {
         judge_by_name(wait);
     }

@@ -19,7 +19,7 @@ static inline void wait_row_judge(struct wait_row *wait, enum idleness idleness,
 static inline bool wait_row_is_open(const struct wait_row *wait)
 {
     return wait->kind->flags & KIND_AMBIGUOUS && wait->because != BECAUSE_USER &&
-           wait->because != BECAUSE_STUCK;
+           !wait->in_incident;
 }
 
 /* Whether only a hint says that it is held up, by a full queue or by some resource. */

@@ -20,11 +20,14 @@ static bool awaits_work(const struct summary *summary, const struct wait_row *wa
         wait->resource.kind == RESOURCE_TERMINAL ||
         call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_AWAITS_SIGNAL))
         return false;
-    if (wait->kind->flags & KIND_AWAITS_EVENTS || !(wait->kind->flags & KIND_AMBIGUOUS))
+    if (!(wait->kind->flags & KIND_AMBIGUOUS) || wait->site.hint == HINT_WORK)
         return true;
-    if (wait->site.hint == HINT_WORK)
-        return true;
-    return wait->kind->state == STATE_FUTEX && wait->kind->id != WAIT_JOIN && wait->example &&
+    /* A poll may also be a sleep, or a wait for one reply. */
+    if (wait->kind->flags & KIND_AWAITS_EVENTS)
+        return wait->serves_clients ||
+               (wait->site.hint == HINT_LOOP && call_flags_by_name(wait->syscall) & SYSCALL_EPOLL);
+    /* A parked thread in stripped code is most likely in a channel. */
+    return wait->kind->id == WAIT_PARK && !call_site_function(&wait->site) && wait->example &&
            idleness_has_no_requests(summary, wait->example->pid);
 }
 
@@ -128,6 +131,14 @@ static bool is_paced_by_pipeline(const struct summary *summary, const struct wai
     return last && thread_row_is_busy(last) && fills_its_cpus(summary);
 }
 
+/* As in a pipe to a pager. */
+static bool ends_at_keyboard(const struct wait_row *wait)
+{
+    const struct thread_row *last = last_thread(wait->chain);
+    return last && !thread_row_is_busy(last) &&
+           last->main_wait->resource.kind == RESOURCE_TERMINAL && wait_row_is_idle(last->main_wait);
+}
+
 /* A pipe other than standard input may be how a process is given work, or how it wakes itself. If
  * its writer is watched, the writer's own state is the finding. */
 static void judge_pipe_read(const struct summary *summary, struct wait_row *wait)
@@ -149,27 +160,30 @@ static void judge_pipe_read(const struct summary *summary, struct wait_row *wait
 /* Whether the waiters are merely ahead of threads that use the CPUs as well as they can be used. */
 static bool is_paced_by_work(const struct summary *summary, const struct wait_row *wait)
 {
-    return is_busy_or_unknown(wait->inferred) &&
-           (fills_its_cpus(summary) ||
-            summary->states[STATE_RUNNING] >= FULL_USE * wait->mean_threads);
+    bool outnumbered = summary->states[STATE_RUNNING] >= FULL_USE * wait->mean_threads;
+    if (!is_busy_or_unknown(wait->inferred))
+        return false;
+    /* If none gets through, the CPU time may have nothing to do with them. */
+    return wait_row_has_turnover(wait) ? outnumbered || fills_its_cpus(summary)
+                                       : outnumbered && wait->inferred;
 }
 
 static bool is_confirmed(const struct wait_row *wait)
 {
     const struct inferred *inferred = wait->inferred;
+    bool sleeps = wait->kind->state == STATE_SLEEP;
     if (wait->cause == CAUSE_FULL_QUEUE)
-        return wait_row_has_turnover(wait) || inferred;
+        return inferred || (wait->passing && !sleeps);
     if (wait->members < 2)
         return false;
-    /* Name and place agree; or several threads each wait for a future from within a job. */
-    if (wait->because == BECAUSE_NAME
-            ? wait->site.in_task
-            : wait->because == BECAUSE_KIND && wait->site.frame && !wait->site.in_entry)
+    if (inferred && inferred->mean_threads >= ALWAYS_IN_USE)
         return true;
-    /* A throttle or a retry has no holder. */
-    bool ends_by_itself = wait->timed || wait->kind->state == STATE_SLEEP;
-    return (inferred && inferred->mean_threads >= ALWAYS_IN_USE) ||
-           (wait_row_has_turnover(wait) && (ends_by_itself || wait->because == BECAUSE_KIND));
+    /* Several threads wait for futures: in turn, or for good from within their jobs. */
+    if (wait->because == BECAUSE_KIND)
+        return !wait->timed && (wait->passing || (wait->site.frame && !wait->site.in_entry));
+    /* The name and the place agree, or the threads do other things between their delays. */
+    return wait->because == BECAUSE_NAME &&
+           (wait->site.in_task || (wait->site.hint == HINT_DELAY && wait->passing));
 }
 
 /* A wait in a function that handles one task, while as many others as may are past it. */
@@ -212,6 +226,8 @@ void builder_judge_chains(struct builder *builder)
 
         else if (wait->cause == CAUSE_SLOW_READER && is_paced_by_pipeline(summary, wait))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
+        else if (wait->cause == CAUSE_SLOW_READER && ends_at_keyboard(wait))
+            wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
         else if (wait->cause == CAUSE_BARRIER)
             judge_barrier(summary, wait);
         else

@@ -18,6 +18,8 @@
 /* A wait that has lasted this many seconds has had its look-ups. */
 #define LOOKED_UP 0.5
 
+enum { MAX_LONG_POLLS = 3 };
+
 /* The rows of one process. */
 struct process_demand {
     bool listens;
@@ -27,8 +29,11 @@ struct process_demand {
     double clients;                       /* mean connections that wait, however briefly, or may */
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
-    bool serves;              /* a thread waits for events or signals */
-    bool parks_requests;      /* its event loop is known to wait only when nothing is due */
+    size_t threads;
+    bool serves;                   /* a thread waits for events or signals */
+    bool parks_requests;           /* its event loop is known to wait only when nothing is due */
+    const struct wait_row *poller; /* its wait for events, if it has just one */
+    bool has_pollers;
     bool woken;               /* by an event, in the range */
     struct wait_row *suspect; /* the likeliest reason for `unserved` or `unanswered` */
     double held_up;           /* mean threads, for any known cause */
@@ -134,6 +139,7 @@ static struct map read_demand(const struct summary *summary)
     share_listen_queues(summary, &processes);
     VEC_EACH (row, summary->threads) {
         struct process_demand *demand = demand_of(&processes, row->pid);
+        demand->threads++;
         demand->running += thread_row_mean(row, STATE_RUNNING);
         for (size_t i = 0; i < row->wait_time_count; i++) {
             const struct wait_row *wait = row->wait_times[i].wait;
@@ -142,6 +148,11 @@ static struct map read_demand(const struct summary *summary)
             demand->held_up += wait->idleness == IDLENESS_HELD_UP ? mean_threads : 0;
             demand->serves |=
                 wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_SIGNAL;
+            if (wait->kind->flags & KIND_AWAITS_EVENTS && wait->site.stack &&
+                wait->resource.kind != RESOURCE_ACCEPTED) {
+                demand->poller = !demand->has_pollers || demand->poller == wait ? wait : NULL;
+                demand->has_pollers = true;
+            }
             demand->parks_requests |= wait->kind->id == WAIT_IDLE_EPOLL;
             demand->woken |= is_event_loop(wait) && row->cpu_seconds > 0;
         }
@@ -186,11 +197,16 @@ static void judge_peer_waits(struct summary *summary)
     map_free(&largest);
 }
 
-/* One request that is never answered, and that no client waits for, may be a long poll. */
-static bool may_be_long_poll(const struct process_demand *demand)
+/* A few requests that are never answered, and that no client waits for, may be long polls. */
+static bool may_be_long_poll(const struct summary *summary, const struct process_demand *demand)
 {
     const struct demand_row *row = demand->outstanding;
-    return row->connections < 1 + MOSTLY && row->oldest >= LATE_TO_ANSWER && !demand->unanswered;
+    bool few = row->connections < 1 + MOSTLY || (row->connections < MAX_LONG_POLLS + MOSTLY &&
+                                                 row->oldest >= THROUGHOUT * summary->seconds);
+    /* A client with one thread and one request has nothing else to wait for. */
+    if (!demand->listens && demand->threads == 1 && row->connections < 1 + MOSTLY)
+        return false;
+    return few && row->oldest >= LATE_TO_ANSWER && !demand->unanswered;
 }
 
 static void judge_event_loops(struct summary *summary, const struct thread_row *row,
@@ -205,7 +221,7 @@ static void judge_event_loops(struct summary *summary, const struct thread_row *
         if (!is_event_loop(wait) || wait->idleness == IDLENESS_HELD_UP)
             continue;
         wait->demand = due;
-        if (may_be_long_poll(demand))
+        if (may_be_long_poll(summary, demand))
             wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_NONE, BECAUSE_OUTSTANDING);
         else
             wait_row_judge(wait, IDLENESS_HELD_UP, CAUSE_NETWORK, BECAUSE_OUTSTANDING);
@@ -257,8 +273,10 @@ void idleness_judge_demand(struct summary *summary)
     VEC_EACH (wait, summary->waits) {
         if (!(*wait)->example)
             continue;
-        judge_subscriber(*wait, demand_of(&processes, (*wait)->example->pid));
-        judge_service_thread(*wait, demand_of(&processes, (*wait)->example->pid));
+        const struct process_demand *demand = demand_of(&processes, (*wait)->example->pid);
+        (*wait)->serves_clients = demand->listens && demand->poller == *wait;
+        judge_subscriber(*wait, demand);
+        judge_service_thread(*wait, demand);
     }
     map_free_all(&processes);
 }

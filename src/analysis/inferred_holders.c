@@ -189,6 +189,10 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
             /* One that runs in the same call is a waiter that spins. */
             if (spins)
                 continue;
+            /* One that waits for a lock which a waiter holds is behind it, not ahead. */
+            if (waiters->wait && time->wait && time->wait->lock &&
+                time->wait->lock->held.wait == waiters->wait)
+                continue;
             /* Further out, a thread that rests has no more to do with it than its code has. */
             if (rank < at_site && ((time->wait && wait_row_is_rest(time->wait)) ||
                                    !stacks_share_own_code(stack, time->stack)))
@@ -365,7 +369,8 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
         inferred = infer_by_stack(waiters);
     if (!inferred && !waiters->lock->read_held)
         inferred = infer_from_turns(waiters);
-    bool by_thread = !(waiters->lock->kind->flags & KIND_HELD_BY_SESSION);
+    /* A lock that never changes hands may have been leaked, by a thread that now rests. */
+    bool by_thread = waiters->turnover && !(waiters->lock->kind->flags & KIND_HELD_BY_SESSION);
     return !inferred && by_thread ? infer_by_elimination(waiters) : inferred;
 }
 

@@ -126,6 +126,7 @@ static void add_incident(struct builder *builder, const struct incident *inciden
         .range = incident->range,
         .until_exit = summary->ended && incident->range.to >= builder->history->tick.previous,
         .owner = incident->owner,
+        .may_await_signal = incident->may_await_signal,
         .links = memcpy(arena_zeroed(&summary->arena, size), incident->links.at, size),
         .link_count = incident->links.len};
     VEC_PUSH(summary->incidents, row);
@@ -134,8 +135,11 @@ static void add_incident(struct builder *builder, const struct incident *inciden
         const struct wait_row *wait = summary_wait_of_link(summary, link);
         if (lock)
             lock->in_incident = true;
-        if (wait)
-            ((struct wait_row *)map_get(&summary->waits_by_key, wait->key))->in_incident = true;
+        if (!wait)
+            continue;
+        struct wait_row *marked = map_get(&summary->waits_by_key, wait->key);
+        marked->in_incident = true;
+        marked->may_await_signal = incident->may_await_signal;
     }
 }
 

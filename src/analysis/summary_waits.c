@@ -10,6 +10,9 @@
 /* A wait that is known to hold work up goes before larger ones that may not, from this size on. */
 #define NOTABLE_WAIT 0.05
 
+/* A thread does nothing else from this share of its time on. */
+#define ONLY_WAIT 0.9
+
 static struct wait_row *add_row(struct builder *builder, struct wait_row content)
 {
     struct wait_row *row = ARENA_NEW(&builder->summary->arena, struct wait_row);
@@ -175,7 +178,10 @@ static void add_member(struct builder *builder, const struct thread_row *row)
         struct wait_row *wait = map_get(rows, row->wait_times[i].wait->key);
         wait->example = wait->example ? wait->example : row;
         wait->parked += row->cpu_seconds <= 0;
-        wait->timed |= row->wait_now == wait && row->timed;
+        bool times_out = row->timed || wait->kind->state == STATE_SLEEP;
+        wait->passing += row->cpu_seconds > 0 && (!times_out || row->wait_times[i].mean_threads <
+                                                                    ONLY_WAIT * row->mean_threads);
+        wait->timed |= row->timed && row->wait_now->kind->state == wait->kind->state;
     }
 }
 
@@ -183,15 +189,6 @@ void builder_describe_waits(struct builder *builder)
 {
     ROW_EACH (row, builder->summary)
         add_member(builder, row);
-}
-
-const struct wait_row *summary_wait_of_link(const struct summary *summary, const struct link *link)
-{
-    const struct thread_row *row = summary_thread(summary, link->thread);
-    for (size_t i = 0; row && i < row->wait_time_count; i++)
-        if (row->wait_times[i].wait->wait_key == link->wait)
-            return row->wait_times[i].wait;
-    return NULL;
 }
 
 static int importance(const struct wait_row *wait)

@@ -104,3 +104,12 @@ const struct thread_row *summary_thread(const struct summary *summary, uint64_t 
     return bsearch(&key, summary->threads.at, summary->threads.len, sizeof *summary->threads.at,
                    compare_key);
 }
+
+const struct wait_row *summary_wait_of_link(const struct summary *summary, const struct link *link)
+{
+    const struct thread_row *row = summary_thread(summary, link->thread);
+    for (size_t i = 0; row && i < row->wait_time_count; i++)
+        if (row->wait_times[i].wait->wait_key == link->wait)
+            return row->wait_times[i].wait;
+    return NULL;
+}

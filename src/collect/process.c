@@ -209,6 +209,7 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
     process->seen.missing_sources = set->dir.syscall_missing | (no_wchan ? MISSING_WCHAN : 0) |
                                     (set->dir.reader->no_schedstat ? MISSING_SCHEDSTAT : 0);
     process->seen.parent = set->dir.parent;
+    process->seen.catches_signals = set->dir.catches_signals;
     process->seen.image = set->dir.stack_start;
     if (threads || process->seen.event != EVENT_CHANGED)
         VEC_PUSH(sample->processes, process->seen);

@@ -98,6 +98,7 @@ static int read_stat(struct task *task, struct task_dir *dir, struct task_stat *
         dir->children_cpu = (nanos)stat->children_ticks * dir->reader->clock_tick;
         dir->children_faults = stat->children_faults;
         dir->ignores_sigchld = stat->ignores_sigchld;
+        dir->catches_signals = stat->catches_signals;
     }
     dir->kernel_thread = stat->kernel_thread;
     if (stat->dumping_core)

@@ -22,6 +22,7 @@ struct task_dir {
     struct reader *reader;
     int fd; /* PROCFS_ROOT if there was none to spare */
     pid_t pid, parent;
+    bool catches_signals;
     nanos children_cpu;       /* of the children that it has waited for */
     uint64_t children_faults; /* likewise */
     bool ignores_sigchld, kernel_thread;

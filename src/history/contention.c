@@ -80,7 +80,8 @@ static struct holding holding_of(const struct history *history, const struct loc
     if (wait && (wait->lock != lock || lock->read_at > owner->account.committed)) {
         holding.state = wait->kind->state;
         holding.kind = wait->kind;
-        holding.resource = wait->resource;
+        if (resource_kind_is(wait->resource.kind, RESOURCE_DESCRIPTOR))
+            holding.resource = wait->resource;
         holding.wait = wait->evidence;
         holding.next_lock = wait->lock ? wait->lock->key : 0;
     } else if (!wait) {

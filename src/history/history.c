@@ -98,6 +98,7 @@ static nanos feed_process(struct history *history, const struct process_sample *
         process->title = sample->title ? mem_strdup(sample->title) : NULL;
     }
     process->parent = sample->parent;
+    process->catches_signals = sample->catches_signals;
     nanos gained = sample->cpu > process->cpu ? sample->cpu - process->cpu : 0;
     add_total(history, TOTAL_CPU, seconds_of(gained));
     limits_add_process(history, process, sample);

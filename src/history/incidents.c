@@ -177,6 +177,13 @@ static void check_abandoned(struct history *history, const struct lock *lock)
             add_link(history, incident, (*thread)->tid);
 }
 
+/* A handler in C may post a semaphore or wake a bare futex. One in Python may release any lock. */
+static bool handler_could_end(const struct wait *wait)
+{
+    enum wait_kind_id id = wait->kind->id;
+    return id == WAIT_SEMAPHORE || id == WAIT_ATOMIC || id == WAIT_FUTEX || id == WAIT_PYTHON_LOCK;
+}
+
 static void check_stuck(struct history *history, const struct watched_process *process)
 {
     if (!process->live_threads || process->isolated_threads < process->live_threads ||
@@ -188,9 +195,13 @@ static void check_stuck(struct history *history, const struct watched_process *p
     if (!incident)
         return;
     incident->owner = process->pid;
-    VEC_EACH (thread, history->threads)
-        if ((*thread)->process == process && (*thread)->isolated)
-            add_link(history, incident, (*thread)->tid);
+    VEC_EACH (thread, history->threads) {
+        if ((*thread)->process != process || !(*thread)->isolated)
+            continue;
+        add_link(history, incident, (*thread)->tid);
+        incident->may_await_signal |=
+            process->catches_signals && handler_could_end(thread_wait(*thread));
+    }
 }
 
 struct search {

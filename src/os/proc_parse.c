@@ -20,12 +20,19 @@ enum {
     STAT_VSIZE = 23,
     STAT_STARTSTACK = 28,
     STAT_SIGIGNORE = 33,
+    STAT_SIGCATCH = 34,
     STAT_WCHAN = 35,
     STAT_EXIT_SIGNAL = 38,
     STAT_PROCESSOR = 39,
     STAT_EXIT_CODE = 52,
     SYSCALL_ARGS = 6,
 };
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+/* Those by which a daemon is told what to do. Not SIGINT: CPython always catches it. */
+#define COMMAND_SIGNALS                                                                            \
+    (SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) |        \
+     SIGNAL_BIT(SIGALRM))
 
 static const char *skip_char(const char *text, char skipped)
 {
@@ -77,6 +84,7 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .kernel_thread = fields[STAT_FLAGS] & TASK_FLAG_KTHREAD,
         .dumping_core = fields[STAT_FLAGS] & TASK_FLAG_DUMPCORE,
         .ignores_sigchld = fields[STAT_SIGIGNORE] >> (SIGCHLD - 1) & 1,
+        .catches_signals = fields[STAT_SIGCATCH] & COMMAND_SIGNALS,
         .cpu = (int)(fields[STAT_PROCESSOR] & INT16_MAX),
     };
     size_t len = (size_t)(close - open - 1);

@@ -90,6 +90,7 @@ static const struct field process_fields[] = {
     {"name", AT(name), FIELD_TEXT},
     {"title", AT(title), FIELD_TEXT},
     {"parent", AT(parent), FIELD_NUMBER, 0, MAX_ID},
+    {"catches_signals", AT(catches_signals), FIELD_FLAG},
     {"run", AT(cpu), FIELD_COUNTER, 0, LARGEST},
     {"cpus", AT(cpus), FIELD_NUMBER, 0, MAX_CPUS},
     {"missing", AT(missing_sources), FIELD_BITS, 0, MAX_ID, .bits = missing_sources, .v1_key = "gaps"},

@@ -54,7 +54,7 @@ const char *describe_lock(const struct lock_row *lock, struct arena *arena)
 {
     const char *kind = lock->kind->label;
     if (lock->name)
-        return arena_printf(arena, "%s %s", kind, lock->name);
+        return arena_printf(arena, "%s %s", kind, describe_name(lock->name, arena));
     if (lock->address)
         return arena_printf(arena, "%s 0x%" PRIx64 "%s", kind, lock->address,
                             lock->on_heap ? " on the heap" : "");

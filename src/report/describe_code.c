@@ -63,7 +63,7 @@ const char *describe_in_site(const struct call_site *site, struct arena *arena)
                             describe_frame(site->under, arena));
     const char *place = describe_in_frame(site->frame, arena);
     bool tells_more =
-        site->hint == HINT_QUEUE || site->hint == HINT_RESOURCE || site->hint == HINT_RETRY;
+        site->hint == HINT_QUEUE || site->hint == HINT_RESOURCE || site->hint == HINT_DELAY;
     if (!tells_more || site->hinted_by == site->frame)
         return place;
     return arena_printf(arena, "%s, under %s", place, short_name(site->hinted_by, arena));

@@ -48,6 +48,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         return "it waits behind a thread that waits for work";
     case BECAUSE_STUCK:
         return "nothing can wake it";
+    case BECAUSE_SIGNAL_ONLY:
+        return "only a signal can wake it, and it handles some";
     case BECAUSE_NOTHING_DUE:
         return "no request awaits a reply from that peer";
     case BECAUSE_OUTSTANDING:

@@ -32,7 +32,7 @@ struct finding_text finding_text(const struct summary *summary, const struct fin
 {
     assert(forms[finding->form]);
     struct finding_text text = forms[finding->form](summary, finding, arena);
-    text.summary = sentence_shorten_paths(text.summary, arena);
+    text.summary = sentence_fit(text.summary, arena);
     if (finding->elsewhere > 0)
         text.summary =
             sentence_offer(text.summary,
@@ -40,8 +40,10 @@ struct finding_text finding_text(const struct summary *summary, const struct fin
                                         sentence_count(finding->elsewhere, "", NULL, arena)),
                            arena);
     if (finding->suspect_lock) {
-        text.summary = arena_printf(arena, "%s, perhaps in a fight over %s", text.summary,
-                                    describe_lock(finding->suspect_lock, arena));
+        text.summary =
+            sentence_fit(arena_printf(arena, "%s, perhaps in a fight over %s", text.summary,
+                                      describe_lock(finding->suspect_lock, arena)),
+                         arena);
         text.advice = arena_printf(arena,
                                    "There is no profile to tell locking from work. If that lock is "
                                    "taken very often, take it less often. Otherwise: %s",

@@ -54,9 +54,10 @@ struct finding_text word_affinity(const struct summary *summary, const struct fi
 {
     double running = finding->figures.affinity.running;
     return (struct finding_text){
-        .summary = arena_printf(arena, "%s for a CPU: they may use only %d of the machine's %d",
-                                sentence_threads(finding->mean_threads, "wait", arena),
-                                finding->figures.affinity.cpus, summary->machine_cpus),
+        .summary =
+            arena_printf(arena, "%s for a CPU: the affinity allows only %d of the machine's %d",
+                         sentence_threads(finding->mean_threads, "wait", arena),
+                         finding->figures.affinity.cpus, summary->machine_cpus),
         .evidence = arena_printf(arena, "On that set of CPUs %.1f threads want to run and %.1f do.",
                                  running + finding->figures.affinity.queued, running),
         .advice = "Widen the affinity (taskset -ap, the cpuset, systemd's CPUAffinity), or run "
@@ -116,8 +117,8 @@ struct finding_text word_one_thread(const struct summary *summary, const struct 
         .subject = function ? function : finding->thread->name,
         .summary = arena_printf(
             arena, "One thread, %s, does nearly all the work%s; it may use %.4g CPUs",
-            finding->thread->name, describe_hot_clause(summary, ", in ", finding->site, arena),
-            summary->cpus),
+            describe_thread(finding->thread, arena),
+            describe_hot_clause(summary, ", in ", finding->site, arena), summary->cpus),
         .evidence = arena_printf(
             arena, "Thread %d runs %.0f%% of the time; all others together use %.2f CPUs.",
             finding->thread->tid, finding->mean_threads * 100, others),

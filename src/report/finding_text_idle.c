@@ -5,9 +5,12 @@
 #include "threadtop/base/text.h"
 #include "wait_wording.h"
 
+#include <math.h>
+
 #define SHOWN 0.05 /* the smallest figure that does not round to 0.0 */
 /* A target that uses this share of its CPUs is limited by them. */
 #define CPU_LIMITED 0.8
+#define SOME_WORK 0.003  /* CPUs; more than timers alone take */
 #define FEW_REQUESTS 0.5 /* at a time */
 
 enum { LISTED_IDLE_WAITS = 4 };
@@ -18,7 +21,7 @@ static const char *list_idle_waits(const struct summary *summary, struct arena *
     struct indexes index = {0};
     VEC_EACH (wait, summary->waits)
         if (wait_row_is_idle(*wait))
-            code_sites_add(&kinds, &index, (*wait)->kind->id,
+            code_sites_add(&kinds, &index, hash_text(0, (*wait)->kind->label),
                            (struct code_site){.name = (*wait)->kind->label,
                                               .mean_threads = (*wait)->mean_threads});
     code_sites_sort(&kinds);
@@ -46,51 +49,98 @@ static const char *blind_spot(const struct summary *summary)
     return NULL;
 }
 
-/* "no request is waiting" or "3 requests are open"; NULL if it is no server, or its sockets
- * do not tell. */
-static const char *describe_requests(const struct summary *summary, struct arena *arena)
+/* What all the processes' sockets say together. */
+struct sockets {
+    bool listens;
+    double requests, unjudged, oldest;
+    const struct demand_row *quiet; /* the largest; may be NULL */
+};
+
+static struct sockets sum_sockets(const struct summary *summary)
 {
-    bool listens = false;
-    double requests = 0, unjudged = 0;
+    struct sockets sum = {0};
     VEC_EACH (row, summary->demand) {
-        listens |= row->kind == DEMAND_LISTENING;
-        unjudged += row->unjudged;
-        if (row->kind == DEMAND_UNACCEPTED || row->kind == DEMAND_UNREAD ||
-            row->kind == DEMAND_UNANSWERED)
-            requests += row->connections;
+        sum.listens |= row->kind == DEMAND_LISTENING;
+        sum.unjudged += row->unjudged;
+        sum.quiet = !sum.quiet && row->kind == DEMAND_QUIET ? row : sum.quiet;
+        if (row->kind != DEMAND_UNACCEPTED && row->kind != DEMAND_UNREAD &&
+            row->kind != DEMAND_UNANSWERED)
+            continue;
+        sum.requests += row->connections;
+        sum.oldest = fmax(sum.oldest, row->oldest);
     }
-    if (!listens || (requests < FEW_REQUESTS && unjudged >= FEW_REQUESTS))
-        return NULL;
-    return requests < FEW_REQUESTS ? "no request is waiting"
-                                   : sentence_count(requests, "request", "are open", arena);
+    return sum;
+}
+
+/* NULL if its sockets do not tell. */
+static const char *describe_sockets(const struct sockets *sockets, struct arena *arena)
+{
+    if (!sockets->listens)
+        return sockets->quiet
+                   ? arena_printf(arena, "nothing seems due from %s", sockets->quiet->address)
+                   : NULL;
+    if (sockets->requests < FEW_REQUESTS)
+        return sockets->unjudged < FEW_REQUESTS ? "no connection has a request waiting" : NULL;
+    const char *text = arena_printf(arena, "it keeps %s open",
+                                    sentence_count(sockets->requests, "request", NULL, arena));
+    return sockets->oldest < seconds_of(SLOT)
+               ? text
+               : arena_printf(arena, "%s, for up to %s", text,
+                              sentence_duration(sockets->oldest, arena));
+}
+
+static const char *nothing_is_held_up(const struct summary *summary)
+{
+    return summary->missing_sources & MISSING_GOROUTINES
+               ? "no thread (goroutines cannot be seen) is held up"
+               : "nothing is held up";
+}
+
+static struct finding_text word_idle(const struct summary *summary, struct arena *arena)
+{
+    struct sockets sockets = sum_sockets(summary);
+    const char *state =
+        summary->missing_sources & MISSING_GOROUTINES ? NULL : describe_sockets(&sockets, arena);
+    bool works = summary->states[STATE_RUNNING] >= SOME_WORK;
+    struct finding_text text = {.summary =
+                                    arena_printf(arena, "%s: %s", works ? "Nearly idle" : "Idle",
+                                                 state ? state : nothing_is_held_up(summary)),
+                                .advice = "If it should be busy, look at what sends it work, and "
+                                          "at the stacks for a wake-up that never came."};
+    if (works)
+        text.advice = "It does a little work between its waits. If it should do more, look at what "
+                      "sends it work, or for a rate limit or a delay where it sleeps.";
+    else if (sockets.quiet && !sockets.listens)
+        text.advice =
+            "A reply that has stalled halfway looks the same. If one is due, look at that server.";
+    return text;
+}
+
+static struct finding_text word_healthy(const struct summary *summary,
+                                        const struct finding *finding, struct arena *arena)
+{
+    const char *advice =
+        "It has CPUs to spare: to go faster it needs more work at a time, or less sleep.";
+    if (finding->mean_threads >= CPU_LIMITED * summary->cpus)
+        advice = "It is limited by CPU: make its hot functions cheaper, or give it more CPUs.";
+    else if (sum_sockets(summary).listens)
+        advice = "It has CPUs to spare, and its clients set the pace.";
+    return (struct finding_text){
+        .subject = describe_function(finding->site),
+        .summary = arena_printf(arena, "Uses %.1f of %.4g CPU%s%s, and %s", finding->mean_threads,
+                                summary->cpus, text_plural(summary->cpus),
+                                describe_hot_clause(summary, ", chiefly in ", finding->site, arena),
+                                nothing_is_held_up(summary)),
+        .advice = advise_on_hot_code(summary, finding->site, advice)};
 }
 
 struct finding_text word_all_well(const struct summary *summary, const struct finding *finding,
                                   struct arena *arena)
 {
-    const char *nothing = summary->missing_sources & MISSING_GOROUTINES
-                              ? "no thread (goroutines cannot be seen) is held up"
-                              : "nothing is held up";
-    double figure = finding->mean_threads;
-    const char *function = describe_function(finding->site),
-               *requests = describe_requests(summary, arena);
-    struct finding_text text = {.subject = function, .evidence = list_idle_waits(summary, arena)};
-    if (finding->kind == FINDING_IDLE) {
-        bool blind = summary->missing_sources & MISSING_GOROUTINES;
-        text.summary = arena_printf(arena, "Idle: %s", requests && !blind ? requests : nothing);
-        text.advice = "If it should be busy, look at what sends it work, and at the stacks for a "
-                      "wake-up that never came.";
-    } else {
-        text.summary = arena_printf(
-            arena, "Uses %.1f of %.4g CPU%s%s, and %s", figure, summary->cpus,
-            text_plural(summary->cpus),
-            describe_hot_clause(summary, ", chiefly in ", finding->site, arena), nothing);
-        text.advice =
-            figure >= CPU_LIMITED * summary->cpus
-                ? "It is limited by CPU: make its hot functions cheaper, or give it more CPUs."
-                : "It has CPUs to spare: to go faster it needs more work at a time, or less sleep.";
-        text.advice = advise_on_hot_code(summary, finding->site, text.advice);
-    }
+    struct finding_text text = finding->kind == FINDING_IDLE
+                                   ? word_idle(summary, arena)
+                                   : word_healthy(summary, finding, arena);
+    text.evidence = list_idle_waits(summary, arena);
     const char *places = describe_wait_places(summary, wait_row_is_idle, arena);
     if (places)
         text.summary = sentence_offer(text.summary, arena_printf(arena, "; %s", places), arena);

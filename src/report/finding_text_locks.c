@@ -2,6 +2,8 @@
 #include "finding_forms.h"
 #include "wait_wording.h"
 
+#include <string.h>
+
 /* One activity of the holders is named alone from this share of the time on. */
 #define SOLE_SHARE 0.9
 #define SHOWN_BEHIND 0.1 /* mean threads */
@@ -88,9 +90,12 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
     const struct lock_row *lock = finding->lock;
     const char *label = describe_lock(lock, arena), *site = describe_in_site(&lock->site, arena);
     const char *text = arena_printf(arena, "%s%s", describe_waiters(finding, label, arena), site);
+    const char *steps = describe_chain(summary, finding->chain, text, arena);
+    /* What the holder does matters more than where the others wait. */
+    if (strlen(text) + strlen(steps) > LONGEST_SENTENCE)
+        text = describe_waiters(finding, label, arena);
     if (finding->chain->next)
-        text =
-            arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
+        text = arena_printf(arena, "%s%s", text, steps);
     else if (lock->read_held)
         text = arena_printf(arena, "%s, held for reading", text);
     if (finding->figures.one_lock.stalled && !lock->holders.len &&

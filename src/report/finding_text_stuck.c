@@ -189,6 +189,15 @@ struct finding_text word_stuck_process(const struct summary *summary, const stru
     if (finding->figures.stuck.processes > 1)
         who = arena_printf(arena, "%s and %zu more", who, finding->figures.stuck.processes - 1);
     const char *places = describe_wait_places(summary, is_stuck, arena);
+    if (finding->kind != FINDING_STUCK)
+        return (struct finding_text){
+            .summary = arena_printf(
+                arena, "Only a signal can wake %s; cannot tell whether that is by design%s%s", who,
+                places ? ": " : "", places ? places : ""),
+            .evidence = "Each of its threads waits with no timeout, and a signal handler could end "
+                        "one of those waits.",
+            .advice = "If it should be working, it is stuck: look at the stacks for a lock or a "
+                      "wake-up that never came."};
     const char *text = arena_printf(arena, "Stuck: no thread is left to wake %s%s%s", who,
                                     places ? "; " : "", places ? places : "");
     if (finding->lock)

@@ -70,9 +70,9 @@ struct finding_text word_backlog(const struct summary *summary, const struct fin
                   "add workers."};
     if (finding->kind == FINDING_UNKNOWN_WAIT) {
         text.summary = arena_printf(arena, "Cannot tell whether it is idle: %s", text.summary);
-        text.advice = "If clients are meant to wait, as in a long poll, nothing is wrong. "
-                      "Otherwise it has lost "
-                      "their requests: look at the stacks.";
+        text.advice =
+            "If clients are meant to wait, as in a long poll, nothing is wrong. Otherwise one of "
+            "those waits is in the middle of a request: look at the stacks.";
     } else if (finding->figures.backlog.busy) {
         text.advice = "It has more work than it gets through. Make that code cheaper, or run it on "
                       "more threads.";

@@ -90,7 +90,11 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
     const char *target = target_of(top, arena),
                *text = sentence_threads(finding->mean_threads, words.verb, arena);
     if (target && words.before_target) {
-        text = arena_printf(arena, "%s%s%s%s", text, words.before_target, target,
+        /* Several processes have that end of the pipe. */
+        bool guessed = !top->resource.name && !top->resource.peer.certain &&
+                       resource_kind_is(top->resource.kind, RESOURCE_IS_PIPE);
+        text = arena_printf(arena, "%s%s%s%s%s", text, words.before_target,
+                            guessed ? "several processes, perhaps " : "", target,
                             describe_server(&top->resource, arena));
         text =
             arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
@@ -100,7 +104,7 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
     }
     if (top->demand && top->demand->oldest >= seconds_of(SLOT))
         text = sentence_offer(text,
-                              arena_printf(arena, "; a request takes up to %s",
+                              arena_printf(arena, "; a request has waited up to %s",
                                            sentence_duration(top->demand->oldest, arena)),
                               arena);
     bool sure_of_site = finding->figures.waits.with_site >= finding->mean_threads / 2;

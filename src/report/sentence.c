@@ -54,10 +54,9 @@ const char *sentence_offer(const char *sentence, const char *clause, struct aren
     return arena_printf(arena, "%s%s", sentence, clause);
 }
 
-const char *sentence_shorten_paths(const char *sentence, struct arena *arena)
+/* Leaves the last two components of each. */
+static const char *shorten_paths(const char *sentence, struct arena *arena)
 {
-    if (strlen(sentence) <= LONGEST_SENTENCE)
-        return sentence;
     const char *done = "";
     for (const char *path; (path = strstr(sentence, " /"));) {
         path++;
@@ -70,4 +69,16 @@ const char *sentence_shorten_paths(const char *sentence, struct arena *arena)
         sentence = path + len;
     }
     return arena_printf(arena, "%s%s", done, sentence);
+}
+
+const char *sentence_fit(const char *sentence, struct arena *arena)
+{
+    if (strlen(sentence) > LONGEST_SENTENCE)
+        sentence = shorten_paths(sentence, arena);
+    if (strlen(sentence) <= LONGEST_SENTENCE)
+        return sentence;
+    int len = LONGEST_SENTENCE - (int)strlen("...");
+    while ((sentence[len] & 0xc0) == 0x80 && len) /* the middle of a UTF-8 character */
+        len--;
+    return arena_printf(arena, "%.*s...", len, sentence);
 }

@@ -15,5 +15,5 @@ const char *sentence_threads(double count, const char *predicate, struct arena *
 const char *sentence_duration(double seconds, struct arena *arena);
 /* Adds a clause of minor importance, if there is room for it. */
 const char *sentence_offer(const char *sentence, const char *clause, struct arena *arena);
-/* If it is too long, leaves only the last two components of each path. */
-const char *sentence_shorten_paths(const char *sentence, struct arena *arena);
+/* Makes it short enough: first by leaving only the end of each path, and then by cutting it. */
+const char *sentence_fit(const char *sentence, struct arena *arena);

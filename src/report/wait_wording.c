@@ -44,10 +44,11 @@ static const struct wait_wording by_cause[WAIT_CAUSES] = {
          .before_target = ", written by ",
          .advice =
              "The writer sets the pace: watch it. If no input is due, this is only idleness."},
-    [CAUSE_NETWORK] = {.verb = "wait for an answer",
-                       .before_target = " from ",
-                       .advice = "Look at that server; ss -ti shows whether the network is at "
-                                 "fault. A subscriber with nothing due looks the same."},
+    [CAUSE_NETWORK] =
+        {.verb = "wait for an answer",
+         .before_target = " from ",
+         .advice = "Look at that server. Over TCP, ss -ti shows whether the network is at fault. "
+                   "Over a Unix socket, a subscriber with nothing due looks the same."},
     [CAUSE_FULL_QUEUE] = {.verb = "wait for room in a queue",
                           .advice = "The consumer sets the pace: make it faster, or run more of "
                                     "them. A longer queue only adds delay."},
@@ -180,7 +181,7 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
         {.verb = "wait for a name look-up",
          .before_target = " from ",
          .advice = "Time it with getent hosts NAME, and check the servers and search domains in "
-                   "/etc/resolv.conf. Keep the addresses, or run a caching resolver."},
+                   "/etc/resolv.conf. Cache the addresses, or run a caching resolver."},
     [WAIT_ABSEIL_MUTEX] = {.noun = "an Abseil mutex"},
 
     [WAIT_POSTGRESQL_LOCK] = {.advice = "Another transaction has locked what they need: "

@@ -19,10 +19,10 @@ TEST(the_words_of_a_name_hint_at_its_wait)
         {HINT_QUEUE, "Queue::push submit_job enqueue ring_write Channel<Item>::send wait_not_full "
                      "log_buffer_append BoundedBuffer::put"},
         {HINT_RESOURCE, "ConnectionPool::acquire pool_get DBPool::getConnection borrow_session "
-                        "take_token wait_for_slot RateLimiter::wait checkout"},
-        {HINT_RETRY, "retry_with_backoff send_with_retries reconnect"},
-        {HINT_TASK, "handle_request exec_query render_page"},
-        {HINT_NONE, "get_connection send_reply write_batch spool_block f"},
+                        "take_token wait_for_slot checkout"},
+        {HINT_DELAY, "retry_with_backoff send_with_retries reconnect RateLimiter::wait"},
+        {HINT_TASK, "handle_request exec_query render_page recv_reply"},
+        {HINT_NONE, "get_connection send_reply write_batch spool_block f producer pool_wait"},
     };
     ARRAY_EACH (example, examples) {
         char *names = strdup(example->names), *rest = NULL;

@@ -10,8 +10,8 @@ enum name_hint {
     HINT_LOOP,     /* it is a thread's main loop: worker, loop */
     HINT_PERIODIC, /* it runs now and then: tick, heartbeat */
     HINT_QUEUE,    /* it hands an item on: push, enqueue */
-    HINT_RESOURCE, /* it needs something scarce: acquire, borrow, throttle */
-    HINT_RETRY,    /* it tries again: retry, back off */
+    HINT_RESOURCE, /* it needs something scarce: acquire, borrow */
+    HINT_DELAY,    /* it holds itself back: retry, back off, throttle */
     HINT_TASK,     /* it works on one task: handle, execute, query */
 };
 
@@ -25,8 +25,9 @@ struct call_site {
     uint64_t entry;            /* equal for threads that were started in the same function */
     enum name_hint hint;
     const struct frame *hinted_by;
-    bool in_task;                      /* it or a near caller has HINT_TASK */
-    bool in_entry;                     /* `frame` is the outermost of the program's own */
+    bool names_queue; /* that frame has a word such as "queue" or "ring" */
+    bool in_task;     /* it or a near caller, other than the outermost, has HINT_TASK */
+    bool in_entry;    /* `frame` is the outermost of the program's own */
     const struct user_rule *user_rule; /* that applies; may be NULL */
 };
 

@@ -15,6 +15,7 @@ enum because {
     BECAUSE_USER,        /* site.user_rule */
     BECAUSE_CHAIN,       /* it waits behind a thread that waits for work */
     BECAUSE_STUCK,       /* nothing can wake it */
+    BECAUSE_SIGNAL_ONLY, /* nothing but a signal handler, which it has, can wake it */
     BECAUSE_NOTHING_DUE, /* no request awaits its reply on the connection */
     BECAUSE_OUTSTANDING, /* the requests of `demand` await their replies */
     BECAUSE_BACKLOG,     /* the clients of `demand` are waiting */
@@ -39,8 +40,11 @@ struct wait_row {
     const struct inferred *inferred;  /* who probably has what it waits for; may be NULL */
     const struct thread_row *example; /* the first of its threads; NULL if none has a row */
     size_t parked;                    /* of its threads, those that have not run in the range */
-    bool timed;                       /* one of them has a timeout now */
-    bool peer_varies;                 /* `resource` has the latest */
+    size_t passing;        /* and those that have done more than to time out and wait again */
+    bool timed;            /* one of them has a timeout now */
+    bool serves_clients;   /* it is the only wait for events in a process that listens */
+    bool may_await_signal; /* as in struct incident */
+    bool peer_varies;      /* `resource` has the latest */
     bool in_incident;
     const char *wchan, *syscall; /* each may be NULL */
     struct resource resource;    /* set if it has a label */
@@ -197,6 +201,7 @@ struct incident_row {
     struct range range;
     bool until_exit; /* it lasted until the target ended */
     pid_t owner;     /* as in struct incident */
+    bool may_await_signal;
     const struct link *links;
     size_t link_count;
 };
@@ -279,7 +284,7 @@ static inline bool wait_row_is_idle(const struct wait_row *wait)
     return wait->idleness == IDLENESS_IDLE;
 }
 
-/* Whether its threads come and go, and do not merely sleep in it. */
+/* Whether any of its threads has run. */
 static inline bool wait_row_has_turnover(const struct wait_row *wait)
 {
     return wait->parked < wait->members;

@@ -96,10 +96,11 @@ struct process_sample {
     pid_t pid;
     enum event event;
     const char *name;
-    const char *title; /* that a server has given it; may be NULL */
-    pid_t parent;      /* 0 if not known */
+    const char *title;    /* that a server has given it; may be NULL */
+    pid_t parent;         /* 0 if not known */
+    bool catches_signals; /* any of SIGHUP, SIGTERM, SIGUSR1, SIGUSR2 and SIGALRM */
     nanos cpu; /* of all its threads, exited ones too; with --children also of reaped children that
-                  were never seen */
+                      were never seen */
     int cpus;  /* in the union of the affinities of all the threads under watch */
     unsigned missing_sources; /* enum missing_source */
     struct quota quota;

@@ -28,6 +28,7 @@ struct watched_process {
     char name[NAME_SIZE];
     char *title; /* the latest; may be NULL */
     pid_t parent;
+    bool catches_signals;
     bool gone;
     bool root;      /* there from the first sample; never forgotten */
     size_t threads; /* that point here */
@@ -93,6 +94,7 @@ struct incident {
     uint64_t key;
     struct range range; /* in which it was seen */
     pid_t owner;        /* the thread of an abandoned lock, which may be 0; or the stuck process */
+    bool may_await_signal; /* a handler of the stuck process could end one of its waits */
     VEC(struct link) links;
 };
 

@@ -15,7 +15,8 @@ struct task_stat {
     char name[NAME_SIZE];
     char letter;
     pid_t parent;
-    int exit_signal; /* -1 for a thread that is not the main one */
+    bool catches_signals; /* as in struct process_sample */
+    int exit_signal;      /* -1 for a thread that is not the main one */
     uint64_t user_ticks, system_ticks;
     uint64_t children_ticks;  /* of the children that its process has waited for */
     uint64_t children_faults; /* likewise */

@@ -86,13 +86,17 @@ static void add_stuck_processes(struct detection *detection)
 {
     const struct summary *summary = detection->summary;
     struct finding *finding = NULL;
+    bool by_design = true;
     VEC_EACH (incident, summary->incidents) {
         if (incident->kind != INCIDENT_STUCK_PROCESS || has_known_cause(summary, incident))
             continue;
         if (!finding)
             finding = &detection_add(detection, FINDING_STUCK, FORM_STUCK_PROCESS, 0, 0)->finding;
         add_stuck_process(summary, incident, finding);
+        by_design &= incident->may_await_signal;
     }
+    if (finding && !finding->lock && by_design)
+        finding->kind = FINDING_FUTEX_WAIT;
     if (!finding || !finding->lock)
         return;
     finding->chain = finding->lock->chain;

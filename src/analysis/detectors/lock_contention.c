@@ -12,6 +12,9 @@
 /* A lock must lead another by this much to stand for both. */
 #define CLEAR_LEAD 1.2
 
+/* Waiters are a finding from this share of the threads that run on. */
+#define NOTABLE_BESIDE_WORK 0.1
+
 enum { MAX_LOCK_FINDINGS = 5 };
 
 static const struct sort_of_lock {
@@ -20,6 +23,11 @@ static const struct sort_of_lock {
     double min; /* mean threads */
 } sorts[] = {{CAUSE_LOCK, FINDING_LOCK_CONTENTION, MIN_HELD_UP},
              {CAUSE_BARRIER, FINDING_BARRIER_WAIT, MIN_BLOCKED_TASKS}};
+
+static double min_for(const struct summary *summary, const struct sort_of_lock *sort)
+{
+    return fmax(sort->min, NOTABLE_BESIDE_WORK * summary->states[STATE_RUNNING]);
+}
 
 /* Locks whose chains have one root. They are one finding. */
 struct lock_group {
@@ -149,7 +157,8 @@ static void add_largest_locks(struct detection *detection, const struct sort_of_
     size_t count = 0;
     VEC_EACH (group, groups) {
         if (count < MAX_LOCK_FINDINGS &&
-            detection_holds(detection, sort->kind, group->head->key, group->held_up, sort->min)) {
+            detection_holds(detection, sort->kind, group->head->key, group->held_up,
+                            min_for(detection->summary, sort))) {
             add_group(detection, sort->kind, group);
             count++;
             VEC_EACH (lock, group->locks)
@@ -188,7 +197,7 @@ static void add_other_locks(struct detection *detection, const struct sort_of_lo
     struct wait_group group = {
         .cause = sort->cause, .excludes = is_on_reported_lock, .context = reported};
     double mean_threads = wait_group_mean_threads(summary, &group);
-    double min = others_reported ? 2 * sort->min : sort->min;
+    double min = (others_reported ? 2 : 1) * min_for(summary, sort);
     if (!detection_holds(detection, sort->kind, 0, mean_threads, min))
         return;
     struct candidate *candidate =
