@@ -138,18 +138,28 @@ static void search(struct descriptor_cache *cache, struct cached_peer *cached,
     keep_peer(cached, peer_find(descriptor_cache_index(cache), &query, &cached->complete));
 }
 
+/* Scans since this time are fresh enough for all the look-ups that were asked for together. */
+static nanos fresh_since(struct descriptor_cache *cache, nanos asked)
+{
+    if (!cache->scans_since || cache->scans_asked != asked) {
+        cache->scans_asked = asked;
+        cache->scans_since = clock_now();
+    }
+    return cache->scans_since;
+}
+
 /* Earlier scans miss a process that has opened a FIFO by name, or has been sent the descriptor. */
 static void search_pipe(struct descriptor_cache *cache, struct cached_peer *cached,
-                        struct fd_query query)
+                        struct fd_query query, nanos asked)
 {
     if (!cached->open_by && text_listed("pipe:*", query.link))
         cached->open_by = fd_index_open_by(descriptor_cache_index(cache), query.near, query.link);
     else if (!cached->open_by)
-        cached->open_by = cached->first_seen;
+        cached->open_by = fresh_since(cache, asked);
     bool had_peer = cached->peer.task.kind != TASK_NONE;
     search(cache, cached, query);
     if (had_peer && cached->peer.task.kind == TASK_NONE && query.urgent) {
-        cached->open_by = clock_now();
+        cached->open_by = fresh_since(cache, asked);
         search(cache, cached, query);
     }
 }
@@ -170,7 +180,8 @@ static void describe_pipe(struct descriptor_cache *cache, struct descriptor desc
                                       .access = reading ? S_IWUSR : S_IRUSR,
                                       .near = descriptor.pid,
                                       .urgent = descriptor.lasting,
-                                      .needs_one = true});
+                                      .needs_one = true},
+                    descriptor.asked);
     give_peer(cached, reading ? ROLE_WRITES : ROLE_READS, info);
     info->unsettled = true;
     if (task_process(cached->peer.task) == descriptor.pid) {

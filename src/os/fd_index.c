@@ -29,6 +29,7 @@ enum { MAX_LINKS = 100000 }; /* read in one search */
 struct indexed_fd {
     uint64_t link; /* its hash */
     int fd;
+    mode_t mode; /* of the link; 0 until a search has read it */
 };
 
 struct indexed_process {
@@ -170,7 +171,8 @@ static void scan(struct search *search, struct indexed_process *process)
     for (struct dirent *entry; process->fds.len < MAX_LINKS && (entry = readdir(listing));) {
         uint64_t link = *entry->d_name == '.' ? 0 : hash_link(dirfd(listing), entry->d_name);
         if (link)
-            VEC_PUSH(process->fds, (struct indexed_fd){link, (int)strtol(entry->d_name, NULL, 10)});
+            VEC_PUSH(process->fds,
+                     (struct indexed_fd){.link = link, .fd = (int)strtol(entry->d_name, NULL, 10)});
         search->links_left--;
     }
     closedir(listing);
@@ -201,18 +203,23 @@ nanos fd_index_open_by(const struct fd_index *index, pid_t pid, const char *link
 enum { NOT_OPEN = -1, SCAN_OUTDATED = -2 };
 
 /* Checks the scanned descriptors against /proc, and returns the first that has the right access
- * mode. The permission bits of its link show that. */
-static int check_descriptors(const struct search *search, const struct indexed_process *process)
+ * mode. The permission bits of its link show that. One with the wrong mode is checked only once,
+ * since hundreds of waiters may share the other end. */
+static int check_descriptors(const struct search *search, struct indexed_process *process)
 {
     for (size_t i = find_link(process, search->link);
          i < process->fds.len && process->fds.at[i].link == search->link; i++) {
+        struct indexed_fd *entry = &process->fds.at[i];
+        if (entry->mode && !(entry->mode & search->query->access))
+            continue;
         char path[64];
         struct stat status;
-        snprintf(path, sizeof path, "/proc/%d/fd/%d", process->pid, process->fds.at[i].fd);
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", process->pid, entry->fd);
         if (hash_link(AT_FDCWD, path) != search->link || lstat(path, &status))
             return SCAN_OUTDATED;
-        if (status.st_mode & search->query->access)
-            return process->fds.at[i].fd;
+        entry->mode = status.st_mode;
+        if (entry->mode & search->query->access)
+            return entry->fd;
     }
     return NOT_OPEN;
 }

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -148,4 +149,64 @@ TEST(a_file_locks_holder_is_certain_unless_the_process_waits_for_several)
     assert_int_equal(file_locks_holder(&locks, 12, 600).task.kind, TASK_NONE);
     file_locks_free(&locks);
     fclose(file);
+}
+
+/* Many processes wait on the read end, and only the test has the write end. The first look-up scans
+ * them all. If each of the others did too, the cost would be quadratic. */
+static void assert_readers_share_one_search(int read_end, int write_end)
+{
+    enum { READERS = 150, MAX_COST_RATIO = 6 };
+    pid_t readers[READERS];
+    int closed[2];
+    assert_int_equal(pipe(closed), 0);
+    ARRAY_EACH (reader, readers) {
+        *reader = fork();
+        assert_true(*reader >= 0);
+        if (!*reader) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            close(write_end);
+            close(closed[1]);
+            for (;;)
+                pause();
+        }
+    }
+    close(closed[1]);
+    assert_int_equal(read(closed[0], &(char){0}, 1), 0);
+    close(closed[0]);
+
+    struct descriptor_cache cache = {0};
+    struct descriptor_info info;
+    nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID), first = 0;
+    for (size_t i = READERS; i-- > 0;) {
+        struct descriptor reader = {.pid = readers[i], .tid = readers[i], .fd = read_end};
+        descriptor_describe(&cache, reader, &info);
+        first = first ? first : clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    }
+    nanos all = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    descriptor_cache_free(&cache);
+    ARRAY_EACH (reader, readers)
+        end_child(*reader);
+    close(read_end);
+    close(write_end);
+    assert_int_equal(info.resource.kind, RESOURCE_PIPE);
+    assert_in_range(all, first, MAX_COST_RATIO * first);
+}
+
+TEST(the_readers_of_one_pipe_share_one_search)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_readers_share_one_search(ends[0], ends[1]);
+}
+
+TEST(the_readers_of_one_fifo_share_one_search)
+{
+    char dir[] = "/tmp/threadtop-XXXXXX", path[64];
+    assert_non_null(mkdtemp(dir));
+    snprintf(path, sizeof path, "%s/fifo", dir);
+    assert_int_equal(mkfifo(path, 0600), 0);
+    int write_end = open(path, O_RDWR), read_end = open(path, O_RDONLY);
+    unlink(path);
+    rmdir(dir);
+    assert_readers_share_one_search(read_end, write_end);
 }

@@ -34,6 +34,7 @@ struct descriptor_cache {
     struct map socket_tables; /* by network namespace and protocol */
     struct map mount_tables;  /* by mount namespace and root */
     struct fd_index *fd_index;
+    nanos scans_asked, scans_since;
     struct file_locks *file_locks;
     nanos locks_asked;
 };
