@@ -50,7 +50,7 @@ void socket_set_add(struct socket_set *set, pid_t pid, struct socket_fd fd)
         map_put(&set->sockets, fd.inode, socket);
     }
     if (!socket->protocol)
-        socket->protocol = socket_protocol_of(pid, fd.fd);
+        socket->protocol = socket_protocol_of(pid, fd);
     if (socket->added != set->reading)
         socket->first_holder = pid;
     socket->last_holder = pid;

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/xattr.h>
 
 /* A busy host's table takes long to read, so reading one gets at most this share of the time. */
 #define READING_SHARE 0.05
@@ -125,8 +124,8 @@ struct socket_info socket_describe(struct map *tables, pid_t pid, pid_t tid, con
                                    uint64_t inode)
 {
     const struct socket_info unknown = {.kind = RESOURCE_SOCKET};
-    char name[32] = "";
-    if (getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0)
+    char name[PROTOCOL_NAME_SIZE];
+    if (!socket_protocol_name(path, inode, name))
         return unknown;
     ARRAY_EACH (protocol, internet_protocols)
         if (strcmp(protocol->name, name) == 0)

@@ -6,12 +6,22 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #define LINK_PREFIX "socket:["
+
+enum { LINK_SIZE = 32 };
+
+/* 0 if the link is not that of a socket. */
+static uint64_t inode_of_link(const char *link)
+{
+    size_t len = strlen(LINK_PREFIX);
+    return strncmp(link, LINK_PREFIX, len) == 0 ? strtoull(link + len, NULL, 10) : 0;
+}
 
 static int compare_inodes(const void *a, const void *b)
 {
@@ -39,26 +49,41 @@ bool socket_list_read(pid_t pid, socket_fd_list *sockets)
         return false;
     bool permitted = true;
     for (struct dirent *entry; permitted && (entry = readdir(listing));) {
-        char link[32] = "";
+        char link[LINK_SIZE] = "";
         if (*entry->d_name == '.')
             continue;
         if (readlinkat(dirfd(listing), entry->d_name, link, sizeof link - 1) < 0)
             permitted = errno != EACCES;
-        else if (strncmp(link, LINK_PREFIX, strlen(LINK_PREFIX)) == 0)
-            VEC_PUSH(*sockets,
-                     (struct socket_fd){.inode = strtoull(link + strlen(LINK_PREFIX), NULL, 10),
-                                        .fd = (int)strtol(entry->d_name, NULL, 10)});
+        else if (inode_of_link(link))
+            VEC_PUSH(*sockets, (struct socket_fd){.inode = inode_of_link(link),
+                                                  .fd = (int)strtol(entry->d_name, NULL, 10)});
     }
     closedir(listing);
     remove_duplicates(sockets);
     return permitted;
 }
 
-enum socket_protocol socket_protocol_of(pid_t pid, int fd)
+/* The number may have been reused for a file, whose mount may not answer getxattr(). So the object
+ * is pinned and checked first. O_PATH does not open it, and does not keep a socket open. */
+bool socket_protocol_name(const char *path, uint64_t inode, char name[PROTOCOL_NAME_SIZE])
 {
-    char path[64], name[32] = "";
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
-    if (getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0)
+    memset(name, 0, PROTOCOL_NAME_SIZE);
+    int pinned = open(path, O_PATH | O_CLOEXEC);
+    if (pinned < 0)
+        return false;
+    char own_path[64], link[LINK_SIZE] = "";
+    snprintf(own_path, sizeof own_path, "/proc/self/fd/%d", pinned);
+    bool found = readlink(own_path, link, sizeof link - 1) > 0 && inode_of_link(link) == inode &&
+                 getxattr(own_path, "system.sockprotoname", name, PROTOCOL_NAME_SIZE - 1) > 0;
+    close(pinned);
+    return found;
+}
+
+enum socket_protocol socket_protocol_of(pid_t pid, struct socket_fd socket)
+{
+    char path[64], name[PROTOCOL_NAME_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, socket.fd);
+    if (!socket_protocol_name(path, socket.inode, name))
         return PROTOCOL_UNKNOWN;
     if (text_listed("TCP TCPv6", name))
         return PROTOCOL_TCP;
