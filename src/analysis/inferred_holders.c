@@ -369,9 +369,12 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
         inferred = infer_by_stack(waiters);
     if (!inferred && !waiters->lock->read_held)
         inferred = infer_from_turns(waiters);
-    /* A lock that never changes hands may have been leaked, by a thread that now rests. */
-    bool by_thread = waiters->turnover && !(waiters->lock->kind->flags & KIND_HELD_BY_SESSION);
-    return !inferred && by_thread ? infer_by_elimination(waiters) : inferred;
+    if (inferred || waiters->lock->kind->flags & KIND_HELD_BY_SESSION)
+        return inferred;
+    inferred = infer_by_elimination(waiters);
+    /* A lock that never changes hands may have been leaked. Only a thread that is stuck too is
+     * blamed. */
+    return inferred && (waiters->turnover || inferred->activity.waits_for) ? inferred : NULL;
 }
 
 static struct inferred *infer_for_wait(const struct waiters *waiters)

@@ -204,6 +204,55 @@ static void semaphore_daemon(void)
     sem_wait(&permits);
 }
 
+static void on_hangup(int number)
+{
+    sem_post(&permits);
+}
+
+static void *await_hangup(void *unused)
+{
+    for (;;)
+        sem_wait(&permits);
+}
+
+static void handler_daemon(void)
+{
+    sem_init(&permits, 0, 0);
+    signal(SIGHUP, on_hangup);
+    pthread_t thread = start("reload", 1, await_hangup);
+    ready();
+    pthread_join(thread, NULL);
+}
+
+/* Sleeps that are easy to take for something else. */
+
+static void *poll_under_lock(void *unused)
+{
+    for (;;) {
+        pthread_mutex_lock(&guard);
+        poll(NULL, 0, 50);
+        pthread_mutex_unlock(&guard);
+    }
+}
+
+static void polling_holder(void)
+{
+    start("update", 4, poll_under_lock);
+    ready();
+}
+
+static void *push_samples(void *unused)
+{
+    for (;;)
+        usleep(100000);
+}
+
+static void paced_producers(void)
+{
+    start("sensor", 2, push_samples);
+    ready();
+}
+
 static void thread_leak(void)
 {
     ready();
@@ -420,6 +469,9 @@ static const struct {
     {"service-thread", service_thread},
     {"paced-barrier", paced_barrier},
     {"slow-party", slow_party},
+    {"handler-daemon", handler_daemon},
+    {"polling-holder", polling_holder},
+    {"paced-producers", paced_producers},
     {"stuck-backend", stuck_backend},
     {"quiet-backend", quiet_backend},
 };

@@ -180,9 +180,9 @@ TEST(a_finding_near_its_threshold_does_not_flicker)
     play_begin(&play, 4);
     struct summary *summary = NULL;
     for (int second = 0; second < 10; second++) {
-        /* In fsync for 12% of one second and 8% of the next. */
+        /* In fsync for 36% of one second and 24% of the next. */
         for (int i = 0; i < 50; i++) {
-            bool syncing = i < (second % 2 ? 4 : 6);
+            bool syncing = i < (second % 2 ? 12 : 18);
             play_run(&play, 0, 1000, 0);
             play_block(&play, 0, syncing ? 'D' : 'S', syncing ? X86_FSYNC : X86_NANOSLEEP, NULL);
             play_sample(&play, second || i ? 20 * MILLISECOND : 0);

@@ -9,7 +9,8 @@ SCENARIOS = {
     **{mode: Scenario(mode, 2, IDLE_OR_NOT) for mode in (
         "slow-consumer", "slow-producer", "busy-consumers", "small-pool", "large-pool",
         "empty-pool", "lost-wakeup", "signal-daemon", "semaphore-daemon", "accept-mutex",
-        "silent-client", "full-server", "service-thread", "paced-barrier", "slow-party")},
+        "silent-client", "full-server", "service-thread", "paced-barrier", "slow-party",
+        "handler-daemon", "polling-holder", "paced-producers")},
     **{mode: Scenario(mode, 2, IDLE_OR_NOT, options="--no-children")
        for mode in ("stuck-backend", "quiet-backend")},
     **{mode: Scenario(mode, 3, IDLE_OR_NOT) for mode in ("thread-leak", "thread-burst")},

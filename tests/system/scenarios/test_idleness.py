@@ -84,6 +84,21 @@ def test_a_process_that_nothing_can_wake_is_stuck(name):
     assert all(wait["idle"] is False for wait in data["waits"] if wait["threads"] > 0.5)
 
 
+@scenarios("handler-daemon")
+def test_it_may_not_be_stuck_if_a_signal_handler_could_wake_it(name):
+    assert kinds(replay(name)) == ["futex_wait"]
+
+
+@scenarios("paced-producers")
+def test_a_sleep_that_keeps_ending_confirms_no_hint(name):
+    assert not any(finding["warning"] for finding in replay(name)["findings"])
+
+
+@scenarios("polling-holder")
+def test_a_holder_that_sleeps_in_poll_does_not_wait_for_work(name):
+    diagnosed(name, "lock_contention")
+
+
 @scenarios("thread-leak")
 def test_threads_that_pile_up(name):
     _, finding = diagnosed(name, "thread_growth")
