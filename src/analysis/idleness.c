@@ -33,8 +33,8 @@ static void suspect(struct wait_row *wait, enum wait_cause cause, enum because b
 static void judge_by_name(struct wait_row *wait)
 {
     bool block = is_building_block(wait), sleep = wait_row_is_open(wait) && sleeps(wait);
-    /* A wait with a timeout is also how one thread does something now and then. */
-    bool periodic = (sleep || wait->timed) && wait->members == 1 && !wait->site.names_queue;
+    /* A sleep or a timeout is also how a thread does something now and then. */
+    bool periodic = (sleep || (wait->timed && wait->members == 1)) && !wait->site.names_queue;
     switch (wait->site.hint) {
     case HINT_WORK:
     case HINT_PERIODIC:

@@ -90,8 +90,8 @@ def test_it_may_not_be_stuck_if_a_signal_handler_could_wake_it(name):
 
 
 @scenarios("paced-producers")
-def test_a_sleep_that_keeps_ending_confirms_no_hint(name):
-    assert not any(finding["warning"] for finding in replay(name)["findings"])
+def test_a_producer_that_sleeps_between_items_waits_for_no_queue(name):
+    assert kinds(replay(name)) == ["idle"]
 
 
 @scenarios("polling-holder")
