@@ -33,6 +33,13 @@ void builder_add_findings(struct builder *builder);
 /* `stack` may be NULL. The result lasts as long as the builder. */
 const struct call_site *builder_call_site(struct builder *builder, const struct stack *stack);
 
+/* Threads' rows point to their waits as constants. */
+static inline struct wait_row *summary_writable_wait(struct summary *summary,
+                                                     const struct wait_row *wait)
+{
+    return map_get(&summary->waits_by_key, wait->key);
+}
+
 /* Each adds the row if it is new. */
 struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lock);
 struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wait);

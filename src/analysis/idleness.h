@@ -2,7 +2,8 @@
  *
  *   idleness.c          a wait's kind, the user's rules and the hints in its stack
  *   idleness_demand.c   the requests on its process's sockets
- *   idleness_chains.c   what it waits for, once chains are known */
+ *   idleness_chains.c   what it waits for, once chains are known
+ *   idleness_backlog.c  the clients that wait meanwhile */
 #pragma once
 
 #include "builder.h"
@@ -22,6 +23,13 @@ static inline bool wait_row_is_open(const struct wait_row *wait)
            !wait->in_incident;
 }
 
+/* An event loop's wait for many descriptors. */
+static inline bool wait_row_is_event_loop(const struct wait_row *wait)
+{
+    return wait_row_is_open(wait) && !resource_has_label(&wait->resource) &&
+           (wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_IO_URING);
+}
+
 /* Whether only a hint says that it is held up, by a full queue or by some resource. */
 static inline bool wait_row_is_suspected(const struct wait_row *wait)
 {
@@ -33,8 +41,6 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
  */
 bool wait_row_is_rest(const struct wait_row *wait);
 
-/* Whether the process listens, and is known to have no client waiting. */
-bool idleness_has_no_requests(const struct summary *summary, pid_t pid);
 void idleness_judge_demand(struct summary *summary);
 /* Call it after all other evidence, since it takes what that has left in doubt. */
 void idleness_judge_backlog(struct summary *summary);

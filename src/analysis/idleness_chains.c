@@ -1,5 +1,6 @@
 /* Decides idleness by what a wait is for: a holder, a consumer or another process. */
 #include "idleness.h"
+#include "process_demand.h"
 #include "threadtop/runtime/rules.h"
 #include "thresholds.h"
 
@@ -28,7 +29,7 @@ static bool awaits_work(const struct summary *summary, const struct wait_row *wa
                (wait->site.hint == HINT_LOOP && call_flags_by_name(wait->syscall) & SYSCALL_EPOLL);
     /* A parked thread in stripped code is most likely in a channel. */
     return wait->kind->id == WAIT_PARK && !call_site_function(&wait->site) && wait->example &&
-           idleness_has_no_requests(summary, wait->example->pid);
+           process_has_no_requests(summary, wait->example->pid);
 }
 
 /* Whether the waiters would make the holder's call next: both are in one loop. With no symbols, two
@@ -223,7 +224,6 @@ void builder_judge_chains(struct builder *builder)
         if (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||
             wait_row_is_idle(wait))
             judge_mid_task(summary, wait);
-
         else if (wait->cause == CAUSE_SLOW_READER && is_paced_by_pipeline(summary, wait))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
         else if (wait->cause == CAUSE_SLOW_READER && ends_at_keyboard(wait))

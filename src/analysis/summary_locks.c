@@ -137,7 +137,7 @@ static void add_incident(struct builder *builder, const struct incident *inciden
             lock->in_incident = true;
         if (!wait)
             continue;
-        struct wait_row *marked = map_get(&summary->waits_by_key, wait->key);
+        struct wait_row *marked = summary_writable_wait(summary, wait);
         marked->in_incident = true;
         marked->may_await_signal = incident->may_await_signal;
     }

@@ -166,16 +166,16 @@ void builder_merge_small_waits(struct builder *builder)
 
 static void add_member(struct builder *builder, const struct thread_row *row)
 {
-    const struct map *rows = &builder->summary->waits_by_key;
+
     STACK_TIME_EACH (time, row) {
         if (!time->wait || !time->stack || time->mean_threads <= time->wait->site_threads)
             continue;
-        struct wait_row *wait = map_get(rows, time->wait->key);
+        struct wait_row *wait = summary_writable_wait(builder->summary, time->wait);
         wait->site = *builder_call_site(builder, time->stack);
         wait->site_threads = time->mean_threads;
     }
     for (size_t i = 0; row->tid && i < row->wait_time_count; i++) {
-        struct wait_row *wait = map_get(rows, row->wait_times[i].wait->key);
+        struct wait_row *wait = summary_writable_wait(builder->summary, row->wait_times[i].wait);
         wait->example = wait->example ? wait->example : row;
         wait->parked += row->cpu_seconds <= 0;
         bool times_out = row->timed || wait->kind->state == STATE_SLEEP;

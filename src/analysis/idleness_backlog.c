@@ -1,0 +1,86 @@
+/* Decides which waits keep a process's clients waiting. */
+#include "idleness.h"
+#include "process_demand.h"
+#include "thresholds.h"
+
+/* This many threads that are held up, or running, explain why clients wait. */
+#define EXPLAINING_THREADS 0.6
+
+/* How likely it is that threads in this wait keep clients waiting; 0 if they do not. */
+static double suspicion(const struct wait_row *wait, const struct process_demand *demand)
+{
+    enum { DOUBTED = 100, IN_A_TASK = 10, POSSIBLE = 1 };
+    if (wait->idleness == IDLENESS_UNCLEAR && wait->because != BECAUSE_OUTSTANDING)
+        return DOUBTED;
+    /* Threads that are each tied to a silent client can serve no new one. */
+    if (wait->resource.kind == RESOURCE_ACCEPTED)
+        return demand->unserved ? POSSIBLE : 0;
+    enum name_hint hint = wait->site.hint;
+    if (!wait_row_is_open(wait) || !wait_row_is_idle(wait) ||
+        wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_JOIN ||
+        hint == HINT_WORK || hint == HINT_PERIODIC)
+        return 0;
+    /* A master waits for its workers. */
+    if (wait->kind->id == WAIT_CHILD_PROCESS && !demand->unanswered &&
+        !resource_peer_process(&wait->resource))
+        return 0;
+    if (hint == HINT_TASK)
+        return IN_A_TASK;
+    /* A server may keep a request open on purpose, as for a long poll, but needs no thread for it.
+     */
+    bool one_each = demand->unanswered &&
+                    wait->mean_threads >= MOSTLY_PENDING * demand->unanswered->connections;
+    return demand->unserved || (one_each && hint != HINT_LOOP) ? POSSIBLE : 0;
+}
+
+static void consider_suspects(struct summary *summary, const struct thread_row *row,
+                              struct process_demand *demand)
+{
+    for (size_t i = 0; i < row->wait_time_count; i++) {
+        struct wait_row *wait = summary_writable_wait(summary, row->wait_times[i].wait);
+        const struct wait_row *best = demand->suspect;
+        double weight =
+            wait->mean_threads < MIN_HELD_UP ? 0 : suspicion(wait, demand) * wait->mean_threads;
+        if (weight > (best ? suspicion(best, demand) * best->mean_threads : 0))
+            demand->suspect = wait;
+    }
+}
+
+static void judge_backlog(struct summary *summary, const struct process_demand *demand)
+{
+    const struct demand_row *row = demand->unserved ? demand->unserved : demand->unanswered;
+    struct wait_row *wait = demand->suspect;
+    /* The known cause, or the CPU time, is a better explanation than a wait that seemed idle. */
+    bool explained = demand->held_up >= EXPLAINING_THREADS || demand->running >= EXPLAINING_THREADS;
+    if (wait && (!explained || wait_row_is_suspected(wait))) {
+        wait->demand = row;
+        wait_row_judge(wait, IDLENESS_HELD_UP,
+                       wait_row_is_suspected(wait) ? wait->cause : CAUSE_BACKLOG, BECAUSE_BACKLOG);
+    }
+    if (demand->held_up < EXPLAINING_THREADS &&
+        (!wait || wait->cause == CAUSE_BACKLOG || explained))
+        VEC_PUSH(summary->late_clients, row);
+}
+
+static bool has_late_clients(const struct process_demand *demand)
+{
+    return demand->unserved || (demand->unanswered && !demand->parks_requests);
+}
+
+void idleness_judge_backlog(struct summary *summary)
+{
+    if (!summary->demand.len)
+        return;
+    struct map processes = process_demand_read(summary);
+    VEC_EACH (row, summary->threads) {
+        struct process_demand *demand = process_demand_of(&processes, row->pid);
+        if (has_late_clients(demand))
+            consider_suspects(summary, row, demand);
+    }
+    VEC_EACH (process, summary->processes) {
+        const struct process_demand *demand = process_demand_of(&processes, process->pid);
+        if (has_late_clients(demand))
+            judge_backlog(summary, demand);
+    }
+    map_free_all(&processes);
+}
