@@ -23,7 +23,8 @@ enum word_class {
     WORD_PRIMITIVE = 1 << 16,
     WORD_REPLY = 1 << 17,
     WORD_WAIT = 1 << 18,
-    WORD_OTHER = 1 << 19,
+    WORD_LOCK = 1 << 19,
+    WORD_OTHER = 1 << 20,
 };
 
 /* Each list has a space on both sides of each word. */
@@ -50,8 +51,10 @@ static const struct {
     {WORD_PUT, " push put enqueue enq submit offer full room backpressure "},
     {WORD_ADD, " send post add append write insert publish emit space capacity "},
     {WORD_QUEUE, " queue enqueue enq q channel chan buffer buf ring fifo mailbox bounded "},
-    {WORD_ACQUIRE, " acquire borrow checkout lease reserve obtain "},
-    {WORD_GET, " get take wait await alloc grab claim "},
+    {WORD_ACQUIRE, " acquire borrow checkout lease reserve obtain claim enter "},
+    {WORD_GET, " get take wait await alloc grab "},
+    {WORD_LOCK, " lock rdlock wrlock "},
+
     {WORD_WAIT, " wait await "},
     {WORD_REPLY, " reply response result ack answer "},
     {WORD_SCARCE, " slot permit token tokens license licence seat quota credit credits "},
@@ -158,6 +161,8 @@ static enum name_hint hint_of(unsigned all, unsigned last)
         (last & WORD_GET && !(last & WORD_WAIT) && all & WORD_POOL &&
          !(all & (WORD_WORK | WORD_LOOP))))
         return HINT_RESOURCE;
+    if (last & WORD_LOCK)
+        return HINT_LOCK;
     if (all & WORD_QUEUE)
         return last & (WORD_GET | WORD_TASK) && last & WORD_OTHER ? HINT_WORK : HINT_NONE;
     return last & WORD_TASK ? HINT_TASK : HINT_NONE;

@@ -4,25 +4,11 @@
 
 #include <math.h>
 
-static bool sleeps(const struct wait_row *wait)
-{
-    return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
-           wait->kind->state == STATE_SLEEP;
-}
-
 /* A condition variable, a semaphore or the like: what queues and pools are built from. */
 static bool is_building_block(const struct wait_row *wait)
 {
     return wait_row_is_open(wait) && wait->kind->id != WAIT_JOIN &&
            (wait->kind->state == STATE_FUTEX || wait->kind->id == WAIT_SYSV_SEMAPHORE);
-}
-
-bool wait_row_is_rest(const struct wait_row *wait)
-{
-    if (!wait_row_is_idle(wait))
-        return false;
-    return !sleeps(wait) || !wait_row_is_open(wait) || wait->site.hint == HINT_PERIODIC ||
-           wait->site.hint == HINT_WORK;
 }
 
 static void suspect(struct wait_row *wait, enum wait_cause cause, enum because because)
@@ -32,7 +18,7 @@ static void suspect(struct wait_row *wait, enum wait_cause cause, enum because b
 
 static void judge_by_name(struct wait_row *wait)
 {
-    bool block = is_building_block(wait), sleep = wait_row_is_open(wait) && sleeps(wait);
+    bool block = is_building_block(wait), sleep = wait_row_is_open(wait) && wait_row_is_sleep(wait);
     /* A sleep or a timeout is also how a thread does something now and then. */
     bool periodic = (sleep || (wait->timed && wait->members == 1)) && !wait->site.names_queue;
     switch (wait->site.hint) {
@@ -48,6 +34,10 @@ static void judge_by_name(struct wait_row *wait)
     case HINT_RESOURCE:
     case HINT_DELAY:
         if (block || sleep)
+            suspect(wait, CAUSE_RESOURCE, BECAUSE_NAME);
+        break;
+    case HINT_LOCK: /* a sleep there is as likely the holder's */
+        if (block)
             suspect(wait, CAUSE_RESOURCE, BECAUSE_NAME);
         break;
     case HINT_TASK:

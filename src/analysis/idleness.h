@@ -37,9 +37,21 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
            (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE);
 }
 
+static inline bool wait_row_is_sleep(const struct wait_row *wait)
+{
+    return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
+           wait->kind->state == STATE_SLEEP;
+}
+
 /* Whether its thread is between two jobs, as far as that can be told. A sleep is often part of one.
  */
-bool wait_row_is_rest(const struct wait_row *wait);
+static inline bool wait_row_is_rest(const struct wait_row *wait)
+{
+    if (!wait_row_is_idle(wait))
+        return false;
+    return !wait_row_is_sleep(wait) || !wait_row_is_open(wait) ||
+           wait->site.hint == HINT_PERIODIC || wait->site.hint == HINT_WORK;
+}
 
 void idleness_judge_demand(struct summary *summary);
 /* Call it after all other evidence, since it takes what that has left in doubt. */

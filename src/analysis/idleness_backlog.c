@@ -9,13 +9,19 @@
 /* How likely it is that threads in this wait keep clients waiting; 0 if they do not. */
 static double suspicion(const struct wait_row *wait, const struct process_demand *demand)
 {
-    enum { DOUBTED = 100, IN_A_TASK = 10, POSSIBLE = 1 };
+    enum { DOUBTED = 1000, IN_A_TASK = 100, POSSIBLE = 10, UNLIKELY = 3, REMOTE = 1 };
     if (wait->idleness == IDLENESS_UNCLEAR && wait->because != BECAUSE_OUTSTANDING)
         return DOUBTED;
     /* Threads that are each tied to a silent client can serve no new one. */
     if (wait->resource.kind == RESOURCE_ACCEPTED)
         return demand->unserved ? POSSIBLE : 0;
+    /* An event loop that leaves clients unread may be a nested one, as for a synchronous call. */
+    if (wait_row_is_event_loop(wait) && wait_row_is_idle(wait))
+        return demand->unserved && wait_row_has_turnover(wait) ? UNLIKELY : 0;
     enum name_hint hint = wait->site.hint;
+    if (hint == HINT_LOOP && wait->members == 1 && !wait_row_has_turnover(wait) &&
+        wait_row_is_open(wait))
+        return demand->unserved ? REMOTE : 0;
     if (!wait_row_is_open(wait) || !wait_row_is_idle(wait) ||
         wait->kind->flags & KIND_AWAITS_EVENTS || wait->kind->id == WAIT_JOIN ||
         hint == HINT_WORK || hint == HINT_PERIODIC)

@@ -140,12 +140,16 @@ static bool ends_at_keyboard(const struct wait_row *wait)
            last->main_wait->resource.kind == RESOURCE_TERMINAL && wait_row_is_idle(last->main_wait);
 }
 
-/* A pipe other than standard input may be how a process is given work, or how it wakes itself. If
- * its writer is watched, the writer's own state is the finding. */
-static void judge_pipe_read(const struct summary *summary, struct wait_row *wait)
+/* A socket pair, or a pipe other than standard input, may be how a process is given work, or how it
+ * wakes itself. If its writer is watched, the writer's own state is the finding. */
+static void judge_read(const struct summary *summary, struct wait_row *wait)
 {
     const struct thread_row *writer = last_thread(wait->chain);
     bool is_input = wait->idleness == IDLENESS_HELD_UP;
+    /* Each may be waiting for the other. */
+    if (writer && !thread_row_is_busy(writer) &&
+        (wait->chain->cycle || writer->main_wait->idleness == IDLENESS_UNCLEAR))
+        writer = NULL;
     if (writer && !thread_row_is_busy(writer) && wait_row_is_idle(writer->main_wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
     else if (writer && (!is_input || is_paced_by_pipeline(summary, wait)))
@@ -235,9 +239,9 @@ void builder_judge_chains(struct builder *builder)
     }
     /* These depend on how the writers' own waits have been judged. */
     VEC_EACH (wait, summary->waits)
-        if ((*wait)->cause == CAUSE_SLOW_WRITER && (*wait)->because != BECAUSE_USER &&
-            !(*wait)->in_incident && !wait_row_is_idle(*wait))
-            judge_pipe_read(summary, *wait);
+        if (((*wait)->cause == CAUSE_SLOW_WRITER || (*wait)->kind->id == WAIT_SOCKET_READ) &&
+            (*wait)->because != BECAUSE_USER && !(*wait)->in_incident && !wait_row_is_idle(*wait))
+            judge_read(summary, *wait);
     idleness_judge_backlog(summary);
     VEC_EACH (wait, summary->waits)
         drop_suspicion(*wait);

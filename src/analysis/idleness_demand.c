@@ -102,7 +102,9 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
     if (!wait_row_has_turnover(wait) && wait->example->waited < LOOKED_UP)
         return;
     bool is_main = wait->example->tid == wait->example->pid;
-    bool main_awaits_workers = is_main && wait_row_is_suspected(wait);
+    bool main_awaits_workers = is_main && wait_row_is_suspected(wait) &&
+                               (demand->at_work >= MIN_HELD_UP || wait->site.in_entry ||
+                                !wait->site.frame || wait_row_has_turnover(wait));
     /* An unknown futex may be a lock. */
     bool others_serve = (wait->kind->id != WAIT_FUTEX || is_main) &&
                         (demand->serves || demand->running >= MIN_HELD_UP);
@@ -111,6 +113,8 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
     else if (wait->members == 1 &&
              (main_awaits_workers || (!wait_row_has_turnover(wait) && others_serve)))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
+    else if (is_main && wait_row_is_suspected(wait) && wait->members == 1 && !wait->timed)
+        wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_NOBODY_WORKS);
 }
 
 void idleness_judge_demand(struct summary *summary)

@@ -374,7 +374,9 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
     inferred = infer_by_elimination(waiters);
     /* A lock that never changes hands may have been leaked. Only a thread that is stuck too is
      * blamed. */
-    return inferred && (waiters->turnover || inferred->activity.waits_for) ? inferred : NULL;
+    bool stuck = inferred && inferred->activity.wait &&
+                 !wait_row_is_idle(inferred->activity.wait) && inferred->thread->cpu_seconds <= 0;
+    return waiters->turnover || stuck ? inferred : NULL;
 }
 
 static struct inferred *infer_for_wait(const struct waiters *waiters)
@@ -388,8 +390,10 @@ static struct inferred *infer_for_wait(const struct waiters *waiters)
     if (inferred || wait->cause != CAUSE_RESOURCE || !(wait->kind->flags & KIND_AMBIGUOUS))
         return inferred;
     /* Whoever completes a future does not run the code that waits for it. */
-    return wait->kind->cause == CAUSE_RESOURCE ? infer_by_elimination(waiters)
-                                               : infer_from_turns(waiters);
+    if (wait->kind->cause == CAUSE_RESOURCE)
+        return infer_by_elimination(waiters);
+    inferred = infer_from_turns(waiters);
+    return inferred || !wait->passing ? inferred : infer_by_elimination(waiters);
 }
 
 static struct inferred *infer(struct waiters waiters)

@@ -103,6 +103,7 @@ struct map process_demand_read(const struct summary *summary)
     VEC_EACH (row, summary->threads) {
         struct process_demand *demand = process_demand_of(&processes, row->pid);
         demand->threads++;
+        demand->at_work += thread_row_mean(row, STATE_RUNNING);
         demand->running += thread_row_mean(row, STATE_RUNNING);
         for (size_t i = 0; i < row->wait_time_count; i++) {
             const struct wait_row *wait = row->wait_times[i].wait;
@@ -116,6 +117,8 @@ struct map process_demand_read(const struct summary *summary)
                 demand->poller = !demand->has_pollers || demand->poller == wait ? wait : NULL;
                 demand->has_pollers = true;
             }
+            demand->at_work +=
+                wait_row_is_rest(wait) || wait_row_is_suspected(wait) ? 0 : mean_threads;
             demand->parks_requests |= wait->kind->id == WAIT_IDLE_EPOLL;
             demand->woken |= wait_row_is_event_loop(wait) && row->cpu_seconds > 0;
         }

@@ -18,6 +18,7 @@ struct process_demand {
     double clients;                       /* mean connections that wait, however briefly, or may */
     double blocked;                       /* mean threads that wait for that peer themselves */
     double running;
+    double at_work; /* mean threads that run, or are in no rest and no doubtful wait */
     size_t threads;
     bool serves;                   /* a thread waits for events or signals */
     bool parks_requests;           /* its event loop is known to wait only when nothing is due */

@@ -84,6 +84,7 @@ void summary_free(struct summary *summary)
         VEC_FREE(finding->tids);
     VEC_FREE(summary->findings);
     VEC_FREE(summary->incidents);
+    VEC_FREE(summary->site_times);
     VEC_FREE(summary->hotspots);
     VEC_FREE(summary->demand);
     VEC_FREE(summary->late_clients);

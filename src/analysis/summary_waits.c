@@ -164,16 +164,33 @@ void builder_merge_small_waits(struct builder *builder)
     move_to_aggregates(builder, &summary->short_lived);
 }
 
+static void add_site_times(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    struct indexes index = {0};
+    const struct stack_time *previous = NULL;
+    size_t at = 0;
+    ROW_EACH (row, summary) {
+        STACK_TIME_EACH (time, row) {
+            if (!time->wait || !time->stack)
+                continue;
+            /* Threads that are parked in one place share their entry. */
+            if (time != previous) {
+                const struct call_site *site = builder_call_site(builder, time->stack);
+                at = indexes_find(&index, hash_number(time->wait->key, site->key),
+                                  summary->site_times.len);
+                if (at >= summary->site_times.len)
+                    VEC_PUSH(summary->site_times, (struct site_time){time->wait, *site});
+            }
+            previous = time;
+            summary->site_times.at[at].mean_threads += time->mean_threads;
+        }
+    }
+    indexes_free(&index);
+}
+
 static void add_member(struct builder *builder, const struct thread_row *row)
 {
-
-    STACK_TIME_EACH (time, row) {
-        if (!time->wait || !time->stack || time->mean_threads <= time->wait->site_threads)
-            continue;
-        struct wait_row *wait = summary_writable_wait(builder->summary, time->wait);
-        wait->site = *builder_call_site(builder, time->stack);
-        wait->site_threads = time->mean_threads;
-    }
     for (size_t i = 0; row->tid && i < row->wait_time_count; i++) {
         struct wait_row *wait = summary_writable_wait(builder->summary, row->wait_times[i].wait);
         wait->example = wait->example ? wait->example : row;
@@ -189,6 +206,14 @@ void builder_describe_waits(struct builder *builder)
 {
     ROW_EACH (row, builder->summary)
         add_member(builder, row);
+    add_site_times(builder);
+    VEC_EACH (time, builder->summary->site_times) {
+        struct wait_row *wait = summary_writable_wait(builder->summary, time->wait);
+        if (time->mean_threads > wait->site_threads) {
+            wait->site = time->site;
+            wait->site_threads = time->mean_threads;
+        }
+    }
 }
 
 static int importance(const struct wait_row *wait)

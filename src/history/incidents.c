@@ -20,10 +20,13 @@ static nanos later(nanos a, nanos b)
     return a > b ? a : b;
 }
 
-/* A signal handler may post a semaphore, so a main thread can wait for signals on one. */
+/* In a private futex, or writing to its own process. A signal handler may post a semaphore, so a
+ * main thread can wait for signals on one. */
 static bool is_isolated(const struct thread *thread)
 {
     const struct wait *wait = thread_wait(thread);
+    if (wait && (wait->kind->id == WAIT_PIPE_WRITE || wait->kind->id == WAIT_SOCKET_WRITE))
+        return thread->peer.certain && task_process(thread->peer.task) == thread->process->pid;
     return wait && wait->kind->state == STATE_FUTEX && !thread->timed &&
            thread->awaited.scope == SCOPE_PRIVATE_MEMORY &&
            !(wait->kind->id == WAIT_SEMAPHORE && thread->tid == thread->process->pid);

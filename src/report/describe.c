@@ -149,6 +149,8 @@ const char *describe_activity(const struct holder_activity *activity, struct are
     const char *site = describe_in_site(&activity->site, arena);
     if (activity->kind->id == WAIT_TIMER)
         return arena_printf(arena, "is asleep%s", site);
+    if (activity->kind->id == WAIT_CHILD_PROCESS && target)
+        return arena_printf(arena, "waits for its child %s", target);
     if (activity->kind->id == WAIT_SERVER_REPLY && target)
         return arena_printf(arena, "waits for an answer from %s", target);
     if (target)

@@ -84,8 +84,7 @@ static const char *describe_relation(const struct wait_node *previous)
         return lock->read_held ? "held for reading, probably by" : "probably held by";
     }
     const struct wait_row *wait = previous->id.subject;
-    if (wait->cause == CAUSE_FILE_LOCK)
-        return "and by others in turn: probably by";
+
     return wait->cause == CAUSE_FULL_QUEUE ? "probably emptied by" : "probably behind";
 }
 
@@ -95,6 +94,8 @@ static const char *describe_inferred(const struct wait_node *previous,
     const char *relation = describe_relation(previous);
     const char *who = describe_thread(inferred->thread, arena),
                *activity = describe_activity(&inferred->activity, arena);
+    if (cause_before(previous) == CAUSE_FILE_LOCK)
+        return arena_printf(arena, "and by others in turn; the holder probably %s", activity);
     if (inferred->by_title && inferred->threads > 1)
         return arena_printf(arena, "%s %s or one of %zu with such a title", relation, who,
                             inferred->threads);

@@ -59,6 +59,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         return "the process listens, and no client waits";
     case BECAUSE_AT_REST:
         return "one thread that rests while the others go on";
+    case BECAUSE_NOBODY_WORKS:
+        return "no thread is at work on what it waits for";
     case BECAUSE_PACED:
         return "it is ahead of threads that are busy";
     case BECAUSE_NAME:

@@ -11,16 +11,24 @@ enum { LISTED_PLACES = 3 };
 
 /* A call such as epoll says more than the loop around it; a condition variable says less. An
  * address is of use only where nothing else tells the threads apart. */
-static const char *place_of(const struct wait_row *wait, struct arena *arena)
+static const char *place_of(const struct wait_row *wait, const struct call_site *site,
+                            struct arena *arena)
 {
-    const struct frame *hinted = wait->site.hinted_by;
+    const struct frame *hinted = site->hinted_by;
     const char *name =
-        describe_site_name(hinted ? &(struct call_site){.frame = hinted} : &wait->site, arena);
+        describe_site_name(hinted ? &(struct call_site){.frame = hinted} : site, arena);
     if (!name || wait->kind->flags & KIND_AWAITS_EVENTS)
         return wait->kind->label;
-    bool is_bare = !call_site_function(&wait->site) || wait->kind->state != STATE_FUTEX ||
+    bool is_bare = !call_site_function(site) || wait->kind->state != STATE_FUTEX ||
                    wait->kind->id == WAIT_JOIN || wait->lock;
     return is_bare ? arena_printf(arena, "%s (%s)", name, wait->kind->label) : name;
+}
+
+static void add_place(code_site_list *places, struct indexes *index, const char *place,
+                      double mean_threads)
+{
+    code_sites_add(places, index, hash_text(0, place),
+                   (struct code_site){.name = place, .mean_threads = mean_threads});
 }
 
 const char *describe_wait_places(const struct summary *summary, wait_test *test,
@@ -28,12 +36,17 @@ const char *describe_wait_places(const struct summary *summary, wait_test *test,
 {
     code_site_list places = {0};
     struct indexes index = {0};
-    VEC_EACH (wait, summary->waits) {
-        if (!test(*wait))
+    /* A wait's time with no stack counts under its commonest site. */
+    VEC_EACH (wait, summary->waits)
+        if (test(*wait))
+            add_place(&places, &index, place_of(*wait, &(*wait)->site, arena),
+                      (*wait)->mean_threads);
+    VEC_EACH (time, summary->site_times) {
+        if (!test(time->wait) || time->site.key == time->wait->site.key)
             continue;
-        const char *place = place_of(*wait, arena);
-        code_sites_add(&places, &index, hash_text(0, place),
-                       (struct code_site){.name = place, .mean_threads = (*wait)->mean_threads});
+        add_place(&places, &index, place_of(time->wait, &time->wait->site, arena),
+                  -time->mean_threads);
+        add_place(&places, &index, place_of(time->wait, &time->site, arena), time->mean_threads);
     }
     VEC_EACH (place, places)
         place->mean_threads = round(place->mean_threads);

@@ -1,6 +1,5 @@
 /* Usage: idle_or_not MODE. Programs whose threads wait in the same few calls, some for work and
  * some in trouble. The table at the end lists the modes. */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -12,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -267,6 +267,50 @@ static void thread_burst(void)
     start("juror", 30, await_verdict);
 }
 
+/* A lock that is built from a condition variable, and held in the kernel. */
+
+static pthread_cond_t turn = PTHREAD_COND_INITIALIZER;
+static unsigned next_ticket, serving;
+
+KEEP static void gate_enter(void)
+{
+    pthread_mutex_lock(&guard);
+    for (unsigned mine = next_ticket++; serving != mine;)
+        pthread_cond_wait(&turn, &guard);
+    pthread_mutex_unlock(&guard);
+}
+
+static void gate_leave(void)
+{
+    pthread_mutex_lock(&guard);
+    serving++;
+    pthread_cond_broadcast(&turn);
+    pthread_mutex_unlock(&guard);
+}
+
+static void *pass_gate(void *unused)
+{
+    for (;; gate_leave())
+        gate_enter();
+}
+
+static void *reseed(void *unused)
+{
+    static char seed[1 << 24];
+    for (;; gate_leave()) {
+        gate_enter();
+        if (getrandom(seed, sizeof seed, 0) < 0)
+            abort();
+    }
+}
+
+static void gate(void)
+{
+    start("clerk", 6, pass_gate);
+    start("reseed", 1, reseed);
+    ready();
+}
+
 /* A barrier. */
 
 static pthread_barrier_t beat;
@@ -469,6 +513,7 @@ static const struct {
     {"service-thread", service_thread},
     {"paced-barrier", paced_barrier},
     {"slow-party", slow_party},
+    {"gate", gate},
     {"handler-daemon", handler_daemon},
     {"polling-holder", polling_holder},
     {"paced-producers", paced_producers},

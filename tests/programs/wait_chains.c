@@ -1,5 +1,4 @@
 /* Usage: wait_chains MODE. Chains and cycles of waits; the table at the end lists the modes. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,10 +19,10 @@ enum { LOCKS = 200 };
 static pthread_mutex_t locks[LOCKS];
 static pthread_barrier_t all_hold;
 
-static pthread_t start(const char *name, void *(*function)(void *), long number)
+static pthread_t start(const char *name, void *(*function)(void *), void *argument)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, function, (void *)number) || pthread_setname_np(thread, name))
+    if (pthread_create(&thread, NULL, function, argument) || pthread_setname_np(thread, name))
         abort();
     return thread;
 }
@@ -51,9 +51,9 @@ KEEP static void sleep_with_lock(void)
     exit(0);
 }
 
-static void *hold_and_want_next(void *number)
+static void *hold_and_want_next(void *lock)
 {
-    long i = (long)number;
+    long i = (pthread_mutex_t *)lock - locks;
     pthread_mutex_lock(&locks[i]);
     pthread_barrier_wait(&all_hold);
     if (i == LOCKS - 1)
@@ -66,13 +66,13 @@ static void chain(void)
 {
     pthread_barrier_init(&all_hold, NULL, LOCKS);
     for (long i = 0; i < LOCKS; i++)
-        start("link", hold_and_want_next, i);
+        start("link", hold_and_want_next, &locks[i]);
     ready();
 }
 
-static void *want_one(void *number)
+static void *want_one(void *lock)
 {
-    pthread_mutex_lock(&locks[(long)number]);
+    pthread_mutex_lock(lock);
     return NULL;
 }
 
@@ -80,7 +80,7 @@ static void star(void)
 {
     for (long i = 0; i < LOCKS; i++) {
         pthread_mutex_lock(&locks[i]);
-        start("ray", want_one, i);
+        start("ray", want_one, &locks[i]);
     }
     ready();
     sleep_with_lock();
@@ -107,13 +107,14 @@ KEEP static void *trace_then_log(void *unused)
 static void ownerless_cycle(void)
 {
     pthread_barrier_init(&all_hold, NULL, 2);
-    start("log", log_then_trace, 0);
-    start("trace", trace_then_log, 0);
+    start("log", log_then_trace, NULL);
+    start("trace", trace_then_log, NULL);
     ready();
 }
 
 KEEP static void format_date(void)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): this is the fault to be found */
     localtime_r(&(time_t){0}, &(struct tm){0});
     __asm__ volatile("");
 }
@@ -133,7 +134,7 @@ static void *format_dates(void *unused)
 static void handler(void)
 {
     signal(SIGUSR1, on_alarm);
-    pthread_t thread = start("dates", format_dates, 0);
+    pthread_t thread = start("dates", format_dates, NULL);
     for (int i = 0; i < 300; i++) {
         usleep(1000);
         pthread_kill(thread, SIGUSR1);
@@ -162,10 +163,27 @@ KEEP static void *back_up_index(void *unused)
 
 static void slow_reader(void)
 {
-    start("backup", back_up_index, 0);
+    start("backup", back_up_index, NULL);
     for (int i = 0; i < 3; i++)
-        start("update", update_index, 0);
+        start("update", update_index, NULL);
     ready();
+}
+
+static int own_socket[2];
+
+KEEP static void *send_under_lock(void *unused)
+{
+    static char records[1 << 20];
+    pthread_mutex_lock(locks);
+    return write(own_socket[1], records, sizeof records) < 0 ? NULL : unused;
+}
+
+static void own_peer(void)
+{
+    socketpair(AF_UNIX, SOCK_STREAM, 0, own_socket);
+    start("send", send_under_lock, NULL);
+    ready();
+    want_one(locks);
 }
 
 static void lock_files(const char *first, const char *second)
@@ -227,15 +245,11 @@ static const struct {
     const char *name;
     void (*run)(void);
 } modes[] = {
-    {"chain", chain},
-    {"star", star},
-    {"ownerless-cycle", ownerless_cycle},
-    {"handler", handler},
-    {"slow-reader", slow_reader},
-    {"file-cycle", file_cycle},
-    {"file-chain", file_chain},
-    {"pipe-cycle", pipe_cycle},
-    {"pipe-shared", pipe_shared},
+    {"chain", chain},           {"star", star},
+    {"own-peer", own_peer},     {"ownerless-cycle", ownerless_cycle},
+    {"handler", handler},       {"slow-reader", slow_reader},
+    {"file-cycle", file_cycle}, {"file-chain", file_chain},
+    {"pipe-cycle", pipe_cycle}, {"pipe-shared", pipe_shared},
 };
 
 int main(int argc, char **argv)

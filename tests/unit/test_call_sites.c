@@ -19,7 +19,7 @@ TEST(the_words_of_a_name_hint_at_its_wait)
         {HINT_QUEUE, "Queue::push submit_job enqueue ring_write Channel<Item>::send wait_not_full "
                      "log_buffer_append BoundedBuffer::put"},
         {HINT_RESOURCE, "ConnectionPool::acquire pool_get DBPool::getConnection borrow_session "
-                        "take_token wait_for_slot checkout"},
+                        "take_token wait_for_slot checkout gate_enter claim_spool"},
         {HINT_DELAY, "retry_with_backoff send_with_retries reconnect RateLimiter::wait"},
         {HINT_TASK, "handle_request exec_query render_page recv_reply"},
         {HINT_NONE, "get_connection send_reply write_batch spool_block f producer pool_wait"},
@@ -61,7 +61,7 @@ TEST(a_site_is_past_the_programs_own_wrappers)
         {"sem_wait operator() {lambda()#1}::_FUN scan", "scan", HINT_NONE},
         {"pthread_cond_wait spool_block acquire_job reserve", "spool_block", HINT_WORK},
         {"pthread_cond_wait wait_ready handle_request", "wait_ready", HINT_NONE},
-        {"pthread_cond_wait +16 +32 LockRow main", "LockRow", HINT_NONE},
+        {"pthread_cond_wait +16 +32 LockRow main", "LockRow", HINT_LOCK},
         {"pthread_cond_wait cond_wait", "cond_wait", HINT_NONE},
     };
     struct stack_store store = {0};

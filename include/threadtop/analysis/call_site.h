@@ -11,6 +11,7 @@ enum name_hint {
     HINT_PERIODIC, /* it runs now and then: tick, heartbeat */
     HINT_QUEUE,    /* it hands an item on: push, enqueue */
     HINT_RESOURCE, /* it needs something scarce: acquire, borrow */
+    HINT_LOCK,     /* it takes a lock, or has one */
     HINT_DELAY,    /* it holds itself back: retry, back off, throttle */
     HINT_TASK,     /* it works on one task: handle, execute, query */
 };

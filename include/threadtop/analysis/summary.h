@@ -11,20 +11,21 @@
 
 /* The evidence that has decided a wait's idleness. doc/states.md describes each. */
 enum because {
-    BECAUSE_KIND,        /* the kind of wait, or for an ambiguous one the lack of other evidence */
-    BECAUSE_USER,        /* site.user_rule */
-    BECAUSE_CHAIN,       /* it waits behind a thread that waits for work */
-    BECAUSE_STUCK,       /* nothing can wake it */
-    BECAUSE_SIGNAL_ONLY, /* nothing but a signal handler, which it has, can wake it */
-    BECAUSE_NOTHING_DUE, /* no request awaits its reply on the connection */
-    BECAUSE_OUTSTANDING, /* the requests of `demand` await their replies */
-    BECAUSE_BACKLOG,     /* the clients of `demand` are waiting */
-    BECAUSE_NO_REQUESTS, /* the process listens, and no client is waiting */
-    BECAUSE_AT_REST,     /* a lone thread has not run, while others serve */
-    BECAUSE_PACED,       /* it waits for threads that are busy */
-    BECAUSE_NAME,        /* site.hinted_by, and nothing else */
-    BECAUSE_PLACE,       /* threads of its pool rest elsewhere, and nothing else */
-    BECAUSE_CONFIRMED,   /* one of those two hints, and `inferred` or its turnover */
+    BECAUSE_KIND,         /* the kind of wait, or for an ambiguous one the lack of other evidence */
+    BECAUSE_USER,         /* site.user_rule */
+    BECAUSE_CHAIN,        /* it waits behind a thread that waits for work */
+    BECAUSE_STUCK,        /* nothing can wake it */
+    BECAUSE_SIGNAL_ONLY,  /* nothing but a signal handler, which it has, can wake it */
+    BECAUSE_NOTHING_DUE,  /* no request awaits its reply on the connection */
+    BECAUSE_OUTSTANDING,  /* the requests of `demand` await their replies */
+    BECAUSE_BACKLOG,      /* the clients of `demand` are waiting */
+    BECAUSE_NO_REQUESTS,  /* the process listens, and no client is waiting */
+    BECAUSE_AT_REST,      /* a lone thread has not run, while others serve */
+    BECAUSE_NOBODY_WORKS, /* a main thread awaits workers, and all the others rest */
+    BECAUSE_PACED,        /* it waits for threads that are busy */
+    BECAUSE_NAME,         /* site.hinted_by, and nothing else */
+    BECAUSE_PLACE,        /* threads of its pool rest elsewhere, and nothing else */
+    BECAUSE_CONFIRMED,    /* one of those two hints, and `inferred` or its turnover */
 };
 
 /* Waits of an ambiguous kind have a row for each call site; the others, one for all. */
@@ -35,7 +36,7 @@ struct wait_row {
     enum idleness idleness; /* in this range; see idleness.c */
     enum wait_cause cause;  /* likewise */
     enum because because;
-    struct call_site site;            /* of its commonest stack */
+    struct call_site site;            /* its commonest */
     const struct demand_row *demand;  /* that it is held up by, or holds up; may be NULL */
     const struct inferred *inferred;  /* who probably has what it waits for; may be NULL */
     const struct thread_row *example; /* the first of its threads; NULL if none has a row */
@@ -61,10 +62,17 @@ struct wait_row {
     struct wait_row *merged_into; /* the aggregate that has taken its time; may be NULL */
 
     /* Only while the summary is made. */
-    double site_threads;    /* the most that one thread has had with that stack */
+    double site_threads;    /* that wait at `site` */
     uint64_t aggregate_key; /* of the aggregate that it would be part of */
     uint64_t last_member;   /* the key of the last thread that was added ... */
     size_t last_wait_time;  /* ... and the index in that thread's `wait_times` */
+};
+
+/* All the time in one wait at one call site. */
+struct site_time {
+    const struct wait_row *wait;
+    struct call_site site;
+    double mean_threads;
 };
 
 /* One thread's time in one wait. */
@@ -237,6 +245,7 @@ struct summary {
     VEC(struct row_state) row_states;   /* theirs, for the summary that reuses their memory */
     VEC(struct wait_row *) waits;       /* most important first */
     VEC(struct lock_row *) locks;       /* likewise */
+    VEC(struct site_time) site_times;   /* of the waits that have a stack, in no order */
     code_site_list hotspots;            /* likewise */
     VEC(struct finding) findings;       /* likewise; never empty once any time has passed */
     VEC(struct incident_row) incidents; /* latest first */

@@ -9,8 +9,8 @@ const struct runtime_rules libuv_rules = {
         {WAIT_IDLE_CONDVAR, "@(libuv*|?(lib)node*)!worker", .callee = "*!uv_cond_wait"},
         {WAIT_IDLE_CONDVAR, "libuv*!", THREAD_START, "*!uv_cond_wait"},
         {WAIT_IDLE_CONDVAR, "*!node::*@(PlatformWorkerThread|TaskQueue<*>::*BlockingPop)", .direct = true}),
-    /* Not all of it: uv__fs_work and uv_run say more than their callers. */
-    .functions = NAMES("uv_cond_*", "uv_mutex_*", "uv_rwlock_*", "uv_sem_*", "uv__sem_wait",
+    /* Not all of it: uv__fs_work says more than its callers. */
+    .functions = NAMES("uv_run", "uv_cond_*", "uv_mutex_*", "uv_rwlock_*", "uv_sem_*", "uv__sem_wait",
                        "uv_barrier_wait", "uv_once", "uv_thread_join", "uv_sleep", "uv__io_poll"),
 };
 /* clang-format on */

@@ -2,19 +2,19 @@
 
 from scenario import Scenario, compiled
 
-IDLE_OR_NOT = compiled("gcc", "idle_or_not.c", "-O2", "-g", "-pthread")
-CHAINS = compiled("gcc", "wait_chains.c", "-O2", "-g", "-pthread")
+IDLE_OR_NOT = compiled("gcc", "idle_or_not.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
+CHAINS = compiled("gcc", "wait_chains.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
 
 SCENARIOS = {
     **{mode: Scenario(mode, 2, IDLE_OR_NOT) for mode in (
         "slow-consumer", "slow-producer", "busy-consumers", "small-pool", "large-pool",
         "empty-pool", "lost-wakeup", "signal-daemon", "semaphore-daemon", "accept-mutex",
         "silent-client", "full-server", "service-thread", "paced-barrier", "slow-party",
-        "handler-daemon", "polling-holder", "paced-producers")},
+        "handler-daemon", "polling-holder", "paced-producers", "gate")},
     **{mode: Scenario(mode, 2, IDLE_OR_NOT, options="--no-children")
        for mode in ("stuck-backend", "quiet-backend")},
     **{mode: Scenario(mode, 3, IDLE_OR_NOT) for mode in ("thread-leak", "thread-burst")},
     **{mode: Scenario(mode, 2, CHAINS) for mode in (
         "chain", "star", "ownerless-cycle", "handler", "slow-reader", "file-cycle", "file-chain",
-        "pipe-cycle", "pipe-shared")},
+        "pipe-cycle", "pipe-shared", "own-peer")},
 }

@@ -32,6 +32,12 @@ def test_a_signal_handler_that_takes_its_own_threads_lock(name):
     assert "on_alarm" in finding["summary"]
 
 
+@scenarios("own-peer")
+def test_a_write_that_only_a_waiter_could_read(name):
+    _, finding = diagnosed(name, "stuck")
+    assert finding["chain"][1]["resource"].startswith("socket write")
+
+
 @scenarios("slow-reader")
 def test_the_reader_of_a_rwlock_is_inferred(name):
     data, finding = diagnosed(name, "lock_contention")

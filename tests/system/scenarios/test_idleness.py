@@ -52,6 +52,13 @@ def test_an_exhausted_pool_names_what_its_users_do(name):
     assert "borrow_scanner" in finding["summary"] and "scan_page" in finding["summary"]
 
 
+@scenarios("gate")
+def test_waiters_at_a_hand_written_lock_outrank_its_holders_system_time(name):
+    data, finding = diagnosed(name, "resource_wait")
+    assert "kernel_cpu" in kinds(data)
+    assert set(finding["chain"][1]["tasks"]) == tids_of(data, "reseed")
+
+
 @scenarios("empty-pool")
 def test_a_name_alone_raises_no_warning_and_allows_no_idle(name):
     data, finding = diagnosed(name, "futex_wait")
