@@ -211,6 +211,21 @@ static void judge_mid_task(const struct summary *summary, struct wait_row *wait)
     }
 }
 
+/* A thread that sleeps while it holds others up is in the middle of a task. Its wait's row must be
+ * mostly such threads' time. */
+static void judge_root(struct summary *summary, const struct wait_row *waiter)
+{
+    if (waiter->idleness != IDLENESS_HELD_UP || waiter->mean_threads < MIN_HELD_UP ||
+        !(waiter->lock || waiter->inferred))
+        return;
+    const struct wait_row *root = activity_of_holder(waiter).wait;
+    double holders = waiter->inferred ? waiter->inferred->mean_threads : 1;
+    if (root && wait_row_is_open(root) && wait_row_is_idle(root) && root->because == BECAUSE_KIND &&
+        root->site.stack && root->mean_threads * MOSTLY <= holders)
+        wait_row_judge(summary_writable_wait(summary, root), IDLENESS_HELD_UP, CAUSE_OWN_TASK,
+                       BECAUSE_AWAITED);
+}
+
 /* A hint that nothing has confirmed names no cause. */
 static void drop_suspicion(struct wait_row *wait)
 {
@@ -243,6 +258,8 @@ void builder_judge_chains(struct builder *builder)
             (*wait)->because != BECAUSE_USER && !(*wait)->in_incident && !wait_row_is_idle(*wait))
             judge_read(summary, *wait);
     idleness_judge_backlog(summary);
-    VEC_EACH (wait, summary->waits)
+    VEC_EACH (wait, summary->waits) {
         drop_suspicion(*wait);
+        judge_root(summary, *wait);
+    }
 }

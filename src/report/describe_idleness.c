@@ -6,10 +6,9 @@ static const char *by_kind(const struct wait_row *wait, struct arena *arena)
 {
     if (wait->idleness == IDLENESS_UNCLEAR)
         return "no evidence either way";
-    if (wait->kind->flags & KIND_AMBIGUOUS)
-        return arena_printf(arena, "usual for %s, and nothing contradicts it", wait->kind->label);
-    return arena_printf(arena, "%s is %s", wait->kind->label,
-                        wait_row_is_idle(wait) ? "a wait for work" : "never a wait for work");
+    if (wait_row_is_idle(wait) && !(wait->kind->flags & KIND_AMBIGUOUS))
+        return "a known wait for work";
+    return arena_printf(arena, "usual for %s, and nothing contradicts it", wait->kind->label);
 }
 
 static const char *hint(const struct wait_row *wait, struct arena *arena)
@@ -46,6 +45,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
                             wait->site.user_rule->glob);
     case BECAUSE_CHAIN:
         return "it waits behind a thread that waits for work";
+    case BECAUSE_AWAITED:
+        return "other threads are held up behind it";
     case BECAUSE_STUCK:
         return "nothing can wake it";
     case BECAUSE_SIGNAL_ONLY:

@@ -210,7 +210,8 @@ def test_the_stacks_view(watch):
     text = screen.until("3.00 [mutex ledger_lock] ← post_entry ← contend ← thread_main")
     assert text.index("[mutex") < text.index("5.00 [condvar (idle) work] ← await_job")
     screen.press("t", "m", "m")
-    text = screen.until("3.00 thread_main → contend → post_entry → [mutex ledger_lock]")
+    text = screen.until("3.00  → contend → post_entry → [mutex ledger_lock]")
+    assert "1.00  → hold_asleep → nap → [timer]" in text
     assert "held up, top-down" in text and "await_job" not in text
     screen.press("Enter")
     frames = r"post_entry \(locks.c:\d+\)\n +\| pthread_mutex_lock"

@@ -14,6 +14,7 @@ enum because {
     BECAUSE_KIND,         /* the kind of wait, or for an ambiguous one the lack of other evidence */
     BECAUSE_USER,         /* site.user_rule */
     BECAUSE_CHAIN,        /* it waits behind a thread that waits for work */
+    BECAUSE_AWAITED,      /* it is where a chain of threads that are held up ends */
     BECAUSE_STUCK,        /* nothing can wake it */
     BECAUSE_SIGNAL_ONLY,  /* nothing but a signal handler, which it has, can wake it */
     BECAUSE_NOTHING_DUE,  /* no request awaits its reply on the connection */

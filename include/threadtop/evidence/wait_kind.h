@@ -26,6 +26,7 @@ enum wait_cause {
     CAUSE_FULL_QUEUE, /* a producer waits for room in a queue or channel */
     CAUSE_RESOURCE,   /* a task waits for a connection, permit, future, leader or throttle */
     CAUSE_BACKLOG,    /* no more is known than that clients wait meanwhile */
+    CAUSE_OWN_TASK,   /* others wait for its thread meanwhile, and the finding is theirs */
     WAIT_CAUSES,
 };
 

@@ -29,6 +29,8 @@ def test_a_full_queue_names_its_consumer_and_not_a_timer_thread(name):
     assert set(consumer["tasks"]) == tids_of(data, "storer") and not consumer["certain"]
     assert "store_record" in finding["summary"]
     assert wait_in(data, "enqueue_record")["idle"] is False
+    assert wait_in(data, "store_record")["idle"] is False
+    assert wait_in(data, "tick")["idle"] is True
 
 
 @scenarios("slow-producer")
