@@ -1,6 +1,5 @@
 /* Decides idleness by what a wait is for: a holder, a consumer or another process. */
 #include "idleness.h"
-#include "process_demand.h"
 #include "threadtop/runtime/rules.h"
 #include "thresholds.h"
 
@@ -15,7 +14,7 @@
 enum { MAX_WRAPPERS = 2 };
 
 /* Unlike a sleep, or a read from one client, which a holder is slow to return from. */
-static bool awaits_work(const struct summary *summary, const struct wait_row *wait)
+static bool awaits_work(const struct wait_row *wait)
 {
     if (!wait || !wait_row_is_idle(wait) || wait->resource.kind == RESOURCE_ACCEPTED ||
         wait->resource.kind == RESOURCE_TERMINAL ||
@@ -28,8 +27,7 @@ static bool awaits_work(const struct summary *summary, const struct wait_row *wa
         return wait->serves_clients ||
                (wait->site.hint == HINT_LOOP && call_flags_by_name(wait->syscall) & SYSCALL_EPOLL);
     /* A parked thread in stripped code is most likely in a channel. */
-    return wait->kind->id == WAIT_PARK && !call_site_function(&wait->site) && wait->example &&
-           process_has_no_requests(summary, wait->example->pid);
+    return wait->kind->id == WAIT_PARK && !call_site_function(&wait->site) && wait->no_requests;
 }
 
 /* Whether the waiters would make the holder's call next: both are in one loop. With no symbols, two
@@ -77,11 +75,11 @@ static struct holder_activity activity_of_holder(const struct wait_row *wait)
 }
 
 /* Idle workers often queue for a lock, so that only one at a time waits for the next job. */
-static void judge_followers(const struct summary *summary, struct wait_row *wait)
+static void judge_followers(struct wait_row *wait)
 {
     struct holder_activity holder = activity_of_holder(wait);
     if (!(wait->kind->flags & KIND_HELD_BY_SESSION) && holder.share >= MOSTLY &&
-        awaits_work(summary, holder.wait) && would_do_the_same(wait, &holder))
+        awaits_work(holder.wait) && would_do_the_same(wait, &holder))
         wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
 }
 
@@ -105,7 +103,7 @@ static void judge_barrier(const struct summary *summary, struct wait_row *wait)
     } else if (activity && activity->share >= MOSTLY && activity->wait &&
                wait_row_is_idle(activity->wait)) {
         bool paces = activity->site.in_entry && activity->site.entry != wait->site.entry;
-        if (awaits_work(summary, activity->wait) ||
+        if (awaits_work(activity->wait) ||
             (wait_row_has_turnover(wait) && (paces || wait_row_is_rest(activity->wait))))
             wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
     }
@@ -250,7 +248,7 @@ void builder_judge_chains(struct builder *builder)
         else if (wait->cause == CAUSE_BARRIER)
             judge_barrier(summary, wait);
         else
-            judge_followers(summary, wait);
+            judge_followers(wait);
     }
     /* These depend on how the writers' own waits have been judged. */
     VEC_EACH (wait, summary->waits)

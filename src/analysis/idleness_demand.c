@@ -80,13 +80,13 @@ static void judge_event_loops(struct summary *summary, const struct thread_row *
 
 /* A connection that cannot be judged, such as a Unix socket to a message bus. One thread that never
  * leaves it, in a server that owes no reply, is probably a subscriber if its code sounds so. */
-static void judge_subscriber(struct wait_row *wait, const struct process_demand *demand)
+static void judge_subscriber(struct wait_row *wait)
 {
     enum name_hint hint = wait->site.hint;
     bool sounds_idle = hint == HINT_WORK || hint == HINT_LOOP || hint == HINT_PERIODIC;
     if (wait->kind->id == WAIT_SERVER_REPLY && wait->because == BECAUSE_KIND &&
         wait->members == 1 && !wait_row_has_turnover(wait) && sounds_idle && !wait->site.in_task &&
-        demand->listens && demand->clients < MIN_HELD_UP)
+        wait->no_requests)
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
 }
 
@@ -108,7 +108,7 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
     /* An unknown futex may be a lock. */
     bool others_serve = (wait->kind->id != WAIT_FUTEX || is_main) &&
                         (demand->serves || demand->running >= MIN_HELD_UP);
-    if (demand->listens && demand->clients < MIN_HELD_UP && !wait_row_is_suspected(wait))
+    if (wait->no_requests && !wait_row_is_suspected(wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
     else if (wait->members == 1 &&
              (main_awaits_workers || (!wait_row_has_turnover(wait) && others_serve)))
@@ -129,7 +129,8 @@ void idleness_judge_demand(struct summary *summary)
             continue;
         const struct process_demand *demand = process_demand_of(&processes, (*wait)->example->pid);
         (*wait)->serves_clients = demand->listens && demand->poller == *wait;
-        judge_subscriber(*wait, demand);
+        (*wait)->no_requests = demand->listens && demand->clients < MIN_HELD_UP;
+        judge_subscriber(*wait);
         judge_service_thread(*wait, demand);
     }
     map_free_all(&processes);

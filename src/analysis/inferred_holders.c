@@ -3,6 +3,7 @@
  * Whoever has got past a wait is still under the function that waited, or under one of its callers.
  * Failing that, it is one of the waiters, while it does not wait; or the only other thread at work.
  */
+#include "holder_shares.h"
 #include "idleness.h"
 #include "threadtop/runtime/rules.h"
 #include "thresholds.h"
@@ -28,13 +29,6 @@ struct waiters {
     double wakeups;
     bool turnover;
 };
-
-struct share {
-    const struct thread_row *row;
-    const struct stack_time *time;
-    size_t rank; /* how it relates to the waiters */
-};
-typedef VEC(struct share) share_list;
 
 static bool includes(const struct waiters *waiters, const struct wait_row *wait)
 {
@@ -69,75 +63,6 @@ static void find_waiters(struct waiters *waiters)
     }
 }
 
-static uint64_t activity_key(struct builder *builder, const struct stack_time *time)
-{
-    return time->wait
-               ? hash_number(time->wait->kind->id, builder_call_site(builder, time->stack)->key)
-               : 0;
-}
-
-/* The index of the share whose key has the most time. */
-static size_t commonest(struct builder *builder, const share_list *shares, bool by_thread,
-                        double *most, size_t *distinct)
-{
-    struct indexes firsts = {0};
-    double *sums = mem_zeroed(shares->len, sizeof *sums);
-    size_t best = 0;
-    for (size_t i = 0; i < shares->len; i++) {
-        const struct share *share = &shares->at[i];
-        size_t first = indexes_find(
-            &firsts, by_thread ? share->row->key : activity_key(builder, share->time), i);
-        sums[first] += share->time->mean_threads;
-        best = sums[first] > sums[best] ? first : best;
-    }
-    *most = sums[best];
-    *distinct = firsts.map.len;
-    free(sums);
-    indexes_free(&firsts);
-    return best;
-}
-
-static struct code_site busy_in(const share_list *shares, double running)
-{
-    struct code_site_tally tally = {0};
-    VEC_EACH (share, *shares) {
-        const struct stack *stack = share->time->wait ? NULL : share->time->stack;
-        if (stack)
-            code_site_tally_add(&tally, stack_leaf(stack),
-                                code_sites_telling_caller(stack, stack_leaf(stack)),
-                                share->time->mean_threads);
-    }
-    code_site_list sites = code_site_tally_finish(&tally);
-    struct code_site leader = code_sites_leader(&sites, running);
-    VEC_FREE(sites);
-    return leader;
-}
-
-/* `shares` must not be empty. */
-static struct inferred *sum_up(struct builder *builder, const share_list *shares)
-{
-    struct inferred *inferred = ARENA_NEW(&builder->summary->arena, struct inferred);
-    VEC_EACH (share, *shares)
-        inferred->mean_threads += share->time->mean_threads;
-    double most = 0;
-    inferred->thread = shares->at[commonest(builder, shares, true, &most, &inferred->threads)].row;
-    const struct stack_time *time =
-        shares->at[commonest(builder, shares, false, &most, &(size_t){0})].time;
-    struct holder_activity *activity = &inferred->activity;
-    *activity = (struct holder_activity){.share = most / inferred->mean_threads, .watched = true};
-    if (!time->wait) {
-        activity->function = busy_in(shares, most);
-        return inferred;
-    }
-    activity->wait = time->wait;
-    activity->kind = time->wait->kind;
-    activity->state = time->wait->kind->state;
-    activity->resource = time->wait->resource;
-    activity->waits_for = time->wait->lock;
-    activity->site = *builder_call_site(builder, time->stack);
-    return inferred;
-}
-
 /* Keeps the shares of this rank, if their time could be that of the holders. */
 static struct inferred *try_rank(const struct waiters *waiters, const share_list *all, size_t rank)
 {
@@ -156,7 +81,7 @@ static struct inferred *try_rank(const struct waiters *waiters, const share_list
                           : waiters->wait->cause == CAUSE_FILE_LOCK;
     bool fits = sum > 0 && sum >= LEAST_OF_CONTENDED * contended &&
                 (!exclusive || sum <= MOST_OF_CONTENDED * contended);
-    struct inferred *inferred = fits ? sum_up(waiters->builder, &chosen) : NULL;
+    struct inferred *inferred = fits ? holder_shares_sum(waiters->builder, &chosen) : NULL;
     VEC_FREE(chosen);
     return inferred;
 }
@@ -317,7 +242,8 @@ static struct inferred *infer_from_handler(const struct waiters *waiters,
             if (!a->function || !b->function || strcmp(a->function, b->function) != 0)
                 continue;
             struct share share = {row, time};
-            struct inferred *inferred = sum_up(waiters->builder, &(share_list){&share, 1, 1});
+            struct inferred *inferred =
+                holder_shares_sum(waiters->builder, &(share_list){&share, 1, 1});
             inferred->handler = stack->frames[signal - 1];
             inferred->interrupted = b;
             return inferred;
@@ -343,7 +269,7 @@ static struct inferred *infer_from_title(const struct waiters *waiters)
     }
     if (!best.row)
         return NULL;
-    struct inferred *inferred = sum_up(waiters->builder, &(share_list){&best, 1, 1});
+    struct inferred *inferred = holder_shares_sum(waiters->builder, &(share_list){&best, 1, 1});
     inferred->threads = count;
     inferred->by_title = true;
     return inferred;
@@ -432,7 +358,6 @@ void builder_infer_holders(struct builder *builder)
     size_t count = 0;
     VEC_EACH (entry, summary->locks) {
         struct lock_row *lock = *entry;
-
         if (count == MAX_INFERENCES || lock->holders.len || lock->waiters < MIN_HELD_UP ||
             lock->kind->flags & KIND_NO_HOLDER)
             continue;

@@ -57,20 +57,6 @@ static void add_row(struct map *processes, const struct demand_row *row)
     }
 }
 
-bool process_has_no_requests(const struct summary *summary, pid_t pid)
-{
-    struct map processes = {0};
-    bool listens = false;
-    VEC_EACH (row, summary->demand) {
-        listens |= row->pid == pid && row->kind == DEMAND_LISTENING;
-        if (row->pid == pid)
-            add_row(&processes, row);
-    }
-    bool none = listens && process_demand_of(&processes, pid)->clients < MIN_HELD_UP;
-    map_free_all(&processes);
-    return none;
-}
-
 static bool is_for(const struct wait_row *wait, const struct demand_row *row)
 {
     return row && wait->resource.kind == RESOURCE_OUTBOUND && wait->resource.name && row->address &&

@@ -33,5 +33,3 @@ struct process_demand {
 struct map process_demand_read(const struct summary *summary);
 /* Adds an empty entry if the process has none. */
 struct process_demand *process_demand_of(struct map *processes, pid_t pid);
-/* Whether the process listens, and is known to have no client waiting. */
-bool process_has_no_requests(const struct summary *summary, pid_t pid);

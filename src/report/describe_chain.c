@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-/* One holder is named alone from this share of the time on. */
-#define SOLE_HOLDER 0.9
 #define ABOUT_ONE 1.1 /* mean threads */
 
 enum { MAX_STEPS = 8 }; /* more could not fit in any sentence */
@@ -58,7 +56,7 @@ static bool is_step(const struct wait_node *node)
 static const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
 {
     return arena_printf(arena,
-                        lock->holders.at->share >= SOLE_HOLDER
+                        lock_row_has_sole_holder(lock)
                             ? "held by %s, which"
                             : "held by %s and others in turn; the holder",
                         describe_holder(lock->holders.at, arena));

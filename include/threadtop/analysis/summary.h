@@ -45,6 +45,7 @@ struct wait_row {
     size_t passing;        /* and those that have done more than to time out and wait again */
     bool timed;            /* one of them has a timeout now */
     bool serves_clients;   /* it is the only wait for events in a process that listens */
+    bool no_requests;      /* its process listens, and is known to have no client waiting */
     bool may_await_signal; /* as in struct incident */
     bool peer_varies;      /* `resource` has the latest */
     bool in_incident;
@@ -304,6 +305,13 @@ static inline bool wait_row_has_turnover(const struct wait_row *wait)
 static inline double lock_row_contended(const struct lock_row *lock)
 {
     return 1 - lock->waiter_histogram.at[0];
+}
+
+/* Whether one thread holds it nearly always. It must have a known holder. */
+static inline bool lock_row_has_sole_holder(const struct lock_row *lock)
+{
+    const double sole_share = 0.9;
+    return lock->holders.at->share >= sole_share;
 }
 
 /* The last lock in the lock's chain, if the chain ends at that lock or its holder; else NULL. */

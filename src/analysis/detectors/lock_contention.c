@@ -5,8 +5,6 @@
 
 /* A lock is stalled if its waiters have not run for this share of the range. */
 #define WHOLE_RANGE 0.9
-/* One thread is the root of a chain if it holds the last lock for this share of the time. */
-#define SOLE_HOLDER 0.9
 /* Smaller locks have no row of their own among the waits. */
 #define MIN_JOINED 0.01
 /* A lock must lead another by this much to stand for both. */
@@ -76,8 +74,7 @@ static uint64_t root_of(const struct lock_row *lock)
 {
     const struct wait_node *root = lock->chain->cycle ? lock->chain->cycle : lock->chain->last;
     const struct lock_row *last = root->id.kind == NODE_HOLDER ? root->id.subject : NULL;
-    if (!lock->chain->cycle && last && last->holders.at->thread &&
-        last->holders.at->share >= SOLE_HOLDER)
+    if (!lock->chain->cycle && last && last->holders.at->thread && lock_row_has_sole_holder(last))
         return hash_number(NODE_THREAD, last->holders.at->thread);
     return hash_number(root->id.kind, (uintptr_t)root->id.subject);
 }
