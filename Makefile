@@ -28,7 +28,7 @@ STATIC_LIBS = -lncursesw -ltinfo -lproc2 -ljansson -ldw -lelf -lz -llzma -lbz2 -
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES = $(filter-out src/packaging/%,$(wildcard src/*/*.c src/*/*/*.c))
+SOURCES = $(filter-out src/packaging/%,$(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 WORKLOAD_SOURCES = $(wildcard tests/workload/*.c)
 

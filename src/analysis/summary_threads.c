@@ -213,6 +213,7 @@ static void add_thread(struct row_maker *maker, const struct thread *thread)
     if (wait) {
         if (wait->resource.peer.task.id)
             wait_row_set_peer(summary, builder_wait_row(builder, wait), wait, true);
+        row.stack_now = wait->stack;
         row.awaited = thread->awaited;
         row.timed = thread->timed;
         row.waited = seconds_of(summary->range.to - account->committed);

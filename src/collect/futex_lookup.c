@@ -58,7 +58,6 @@ void futex_look_up(struct target *target, struct job *job)
     struct runtime_set runtimes = runtimes_detect(target);
     if (!runtimes.len)
         return;
-    job->missing_sources |= runtimes_missing_sources(runtimes);
     struct futex_object object = futex_decode(runtimes, &target->memory, &job->call, job->repeated);
     if (object.resource.kind == RESOURCE_NONE)
         return;

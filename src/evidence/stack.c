@@ -3,6 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+const char *const language_names[LANGUAGES] = {[LANGUAGE_NATIVE] = "native",
+                                               [LANGUAGE_JAVA] = "java",
+                                               [LANGUAGE_PYTHON] = "python",
+                                               [LANGUAGE_GO] = "go"};
+
 static const char *keep_text(struct stack_store *store, const char *text)
 {
     size_t before = store->strings.index.len;
@@ -20,6 +25,8 @@ const struct frame *stack_keep_frame(struct stack_store *store, struct frame fra
     frame.key = hash_number(hash_number(frame.key, (uint64_t)frame.line), frame.inlined);
     if (frame.instruction != INSTRUCTION_ORDINARY)
         frame.key = hash_number(frame.key, frame.instruction);
+    if (frame.language != LANGUAGE_NATIVE)
+        frame.key = hash_text(frame.key, language_names[frame.language]);
     struct frame *kept = map_get(&store->frames, frame.key);
     if (kept)
         return kept;

@@ -2,10 +2,6 @@
 
 #include "threadtop/base/mem.h"
 
-#define JAVA_BLIND_SPOT                                                                            \
-    "A java.util.concurrent lock parks just as an idle pool does: jstack tells them apart."
-#define PYTHON_BLIND_SPOT                                                                          \
-    "A threading.Lock waits just as an empty queue does: py-spy tells them apart."
 #define METADATA_ADVICE                                                                            \
     "An open transaction or LOCK TABLES is in the way, and a waiting ALTER TABLE holds up all "    \
     "later queries. Find it in SHOW PROCESSLIST and information_schema.innodb_trx, and end it; "   \
@@ -139,21 +135,8 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
     [WAIT_STDIO_LOCK] =
         {.advice = "They share one stream. Write less, or give each thread a buffer of its own."},
 
-    [WAIT_JAVA_MONITOR] = {.advice = "jstack names the monitor and its owner. Shorten that "
-                                     "synchronized block, or split it.",
-                           .blind_spot = JAVA_BLIND_SPOT},
-    [WAIT_JAVA_WAIT] = {.blind_spot = JAVA_BLIND_SPOT},
-    [WAIT_JAVA_PARK] = {.blind_spot = JAVA_BLIND_SPOT},
-    [WAIT_JAVA_SLEEP] = {.blind_spot = JAVA_BLIND_SPOT},
-    [WAIT_JVM_SAFEPOINT] =
-        {.advice =
-             "The JVM has stopped them, most often to collect garbage: see -Xlog:safepoint,gc."},
-
-    [WAIT_PYTHON_GIL] = {.advice = "Only one thread runs Python code at a time. Use processes, a "
-                                   "free-threaded build, or native code that releases the GIL.",
-                         .blind_spot = PYTHON_BLIND_SPOT,
-                         .unique = true},
-    [WAIT_PYTHON_LOCK] = {.blind_spot = PYTHON_BLIND_SPOT},
+#include "wait_wording_java.def"
+#include "wait_wording_python.def"
 
     [WAIT_RUBY_GVL] = {.advice = "Only one thread runs Ruby code at a time. Use more processes and "
                                  "fewer threads in each, or Ractors.",

@@ -26,3 +26,12 @@ fuzz() {
 }
 fuzz proc "$(($2 * 10))"
 fuzz recording "$2"
+# The readers of languages start from the seeds in their fixtures, if they have any.
+for source in tests/fuzz/reader_*.c; do
+    [ -e "$source" ] || continue
+    name=$(basename "$source" .c)
+    rm -rf "${build:?}/$name"
+    mkdir "$build/$name"
+    [ ! -d "tests/fixtures/$name" ] || cp "tests/fixtures/$name"/* "$build/$name"
+    fuzz "$name" "$2"
+done

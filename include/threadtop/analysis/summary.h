@@ -103,8 +103,22 @@ struct process_row {
     double throttled_periods; /* ... and those in which it ran out */
     unsigned missing_sources; /* enum missing_source */
     struct core_dump dump;
+    double gc_pause_share; /* of the range, in pauses of its garbage collector; NAN if not known */
+    size_t goroutines, goroutines_read; /* as in struct runtime_sample, at the end of the range */
 };
 
+/* What the row of a group of goroutines has beyond that of a thread. */
+struct goroutine_figures {
+    enum goroutine_state state;
+    const char *reason;       /* NULL unless they wait */
+    struct resource resource; /* that they wait on, with or without a label */
+    bool system;              /* the runtime has started them for itself */
+    size_t count_now;         /* at the end of the range */
+    double parked;            /* the share of them that had not run between two readings */
+    uint64_t example;         /* the id of one of them */
+};
+
+/* A thread, a pool of them, or a group of goroutines. */
 struct thread_row {
     uint64_t key;
     pid_t pid, tid;
@@ -133,9 +147,12 @@ struct thread_row {
     size_t stack_time_count;
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
+    const struct stack *stack_now;   /* of that wait, or of a group of goroutines; may be NULL */
     struct resource_id awaited;      /* in that wait */
     double wakeups;                  /* a second, on average since it was first seen */
     double waited;                   /* seconds that it has been there without running */
+
+    const struct goroutine_figures *goroutines; /* NULL for threads */
 };
 
 struct row_state {
@@ -244,6 +261,7 @@ struct summary {
 
     VEC(struct process_row) processes;
     VEC(struct thread_row) threads;     /* in order of key */
+    VEC(struct thread_row) goroutines;  /* groups, largest first; they are in no total of states */
     VEC(struct row_state) row_states;   /* theirs, for the summary that reuses their memory */
     VEC(struct wait_row *) waits;       /* most important first */
     VEC(struct lock_row *) locks;       /* likewise */

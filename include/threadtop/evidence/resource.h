@@ -84,6 +84,17 @@ enum resource_flag {
     X(SEMAPHORE, "semaphore", RESOURCE_IN_MEMORY | RESOURCE_NAMED_IF_STATIC)                       \
     X(JOIN, "join", RESOURCE_IN_MEMORY)                                                            \
     X(PARK, "park", RESOURCE_IN_MEMORY) /* a runtime's own way to suspend a thread */              \
+    /* Objects of a language, which its runtime's reader has found: a Java monitor; another */     \
+    /* exclusive lock; a read-write lock; a class that is being initialised; Python's GIL. */      \
+    X(MONITOR, "monitor", RESOURCE_IN_MEMORY | RESOURCE_HAS_OWNER)                                 \
+    X(OBJECT_LOCK, "object_lock", RESOURCE_IN_MEMORY | RESOURCE_HAS_OWNER)                         \
+    X(OBJECT_RWLOCK, "object_rwlock", RESOURCE_IN_MEMORY | RESOURCE_HAS_OWNER)                     \
+    X(CLASS_INIT, "class_init", RESOURCE_IN_MEMORY | RESOURCE_HAS_OWNER)                           \
+    X(GIL, "gil", RESOURCE_IN_MEMORY | RESOURCE_HAS_OWNER)                                         \
+    X(PLAIN_LOCK, "plain_lock", RESOURCE_IN_MEMORY) /* that records no owner */                    \
+    X(LATCH, "latch", RESOURCE_IN_MEMORY)                                                          \
+    X(FUTURE, "future", RESOURCE_IN_MEMORY)                                                        \
+    X(CHANNEL, "channel", RESOURCE_IN_MEMORY)                                                      \
     /* By descriptor, by path or by a mapping; and the same on FUSE, and on NFS. */                \
     X(FILE, "file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                                        \
     X(FUSE_FILE, "fuse_file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                              \
@@ -134,8 +145,11 @@ struct resource {
     bool writing;     /* the wait is a poll for room to write, and for no input */
     bool needs_stack; /* the runtime builds its locks from this kind, so only a stack can tell */
     bool on_heap;     /* it is in memory that no file or symbol names */
-    int port;         /* of our own end of an accepted connection; else 0 */
-    uint64_t address; /* in the waiter's process, of the structure that a futex is part of */
+    /* It is that of an earlier wait at the same place, and has not been read for this one. Only
+     * for a language's lock, which the system call does not identify. */
+    bool assumed;
+    int port;              /* of our own end of an accepted connection; else 0 */
+    uint64_t address;      /* in the waiter's process, of the structure that a futex is part of */
     struct resource_id id; /* none for private memory; see resource_identity() */
     const char *name;      /* a symbol, a path or a peer's address; may be NULL */
     struct related_task

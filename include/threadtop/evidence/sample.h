@@ -8,6 +8,7 @@
 #include "threadtop/base/clock.h"
 #include "threadtop/base/mem.h"
 #include "threadtop/evidence/demand.h"
+#include "threadtop/evidence/runtime.h"
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/evidence/wait_detail.h"
 
@@ -81,6 +82,9 @@ enum missing_source {
     MISSING_DEBUG_INFO = 1 << 9, /* a file's debug information is past the size limit */
     MISSING_FILES = 1 << 10, /* its executable or a library is on a mount that does not answer */
     MISSING_PERF_RINGS = 1 << 11, /* the limit on locked memory leaves no room for a perf ring */
+    MISSING_JAVA = 1 << 12,       /* the JVM is of a version or build that cannot be read */
+    MISSING_PYTHON = 1 << 13,     /* likewise */
+    MISSING_VIRTUAL_THREADS = 1 << 14, /* the JVM has some, and those that wait are on no thread */
 };
 
 /* The tightest CPU quota over a process's cgroup and its ancestors. */
@@ -146,8 +150,11 @@ struct sample {
     VEC(struct late_detail) late_details;
     VEC(struct relation) relations;
     VEC(struct cpu_sample) cpu_samples;
-    VEC(pid_t) sockets_read;          /* the processes whose sockets have just been read */
-    VEC(struct demand_sample) demand; /* all that those readings have found */
+    VEC(pid_t) sockets_read;              /* the processes whose sockets have just been read */
+    VEC(struct demand_sample) demand;     /* all that those readings have found */
+    VEC(struct thread_name) thread_names; /* that are new */
+    VEC(struct runtime_sample) runtimes;  /* the processes whose runtimes have just been read */
+    goroutine_group_list goroutines;      /* all that those readings have found */
 };
 
 /* Frees the lists, and nothing that they point to. */
@@ -160,4 +167,7 @@ static inline void sample_free(struct sample *sample)
     VEC_FREE(sample->cpu_samples);
     VEC_FREE(sample->sockets_read);
     VEC_FREE(sample->demand);
+    VEC_FREE(sample->thread_names);
+    VEC_FREE(sample->runtimes);
+    VEC_FREE(sample->goroutines);
 }

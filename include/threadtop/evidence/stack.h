@@ -20,14 +20,22 @@ enum instruction {
     INSTRUCTION_SPIN,     /* part of a loop that only waits for memory to change */
 };
 
+/* The language whose runtime has described a frame. */
+enum language { LANGUAGE_NATIVE, LANGUAGE_JAVA, LANGUAGE_PYTHON, LANGUAGE_GO, LANGUAGES };
+
+extern const char *const language_names[LANGUAGES];
+
 struct frame {
     uint64_t key;         /* a hash of all but `source` and `package` */
     const char *function; /* NULL if it has no symbol */
-    const char *module;   /* the base name of its file, or "[jit]" */
-    uint64_t offset;      /* in the module; 0 if there is a function */
-    const char *file;     /* may be NULL */
-    int line;             /* 0 if not known */
-    bool inlined;         /* into the next frame */
+    /* The base name of its file, or "[jit]". In Java and Go its package, and in Python the base
+     * name of its source file. */
+    const char *module;
+    uint64_t offset;  /* in the module; 0 if there is a function */
+    const char *file; /* may be NULL */
+    int line;         /* 0 if not known */
+    bool inlined;     /* into the next frame */
+    enum language language;
     enum instruction instruction;
     const char *source; /* the text of that line, or NULL */
     /* With no function: the package of the module's debug symbols if it ends in

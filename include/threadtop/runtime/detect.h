@@ -14,5 +14,3 @@ struct runtime_set {
 /* Empty if the process's mappings cannot be read. The result is cached in the target, and is valid
  * until the next call. */
 struct runtime_set runtimes_detect(struct target *target);
-/* What cannot be seen of a process with these runtimes, as bits of enum missing_source. */
-unsigned runtimes_missing_sources(struct runtime_set runtimes);

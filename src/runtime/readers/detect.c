@@ -116,11 +116,3 @@ struct runtime_set runtimes_detect(struct target *target)
     }
     return (struct runtime_set){.at = detection->present, .len = detection->present_count};
 }
-
-unsigned runtimes_missing_sources(struct runtime_set runtimes)
-{
-    unsigned missing = 0;
-    VEC_EACH (runtime, runtimes)
-        missing |= (*runtime)->missing_sources;
-    return missing;
-}

@@ -1,6 +1,5 @@
 /* The Go runtime. */
 #include "runtime_ops.h"
-#include "threadtop/evidence/sample.h"
 
 enum { NT_GO_BUILD_ID_TYPE = 4 };
 
@@ -18,5 +17,4 @@ const struct runtime_ops go_ops = {
     .note = {.type = NT_GO_BUILD_ID_TYPE, .owner = "Go"},
     .is_thread_library = true,
     .decode_futex = decode_futex,
-    .missing_sources = MISSING_GOROUTINES,
 };

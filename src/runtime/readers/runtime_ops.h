@@ -4,6 +4,7 @@
 #pragma once
 
 #include "futex_wait.h"
+#include "language_ops.h"
 #include "threadtop/runtime/futex.h"
 
 /* The part of an ELF note that follows its two sizes. */
@@ -35,7 +36,7 @@ struct runtime_ops {
     /* Whether the runtime builds other waits from this resource, so that only a stack can tell. */
     bool (*needs_stack)(const struct resource *resource);
 
-    unsigned missing_sources; /* enum missing_source: what the runtime hides from threadtop */
+    const struct language_ops *language;
 };
 
 #define RUNTIME(name) extern const struct runtime_ops name##_ops;

@@ -9,7 +9,10 @@
 #include <string.h>
 
 enum {
-    MAX_MATCHED_FRAMES = 16, /* frames further out are callers, and do not describe this wait */
+    /* Frames further out are callers, and do not describe this wait. As many again are matched from
+     * the first frame of a language on. */
+    INNER_FRAMES = 16,
+    MAX_MATCHED_FRAMES = 2 * INNER_FRAMES,
     FRAME_TEXT_SIZE = 512,
 };
 
@@ -34,6 +37,14 @@ static const enum wait_kind_id kind_by_layout[RESOURCE_KINDS] = {
     [RESOURCE_SEMAPHORE] = WAIT_SEMAPHORE,
     [RESOURCE_PARK] = WAIT_PARK,
     [RESOURCE_MALLOC_LOCK] = WAIT_MALLOC_LOCK,
+    [RESOURCE_MONITOR] = WAIT_LOCK,
+    [RESOURCE_OBJECT_LOCK] = WAIT_LOCK,
+    [RESOURCE_OBJECT_RWLOCK] = WAIT_RWLOCK,
+    [RESOURCE_CLASS_INIT] = WAIT_STATIC_INITIALIZER,
+    [RESOURCE_GIL] = WAIT_PYTHON_GIL,
+    [RESOURCE_PLAIN_LOCK] = WAIT_LOCK,
+    [RESOURCE_LATCH] = WAIT_LATCH,
+    [RESOURCE_FUTURE] = WAIT_FUTURE,
 };
 
 /* The frame that made the system call, past inlined code and i386's entry point in the vDSO. */
@@ -53,6 +64,15 @@ static bool is_conclusive(const struct resource *resource)
            resource->kind == RESOURCE_MALLOC_LOCK;
 }
 
+static size_t matched_depth(const struct stack *stack)
+{
+    size_t depth = INNER_FRAMES;
+    for (size_t i = 0; depth == INNER_FRAMES && i < INNER_FRAMES && i < stack->depth; i++)
+        if (stack->frames[i]->language != LANGUAGE_NATIVE)
+            depth += i + 1;
+    return stack->depth < depth ? stack->depth : depth;
+}
+
 static void describe_subject(struct subject *subject, const struct wait_detail *detail,
                              const struct wait_kind *kind)
 {
@@ -61,12 +81,14 @@ static void describe_subject(struct subject *subject, const struct wait_detail *
     subject->kind = kind;
     subject->resource = detail->resource.kind;
     subject->conclusive_layout = kind->state == STATE_FUTEX && is_conclusive(&detail->resource);
-    subject->depth = stack->depth < MAX_MATCHED_FRAMES ? stack->depth : MAX_MATCHED_FRAMES;
+    subject->depth = matched_depth(stack);
     subject->innermost = innermost_function(stack);
     subject->filter = (struct pattern_filter){0};
     for (size_t i = 0; i < subject->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        snprintf(subject->frames[i], FRAME_TEXT_SIZE, "%s!%s", frame->module,
+        bool native = frame->language == LANGUAGE_NATIVE;
+        snprintf(subject->frames[i], FRAME_TEXT_SIZE, "%s%s%s!%s",
+                 native ? "" : language_names[frame->language], native ? "" : ":", frame->module,
                  frame->function ? frame->function : "");
         pattern_filter_add(&subject->filter, subject->frames[i]);
     }

@@ -10,7 +10,7 @@
 /* Gives a wait its kind if a frame near the top of its stack matches. A rule is tried only on waits
  * that are in the state of its kind. The patterns are for fnmatch(3) with FNM_EXTMATCH, without
  * brackets or backslashes, and are matched against "module!function"; a frame with no symbol ends
- * at the '!'.
+ * at the '!'. A frame of a language has that in front, as in "go:sync!sync.(*Mutex).Lock".
  *
  * A rule must not need a name that only debug symbols give, unless another rule or a futex layout
  * covers the stripped library. */
@@ -57,6 +57,8 @@ struct runtime_rules {
     name_list programs;
     /* For what a list cannot express. The frame has a function. */
     bool (*is_library_function)(const struct frame *frame);
+
+    name_list gc_functions; /* all CPU time under these goes on collecting garbage */
 
     /* Locking code, for stacks of running threads. */
     name_list contended_functions; /* reached only when a lock is contended */
