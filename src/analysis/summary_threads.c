@@ -209,7 +209,7 @@ static void add_thread(struct row_maker *maker, const struct thread *thread)
                             thread->first_seen);
     row.wakeups = age > 0 ? (double)(account->counters.switches - thread->first_switches) / age : 0;
     row.left_early = row.exited && !summary->ended;
-    row.name = arena_strdup(&summary->arena, thread->name);
+    row.name = arena_strdup(&summary->arena, thread_name(thread));
     if (wait) {
         if (wait->resource.peer.task.id)
             wait_row_set_peer(summary, builder_wait_row(builder, wait), wait, true);

@@ -67,7 +67,7 @@ void budgeted_worker_clear(struct budgeted_worker *budgeted)
 {
     struct batch *batch = budgeted->batch;
     VEC_EACH (job, batch->jobs)
-        free(job->name);
+        job_free_results(job);
     batch->jobs.len = 0;
     batch->cpu_samples.len = 0;
     batch->drain = false;

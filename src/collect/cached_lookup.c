@@ -12,9 +12,9 @@
  * that nearly every sampled wait gets its own look-up. */
 #define FIRST_VARYING_BACKOFF (10 * MILLISECOND)
 /* A wait that lasts this long always gets its own look-up. The limit is lower for descriptors,
- * whose numbers are soon reused. */
+ * whose numbers are soon reused, and for a language's stack, which also tells what it waits on. */
 #define MAX_BACKOFF (3 * SECOND)
-#define MAX_DESCRIPTOR_BACKOFF SECOND
+#define SHORT_MAX_BACKOFF SECOND
 #define UNCHECKED_LIFE (20 * SECOND)
 
 /* A caller that has a tenth of the waits is seen within this many look-ups, with probability
@@ -229,6 +229,19 @@ static bool take_resource(struct cached_lookup *lookup, struct job *job)
     return true;
 }
 
+/* A wait on an object that is made anew each time, such as a future, is no change. */
+static bool take_stack(struct cached_lookup *lookup, struct job *job)
+{
+    bool changed = job->detail.stack != lookup->answer.stack;
+    lookup->answer.stack = job->detail.stack;
+    if (take_resource(lookup, job)) {
+        lookup->version++;
+        changed |= lookup->name != NULL;
+    }
+    lookup->wants_name = false;
+    return changed;
+}
+
 /* Whether the new answer says less than the cached one. */
 static bool is_inconclusive(const struct cached_lookup *lookup, const struct job *job)
 {
@@ -238,12 +251,14 @@ static bool is_inconclusive(const struct cached_lookup *lookup, const struct job
                !resource_kind_is(old->resource.kind, RESOURCE_UNIDENTIFIED);
     if (job->kind != JOB_STACK)
         return fresh->resource.kind == RESOURCE_NONE;
-    return !fresh->stack || (job->provisional && old->stack && !old->stack->cut);
+    return !fresh->stack ||
+           (job->provisional && old->stack && (!old->stack->cut || job->language.attached));
 }
 
 /* Sets the next due time from the earlier answers alone. `changed` affects only the backoff after
  * that. */
-static void schedule(struct cached_lookup *lookup, bool changed, struct token_bucket *spare_lookups)
+static void schedule(struct cached_lookup *lookup, const struct job *job, bool changed,
+                     struct token_bucket *spare_lookups)
 {
     enum job_kind kind = lookup->request.kind;
     bool early = kind != JOB_FUTEX && kind != JOB_PATH && lookup->answer_count < EARLY_LOOKUPS &&
@@ -252,7 +267,9 @@ static void schedule(struct cached_lookup *lookup, bool changed, struct token_bu
         token_bucket_spend(spare_lookups, lookup->answered_at, 1);
     lookup->due = lookup->answered_at + (early ? 0 : lookup->backoff);
 
-    nanos max = kind == JOB_STACK || kind == JOB_FUTEX ? MAX_BACKOFF : MAX_DESCRIPTOR_BACKOFF;
+    nanos max = (kind == JOB_STACK && !job->language.attached) || kind == JOB_FUTEX
+                    ? MAX_BACKOFF
+                    : SHORT_MAX_BACKOFF;
     nanos grown = lookup->backoff + lookup->backoff / (lookup->varies ? 4 : 1);
     lookup->backoff = grown < max ? grown : max;
     if (changed && kind == JOB_FUTEX) {
@@ -282,7 +299,7 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
     lookup->inconclusive_count = inconclusive ? lookup->inconclusive_count + 1 : 0;
     /* A program that opens many files has mostly left the call by the time that it is read. */
     if (inconclusive && job->kind == JOB_PATH)
-        lookup->due = asked + MAX_DESCRIPTOR_BACKOFF;
+        lookup->due = asked + SHORT_MAX_BACKOFF;
     if (inconclusive && lookup->inconclusive_count < MAX_INCONCLUSIVE)
         return;
 
@@ -292,8 +309,7 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
         lookup->unsettled = job->unsettled;
         lookup->for_one_wait = job->kind == JOB_PATH && job->lasting;
     } else if (job->detail.stack) {
-        changed = job->detail.stack != lookup->answer.stack;
-        lookup->answer.stack = job->detail.stack;
+        changed = take_stack(lookup, job);
     }
     if (changed)
         lookup->version++;
@@ -303,7 +319,7 @@ void cached_lookup_answer(struct cached_lookup *lookup, struct job *job, nanos a
         return;
     }
     lookup->answered_at = asked;
-    schedule(lookup, changed, spare_lookups);
+    schedule(lookup, job, changed, spare_lookups);
 }
 
 void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)
@@ -311,7 +327,7 @@ void cached_lookup_put_off(struct cached_lookup *lookup, nanos now)
     if (!lookup->answer.stack || now - lookup->due < UNCHECKED_LIFE)
         return;
     lookup->answer.stack = NULL;
-    lookup->version++;
+    forget_answer(lookup);
 }
 
 bool cached_lookup_is_wanted(const struct cached_lookup *lookup)

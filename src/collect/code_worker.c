@@ -1,13 +1,10 @@
-/* The worker for look-ups of code: stacks, hot functions and the names of locks. */
+/* The worker for look-ups of code: stacks, hot functions, the names of locks, and runtimes. */
 #include "profiler.h"
+#include "stack_lookup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-/* The kernel takes mmap_lock anew for each page's worth of a read. So a stack copy starts at
- * the first size if the last read had to queue, and otherwise at the second. */
-static const size_t copy_sizes[] = {4 << 10, 8 << 10, 64 << 10, 512 << 10};
 
 enum { CONDVAR_SIZE = 48 }; /* of pthread_cond_t, in every C library and ABI that is read */
 
@@ -20,59 +17,9 @@ struct shared {
 struct context {
     struct profiler *profiler;
     target_list targets;
-    struct unwinder unwinder;
-    VEC(uint8_t) stack_copy;
+    struct stack_reader reader;
     struct perf_sample perf_sample; /* the input of a JOB_UNWIND */
 };
-
-/* Whether a thread that has run since the sample is blocked in the same call again. */
-static bool is_in_same_call(const struct target *target, const struct job *job)
-{
-    struct call call;
-    return target_call(target, job->tid, &call) && call.status == job->call.status &&
-           call.number == job->call.number && call.sp == job->call.sp && call.pc == job->call.pc &&
-           (!job->on_resource || call.args[0] == job->call.args[0]);
-}
-
-/* The copy is consistent if the thread's count of context switches has not changed, because it
- * cannot change its stack without running. */
-static bool copy_stack(struct context *context, struct target *target, struct job *job, size_t size,
-                       struct snapshot *snapshot)
-{
-    uint8_t *bytes = VEC_RESERVE(context->stack_copy, size);
-    /* A file can be mapped right above a stack, and reading it would wait for its file system. */
-    size = target_size_before_file(target, job->call.sp, size);
-    for (int attempt = 0; attempt < 2; attempt++) {
-        if (attempt && !is_in_same_call(target, job))
-            return false;
-        *snapshot = (struct snapshot){.abi = job->call.abi,
-                                      .pc = job->call.pc,
-                                      .sp = job->call.sp,
-                                      .bytes = bytes,
-                                      .size = target_read(target, job->call.sp, bytes, size)};
-        uint64_t before = job->switches;
-        job->switches = target_switches(target, job->tid);
-        if (job->switches == before)
-            return snapshot->size > 0;
-    }
-    return false;
-}
-
-static void take_stack(struct context *context, struct target *target, struct job *job)
-{
-    bool ran_out = true;
-    for (size_t i = target->last_read_queued ? 0 : 1; ran_out && i < ARRAY_LEN(copy_sizes); i++) {
-        size_t size = copy_sizes[i];
-        struct snapshot snapshot;
-        if (!copy_stack(context, target, job, size, &snapshot))
-            return;
-        target_refresh(target);
-        target->maybe_stale = false;
-        job->detail.stack = unwind(&context->unwinder, target, &snapshot, &ran_out);
-        ran_out &= snapshot.size == size;
-        job->provisional = target->maybe_stale || (ran_out && i + 1 < ARRAY_LEN(copy_sizes));
-    }
-}
 
 /* A variable in .bss can lie just past its file's mappings, so the nearest mapping below is used.
  */
@@ -88,7 +35,7 @@ static void name_variable(struct context *context, struct target *target, struct
     struct module *module = NULL;
     VEC_EACH (code, target->mappings)
         if (!module && code->executable && code->inode && code->base == mapping->base)
-            module = module_of(&context->unwinder.modules, target, code);
+            module = module_of(&context->reader.unwinder.modules, target, code);
 
     struct arena arena = {0};
     const char *name = NULL;
@@ -113,33 +60,47 @@ static void name_variable(struct context *context, struct target *target, struct
     arena_free(&arena);
 }
 
+static void read_runtime(struct context *context, struct target *target, struct job *job)
+{
+    const struct modules *modules = &context->reader.unwinder.modules;
+    nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID) - modules->loading;
+    job->reading = languages_read_process(&context->reader.languages, target);
+    job->reading_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - modules->loading - began;
+    job->language = languages_attach(&context->reader.languages, target);
+}
+
 static void run_job(void *opaque, struct job *job)
 {
     struct context *context = opaque;
-    context->unwinder.modules.loading = 0;
+    context->reader.unwinder.modules.loading = 0;
     struct target *target =
         target_for(&context->targets, job->pid, job->tid, job->image, job->may_read);
+    job->language = languages_attach(&context->reader.languages, target);
     if (job->kind == JOB_STACK) {
-        take_stack(context, target, job);
+        stack_look_up(&context->reader, target, job);
+    } else if (job->kind == JOB_OWNER) {
+        stack_look_up_owner(&context->reader, target, job);
+    } else if (job->kind == JOB_RUNTIME) {
+        read_runtime(context, target, job);
     } else if (job->kind == JOB_NAME) {
         name_variable(context, target, job);
     } else {
         target_refresh(target);
         if (job->kind == JOB_UNWIND)
-            job->detail.stack =
-                unwind(&context->unwinder, target, &context->perf_sample.snapshot, &(bool){false});
+            stack_unwind_sample(&context->reader, target, job, &context->perf_sample.snapshot);
     }
     job->queued_reads = target->queued_reads;
     job->missing_sources |= target->missing_sources;
     /* If the mount was only slow, a later attempt will find the missing names. */
     job->provisional |= (target->missing_sources & MISSING_FILES) != 0;
-    job->loading = context->unwinder.modules.loading;
+    job->loading = context->reader.unwinder.modules.loading;
 }
 
 /* Like worker_run_job(), it returns false if the thread has lost the batch. */
 static bool unwind_perf_samples(struct context *context, struct worker_thread *thread,
                                 struct batch *batch)
 {
+    pid_t named = 0;
     profiler_begin_drain(context->profiler, batch);
     while (profiler_next_sample(context->profiler, &context->perf_sample)) {
         struct job job = context->perf_sample.thread;
@@ -149,6 +110,13 @@ static bool unwind_perf_samples(struct context *context, struct worker_thread *t
         if (job.detail.stack)
             VEC_PUSH(batch->cpu_samples,
                      (struct cpu_sample){.tid = job.tid, .stack = job.detail.stack});
+        /* A ring's samples come together, so one name for each thread is passed on. */
+        if (job.thread_name && job.tid != named) {
+            named = job.tid;
+            VEC_PUSH(batch->jobs, job);
+        } else {
+            job_free_results(&job);
+        }
     }
     return true;
 }
@@ -181,7 +149,7 @@ static void run_profiler(struct context *context, struct worker_thread *thread, 
 static void run_batch(void *opaque, struct worker_thread *thread, struct batch *batch)
 {
     struct context *context = opaque;
-    modules_retry_stalled(&context->unwinder.modules, &context->targets);
+    modules_retry_stalled(&context->reader.unwinder.modules, &context->targets);
     VEC_EACH (job, batch->jobs)
         if (job->kind != JOB_PROFILE && !worker_run_job(thread, job))
             return;
@@ -210,16 +178,16 @@ static void *new_context(void *opaque)
     modules_guard_thread();
     struct context *context = NEW(struct context);
     context->profiler = &shared->profiler;
-    context->unwinder.stacks = &shared->stacks;
+    context->reader.unwinder.stacks = &shared->stacks;
+    context->reader.languages.unwinder = &context->reader.unwinder;
     return context;
 }
 
 static void free_context(void *opaque)
 {
     struct context *context = opaque;
+    stack_reader_free(&context->reader);
     target_free_all(&context->targets);
-    unwinder_free(&context->unwinder);
-    VEC_FREE(context->stack_copy);
     VEC_FREE(context->perf_sample.record);
     free(context);
 }

@@ -4,6 +4,7 @@
 #include "busy_threads.h"
 #include "demand_worker.h"
 #include "lookup_scheduler.h"
+#include "runtime_schedule.h"
 
 #include <libelf.h>
 
@@ -13,7 +14,9 @@
 
 struct inspected_process {
     struct lookup_process lookups;
-    unsigned missing_sources; /* enum missing_source, as its jobs have reported */
+    unsigned missing_sources;  /* enum missing_source, as its jobs have reported */
+    unsigned missing_language; /* likewise, of the last job that asked its runtime */
+    struct runtime_schedule runtime;
 };
 
 struct inspector {
@@ -22,6 +25,10 @@ struct inspector {
     struct demand_worker *demand;
     struct busy_threads busy;
     struct map processes; /* struct inspected_process, by id */
+
+    /* What the last sample points to. */
+    struct arena thread_names;
+    VEC(struct process_reading *) readings;
 };
 
 struct inspector *inspector_new(double budget)
@@ -35,6 +42,14 @@ struct inspector *inspector_new(double budget)
     return inspector;
 }
 
+static void free_sample_results(struct inspector *inspector)
+{
+    arena_free(&inspector->thread_names);
+    VEC_EACH (reading, inspector->readings)
+        process_reading_free(*reading);
+    inspector->readings.len = 0;
+}
+
 void inspector_free(struct inspector *inspector)
 {
     if (!inspector)
@@ -45,6 +60,8 @@ void inspector_free(struct inspector *inspector)
     demand_worker_free(inspector->demand);
     map_free_all(&inspector->processes);
     VEC_FREE(inspector->busy.threads);
+    free_sample_results(inspector);
+    VEC_FREE(inspector->readings);
     free(inspector);
 }
 
@@ -60,17 +77,44 @@ static struct inspected_process *find_process(const struct inspector *inspector,
     return map_get(&inspector->processes, (uint64_t)pid);
 }
 
-/* Applies what a finished job says of its whole process, unless that has exec'd since. */
-static void apply_to_process(struct inspector *inspector, const struct job *job, nanos now)
+/* Adds what the job has read from a language's runtime to the sample. */
+static void take_language_results(struct inspector *inspector, struct job *job,
+                                  struct sample *sample)
+{
+    if (job->thread_name &&
+        lookup_scheduler_rename_thread(inspector->scheduler, job->tid, job->thread_name))
+        VEC_PUSH(
+            sample->thread_names,
+            (struct thread_name){.tid = job->tid,
+                                 .name = arena_strdup(&inspector->thread_names, job->thread_name)});
+    if (!job->reading)
+        return;
+    VEC_PUSH(sample->runtimes, job->reading->sample);
+    VEC_EACH (group, job->reading->groups)
+        VEC_PUSH(sample->goroutines, *group);
+    VEC_PUSH(inspector->readings, job->reading);
+    job->reading = NULL;
+}
+
+/* Applies what a job says of its whole process, unless that has exec'd since. */
+static void apply_to_process(struct inspector *inspector, struct job *job, struct sample *sample)
 {
     struct inspected_process *process = find_process(inspector, job->pid);
     if (!process || process->lookups.image != job->image)
         return;
+    runtime_schedule_take_result(&process->runtime, job);
+    if (!job->done)
+        return;
+    take_language_results(inspector, job, sample);
+    if (job->kind == JOB_STACK || job->kind == JOB_RUNTIME) {
+        process->missing_language = job->language.missing_sources;
+        process->lookups.has_language = job->language.attached;
+    }
     /* Locked memory can become available again. */
     if (job->kind == JOB_PROFILE)
         process->missing_sources &= ~(unsigned)MISSING_PERF_RINGS;
     process->missing_sources |= job->missing_sources;
-    token_bucket_spend(&process->lookups.queued_reads, now, job->queued_reads);
+    token_bucket_spend(&process->lookups.queued_reads, sample->time, job->queued_reads);
     if (job->missing_sources & MISSING_PERF)
         busy_forget(&inspector->busy, job->pid);
 }
@@ -86,8 +130,7 @@ static void take_results(struct inspector *inspector, struct budgeted_worker *wo
         return;
     }
     VEC_EACH (job, worker->batch->jobs) {
-        if (job->done)
-            apply_to_process(inspector, job, sample->time);
+        apply_to_process(inspector, job, sample);
         lookup_scheduler_take_result(inspector->scheduler, job, sample);
     }
     VEC_EACH (cpu_sample, worker->batch->cpu_samples)
@@ -103,11 +146,11 @@ static void update_process(struct inspector *inspector, struct process_sample *s
         process = NEW(struct inspected_process);
         map_put(&inspector->processes, (uint64_t)sample->pid, process);
     }
-    if (is_new || process->lookups.image != sample->image) {
-        process->lookups = lookup_process_new(sample->pid, sample->image);
-        process->missing_sources = 0;
-    }
-    sample->missing_sources |= process->missing_sources;
+    if (is_new || process->lookups.image != sample->image)
+        *process =
+            (struct inspected_process){.lookups = lookup_process_new(sample->pid, sample->image)};
+    sample->missing_sources |= process->missing_sources | process->missing_language;
+    runtime_schedule_request(&process->runtime, &inspector->code, sample->cpu);
     if (budgeted_worker_is_overdue(&inspector->resources, sample->pid))
         sample->missing_sources |= MISSING_STALLED;
     if (budgeted_worker_is_overdue(&inspector->code, sample->pid))
@@ -154,6 +197,10 @@ void inspector_annotate(struct inspector *inspector, struct sample *sample)
     sample->late_details.len = 0;
     sample->relations.len = 0;
     sample->cpu_samples.len = 0;
+    sample->thread_names.len = 0;
+    sample->runtimes.len = 0;
+    sample->goroutines.len = 0;
+    free_sample_results(inspector);
     lookup_scheduler_advance(inspector->scheduler, sample->time);
     take_results(inspector, &inspector->resources, sample);
     take_results(inspector, &inspector->code, sample);

@@ -17,6 +17,10 @@
 /* One batch can far exceed the limit, and that must not stop the look-ups for long. */
 #define MAX_QUEUED_READ_DEBT QUEUED_READS_PER_SECOND
 
+/* A language's stack takes many reads, so the same holds for repeating its look-up. */
+#define LANGUAGE_READS_PER_SECOND 40.0
+#define LANGUAGE_READ_BURST 100.0
+
 /* A peer can change while its waiter sleeps. So the look-up of a wait that lasts is repeated, each
  * time after as long again as the wait has lasted, up to this interval. */
 #define MAX_RECHECK_INTERVAL (4 * SECOND)
@@ -41,8 +45,10 @@ struct waiter {
     nanos since; /* the first sample of its current wait */
     struct lookup_use resource, stack;
     struct usage usage;
-    uint64_t last_futex; /* the key of its last futex look-up */
-    bool pending;        /* it is in the scheduler's `pending` list */
+    uint64_t name_hash;    /* of its name in the runtime */
+    bool reported_assumed; /* as in struct resource */
+    uint64_t last_futex;   /* the key of its last futex look-up */
+    bool pending;          /* it is in the scheduler's `pending` list */
     nanos recheck_at;
     unsigned rechecks; /* in this wait */
     bool rechecked;    /* it is in the `rechecked` list */
@@ -58,6 +64,8 @@ struct lookup_scheduler {
     VEC(struct waiter *) rechecked;    /* whose look-up may have to be repeated */
     nanos next_recheck;                /* when that list is next gone through */
     size_t recheck_turn;               /* the place in that list where the limit was last reached */
+    nanos next_owner_pass;             /* the same two for the locks of languages */
+    size_t owner_turn;
     struct token_bucket rechecks;
     struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKUPS */
     nanos now, expired_at;
@@ -70,7 +78,10 @@ struct lookup_process lookup_process_new(pid_t pid, uint64_t image)
                                    .queued_reads = {.rate = QUEUED_READS_PER_SECOND,
                                                     .capacity = QUEUED_READ_BURST,
                                                     .max_debt = MAX_QUEUED_READ_DEBT,
-                                                    .tokens = QUEUED_READ_BURST}};
+                                                    .tokens = QUEUED_READ_BURST},
+                                   .language_reads = {.rate = LANGUAGE_READS_PER_SECOND,
+                                                      .capacity = LANGUAGE_READ_BURST,
+                                                      .tokens = LANGUAGE_READ_BURST}};
 }
 
 struct job lookup_process_job(const struct lookup_process *process,
@@ -141,9 +152,9 @@ static void track_owner(struct lookup_scheduler *scheduler, struct cached_lookup
     }
 }
 
-static struct relation owner_relation(const struct cached_lookup *lookup, const struct job *job)
+static struct relation owner_relation(const struct resource *lock, const struct job *job)
 {
-    return (struct relation){.resource = resource_identity(&lookup->answer.resource, job->pid),
+    return (struct relation){.resource = resource_identity(lock, job->pid),
                              .related = {.task = task_of_thread(0, job->owner),
                                          .role = job->read_locked ? ROLE_READS : ROLE_HOLDS,
                                          .certain = true,
@@ -187,7 +198,12 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
                                   struct sample *sample)
 {
     struct cached_lookup *lookup = map_get(&scheduler->lookups, job->key);
-    if (!lookup)
+    if (!lookup || job->kind == JOB_UNWIND || job->kind == JOB_RUNTIME)
+        return;
+    if ((job->kind == JOB_STACK || job->kind == JOB_OWNER) &&
+        resource_kind_is(job->detail.resource.kind, RESOURCE_HAS_OWNER))
+        VEC_PUSH(sample->relations, owner_relation(&job->detail.resource, job));
+    if (job->kind == JOB_OWNER)
         return;
     if (!job->done) {
         bool *queued = job->kind == JOB_NAME ? &lookup->name_queued : &lookup->queued;
@@ -211,7 +227,35 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         update_waiters(scheduler, lookup);
     track_owner(scheduler, lookup);
     if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
-        VEC_PUSH(sample->relations, owner_relation(lookup, job));
+        VEC_PUSH(sample->relations, owner_relation(&lookup->answer.resource, job));
+}
+
+bool lookup_scheduler_rename_thread(struct lookup_scheduler *scheduler, pid_t tid, const char *name)
+{
+    struct waiter *waiter = map_get(&scheduler->waiters, (uint64_t)tid);
+    uint64_t hash = hash_text(0, name);
+    if (!waiter || waiter->name_hash == hash)
+        return false;
+    waiter->name_hash = hash;
+    return true;
+}
+
+/* The language's object behind the futex that it waits on; NULL if it has none. */
+static const struct resource *language_resource(const struct waiter *waiter)
+{
+    const struct cached_lookup *futex = waiter->resource.lookup, *stack = waiter->stack.lookup;
+    if (!futex || futex->request.kind != JOB_FUTEX || futex->answer.resource.kind == RESOURCE_NONE)
+        return NULL;
+    return stack->answer.resource.kind == RESOURCE_NONE ? NULL : &stack->answer.resource;
+}
+
+/* It matters only where the wait could be part of a deadlock. The futex itself identifies a GIL. */
+static bool is_assumed(const struct waiter *waiter)
+{
+    const struct resource *resource = language_resource(waiter);
+    return resource && resource->kind != RESOURCE_GIL &&
+           (resource->kind == RESOURCE_JOIN || cached_lookup_has_owner(waiter->stack.lookup)) &&
+           waiter->stack.lookup->answered_at < waiter->since;
 }
 
 static bool has_unreported_result(const struct lookup_use *use)
@@ -231,6 +275,15 @@ static struct wait_detail report_detail(struct waiter *waiter)
         detail.stack = waiter->stack.lookup->answer.stack;
         waiter->stack.reported_version = waiter->stack.lookup->version;
     }
+    const struct resource *object = language_resource(waiter);
+    waiter->reported_assumed = is_assumed(waiter);
+    if (object) {
+        struct resource futex = detail.resource;
+        detail.resource = *object;
+        detail.resource.timed = futex.timed;
+        detail.resource.id = futex.id; /* of an object in shared memory */
+        detail.resource.assumed = waiter->reported_assumed;
+    }
     return detail;
 }
 
@@ -238,7 +291,8 @@ void lookup_scheduler_add_late_details(struct lookup_scheduler *scheduler, struc
 {
     VEC_EACH (entry, scheduler->pending) {
         struct waiter *waiter = *entry;
-        if (has_unreported_result(&waiter->resource) || has_unreported_result(&waiter->stack))
+        if (has_unreported_result(&waiter->resource) || has_unreported_result(&waiter->stack) ||
+            waiter->reported_assumed != is_assumed(waiter))
             VEC_PUSH(sample->late_details,
                      (struct late_detail){.tid = waiter->tid, .detail = report_detail(waiter)});
     }
@@ -286,6 +340,7 @@ static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
     job.on_resource = cached_lookup_is_on_argument(resource_kind);
     job.kind = JOB_STACK;
     waiter->stack.lookup = cached_lookup_use(&scheduler->lookups, &job);
+    track_owner(scheduler, waiter->stack.lookup);
     if (resource_kind != JOB_NONE) {
         job.kind = resource_kind;
         use_resource_lookup(scheduler, waiter, &job);
@@ -347,6 +402,33 @@ static void request(struct budgeted_worker *worker, struct cached_lookup *lookup
     lookup->queued = budgeted_worker_add(worker, &job);
 }
 
+static uint64_t language_lock_key(const struct cached_lookup *lookup)
+{
+    return hash_number((uint64_t)lookup->request.pid, lookup->answer.resource.address);
+}
+
+/* Each waiter for a language's lock has a look-up of its own, and any one of them will do. They are
+ * read in passes, which go on from where the last one ran out of room. */
+static void request_language_owners(struct lookup_scheduler *scheduler)
+{
+    if (scheduler->now < scheduler->next_owner_pass || !scheduler->code->room)
+        return;
+    scheduler->next_owner_pass = scheduler->now + OWNER_INTERVAL;
+    struct map requested = {0};
+    size_t count = scheduler->locks.len, first = scheduler->owner_turn;
+    for (size_t i = 0; i < count && scheduler->code->room; i++) {
+        scheduler->owner_turn = (first + i) % count;
+        struct cached_lookup *lookup = scheduler->locks.at[scheduler->owner_turn];
+        if (lookup->request.kind != JOB_STACK || map_get(&requested, language_lock_key(lookup)))
+            continue;
+        map_put(&requested, language_lock_key(lookup), lookup);
+        struct job job = cached_lookup_job(lookup);
+        job.kind = JOB_OWNER;
+        budgeted_worker_add(scheduler->code, &job);
+    }
+    map_free(&requested);
+}
+
 static void request_owners(struct lookup_scheduler *scheduler)
 {
     size_t kept = 0;
@@ -356,7 +438,7 @@ static void request_owners(struct lookup_scheduler *scheduler)
         if (!lock->listed)
             continue;
         scheduler->locks.at[kept++] = lock;
-        if (scheduler->now - lock->answered_at >= OWNER_INTERVAL)
+        if (lock->request.kind == JOB_FUTEX && scheduler->now - lock->answered_at >= OWNER_INTERVAL)
             request(scheduler->resources, lock);
     }
     scheduler->locks.len = kept;
@@ -438,8 +520,12 @@ static bool is_rate_limited(const struct waiter *waiter, const struct cached_loo
     bool known = lookup->answer.stack || cached_lookup_has_owner(lookup);
     if ((!known && lookup->request.kind != JOB_STACK) || now - waiter->since >= LASTING_WAIT)
         return false;
+    const struct lookup_process *process = waiter->process;
+    if (lookup->answer.stack && process->has_language &&
+        token_bucket_level(&process->language_reads, now) < 1)
+        return true;
     double reserve = known ? QUEUED_READ_BURST / 2 : 0;
-    return token_bucket_level(&waiter->process->queued_reads, now) <= reserve;
+    return token_bucket_level(&process->queued_reads, now) <= reserve;
 }
 
 /* Returns whether the wait still lacks a result from this look-up. */
@@ -451,10 +537,13 @@ static bool request_if_due(struct lookup_scheduler *scheduler, const struct wait
     request_name(scheduler, lookup);
     bool outdated = lookup->answered_at < waiter->since;
     bool due = outdated && scheduler->now >= lookup->due;
-    if (due && is_rate_limited(waiter, lookup, scheduler->now))
+    if (due && is_rate_limited(waiter, lookup, scheduler->now)) {
         cached_lookup_put_off(lookup, scheduler->now);
-    else if (due)
+    } else if (due && !lookup->queued) {
         request(worker, lookup);
+        if (lookup->queued && lookup->answer.stack)
+            token_bucket_spend(&waiter->process->language_reads, scheduler->now, 1);
+    }
     return outdated || lookup->wants_name;
 }
 
@@ -495,5 +584,6 @@ void lookup_scheduler_request(struct lookup_scheduler *scheduler)
             free_if_unlisted(waiter);
     }
     scheduler->pending.len = kept;
+    request_language_owners(scheduler);
     request_rechecks(scheduler);
 }

@@ -8,8 +8,10 @@
 struct lookup_process {
     pid_t pid;
     uint64_t image;
-    bool may_read;                    /* as in struct job */
-    struct token_bucket queued_reads; /* reads that may still queue for its mmap_lock */
+    bool may_read;                      /* as in struct job */
+    struct token_bucket queued_reads;   /* reads that may still queue for its mmap_lock */
+    bool has_language;                  /* its stacks are read from a runtime too ... */
+    struct token_bucket language_reads; /* ... and this limits those of brief waits */
 };
 
 struct lookup_process lookup_process_new(pid_t pid, uint64_t image);
@@ -31,6 +33,9 @@ void lookup_scheduler_advance(struct lookup_scheduler *scheduler, nanos now);
  * added to the sample's relations. */
 void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job *job,
                                   struct sample *sample);
+/* Records the name that a runtime has for a thread. Returns whether it is new. */
+bool lookup_scheduler_rename_thread(struct lookup_scheduler *scheduler, pid_t tid,
+                                    const char *name);
 /* Adds the details that have changed for waits that earlier samples reported. */
 void lookup_scheduler_add_late_details(struct lookup_scheduler *scheduler, struct sample *sample);
 /* Records a live thread's new state, and sets its detail from the cached results. `process` must

@@ -62,16 +62,31 @@ struct worker {
     struct worker_thread *active; /* NULL if no thread could be started */
 };
 
+static void forget_results(struct job *job)
+{
+    job->name = NULL;
+    job->thread_name = NULL;
+    job->reading = NULL;
+}
+
+void job_free_results(struct job *job)
+{
+    free(job->name);
+    free(job->thread_name);
+    process_reading_free(job->reading);
+    forget_results(job);
+}
+
 static void release(struct worker *worker)
 {
     if (atomic_fetch_sub(&worker->references, 1) > 1)
         return;
     for (size_t i = 0; i < worker->thread_count; i++) {
-        free(worker->threads[i].job.name);
+        job_free_results(&worker->threads[i].job);
         sem_destroy(&worker->threads[i].wake);
     }
     VEC_EACH (job, worker->batch.jobs)
-        free(job->name);
+        job_free_results(job);
     VEC_FREE(worker->batch.jobs);
     VEC_FREE(worker->batch.cpu_samples);
     if (worker->shared)
@@ -93,11 +108,11 @@ static const struct worker_thread *thread_stalled_on(const struct worker *worker
     return NULL;
 }
 
-/* Moves the job and its name out of the thread. */
+/* Moves the job and its results out of the thread. */
 static struct job take_job(struct worker_thread *thread)
 {
     struct job job = thread->job;
-    thread->job.name = NULL;
+    forget_results(&thread->job);
     return job;
 }
 

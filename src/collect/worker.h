@@ -7,6 +7,7 @@
 #pragma once
 
 #include "threadtop/evidence/sample.h"
+#include "threadtop/runtime/language.h"
 
 /* With this many processes stalled, the next one that stalls holds up all of a worker's jobs. */
 enum { MAX_STALLED_PROCESSES = 4 };
@@ -21,6 +22,8 @@ enum job_kind {
     JOB_CHILD,
     JOB_FAULT,
     JOB_STACK,
+    JOB_OWNER,   /* of the language's lock that the thread waits for */
+    JOB_RUNTIME, /* what a language's runtime says of the whole process */
     JOB_NAME,    /* of the variable at detail.resource.address */
     JOB_PROFILE, /* keep sampling this running thread */
     JOB_UNWIND,  /* one of the profiler's samples; the code worker makes these jobs itself */
@@ -40,10 +43,10 @@ struct job {
     bool lasting;      /* it is a recheck: the thread has been in this one wait for a while */
     nanos asked;       /* the time of the sample after which the job was sent */
 
-    /* Results. */
+    /* Results. The requester frees them with job_free_results(). */
     bool done; /* false if it was skipped, because its process is stalled */
     struct wait_detail detail;
-    char *name;                /* in place of detail.resource.name; the requester frees it */
+    char *name;                /* in place of detail.resource.name */
     char peer_name[NAME_SIZE]; /* in place of detail.resource.peer.name; may be "" */
     pid_t owner;
     bool owner_gone;
@@ -54,10 +57,18 @@ struct job {
     unsigned missing_sources; /* enum missing_source */
     unsigned queued_reads;    /* reads of the process's memory that had to wait */
     nanos loading;            /* CPU time spent on loading symbols */
+
+    /* Only from the code worker. */
+    struct language_status language;
+    char *thread_name;               /* may be NULL */
+    struct process_reading *reading; /* of a JOB_RUNTIME; NULL if it was torn */
+    nanos reading_cpu;
 };
 
+void job_free_results(struct job *job);
+
 struct batch {
-    VEC(struct job) jobs;
+    VEC(struct job) jobs; /* the code worker adds a JOB_UNWIND for a thread whose name it finds */
     bool drain; /* collect the profiler's samples, then sample exactly the JOB_PROFILE threads */
 
     /* Results. */

@@ -17,7 +17,7 @@ static const char *keep_text(struct stack_store *store, const char *text)
     return kept;
 }
 
-const struct frame *stack_keep_frame(struct stack_store *store, struct frame frame)
+static struct frame with_key(struct frame frame)
 {
     frame.offset = frame.function ? 0 : frame.offset;
     frame.key =
@@ -27,6 +27,17 @@ const struct frame *stack_keep_frame(struct stack_store *store, struct frame fra
         frame.key = hash_number(frame.key, frame.instruction);
     if (frame.language != LANGUAGE_NATIVE)
         frame.key = hash_text(frame.key, language_names[frame.language]);
+    return frame;
+}
+
+const struct frame *stack_find_frame(const struct stack_store *store, struct frame frame)
+{
+    return map_get(&store->frames, with_key(frame).key);
+}
+
+const struct frame *stack_keep_frame(struct stack_store *store, struct frame frame)
+{
+    frame = with_key(frame);
     struct frame *kept = map_get(&store->frames, frame.key);
     if (kept)
         return kept;
@@ -97,6 +108,14 @@ const char *frame_label(const struct frame *frame, struct arena *arena)
     if (!frame->line)
         return arena_printf(arena, "%s (%s)", name, basename(frame->file));
     return arena_printf(arena, "%s (%s:%d)", name, basename(frame->file), frame->line);
+}
+
+bool stack_has_language(const struct stack *stack, enum language language)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (stack->frames[i]->language == language)
+            return true;
+    return false;
 }
 
 bool stack_has_function(const struct stack *stack, const char *function)

@@ -32,7 +32,7 @@ void contention_follow(struct history *history, struct thread *thread)
 
 void contention_add_relation(struct history *history, const struct relation *relation)
 {
-    struct lock *lock = map_get(&history->waits.locks.by_key, resource_id_hash(relation->resource));
+    struct lock *lock = locks_find(&history->waits.locks, relation->resource);
     const struct related_task *owner = &relation->related;
     if (!lock || (owner->role != ROLE_HOLDS && owner->role != ROLE_READS))
         return;
@@ -73,8 +73,15 @@ static struct holding holding_of(const struct history *history, const struct loc
     if (!owner)
         return holding;
     holding.thread = owner->serial;
-    holding.name = owner->name;
+    holding.name = thread_name(owner);
     const struct wait *wait = thread_wait(owner);
+    /* Such a lock changes hands many times between two readings, and is held only by a thread that
+     * runs, unless that has kept it since before its wait. */
+    if (lock->kind->flags & KIND_HOLDER_RUNS &&
+        (!wait || wait->lock == lock || lock->read_at <= owner->account.committed)) {
+        holding.state = STATE_RUNNING;
+        return holding;
+    }
     /* An owner that the sample saw waiting for this same lock has got it since, unless the reading
      * is later than that wait's start. What it did next is not known. */
     if (wait && (wait->lock != lock || lock->read_at > owner->account.committed)) {

@@ -127,11 +127,12 @@ static void take_detail(struct history *history, struct thread *thread,
 {
     const struct resource *resource = &detail->resource;
     thread->timed = resource->timed;
+    thread->assumed = resource->assumed;
     thread->awaited = resource_identity(resource, thread->process->pid);
     thread->peer = resource->peer;
     thread->peer.name = NULL;
     /* A poll may have a timeout, and wait for other things as well. */
-    thread->peer.certain &= !resource->writing;
+    thread->peer.certain &= !resource->writing && !resource->assumed;
     follow_wait(history, thread);
 }
 
@@ -143,6 +144,15 @@ static void feed_late_detail(struct history *history, const struct late_detail *
     account_rename(&thread->account, waits_annotate(&history->waits, thread->account.wait,
                                                     thread->process->pid, &late->detail));
     take_detail(history, thread, &late->detail);
+}
+
+static void feed_thread_name(struct history *history, const struct thread_name *name)
+{
+    struct thread *thread = map_get(&history->live_threads, (uint64_t)name->tid);
+    if (!thread)
+        return;
+    free(thread->runtime_name);
+    thread->runtime_name = mem_strdup(name->name);
 }
 
 static void feed_cpu_sample(struct history *history, const struct cpu_sample *cpu_sample)
@@ -209,8 +219,8 @@ static nanos feed_thread(struct history *history, const struct thread_sample *sa
         VEC_PUSH(history->threads, thread);
         map_put(&history->live_threads, (uint64_t)sample->tid, thread);
     }
-    if (strcmp(thread->name, sample->name) != 0)
-        snprintf(thread->name, sizeof thread->name, "%s", sample->name);
+    if (strcmp(thread->kernel_name, sample->name) != 0)
+        snprintf(thread->kernel_name, sizeof thread->kernel_name, "%s", sample->name);
     concurrency_place(history, thread, !wait, sample->cpu);
     take_detail(history, thread, &sample->detail);
     thread->affinity = sample->affinity;
@@ -280,6 +290,8 @@ void history_feed(struct history *history, const struct sample *sample)
         if (thread->cpu == sample->cpu && thread->letter == 'R' && run_beside < now - previous)
             run_beside += gained;
     }
+    VEC_EACH (name, sample->thread_names)
+        feed_thread_name(history, name);
     if (after_gap)
         concurrency_add_gap(history, cpu);
     else

@@ -38,7 +38,7 @@ static bool disproves(const struct incident *incident, const struct thread *thre
     if (incident->kind == INCIDENT_STUCK_PROCESS)
         return incident->owner == thread->process->pid &&
                thread->account.committed > incident->range.from;
-    if (wait->kind->cause == CAUSE_UNKNOWN_FUTEX)
+    if (wait->kind->cause == CAUSE_UNKNOWN_FUTEX || thread->assumed)
         return false;
     VEC_EACH (link, incident->links)
         if (link->thread == thread->serial && !link->timed)
@@ -107,7 +107,7 @@ static void add_link(struct history *history, struct incident *incident, pid_t t
                         .wait = thread_wait(thread)->key,
                         .lock = thread->lock ? thread->lock->key : 0,
                         .timed = thread->timed};
-    snprintf(link.name, sizeof link.name, "%s", thread->name);
+    snprintf(link.name, sizeof link.name, "%s", thread_name(thread));
     VEC_PUSH(incident->links, link);
     thread->in_incident = true;
 }
@@ -126,6 +126,8 @@ static struct node_id successor_now(void *context, struct node_id node)
         return thread_node(lock->owner.certain ? contention_owner(history, lock) : NULL);
     }
     const struct thread *thread = node.subject;
+    if (thread->assumed)
+        return (struct node_id){0};
     if (thread->lock)
         return (struct node_id){NODE_LOCK, thread->lock};
     return thread_node(peers_awaited_thread(history, thread));
@@ -170,21 +172,26 @@ static void check_abandoned(struct history *history, const struct lock *lock)
     const struct thread *zombie = contention_owner(history, lock);
     if (zombie && lock->read_at <= zombie->account.committed)
         return;
+    const struct thread *waiter = NULL;
+    VEC_EACH (thread, history->threads)
+        if (!waiter && (*thread)->lock == lock && !(*thread)->assumed)
+            waiter = *thread;
+    if (!waiter)
+        return;
     struct incident *incident =
         add_incident(history, INCIDENT_ABANDONED_LOCK, lock->key, lock->owner_since);
     if (!incident)
         return;
     incident->owner = task_thread(lock->owner.task);
-    VEC_EACH (thread, history->threads)
-        if ((*thread)->lock == lock && !incident->links.len)
-            add_link(history, incident, (*thread)->tid);
+    add_link(history, incident, waiter->tid);
 }
 
 /* A handler in C may post a semaphore or wake a bare futex. One in Python may release any lock. */
 static bool handler_could_end(const struct wait *wait)
 {
     enum wait_kind_id id = wait->kind->id;
-    return id == WAIT_SEMAPHORE || id == WAIT_ATOMIC || id == WAIT_FUTEX || id == WAIT_PYTHON_LOCK;
+    return id == WAIT_SEMAPHORE || id == WAIT_ATOMIC || id == WAIT_FUTEX ||
+           id == WAIT_PYTHON_LOCK || stack_has_language(wait->stack, LANGUAGE_PYTHON);
 }
 
 static void check_stuck(struct history *history, const struct watched_process *process)

@@ -24,8 +24,20 @@ struct lock *locks_use(struct locks *locks, pid_t pid, const struct resource *re
                               .kind = kind};
         map_put(&locks->by_key, key, lock);
     }
+    if (resource->kind == RESOURCE_GIL)
+        lock->identity = resource_id_hash(resource_identity(resource, pid));
     lock->users++;
     return lock;
+}
+
+struct lock *locks_find(const struct locks *locks, struct resource_id id)
+{
+    uint64_t key = resource_id_hash(id);
+    struct lock *found = map_get(&locks->by_key, key);
+    for (size_t i = 0; !found && key && i < locks->contended.len; i++)
+        if (locks->contended.at[i]->identity == key)
+            found = locks->contended.at[i];
+    return found;
 }
 
 static void forget_holdings(struct lock *lock)

@@ -23,6 +23,7 @@ void retention_free_thread(struct thread *thread)
     thread->process->threads--;
     time_series_free(&thread->account.series);
     time_series_free(&thread->profile);
+    free(thread->runtime_name);
     free(thread);
 }
 

@@ -35,7 +35,8 @@ static const struct named_bit missing_sources[] = {
     {MISSING_SYSCALL_ABSENT, "syscall_absent"}, {MISSING_WCHAN, "wchan"}, {MISSING_PERF, "perf"},
     {MISSING_GOROUTINES, "goroutines"}, {MISSING_STALLED, "resources"}, {MISSING_SYMBOLS, "stacks"},
     {MISSING_SCHEDSTAT, "schedstat"}, {MISSING_DEBUG_INFO, "debug_info"}, {MISSING_FILES, "files"},
-    {MISSING_PERF_RINGS, "perf_rings"}, {0}};
+    {MISSING_PERF_RINGS, "perf_rings"}, {MISSING_JAVA, "java"}, {MISSING_PYTHON, "python"},
+    {MISSING_VIRTUAL_THREADS, "virtual_threads"}, {0}};
 
 #define AT(member) offsetof(OWNER, member), sizeof(((OWNER *)0)->member)
 #define ANY_NUMBER FIELD_NUMBER, INT64_MIN, INT64_MAX
@@ -48,6 +49,7 @@ static const struct named_bit missing_sources[] = {
     {"writing", AT(detail.resource.writing), FIELD_FLAG},                                          \
     {"needs_stack", AT(detail.resource.needs_stack), FIELD_FLAG, .v1_key = "disguised"},           \
     {"on_heap", AT(detail.resource.on_heap), FIELD_FLAG},                                          \
+    {"assumed", AT(detail.resource.assumed), FIELD_FLAG},                                          \
     {"port", AT(detail.resource.port), FIELD_NUMBER, 0, UINT16_MAX},                               \
     {"address", AT(detail.resource.address), ANY_NUMBER},                                          \
     {"scope", AT(detail.resource.id.scope), ONE_OF_OR_NONE(scopes)},                               \
@@ -174,6 +176,36 @@ static const struct field demand_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct thread_name
+static const struct field thread_name_fields[] = {
+    {"named_thread", AT(tid), FIELD_NUMBER, 1, MAX_ID},
+    {"name", AT(name), FIELD_TEXT},
+};
+#undef OWNER
+
+#define OWNER struct runtime_sample
+static const struct field runtime_fields[] = {
+    {"runtime", AT(pid), FIELD_NUMBER, 1, MAX_ID},
+    {"gc_pause", AT(gc_pause), FIELD_NUMBER, -1, LARGEST},
+    {"total", AT(goroutines), FIELD_NUMBER, 0, MAX_ID},
+    {"read", AT(goroutines_read), FIELD_NUMBER, 0, MAX_ID},
+};
+#undef OWNER
+
+#define OWNER struct goroutine_group
+static const struct field goroutine_fields[] = {
+    {"goroutines", AT(count), FIELD_NUMBER, 1, MAX_ID},
+    {"pid", AT(pid), FIELD_NUMBER, 1, MAX_ID},
+    {"state", AT(state), ONE_OF(goroutine_state_names)},
+    {"reason", AT(reason), FIELD_TEXT},
+    {"system", AT(system), FIELD_FLAG},
+    {"parked", AT(parked), FIELD_NUMBER, 0, MAX_ID},
+    {"longest", AT(longest), FIELD_NUMBER, 0, LONGEST_WATCH},
+    {"example", AT(example), ANY_NUMBER},
+    DETAIL_FIELDS,
+};
+#undef OWNER
+
 /* In a recording, a frame's `key` is its number. */
 #define OWNER struct frame
 static const struct field frame_fields[] = {
@@ -184,6 +216,7 @@ static const struct field frame_fields[] = {
     {"file", AT(file), FIELD_TEXT},
     {"line", AT(line), FIELD_NUMBER, INT32_MIN, MAX_ID},
     {"inlined", AT(inlined), FIELD_FLAG},
+    {"language", AT(language), ONE_OF_OR_NONE(language_names)},
     {"instruction", AT(instruction), ONE_OF_OR_NONE(instructions)},
     {"package", AT(package), FIELD_TEXT},
 };
@@ -198,4 +231,7 @@ const struct line_kind relation_lines = {relation_fields, ARRAY_LEN(relation_fie
 const struct line_kind cpu_sample_lines = {cpu_sample_fields, ARRAY_LEN(cpu_sample_fields)};
 const struct line_kind sockets_lines = {sockets_fields, ARRAY_LEN(sockets_fields)};
 const struct line_kind demand_lines = {demand_fields, ARRAY_LEN(demand_fields)};
+const struct line_kind thread_name_lines = {thread_name_fields, ARRAY_LEN(thread_name_fields)};
+const struct line_kind runtime_lines = {runtime_fields, ARRAY_LEN(runtime_fields)};
+const struct line_kind goroutine_lines = {goroutine_fields, ARRAY_LEN(goroutine_fields)};
 const struct line_kind frame_lines = {frame_fields, ARRAY_LEN(frame_fields)};

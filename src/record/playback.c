@@ -24,7 +24,7 @@ struct playback {
     struct sample state, sample;
     struct arena text; /* the sample's strings */
     struct relation relation;
-    struct states processes, threads, late_details;
+    struct states processes, threads, late_details, thread_names;
     struct machine_sample machine; /* the last reading */
     VEC(pid_t) order;              /* of the live processes, as they first appeared */
     VEC(struct process_sample) gone;
@@ -56,6 +56,7 @@ void playback_free(struct playback *playback)
     states_free(&playback->processes);
     states_free(&playback->threads);
     states_free(&playback->late_details);
+    states_free(&playback->thread_names);
     stack_store_free(&playback->store);
     VEC_FREE(playback->order);
     VEC_FREE(playback->gone);
@@ -187,6 +188,8 @@ static bool take_thread(struct playback *playback, const json_t *line, struct er
         return FAIL(error, "thread %d changes, but its first line is missing", tid);
     add_thread(playback, *state);
     states_forget(&playback->late_details, tid);
+    if (state->event != EVENT_CHANGED)
+        states_forget(&playback->thread_names, tid);
     if (state->event == EVENT_GONE)
         states_forget(&playback->threads, tid);
     else
@@ -267,6 +270,51 @@ static bool take_demand(struct playback *playback, const json_t *line, struct er
     return good;
 }
 
+static void add_thread_name(struct playback *playback, struct thread_name name)
+{
+    fields_detach(&thread_name_lines, &name, &playback->text);
+    VEC_PUSH(playback->sample.thread_names, name);
+}
+
+static bool take_thread_name(struct playback *playback, const json_t *line, struct error *error)
+{
+    pid_t tid = id_in(playback, line, &thread_name_lines);
+    struct thread_name *state =
+        states_get(&playback->thread_names, &thread_name_lines, tid, sizeof *state);
+    if (!fields_decode(&thread_name_lines, &playback->coder, state, line, error))
+        return false;
+    if (!state->name)
+        return FAIL(error, "the thread's name is missing");
+    add_thread_name(playback, *state);
+    /* It is kept only for a start in the middle. */
+    if (playback->origin >= 0 || !map_get(&playback->threads.by_id, (uint64_t)tid))
+        states_forget(&playback->thread_names, tid);
+    return true;
+}
+
+static bool take_runtime(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct runtime_sample runtime = {0};
+    if (!fields_decode(&runtime_lines, &playback->coder, &runtime, line, error))
+        return false;
+    VEC_PUSH(playback->sample.runtimes, runtime);
+    return true;
+}
+
+static bool take_goroutines(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct goroutine_group state = {0};
+    bool good = fields_decode(&goroutine_lines, &playback->coder, &state, line, error) &&
+                (state.pid || FAIL(error, "the goroutines have no pid"));
+    if (good) {
+        struct goroutine_group group = state;
+        fields_detach(&goroutine_lines, &group, &playback->text);
+        VEC_PUSH(playback->sample.goroutines, group);
+    }
+    fields_clear(&goroutine_lines, &state);
+    return good;
+}
+
 static int compare_threads(const void *a, const void *b)
 {
     return ORDER(((const struct thread_sample *)a)->tid, ((const struct thread_sample *)b)->tid);
@@ -278,6 +326,7 @@ static void start_here(struct playback *playback)
     struct sample *sample = &playback->sample;
     sample->threads.len = sample->late_details.len = sample->relations.len =
         sample->cpu_samples.len = 0;
+    sample->thread_names.len = 0;
     size_t cursor = 0;
     for (const struct thread_sample *state;
          (state = map_next(&playback->threads.by_id, &cursor));) {
@@ -287,6 +336,10 @@ static void start_here(struct playback *playback)
         thread.event = EVENT_FOUND;
         thread.detail = late ? late->detail : thread.detail;
         add_thread(playback, thread);
+        const struct thread_name *name =
+            map_get(&playback->thread_names.by_id, (uint64_t)state->tid);
+        if (name)
+            add_thread_name(playback, *name);
     }
     VEC_SORT(sample->threads, compare_threads);
     VEC_EACH (process, sample->processes)
@@ -352,6 +405,7 @@ static void clear_sample(struct playback *playback)
     sample->processes.len = sample->threads.len = playback->gone.len = 0;
     sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
     sample->sockets_read.len = sample->demand.len = 0;
+    sample->thread_names.len = sample->runtimes.len = sample->goroutines.len = 0;
     arena_free(&playback->text);
     playback->entries = playback->bytes = 0;
     playback->complete = false;
@@ -380,11 +434,19 @@ static enum line_result take_line(struct playback *playback, const json_t *line,
     static const struct {
         const struct line_kind *kind; /* NULL for a stack, which has no table of fields */
         bool (*take)(struct playback *playback, const json_t *line, struct error *error);
-    } readers[] = {{&thread_lines, take_thread},     {&sample_lines, take_sample},
-                   {&process_lines, take_process},   {&cpu_sample_lines, take_cpu_sample},
-                   {&relation_lines, take_relation}, {&detail_lines, take_detail},
-                   {&sockets_lines, take_sockets},   {&demand_lines, take_demand},
-                   {&frame_lines, take_frame},       {NULL, take_stack}};
+    } readers[] = {{&thread_lines, take_thread},
+                   {&sample_lines, take_sample},
+                   {&process_lines, take_process},
+                   {&cpu_sample_lines, take_cpu_sample},
+                   {&relation_lines, take_relation},
+                   {&detail_lines, take_detail},
+                   {&sockets_lines, take_sockets},
+                   {&demand_lines, take_demand},
+                   {&goroutine_lines, take_goroutines},
+                   {&runtime_lines, take_runtime},
+                   {&thread_name_lines, take_thread_name},
+                   {&frame_lines, take_frame},
+                   {NULL, take_stack}};
     if (!playback->has_header)
         return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;
     ARRAY_EACH (reader, readers) {

@@ -174,6 +174,22 @@ static void put_demand(struct writer *writer, const struct sample *sample)
     }
 }
 
+static void put_runtimes(struct writer *writer, const struct sample *sample)
+{
+    VEC_EACH (name, sample->thread_names) {
+        struct thread_name state = {0};
+        put_entry(writer, &thread_name_lines, &state, name);
+        fields_clear(&thread_name_lines, &state);
+    }
+    VEC_EACH (runtime, sample->runtimes)
+        put_entry(writer, &runtime_lines, &(struct runtime_sample){0}, runtime);
+    VEC_EACH (group, sample->goroutines) {
+        struct goroutine_group state = {0};
+        put_entry(writer, &goroutine_lines, &state, group);
+        fields_clear(&goroutine_lines, &state);
+    }
+}
+
 bool writer_add(struct writer *writer, const struct sample *sample)
 {
     VEC_EACH (process, sample->processes)
@@ -190,6 +206,7 @@ bool writer_add(struct writer *writer, const struct sample *sample)
     VEC_EACH (cpu_sample, sample->cpu_samples)
         put_entry(writer, &cpu_sample_lines, &(struct cpu_sample){0}, cpu_sample);
     put_demand(writer, sample);
+    put_runtimes(writer, sample);
     VEC_EACH (thread, sample->threads)
         put_thread(writer, thread);
     VEC_EACH (process, sample->processes)

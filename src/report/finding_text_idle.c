@@ -89,24 +89,39 @@ static const char *describe_sockets(const struct sockets *sockets, struct arena 
                               sentence_duration(sockets->oldest, arena));
 }
 
-static const char *nothing_is_held_up(const struct summary *summary)
+/* NULL if no waits of a language are hidden. */
+static const char *hidden_waits(const struct summary *summary)
 {
-    return summary->missing_sources & MISSING_GOROUTINES
-               ? "no thread (goroutines cannot be seen) is held up"
-               : "nothing is held up";
+    static const struct {
+        enum missing_source source;
+        const char *what;
+    } hidden[] = {{MISSING_GOROUTINES, "goroutines"},
+                  {MISSING_JAVA, "Java's own locks"},
+                  {MISSING_PYTHON, "Python's own locks"},
+                  {MISSING_VIRTUAL_THREADS, "virtual threads"}};
+    ARRAY_EACH (row, hidden)
+        if (summary->missing_sources & row->source)
+            return row->what;
+    return NULL;
+}
+
+static const char *nothing_is_held_up(const struct summary *summary, struct arena *arena)
+{
+    const char *hidden = hidden_waits(summary);
+    return hidden ? arena_printf(arena, "no thread (%s cannot be seen) is held up", hidden)
+                  : "nothing is held up";
 }
 
 static struct finding_text word_idle(const struct summary *summary, struct arena *arena)
 {
     struct sockets sockets = sum_sockets(summary);
-    const char *state =
-        summary->missing_sources & MISSING_GOROUTINES ? NULL : describe_sockets(&sockets, arena);
+    const char *state = hidden_waits(summary) ? NULL : describe_sockets(&sockets, arena);
     bool works = summary->states[STATE_RUNNING] >= SOME_WORK;
-    struct finding_text text = {.summary =
-                                    arena_printf(arena, "%s: %s", works ? "Nearly idle" : "Idle",
-                                                 state ? state : nothing_is_held_up(summary)),
-                                .advice = "If it should be busy, look at what sends it work, and "
-                                          "at the stacks for a wake-up that never came."};
+    struct finding_text text = {
+        .summary = arena_printf(arena, "%s: %s", works ? "Nearly idle" : "Idle",
+                                state ? state : nothing_is_held_up(summary, arena)),
+        .advice = "If it should be busy, look at what sends it work, and "
+                  "at the stacks for a wake-up that never came."};
     if (works)
         text.advice = "It does a little work between its waits. If it should do more, look at what "
                       "sends it work, or for a rate limit or a delay where it sleeps.";
@@ -130,7 +145,7 @@ static struct finding_text word_healthy(const struct summary *summary,
         .summary = arena_printf(arena, "Uses %.1f of %.4g CPU%s%s, and %s", finding->mean_threads,
                                 summary->cpus, text_plural(summary->cpus),
                                 describe_hot_clause(summary, ", chiefly in ", finding->site, arena),
-                                nothing_is_held_up(summary)),
+                                nothing_is_held_up(summary, arena)),
         .advice = advise_on_hot_code(summary, finding->site, advice)};
 }
 

@@ -3,13 +3,13 @@
 #include "finding_text.h"
 #include "json_chain.h"
 #include "json_demand.h"
+#include "json_parts.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/missing.h"
 #include "threadtop/report/report.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #define MIN_FIGURE 0.0005
 
@@ -21,12 +21,6 @@ static json_t *states_json(const double *figures, double scale)
     for (enum state state = 0; state < STATES; state++)
         json_object_set_new(states, state_info[state].name, json_figure(figures[state] * scale));
     return states;
-}
-
-static json_t *idle_json(const struct wait_row *wait)
-{
-    return !wait || wait->idleness == IDLENESS_UNCLEAR ? json_null()
-                                                       : json_boolean(wait_row_is_idle(wait));
 }
 
 static json_t *thread_json(const struct thread_row *row, struct arena *arena)
@@ -67,35 +61,6 @@ static json_t *threads_json(const struct summary *summary, const struct listing 
     VEC_FREE(rows);
     arena_free(&scratch);
     return list;
-}
-
-static json_t *id_json(pid_t id)
-{
-    return id ? json_integer(id) : json_null();
-}
-
-/* `frame` may be NULL. */
-static json_t *place_json(const char *name, const struct frame *frame)
-{
-    static const struct frame none = {0};
-    frame = frame ? frame : &none;
-    /* clang-format off */
-    return json_pack("{so so so so so}",
-                     "function", json_text(name),
-                     "file", json_text(frame->file ? basename(frame->file) : NULL),
-                     "line", id_json(frame->line),
-                     "path", json_text(frame->file),
-                     "module", json_text(frame->module));
-    /* clang-format on */
-}
-
-static json_t *site_json(const struct call_site *site, struct arena *arena)
-{
-    if (!site->frame)
-        return json_null();
-    json_t *place = place_json(frame_name(site->frame, arena), site->frame);
-    json_object_set_new(place, "under", json_text(site->under ? site->under->function : NULL));
-    return place;
 }
 
 static json_t *waits_json(const struct summary *summary, struct arena *arena)

@@ -36,9 +36,24 @@ static const struct {
       "Locks and files may go unnamed: a look at the process is not coming back"}},
     {MISSING_GOROUTINES,
      {"goroutines",
-      "Go parks goroutines, not threads, so waits for a sync.Mutex, a channel or the network "
-      "cannot be seen; use Go's own block and mutex profiles",
+      "this version or build of Go cannot be read, so waits for a sync.Mutex, a channel or the "
+      "network cannot be seen; use Go's own block and mutex profiles",
       "The waits of goroutines cannot be seen; use pprof"}},
+    {MISSING_JAVA,
+     {"java",
+      "this version or build of the JVM cannot be read, so stacks are native, and a "
+      "java.util.concurrent lock looks like an idle pool; use jstack",
+      "No Java frames or locks: this JVM cannot be read; use jstack"}},
+    {MISSING_PYTHON,
+     {"python",
+      "this version or build of Python cannot be read, so stacks are native, and a threading.Lock "
+      "looks like an empty queue; use py-spy or faulthandler",
+      "No Python frames or locks: this interpreter cannot be read"}},
+    {MISSING_VIRTUAL_THREADS,
+     {"virtual_threads",
+      "a virtual thread that waits is on no thread, unless it is pinned, so its stack and its wait "
+      "cannot be seen; jcmd PID Thread.dump_to_file lists them",
+      "Virtual threads that wait cannot be seen; use jcmd Thread.dump_to_file"}},
     {MISSING_SYMBOLS,
      {"stacks",
       "symbols are still loading, or the process's memory map is locked; watch for longer",

@@ -23,6 +23,14 @@ bool shared_stacks_accepts_frames(struct shared_stacks *stacks)
     return accepts;
 }
 
+const struct frame *shared_stacks_find_frame(struct shared_stacks *stacks, struct frame frame)
+{
+    pthread_mutex_lock(&stacks->lock);
+    const struct frame *found = stack_find_frame(&stacks->store, frame);
+    pthread_mutex_unlock(&stacks->lock);
+    return found;
+}
+
 const struct frame *shared_stacks_keep_frame(struct shared_stacks *stacks, struct frame frame)
 {
     pthread_mutex_lock(&stacks->lock);

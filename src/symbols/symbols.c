@@ -1,22 +1,19 @@
 /* Names, lines and inlined calls for the addresses in a module. */
 #include "package.h"
-#include "threadtop/os/target_files.h"
 #include "threadtop/runtime/rules.h"
 #include "threadtop/symbols/module.h"
+#include "threadtop/symbols/source_line.h"
 
 #include <demangle.h>
 #include <dwarf.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
-    MAX_NAME = 400,            /* templates make names of many kilobytes */
-    MAX_SOURCE = 200,          /* characters of a line */
-    MAX_SOURCE_FILE = 8 << 20, /* bytes */
-    MAX_NESTING = 64,          /* of debug entries */
-    LINE_ROW_SIZE = 64,        /* bytes that libdw keeps for each row of a line table, rounded up */
+    MAX_NAME = 400,     /* templates make names of many kilobytes */
+    MAX_NESTING = 64,   /* of debug entries */
+    LINE_ROW_SIZE = 64, /* bytes that libdw keeps for each row of a line table, rounded up */
     MAX_OVERLAPPING_SYMBOLS = 8, /* searched backwards for one that contains an address */
 };
 
@@ -73,6 +70,18 @@ const struct symbol *module_symbol(struct module *module, uint64_t address)
     for (size_t i = end; i-- > 0 && end - i <= MAX_OVERLAPPING_SYMBOLS;)
         if (address - all[i].address < all[i].size)
             return &all[i];
+    return NULL;
+}
+
+const struct symbol *module_symbol_named(struct module *module, const char *name)
+{
+    if (!module->has_symbols)
+        index_symbols(module);
+    size_t len = strlen(name);
+    VEC_EACH (symbol, module->symbols)
+        if (strncmp(symbol->name, name, len) == 0 &&
+            (!symbol->name[len] || symbol->name[len] == '@'))
+            return symbol;
     return NULL;
 }
 
@@ -175,33 +184,11 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
     return value;
 }
 
-static void read_source(const struct module *module, const struct frame *frame, char *source)
-{
-    struct opened_file opened;
-    target_open_path(module->target, frame->file, MAX_SOURCE_FILE, &opened);
-    if (opened.status != FILE_OPENED)
-        return;
-    FILE *file = opened.size <= MAX_SOURCE_FILE ? fdopen(opened.fd, "r") : NULL;
-    if (!file) {
-        close(opened.fd);
-        return;
-    }
-    char *line = NULL;
-    size_t size = 0;
-    for (int number = 1; number <= frame->line && getline(&line, &size, file) > 0; number++) {
-        const char *text = line + strspn(line, " \t");
-        if (number == frame->line)
-            snprintf(source, MAX_SOURCE, "%.*s", (int)strcspn(text, "\r\n"), text);
-    }
-    free(line);
-    fclose(file);
-}
-
 /* `frame` has a mangled name, and a path that may be relative to `directory`. */
 static const struct frame *intern_frame(const struct module *module, const char *directory,
                                         struct shared_stacks *stacks, struct frame frame)
 {
-    char path[PATH_MAX], source[MAX_SOURCE] = "";
+    char path[PATH_MAX], source[MAX_SOURCE_LINE] = "";
     char *function = frame.function ? module_demangle(frame.function) : NULL;
     frame.function = function;
     if (frame.file && *frame.file != '/' && directory) {
@@ -209,7 +196,7 @@ static const struct frame *intern_frame(const struct module *module, const char 
         frame.file = path;
     }
     if (frame.file && frame.line && !stack_is_runtime_file(frame.file))
-        read_source(module, &frame, source);
+        source_line_read(module->target, frame.file, frame.line, source);
     frame.source = *source ? source : NULL;
     const struct frame *kept = shared_stacks_keep_frame(stacks, frame);
     free(function);

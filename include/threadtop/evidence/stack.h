@@ -66,10 +66,12 @@ const struct stack *stack_keep(struct stack_store *store, const struct frame *co
  */
 const struct stack *stack_find(const struct stack_store *store, const struct frame *const *frames,
                                size_t depth, bool cut);
+const struct frame *stack_find_frame(const struct stack_store *store, struct frame frame);
 void stack_store_free(struct stack_store *store);
 
 /* `stack` may be NULL. */
 bool stack_has_function(const struct stack *stack, const char *function);
+bool stack_has_language(const struct stack *stack, enum language language);
 
 /* "save", or "libfoo.so+0x1a2b". */
 const char *frame_name(const struct frame *frame, struct arena *arena);

@@ -24,8 +24,9 @@ struct long_wait {
 
 struct lock {
     uint64_t key;
-    pid_t pid;        /* of its first waiter; a lock in shared memory has waiters in others too */
-    uint64_t address; /* in that process; 0 if its waiters share none */
+    pid_t pid;         /* of its first waiter; a lock in shared memory has waiters in others too */
+    uint64_t address;  /* in that process; 0 if its waiters share none */
+    uint64_t identity; /* with no address: the hash of the resource that names its owner, or 0 */
     const struct wait_kind *kind;
     char *name; /* of its symbol; may be NULL */
     bool on_heap;
@@ -55,6 +56,8 @@ struct locks {
 uint64_t lock_key(pid_t pid, const struct resource *resource, const struct wait_kind *kind);
 struct lock *locks_use(struct locks *locks, pid_t pid, const struct resource *resource,
                        const struct wait_kind *kind);
+/* The lock that a relation is about; NULL if there is none. */
+struct lock *locks_find(const struct locks *locks, struct resource_id id);
 void locks_release(struct locks *locks, struct lock *lock);
 void locks_free(struct locks *locks);
 

@@ -47,7 +47,8 @@ struct thread {
     uint64_t serial; /* ids are reused; this is not */
     struct watched_process *process;
     pid_t tid;
-    char name[NAME_SIZE];
+    char kernel_name[NAME_SIZE];
+    char *runtime_name; /* may be NULL */
     nanos first_seen;
     nanos reported; /* to the observer, up to here */
     int cpu;
@@ -59,6 +60,7 @@ struct thread {
     bool on_cpu;      /* in state R, and counted under `cpu` in the history's `cpu_users` */
     bool starved;     /* in state R, and lately more often waiting for a CPU than on one */
     bool timed;       /* its wait has a timeout */
+    bool assumed;     /* as in struct resource */
     bool in_incident; /* it has been a link of one */
     bool isolated;    /* only a thread of its own process, or a signal, can end its wait */
     uint64_t first_switches;
@@ -83,7 +85,7 @@ struct link {
     uint64_t wait; /* its key */
     uint64_t lock; /* likewise; 0 if the wait is not for a lock */
     bool timed;
-    char name[NAME_SIZE];
+    char name[MAX_THREAD_NAME + 1];
 };
 
 enum incident_kind { INCIDENT_DEADLOCK, INCIDENT_ABANDONED_LOCK, INCIDENT_STUCK_PROCESS };
@@ -157,6 +159,11 @@ struct history {
 
 /* NULL if it has been forgotten. */
 const struct thread *history_thread(const struct history *history, uint64_t serial);
+
+static inline const char *thread_name(const struct thread *thread)
+{
+    return thread->runtime_name ? thread->runtime_name : thread->kernel_name;
+}
 
 /* NULL if it is in state R or has exited. */
 static inline const struct wait *thread_wait(const struct thread *thread)

@@ -42,3 +42,33 @@ struct process_reading {
     struct arena arena;       /* for the groups' strings */
     unsigned missing_sources; /* enum missing_source */
 };
+
+/* The readers of the processes that one worker has met. Zeros, apart from `unwinder`, are an empty
+ * set. It is for one thread's use. */
+struct language_readers {
+    struct unwinder *unwinder;
+    VEC(struct language_process *) processes;
+    struct descriptor_cache *descriptors;
+    unsigned recoveries; /* of the unwinder's modules, when the readers were attached */
+};
+
+/* What is known of the languages of one process. */
+struct language_status {
+    bool attached;            /* a reader is */
+    bool starting;            /* one may be soon */
+    bool reads_process;       /* languages_read_process() has something to read */
+    unsigned missing_sources; /* enum missing_source */
+};
+
+/* Attaches readers when that is due. Call it for each job, before the functions below. */
+struct language_status languages_attach(struct language_readers *readers, struct target *target);
+/* As in struct language_ops. Thread ids are still those of the process's own namespace. */
+enum reading_result languages_read_thread(struct language_readers *readers,
+                                          const struct target *target,
+                                          const struct thread_query *query,
+                                          struct thread_reading *reading);
+/* NULL if it is torn. Free the result with process_reading_free(). */
+struct process_reading *languages_read_process(struct language_readers *readers,
+                                               const struct target *target);
+void process_reading_free(struct process_reading *reading);
+void language_readers_free(struct language_readers *readers);

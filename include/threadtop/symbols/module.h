@@ -94,6 +94,8 @@ const uint8_t *module_bytes(const struct module *module, uint64_t address, size_
 
 /* The function or variable that holds `address`, or NULL. */
 const struct symbol *module_symbol(struct module *module, uint64_t address);
+/* By its mangled name, of any version; NULL if there is none. It reads the whole table. */
+const struct symbol *module_symbol_named(struct module *module, const char *name);
 /* The name as the source has it; the caller frees it. */
 char *module_demangle(const char *name);
 

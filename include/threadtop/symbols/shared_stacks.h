@@ -16,6 +16,8 @@ void shared_stacks_free(struct shared_stacks *stacks);
 
 /* Whether more frames may be added. */
 bool shared_stacks_accepts_frames(struct shared_stacks *stacks);
+/* NULL if the store lacks it. */
+const struct frame *shared_stacks_find_frame(struct shared_stacks *stacks, struct frame frame);
 const struct frame *shared_stacks_keep_frame(struct shared_stacks *stacks, struct frame frame);
 /* Once the store is full, a new stack is cut to its innermost frame. */
 const struct stack *shared_stacks_keep(struct shared_stacks *stacks,

@@ -73,6 +73,13 @@ static size_t matched_depth(const struct stack *stack)
     return stack->depth < depth ? stack->depth : depth;
 }
 
+static void write_frame(char text[FRAME_TEXT_SIZE], const struct frame *frame)
+{
+    bool native = frame->language == LANGUAGE_NATIVE;
+    snprintf(text, FRAME_TEXT_SIZE, "%s%s%s!%s", native ? "" : language_names[frame->language],
+             native ? "" : ":", frame->module, frame->function ? frame->function : "");
+}
+
 static void describe_subject(struct subject *subject, const struct wait_detail *detail,
                              const struct wait_kind *kind)
 {
@@ -85,11 +92,7 @@ static void describe_subject(struct subject *subject, const struct wait_detail *
     subject->innermost = innermost_function(stack);
     subject->filter = (struct pattern_filter){0};
     for (size_t i = 0; i < subject->depth; i++) {
-        const struct frame *frame = stack->frames[i];
-        bool native = frame->language == LANGUAGE_NATIVE;
-        snprintf(subject->frames[i], FRAME_TEXT_SIZE, "%s%s%s!%s",
-                 native ? "" : language_names[frame->language], native ? "" : ":", frame->module,
-                 frame->function ? frame->function : "");
+        write_frame(subject->frames[i], stack->frames[i]);
         pattern_filter_add(&subject->filter, subject->frames[i]);
     }
     subject->frames[subject->depth][0] = '\0';
@@ -161,13 +164,27 @@ static bool waits_directly(const struct attempt *attempt)
     return true;
 }
 
+static bool outer_frame_matches(const struct attempt *attempt)
+{
+    const struct stack *stack = attempt->subject->stack;
+    for (size_t i = attempt->at + 1; i < stack->depth; i++) {
+        char text[FRAME_TEXT_SIZE];
+        write_frame(text, stack->frames[i]);
+        if (fnmatch(attempt->rule->outer, text, FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool succeeds(const struct attempt *attempt)
 {
     const struct frame_rule *rule = attempt->rule;
     return (!rule->innermost || attempt->at == attempt->subject->innermost) &&
            frame_matches(attempt->subject, attempt->at, rule->frame) &&
            (!rule->caller || caller_matches(attempt)) &&
-           (!rule->callee || callee_matches(attempt)) && (!rule->direct || waits_directly(attempt));
+           (!rule->callee || callee_matches(attempt)) &&
+           (!rule->direct || waits_directly(attempt)) &&
+           (!rule->outer || outer_frame_matches(attempt));
 }
 
 /* Tries either the fallback rules or the others. The kind is WAIT_NONE if none matches. */

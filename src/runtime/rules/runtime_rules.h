@@ -19,6 +19,7 @@ struct frame_rule {
     const char *frame;
     const char *caller;          /* if set, the next frame outwards must match it */
     const char *callee;          /* if set, the next frame inwards must match it */
+    const char *outer;           /* if set, some frame further out, however far, must match it */
     enum resource_kind resource; /* if set, the futex must be of this kind */
     enum wait_kind_id from;      /* if set, this must be the wait's kind without its stack */
     bool innermost;              /* `frame` must be the one that made the system call */
@@ -58,6 +59,8 @@ struct runtime_rules {
     /* For what a list cannot express. The frame has a function. */
     bool (*is_library_function)(const struct frame *frame);
 
+    /* A thread under one of these is in the middle of a request or a task, whatever it waits on. */
+    name_list task_functions;
     name_list gc_functions; /* all CPU time under these goes on collecting garbage */
 
     /* Locking code, for stacks of running threads. */
