@@ -1,5 +1,6 @@
 #include "threadtop/report/missing.h"
 
+#include "jit_hint.h"
 #include "threadtop/analysis/unnamed_code.h"
 
 #include <string.h>
@@ -158,6 +159,9 @@ static const char *advise_on_package(const char *package, struct arena *arena)
 missing_list missing_in_full(const struct summary *summary, struct arena *arena)
 {
     missing_list list = missing_of_summary(summary, arena);
+    const char *hint = jit_hint(summary);
+    if (hint)
+        VEC_PUSH(list, (struct missing){.source = "perf_map", .why = hint});
     /* The symbols may be there, and out of reach. */
     if (summary->missing_sources & (MISSING_FILES | MISSING_DEBUG_INFO))
         return list;

@@ -3,6 +3,7 @@
  * applies them itself. */
 #include "threadtop/symbols/unwind.h"
 
+#include "jit_frame.h"
 #include "machine_code.h"
 #include "spin_loop.h"
 
@@ -39,6 +40,7 @@ struct address_info {
     struct rule cfa, ra, fp;
     struct rule lr;   /* known only in a signal frame */
     bool signal;      /* a signal frame: the next frame's pc is not a return address */
+    bool has_rules;   /* CFI or a signal context */
     bool after_call;  /* a call instruction ends here, so the next address is a return address */
     uint64_t callee;  /* of that call, or 0 */
     uint64_t entry;   /* of the function, if `fp_above` is known */
@@ -205,8 +207,11 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
                               unwinder->stacks, frames);
     }
     info = arena_zeroed(&unwinder->address_arena, sizeof *info + count * sizeof *frames);
-    *info = (struct address_info){
-        .cfa = row.cfa, .signal = signal, .fp_above = -1, .frame_count = count};
+    *info = (struct address_info){.cfa = row.cfa,
+                                  .signal = signal,
+                                  .has_rules = row.frame || context,
+                                  .fp_above = -1,
+                                  .frame_count = count};
     memcpy(info->frames, frames, count * sizeof *frames);
     info->after_call = code_follows_call(module, abi, address + 1, &info->callee);
     if (row.frame) {
@@ -232,6 +237,8 @@ struct walk {
     uint64_t pc, sp, fp, lr;
     bool interrupted; /* `pc` is not a return address */
     bool ran_out;
+    struct jit_process *jit; /* NULL if the process has no perf map, or until `jit_sought` */
+    bool jit_sought;
 
     const struct frame *frames[MAX_STACK_DEPTH];
     size_t depth;
@@ -281,6 +288,91 @@ static const struct frame *with_instruction(const struct walk *walk,
     return shared_stacks_keep_frame(walk->unwinder->stacks, frame);
 }
 
+static struct jit_process *jit_of(struct walk *walk)
+{
+    if (!walk->jit_sought)
+        walk->jit = jit_process_of(walk->unwinder, walk->target);
+    walk->jit_sought = true;
+    return walk->jit;
+}
+
+/* From here on, frames are kept only if the stack ends properly. */
+static void doubt_later_frames(struct walk *walk)
+{
+    if (!walk->verified_depth)
+        walk->verified_depth = walk->depth;
+}
+
+/* The rules for a frame whose code has no CFI; NULL if they cannot be told. */
+static const struct address_info *infer_rules(struct walk *walk, struct jit_address code)
+{
+    static const struct address_info by_frame_pointer = {
+        .cfa = {FROM_FP, .offset = 16}, .ra = {FROM_FP, true, 8}, .fp = {FROM_FP, true, 0}};
+    static const struct address_info no_frame = {
+        .cfa = {FROM_SP, .offset = 8}, .ra = {FROM_SP, true, 0}, .fp = {UNCHANGED}};
+    static const struct address_info pushed_fp = {
+        .cfa = {FROM_SP, .offset = 16}, .ra = {FROM_SP, true, 8}, .fp = {UNCHANGED}};
+    struct jit_frame frame = {
+        .sp = walk->sp, .fp = walk->fp, .interrupted = walk->interrupted, .code = code};
+    enum frame_layout layout = jit_frame_layout(walk->jit, walk->snapshot, &frame);
+    if (layout == LAYOUT_UNKNOWN)
+        return NULL;
+    if (layout == LAYOUT_FRAME_POINTER)
+        return &by_frame_pointer;
+    doubt_later_frames(walk);
+    return layout == LAYOUT_NO_FRAME ? &no_frame : &pushed_fp;
+}
+
+static void push_unnamed(struct walk *walk, const struct mapping *mapping)
+{
+    if (walk->expected_module || walk->verified_depth)
+        return;
+    bool named = mapping->inode || *mapping->path == '[';
+    struct frame frame = {.module = named ? basename(mapping->path) : JIT_MODULE};
+    push(walk, shared_stacks_keep_frame(walk->unwinder->stacks, frame));
+}
+
+/* Like push_frames(), for code that is in no ELF file. */
+static const struct address_info *push_jit_frame(struct walk *walk, const struct mapping *mapping,
+                                                 uint64_t pc)
+{
+    struct jit_address code;
+    if (!jit_of(walk) || !jit_look_up(walk->jit, pc, &code)) {
+        push_unnamed(walk, mapping);
+        return NULL;
+    }
+    bool can_check = !walk->interrupted && walk->snapshot->abi == ABI_X86_64;
+    if (can_check && jit_check_return_address(walk->jit, walk->pc) != RETURN_ADDRESS_YES)
+        return NULL;
+    if (walk->expected_module)
+        doubt_later_frames(walk);
+    walk->expected_module = NULL;
+    push(walk, code.frame);
+    return infer_rules(walk, code);
+}
+
+static bool has_anonymous_code(const struct target *target)
+{
+    VEC_EACH (mapping, target->mappings)
+        if (mapping->executable && !*mapping->path)
+            return true;
+    return false;
+}
+
+/* A JIT's own file can have code that is made in the same way, as V8's builtins are. `address` is
+ * the file's for `pc`. */
+static const struct address_info *infer_rules_in_file(struct walk *walk, struct module *module,
+                                                      uint64_t address, uint64_t pc)
+{
+    if (!has_anonymous_code(walk->target) || !jit_of(walk))
+        return NULL;
+    const struct symbol *symbol = module_symbol(module, address);
+    struct jit_address code = {.prologue = PROLOGUE_NOT_SEEN};
+    if (symbol)
+        code.prologue = jit_prologue_at(walk->jit, pc - (address - symbol->address), pc);
+    return infer_rules(walk, code);
+}
+
 /* Adds the frames at the walk's address, and returns its rules; NULL if it cannot go on. */
 static const struct address_info *push_frames(struct walk *walk)
 {
@@ -291,25 +383,21 @@ static const struct address_info *push_frames(struct walk *walk)
         return NULL;
     struct module *module = module_of(&unwinder->modules, walk->target, mapping);
     uint64_t address = module ? module_address(module, mapping, pc) : 0;
-    if (!address) {
-        bool named = mapping->inode || *mapping->path == '[';
-        if (!walk->expected_module && !walk->verified_depth)
-            push(walk, shared_stacks_keep_frame(
-                           unwinder->stacks,
-                           (struct frame){.module = named ? basename(mapping->path) : "[jit]"}));
-        return NULL;
-    }
+    if (!address)
+        return push_jit_frame(walk, mapping, pc);
     const struct address_info *info = address_info_at(
         unwinder, module, walk->snapshot->abi, address, walk->snapshot->running && !walk->depth);
     if ((!walk->interrupted && !info->after_call && !info->signal) || !info->frame_count)
         return NULL;
-    if (walk->expected_module && !walk->verified_depth &&
+    if (walk->expected_module &&
         (module != walk->expected_module || info->callee != walk->expected_callee))
-        walk->verified_depth = walk->depth;
+        doubt_later_frames(walk);
     walk->expected_module = NULL;
     push(walk, with_instruction(walk, info));
     for (size_t i = 1; i < info->frame_count; i++)
         push(walk, info->frames[i]);
+    if (!info->has_rules)
+        return infer_rules_in_file(walk, module, address, pc);
     if (!walk->fp && info->fp_above >= 0) {
         walk->fp = (walk->sp + (uint64_t)info->fp_above + STACK_ALIGNMENT - 1) &
                    -(uint64_t)STACK_ALIGNMENT;
@@ -367,5 +455,6 @@ const struct stack *unwind(struct unwinder *unwinder, struct target *target,
 void unwinder_free(struct unwinder *unwinder)
 {
     arena_free(&unwinder->address_arena);
+    jit_processes_free(unwinder);
     modules_free(&unwinder->modules);
 }

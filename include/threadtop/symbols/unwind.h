@@ -1,11 +1,16 @@
 /* Turns registers and a copy of a stack into frames, by the call frame information that libdw
- * reads. It stops, and marks the stack as cut, rather than guess. */
+ * reads, and in a process with a perf map by frame pointers too. It stops, and marks the stack as
+ * cut, rather than guess. */
 #pragma once
 
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/symbols/module.h"
 
+#define JIT_MODULE "[jit]"
+
 enum { X86_REGISTERS = 16 };
+
+struct jit_process;
 
 struct snapshot {
     enum abi abi;
@@ -25,6 +30,7 @@ struct unwinder {
     struct shared_stacks *stacks; /* where its results are kept */
     struct arena address_arena;   /* holds the cached rules and frames of code addresses */
     size_t cached_addresses;
+    VEC(struct jit_process *) jit_processes;
 };
 
 void unwinder_free(struct unwinder *unwinder);
