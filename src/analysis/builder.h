@@ -14,6 +14,7 @@ struct builder {
 
 void builder_add_processes(struct builder *builder);
 void builder_add_threads(struct builder *builder);
+void builder_add_runtimes(struct builder *builder);
 void builder_add_totals(struct builder *builder);
 void builder_add_concurrency(struct builder *builder);
 void builder_add_demand(struct builder *builder);

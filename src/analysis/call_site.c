@@ -66,20 +66,30 @@ static void add_frame(struct call_site *site, size_t depth, size_t index,
     }
 }
 
+/* Go's names begin with their package, whose words, such as "main", say nothing of the function. */
+static const char *without_package(const struct frame *frame)
+{
+    size_t len = strlen(frame->module);
+    bool qualified = frame->language == LANGUAGE_GO &&
+                     strncmp(frame->function, frame->module, len) == 0 &&
+                     frame->function[len] == '.';
+    return qualified ? frame->function + len + 1 : frame->function;
+}
+
 struct call_site call_site_of(const struct stack *stack, const user_rule_list *rules)
 {
     if (!stack)
         return (struct call_site){0};
     struct call_site site = {.stack = stack, .user_rule = find_user_rule(stack, rules)};
     size_t index = 0, innermost = stack->depth, outermost = 0, task = stack->depth;
-    for (size_t depth = 0; depth < stack->depth; depth++) {
+    for (size_t depth = stack_site_start(stack); depth < stack->depth; depth++) {
         const struct frame *frame = stack->frames[depth];
         if (stack_is_runtime(frame))
             continue;
         innermost = depth < innermost ? depth : innermost;
         outermost = depth;
         struct function_words words = frame->function && index < HINTING_FRAMES
-                                          ? function_words_read(frame->function)
+                                          ? function_words_read(without_package(frame))
                                           : (struct function_words){0};
         task = words.hint == HINT_TASK && depth < task ? depth : task;
         if (!words.wrapper)
@@ -87,8 +97,11 @@ struct call_site call_site_of(const struct stack *stack, const user_rule_list *r
     }
     if (!index && innermost < stack->depth)
         add_frame(&site, innermost, 0, (struct function_words){0});
-    site.in_task = task < outermost;
-    site.in_entry = site.frame && site.depth == outermost && !stack->cut;
+    site.in_request = stack_runs_request(stack);
+    site.in_task = task < outermost || site.in_request;
+    if (site.in_request)
+        site.key = hash_number(site.key, site.in_request);
+    site.in_entry = site.frame && site.depth == outermost && !stack->cut && !site.in_request;
     site.entry = stack->cut ? 0 : entry_of(stack, outermost);
     return site;
 }

@@ -92,6 +92,28 @@ static bool is_on_pipe(const struct wait_evidence *evidence)
 #define RULE(...) {__LINE__, __VA_ARGS__}
 
 static const struct rule rules[] = {
+    /* Goroutines. runtime/rules/go.c tells the kinds of "semacquire" apart. */
+    RULE(WAIT_GO_IDLE, "G", .wchans = "chan_receive_(nil_chan) chan_send_(nil_chan) select_(no_cases)"),
+    RULE(WAIT_GO_RECEIVE, "G", .wchans = "chan_receive*"),
+    RULE(WAIT_GO_SEND, "G", .wchans = "chan_send*"),
+    RULE(WAIT_GO_SELECT, "G", .wchans = "select*"),
+    RULE(WAIT_GO_MUTEX, "G", .wchans = "sync.Mutex.*"),
+    RULE(WAIT_GO_RWMUTEX, "G", .wchans = "sync.RWMutex.*"),
+    RULE(WAIT_GO_COND, "G", .wchans = "sync.Cond.*"),
+    RULE(WAIT_GO_WAIT_GROUP, "G", .wchans = "sync.WaitGroup.*"),
+    RULE(WAIT_GO_GC, "G", .wchans = "GC_* garbage_collection* wait_for_GC_cycle stopping_the_world"),
+    RULE(WAIT_TIMER, "G", .wchans = "sleep"),
+    RULE(WAIT_PIPE_WRITE, "G", .writing = true, .test = is_on_pipe),
+    RULE(WAIT_SOCKET_WRITE, "G", .writing = true),
+    RULE(WAIT_SERVER_REPLY, "G", .resource = RESOURCE_OUTBOUND),
+    RULE(WAIT_CLIENT_REQUEST, "G", .resource = RESOURCE_ACCEPTED),
+    RULE(WAIT_DATAGRAM, "G", .resource = RESOURCE_BOUND),
+    RULE(WAIT_TERMINAL_INPUT, "G", .resource = RESOURCE_TERMINAL),
+    RULE(WAIT_EVENT, "G", .resource = RESOURCE_EVENT),
+    RULE(WAIT_PIPE_READ, "G", .test = is_on_pipe),
+    RULE(WAIT_SOCKET_READ, "G", .wchans = "IO_wait"),
+    RULE(WAIT_GO_PARKED, "G"),
+
     /* A stopped thread still shows the call that it was in. */
     RULE(WAIT_STOPPED, "T"),
     RULE(WAIT_TRACED, "t"),

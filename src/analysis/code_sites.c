@@ -58,6 +58,9 @@ const char *code_sites_name(const struct frame *frame)
 
 const struct frame *code_sites_telling_caller(const struct stack *stack, const struct frame *frame)
 {
+    size_t start = stack_site_start(stack);
+    if (start && stack->frames[start] != frame)
+        return stack->frames[start];
     if (frame->function && !frame->inlined)
         return NULL;
     bool passed = false;

@@ -69,7 +69,8 @@ void finding_set_lock(struct finding *finding, const struct lock_row *lock)
 {
     finding->lock = lock;
     VEC_EACH (row, lock->threads)
-        VEC_PUSH(finding->tids, (*row)->tid);
+        if ((*row)->tid)
+            VEC_PUSH(finding->tids, (*row)->tid);
 }
 
 static bool is_blocked(const struct holder_activity *activity)

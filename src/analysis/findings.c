@@ -127,6 +127,9 @@ void builder_add_findings(struct builder *builder)
         detection.stage++;
     VEC_EACH (candidate, detection.candidates) {
         add_knock_on(summary, candidate);
+        struct finding *finding = &candidate->finding;
+        finding->goroutines |=
+            finding->lock ? finding->lock->goroutines : finding->wait && finding->wait->goroutines;
         VEC_PUSH(summary->findings, candidate->finding);
     }
     VEC_SORT(summary->findings, compare_findings);

@@ -107,16 +107,23 @@ static size_t word_length(const char *start)
     return len;
 }
 
-/* Of the whole name, and of what follows its last "::". Template arguments, ABI tags and parameters
- * are left out, but not the type in Rust's "<Type>::method". */
+/* Whether a function's own name begins after this character. Go calls a closure "outer.func1". */
+static bool ends_qualifier(const char *at)
+{
+    return (*at == ':' || (*at == '.' && strncmp(at, ".func", strlen(".func")) != 0)) &&
+           (is_lower(at[1]) || is_upper(at[1]) || at[1] == '_');
+}
+
+/* Of the whole name, and of what follows its last "::" or ".". Template arguments, ABI tags and
+ * parameters are left out, but not the type in Rust's "<Type>::method" or Go's "(*Type).Method". */
 static void classify_words(const char *function, unsigned *all, unsigned *last)
 {
     int nesting = 0;
-    for (const char *at = function + (*function == '<'); *at;) {
+    for (const char *at = function + (*function == '<' || *function == '('); *at;) {
         if (nesting || !(is_lower(*at) || is_upper(*at))) {
             nesting += *at == '<' || *at == '(' || *at == '{' || *at == '[';
             nesting -= nesting && (*at == '>' || *at == ')' || *at == '}' || *at == ']');
-            if (!nesting && *at == ':' && (is_lower(at[1]) || is_upper(at[1])))
+            if (!nesting && ends_qualifier(at))
                 *last = 0;
             at++;
             continue;

@@ -57,6 +57,7 @@ struct inferred *holder_shares_sum(struct builder *builder, const share_list *sh
         shares->at[commonest(builder, shares, false, &most, &(size_t){0})].time;
     struct holder_activity *activity = &inferred->activity;
     *activity = (struct holder_activity){.share = most / inferred->mean_threads, .watched = true};
+    inferred->goroutines = inferred->thread->process->goroutines > 0;
     if (!time->wait) {
         activity->function = busy_in(shares, most);
         return inferred;

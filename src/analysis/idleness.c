@@ -98,6 +98,7 @@ void builder_judge_waits(struct builder *builder)
         judge_alone(*wait);
     judge_by_place(builder->summary);
     idleness_judge_demand(builder->summary);
+    idleness_judge_goroutines(builder->summary);
 }
 
 static void add_idle_time(struct summary *summary, struct thread_row *row)
@@ -108,7 +109,8 @@ static void add_idle_time(struct summary *summary, struct thread_row *row)
         if (!wait_row_is_idle(time->wait))
             continue;
         idle += time->mean_threads;
-        summary->idle[time->wait->kind->state] += time->mean_threads;
+        if (!row->goroutines)
+            summary->idle[time->wait->kind->state] += time->mean_threads;
     }
     row->idle_share = idle > 0 ? fmin(idle / row->mean_threads, 1) : 0;
 }
@@ -119,6 +121,8 @@ void builder_add_idle_time(struct builder *builder)
     VEC_EACH (row, summary->threads)
         add_idle_time(summary, row);
     add_idle_time(summary, &summary->short_lived);
+    VEC_EACH (row, summary->goroutines)
+        add_idle_time(summary, row);
     VEC_EACH (lock, summary->locks)
         (*lock)->held_up = (*lock)->waiters;
     VEC_EACH (wait, summary->waits)

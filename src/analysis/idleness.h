@@ -2,6 +2,7 @@
  *
  *   idleness.c          a wait's kind, the user's rules and the hints in its stack
  *   idleness_demand.c   the requests on its process's sockets
+ *   idleness_goroutines.c  where goroutines differ from threads
  *   idleness_chains.c   what it waits for, once chains are known
  *   idleness_backlog.c  the clients that wait meanwhile */
 #pragma once
@@ -39,6 +40,8 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
 
 static inline bool wait_row_is_sleep(const struct wait_row *wait)
 {
+    if (wait->goroutines)
+        return wait->kind->id == WAIT_TIMER;
     return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
            wait->kind->state == STATE_SLEEP;
 }
@@ -54,5 +57,8 @@ static inline bool wait_row_is_rest(const struct wait_row *wait)
 }
 
 void idleness_judge_demand(struct summary *summary);
+void idleness_judge_goroutines(struct summary *summary);
+/* Among so many, a name that nothing has confirmed is no reason for doubt. */
+void idleness_clear_goroutine(struct wait_row *wait);
 /* Call it after all other evidence, since it takes what that has left in doubt. */
 void idleness_judge_backlog(struct summary *summary);

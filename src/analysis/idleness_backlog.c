@@ -12,6 +12,8 @@ static double suspicion(const struct wait_row *wait, const struct process_demand
     enum { DOUBTED = 1000, IN_A_TASK = 100, POSSIBLE = 10, UNLIKELY = 3, REMOTE = 1 };
     if (wait->idleness == IDLENESS_UNCLEAR && wait->because != BECAUSE_OUTSTANDING)
         return DOUBTED;
+    if (wait->goroutines && !wait_row_is_open(wait))
+        return 0;
     /* Threads that are each tied to a silent client can serve no new one. */
     if (wait->resource.kind == RESOURCE_ACCEPTED)
         return demand->unserved ? POSSIBLE : 0;
@@ -30,8 +32,11 @@ static double suspicion(const struct wait_row *wait, const struct process_demand
     if (wait->kind->id == WAIT_CHILD_PROCESS && !demand->unanswered &&
         !resource_peer_process(&wait->resource))
         return 0;
-    if (hint == HINT_TASK)
+    if (hint == HINT_TASK || wait->site.in_request)
         return IN_A_TASK;
+    /* A goroutine that is in no request keeps no other from serving one. */
+    if (wait->goroutines)
+        return 0;
     /* A server may keep a request open on purpose, as for a long poll, but needs no thread for it.
      */
     bool one_each = demand->unanswered &&
@@ -78,7 +83,8 @@ void idleness_judge_backlog(struct summary *summary)
     if (!summary->demand.len)
         return;
     struct map processes = process_demand_read(summary);
-    VEC_EACH (row, summary->threads) {
+    TASK_EACH(row, summary)
+    {
         struct process_demand *demand = process_demand_of(&processes, row->pid);
         if (has_late_clients(demand))
             consider_suspects(summary, row, demand);

@@ -257,6 +257,7 @@ void builder_judge_chains(struct builder *builder)
             judge_read(summary, *wait);
     idleness_judge_backlog(summary);
     VEC_EACH (wait, summary->waits) {
+        idleness_clear_goroutine(*wait);
         drop_suspicion(*wait);
         judge_root(summary, *wait);
     }

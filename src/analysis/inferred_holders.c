@@ -50,16 +50,17 @@ static bool only_polls(const struct waiters *waiters, const struct thread_row *r
 
 static void find_waiters(struct waiters *waiters)
 {
-    VEC_EACH (row, waiters->builder->summary->threads) {
+    TASK_EACH(row, waiters->builder->summary)
+    {
         bool waited = false;
         for (size_t i = 0; i < row->wait_time_count; i++)
             waited |= includes(waiters, row->wait_times[i].wait);
-        if (!waited)
+        if (!waited || !row->pid)
             continue;
-        map_put(&waiters->threads, row->key, row);
-        map_put(&waiters->processes, (uint64_t)row->pid, row);
+        map_put(&waiters->threads, row->key, waiters);
+        map_put(&waiters->processes, (uint64_t)row->pid, waiters);
         waiters->wakeups += row->wakeups;
-        waiters->turnover |= row->cpu_seconds > 0 && !only_polls(waiters, row);
+        waiters->turnover |= thread_row_has_run(row) && !only_polls(waiters, row);
     }
 }
 
@@ -89,7 +90,7 @@ static struct inferred *try_rank(const struct waiters *waiters, const share_list
 /* What the waiters get now and then is not kept by a thread that never runs. */
 static bool could_hold(const struct waiters *waiters, const struct thread_row *row)
 {
-    return !waiters->turnover || row->cpu_seconds > 0;
+    return !waiters->turnover || thread_row_has_run(row);
 }
 
 /* Ranks each stack by how many frames it shares with the waiters', and takes the closest. */
@@ -103,9 +104,11 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
     const char *callee =
         waiters->site->depth ? stack->frames[waiters->site->depth - 1]->function : NULL;
     share_list shares = {0};
-    VEC_EACH (row, waiters->builder->summary->threads) {
+    TASK_EACH(row, waiters->builder->summary)
+    {
         STACK_TIME_EACH (time, row) {
-            if (!time->stack || includes(waiters, time->wait) || !could_hold(waiters, row))
+            if (!time->stack || !row->pid || includes(waiters, time->wait) ||
+                !could_hold(waiters, row))
                 continue;
             size_t rank = stacks_shared_depth(stack, time->stack);
             bool spins = !time->wait && callee && stack_has_function(time->stack, callee);
@@ -204,6 +207,9 @@ static double distance(const struct waiters *waiters, const struct pool *pool)
 
 static struct inferred *infer_by_elimination(const struct waiters *waiters)
 {
+    /* Any thread runs any goroutine, and there are too many of those to rule out. */
+    if (waiters->lock ? waiters->lock->goroutines : waiters->wait->goroutines)
+        return NULL;
     struct map pools = {0};
     VEC_EACH (row, waiters->builder->summary->threads)
         if (map_get(&waiters->processes, (uint64_t)row->pid) &&

@@ -109,5 +109,14 @@ struct map process_demand_read(const struct summary *summary)
             demand->woken |= wait_row_is_event_loop(wait) && row->cpu_seconds > 0;
         }
     }
+    VEC_EACH (row, summary->goroutines) {
+        const struct wait_row *wait = row->main_wait;
+        if (!wait || wait->idleness != IDLENESS_HELD_UP)
+            continue;
+        struct process_demand *demand = process_demand_of(&processes, row->pid);
+        demand->held_up += row->mean_threads;
+        if (is_for(wait, demand->outstanding) || wait->kind->id == WAIT_GO_REPLY)
+            demand->blocked += row->mean_threads;
+    }
     return processes;
 }

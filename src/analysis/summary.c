@@ -41,6 +41,7 @@ struct summary *summary_new(const struct history *history, struct range range,
     struct builder builder = {.history = history, .summary = summary, .before = before};
     builder_add_processes(&builder);
     builder_add_threads(&builder);
+    builder_add_runtimes(&builder);
     builder_add_totals(&builder);
     builder_add_concurrency(&builder);
     builder_add_demand(&builder);
@@ -71,6 +72,7 @@ void summary_free(struct summary *summary)
         return;
     VEC_FREE(summary->processes);
     VEC_FREE(summary->threads);
+    VEC_FREE(summary->goroutines);
     VEC_FREE(summary->row_states);
     VEC_FREE(summary->waits);
     VEC_EACH (lock, summary->locks) {

@@ -117,6 +117,13 @@ static void bound_by_counters(const struct summary *summary, const struct lock *
             is_ready(&lock->holdings.at[*index]) ? counted / ready : 1 + (ready - counted) / other;
 }
 
+/* A thread may have been renamed since it first held the lock. */
+static const char *name_of_holder(struct summary *summary, const struct holding *holding)
+{
+    const struct thread_row *row = summary_thread(summary, holding->thread);
+    return row ? row->name : arena_strdup(&summary->arena, holding->name);
+}
+
 static void add_holder_rows(struct builder *builder, const struct lock *lock, struct lock_row *row)
 {
     struct summary *summary = builder->summary;
@@ -134,7 +141,7 @@ static void add_holder_rows(struct builder *builder, const struct lock *lock, st
             VEC_PUSH(row->holders,
                      (struct holder_row){.thread = holding->thread,
                                          .tid = holding->tid,
-                                         .name = arena_strdup(&summary->arena, holding->name),
+                                         .name = name_of_holder(summary, holding),
                                          .activity = activity_of(summary, mostly, 0)});
             found = &row->holders.at[row->holders.len - 1];
         }

@@ -36,7 +36,8 @@ static void add_site(struct builder *builder, struct indexes *index, struct lock
 /* Any stack that waits at the lock's commonest site stands for it. */
 static void choose_sites(struct builder *builder)
 {
-    ROW_EACH (row, builder->summary) {
+    TASK_EACH(row, builder->summary)
+    {
         STACK_TIME_EACH (time, row) {
             struct lock_row *lock = time->wait ? time->wait->lock : NULL;
             if (!lock || lock->site.frame || !time->stack)
@@ -52,13 +53,15 @@ static void add_waiters(struct builder *builder)
 {
     struct summary *summary = builder->summary;
     struct indexes index = {0};
-    ROW_EACH (row, summary) {
+    TASK_EACH(row, summary)
+    {
         STACK_TIME_EACH (time, row) {
             struct lock_row *lock = time->wait ? time->wait->lock : NULL;
             if (!lock)
                 continue;
             lock->waiters += time->mean_threads;
-            if (row->tid && (!lock->threads.len || lock->threads.at[lock->threads.len - 1] != row))
+            if ((row->tid || row->goroutines) &&
+                (!lock->threads.len || lock->threads.at[lock->threads.len - 1] != row))
                 VEC_PUSH(lock->threads, row);
             add_site(builder, &index, lock, time);
         }

@@ -50,19 +50,21 @@ struct wait_row *builder_wait_row(struct builder *builder, const struct wait *wa
         return row;
     uint64_t key = row_key(wait, builder_call_site(builder, wait->stack));
     row = map_get(&summary->waits_by_key, key);
+    bool goroutines = wait->letter == LETTER_GOROUTINE;
     if (!row)
-        row =
-            add_row(builder, (struct wait_row){
-                                 .key = key,
-                                 .wait_key = wait->key,
-                                 .aggregate_key = wait->aggregate_key,
-                                 .kind = wait->kind,
-                                 .wchan = arena_strdup(&summary->arena, wait->wchan),
-                                 .syscall = arena_strdup(&summary->arena, wait->syscall),
-                                 .resource = resource_copy(&wait->resource, &summary->arena),
-                                 .aggregate = wait->aggregate,
-                                 .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
-                             });
+        row = add_row(builder,
+                      (struct wait_row){
+                          .key = key,
+                          .wait_key = wait->key,
+                          .aggregate_key = wait->aggregate_key,
+                          .kind = wait->kind,
+                          .goroutines = goroutines,
+                          .wchan = goroutines ? NULL : arena_strdup(&summary->arena, wait->wchan),
+                          .syscall = arena_strdup(&summary->arena, wait->syscall),
+                          .resource = resource_copy(&wait->resource, &summary->arena),
+                          .aggregate = wait->aggregate,
+                          .lock = wait->lock ? builder_lock_row(builder, wait->lock) : NULL,
+                      });
     wait_row_set_peer(summary, row, wait, false);
     map_put(&summary->waits_by_evidence, wait->evidence, row);
     return row;
@@ -73,7 +75,7 @@ void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, dou
     if (wait->last_member != row->key) {
         wait->last_member = row->key;
         wait->last_wait_time = row->wait_time_count++;
-        wait->members++;
+        wait->members += row->goroutines ? row->members : 1;
         row->wait_times[wait->last_wait_time] = (struct wait_time){wait, 0};
     }
     wait->mean_threads += mean_threads;
@@ -82,6 +84,8 @@ void thread_row_add_wait_time(struct thread_row *row, struct wait_row *wait, dou
 
 static bool is_small(const struct wait_row *wait)
 {
+    if (wait->goroutines)
+        return false;
     if (wait->lock)
         return wait->lock->waiters < SMALL_WAIT;
     return !wait->aggregate && resource_has_label(&wait->resource) &&
@@ -170,7 +174,8 @@ static void add_site_times(struct builder *builder)
     struct indexes index = {0};
     const struct stack_time *previous = NULL;
     size_t at = 0;
-    ROW_EACH (row, summary) {
+    TASK_EACH(row, summary)
+    {
         STACK_TIME_EACH (time, row) {
             if (!time->wait || !time->stack)
                 continue;
@@ -202,8 +207,21 @@ static void add_member(struct builder *builder, const struct thread_row *row)
     }
 }
 
+static void add_goroutines(struct builder *builder, const struct thread_row *row)
+{
+    struct wait_row *wait = summary_writable_wait(builder->summary, row->main_wait);
+    size_t ran = (size_t)ceil((1 - row->goroutines->parked) * (double)row->members);
+    ran = thread_row_has_run(row) ? ran : 0;
+    wait->example = wait->example ? wait->example : row;
+    wait->parked += row->members - ran;
+    wait->passing += wait->kind->state == STATE_SLEEP ? 0 : ran;
+}
+
 void builder_describe_waits(struct builder *builder)
 {
+    VEC_EACH (row, builder->summary->goroutines)
+        if (row->main_wait)
+            add_goroutines(builder, row);
     ROW_EACH (row, builder->summary)
         add_member(builder, row);
     add_site_times(builder);

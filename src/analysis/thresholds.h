@@ -21,3 +21,5 @@
  */
 #define SERIAL_BUSY 0.75
 #define SERIAL_SHARE 0.85
+/* Pauses for garbage collection are a finding from this share of the time on. */
+#define MIN_GC_PAUSE 0.2

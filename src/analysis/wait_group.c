@@ -60,7 +60,8 @@ static void add_waiters(const struct summary *summary, const struct wait_group *
 {
     code_site_list sites = {0};
     struct indexes index = {0};
-    ROW_EACH (row, summary) {
+    TASK_EACH(row, summary)
+    {
         bool waited = false;
         STACK_TIME_EACH (time, row) {
             if (!includes(group, time->wait))
@@ -73,7 +74,7 @@ static void add_waiters(const struct summary *summary, const struct wait_group *
             VEC_PUSH(finding->tids, row->tid);
         if (waited)
             figures->missing_sources |=
-                row->tid ? row->process->missing_sources : summary->missing_sources;
+                row->pid ? row->process->missing_sources : summary->missing_sources;
     }
     finding->site = code_sites_largest(&sites);
     VEC_FREE(sites);

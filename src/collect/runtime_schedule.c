@@ -24,6 +24,8 @@ void runtime_schedule_take_result(struct runtime_schedule *schedule, const struc
     if (first) {
         schedule->asked = -MAX_INTERVAL;
     } else if (job->kind == JOB_RUNTIME) {
+        /* It takes two readings to tell which goroutines are parked. */
+        schedule->settled = schedule->interval && job->reading && !job->reading->unfinished;
         /* The first reading fills the reader's caches, so its cost says nothing of the next. */
         nanos interval = schedule->interval ? job->reading_cpu * COST_MULTIPLE : 0;
         interval = interval < MAX_INTERVAL ? interval : MAX_INTERVAL;
@@ -36,7 +38,8 @@ void runtime_schedule_request(struct runtime_schedule *schedule, struct budgeted
 {
     nanos age = code->now - schedule->asked;
     if (schedule->job.kind != JOB_RUNTIME || schedule->queued || age < schedule->interval ||
-        (cpu == schedule->cpu && age < IDLE_INTERVAL) || !budgeted_worker_add(code, &schedule->job))
+        (schedule->settled && cpu == schedule->cpu && age < IDLE_INTERVAL) ||
+        !budgeted_worker_add(code, &schedule->job))
         return;
     schedule->queued = true;
     schedule->asked = code->now;

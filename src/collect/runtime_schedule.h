@@ -7,6 +7,7 @@
 struct runtime_schedule {
     struct job job; /* its kind is JOB_RUNTIME once a reader is known to be attached */
     bool queued;
+    bool settled;     /* another reading is of use only once the process has run */
     nanos asked, cpu; /* at the last reading: the time, and the process's CPU time */
     nanos interval;   /* that the cost of that reading allows */
 };

@@ -19,7 +19,7 @@ static void count_as_waiter(struct history *history, struct thread *thread, stru
     if (thread->lock)
         thread->lock->waiters--;
     if (lock)
-        lock_add_waiter(&history->waits.locks, lock);
+        lock_add_waiters(&history->waits.locks, lock, 1);
     thread->lock = lock;
     thread->lock_since = thread->account.committed;
 }

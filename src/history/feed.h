@@ -32,6 +32,10 @@ void incidents_detect(struct history *history);
 /* Call it after any change to a thread's wait. It drops the incidents that the change disproves. */
 void incidents_follow(struct history *history, struct thread *thread);
 
+/* runtime.c */
+void runtimes_add_sample(struct history *history, const struct sample *sample);
+void runtimes_end_process(struct history *history, struct watched_process *process);
+
 /* stretches.c. Call it before a thread's account changes; `next` is NULL if it has ended. */
 void stretches_report(struct history *history, struct thread *thread,
                       const struct thread_sample *next);

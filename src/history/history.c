@@ -87,6 +87,7 @@ static nanos feed_process(struct history *history, const struct process_sample *
         process = NEW(struct watched_process);
         *process = (struct watched_process){.pid = sample->pid,
                                             .root = !history->started,
+                                            .first_seen = history->tick.now,
                                             .throttling.resolution = history->resolution,
                                             .cpu = sample->event == EVENT_BORN ? 0 : sample->cpu};
         VEC_PUSH(history->processes, process);
@@ -233,6 +234,7 @@ static void end_process(struct history *history, pid_t pid)
     struct watched_process *process = map_get(&history->live_processes, (uint64_t)pid);
     if (!process)
         return;
+    runtimes_end_process(history, process);
     process->gone = true;
     map_remove(&history->live_processes, (uint64_t)pid);
     VEC_EACH (thread, history->threads)
@@ -292,6 +294,7 @@ void history_feed(struct history *history, const struct sample *sample)
     }
     VEC_EACH (name, sample->thread_names)
         feed_thread_name(history, name);
+    runtimes_add_sample(history, sample);
     if (after_gap)
         concurrency_add_gap(history, cpu);
     else

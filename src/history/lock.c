@@ -7,7 +7,7 @@ enum { MAX_HOLDINGS = 1024, MAX_LONG_WAITS = 32 };
 uint64_t lock_key(pid_t pid, const struct resource *resource, const struct wait_kind *kind)
 {
     if (wait_kind_has_no_address(kind))
-        return hash_number(kind->flags & KIND_ONE_LOCK_FOR_ALL ? 0 : (uint64_t)pid, kind->id);
+        return hash_text(kind->flags & KIND_ONE_LOCK_FOR_ALL ? 0 : (uint64_t)pid, kind->name);
     return resource_id_hash(resource_identity(resource, pid));
 }
 
@@ -82,9 +82,9 @@ void lock_describe(struct lock *lock, const struct wait_kind *kind, const struct
     }
 }
 
-void lock_add_waiter(struct locks *locks, struct lock *lock)
+void lock_add_waiters(struct locks *locks, struct lock *lock, size_t count)
 {
-    lock->waiters++;
+    lock->waiters += count;
     if (!lock->listed)
         VEC_PUSH(locks->contended, lock);
     lock->listed = true;

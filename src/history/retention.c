@@ -32,6 +32,7 @@ void retention_free_process(struct watched_process *process)
     free(process->title);
     VEC_FREE(process->limits);
     time_series_free(&process->throttling);
+    runtime_history_free(&process->runtime);
     free(process);
 }
 
@@ -125,8 +126,12 @@ static size_t each_series(struct history *history, size_t (*visit)(const struct 
                  visit(history, &history->departed_profile);
     VEC_EACH (thread, history->threads)
         sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile);
-    VEC_EACH (process, history->processes)
-        sum += visit(history, &(*process)->throttling);
+    VEC_EACH (process, history->processes) {
+        struct runtime_history *runtime = &(*process)->runtime;
+        sum += visit(history, &(*process)->throttling) + visit(history, &runtime->series);
+        VEC_EACH (group, runtime->groups)
+            sum += visit(history, &(*group)->series);
+    }
     for (struct lock *lock; (lock = map_next(&history->waits.locks.by_key, &cursor));)
         sum += visit(history, &lock->waiter_histogram) + visit(history, &lock->holders) +
                visit(history, &lock->read_held);
@@ -209,6 +214,10 @@ static void sweep_waits(struct history *history)
     weigh(&history->departed, weights);
     VEC_EACH (thread, history->threads)
         weigh(&(*thread)->account, weights);
+    VEC_EACH (process, history->processes)
+        VEC_EACH (group, (*process)->runtime.groups)
+            if ((*group)->wait)
+                weights[(*group)->wait->id].seconds = INFINITY;
     qsort(weights, count, sizeof *weights, compare_weights);
 
     size_t dropped = 0;

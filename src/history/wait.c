@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_CLASSIFIED = 100000 };
 
@@ -12,7 +13,7 @@ static const char *copy_text(const char *text)
 
 static struct wait *add(struct waits *waits, struct wait wait)
 {
-    uint64_t base = hash_text(hash_text(wait.kind->id, wait.wchan), wait.syscall);
+    uint64_t base = hash_text(hash_text(hash_text(0, wait.kind->name), wait.wchan), wait.syscall);
     uint64_t label = resource_label_hash(&wait.resource);
     wait.aggregate_key = hash_number(base, resource_peer_process(&wait.resource) != 0);
     wait.key = wait.aggregate
@@ -195,6 +196,17 @@ const struct wait *waits_intern(struct waits *waits, const struct thread_sample 
                                      .detail = thread->detail,
                                      .condition = thread->condition};
     return find(waits, &evidence, thread->brief, thread->pid);
+}
+
+const struct wait *waits_intern_goroutines(struct waits *waits, const struct goroutine_group *group)
+{
+    char reason[NAME_SIZE];
+    snprintf(reason, sizeof reason, "%s", group->reason ? group->reason : "");
+    for (char *space = reason; (space = strchr(space, ' '));)
+        *space = '_';
+    struct wait_evidence evidence = {
+        .letter = LETTER_GOROUTINE, .wchan = reason, .detail = group->detail};
+    return find(waits, &evidence, false, group->pid);
 }
 
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,

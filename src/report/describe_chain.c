@@ -99,12 +99,15 @@ static const char *describe_inferred(const struct wait_node *previous,
                             inferred->threads);
     if (inferred->by_title)
         return arena_printf(arena, "%s %s", relation, who);
-    if (inferred->threads == 1)
+    if (inferred->goroutines && inferred->mean_threads < ABOUT_ONE)
+        return arena_printf(arena, "%s a goroutine that %s", relation, activity);
+    if (inferred->threads == 1 && !inferred->goroutines)
         return arena_printf(arena, "%s %s, which %s", relation, who, activity);
     if (inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s one thread at a time, which %s", relation, activity);
     return arena_printf(arena, "%s %s at a time, each of which %s", relation,
-                        sentence_threads(inferred->mean_threads, NULL, arena), activity);
+                        sentence_tasks(inferred->mean_threads, inferred->goroutines, NULL, arena),
+                        activity);
 }
 
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,

@@ -24,5 +24,7 @@ form_function word_all_well;
 /* finding_text_cpu.c */
 form_function word_kernel_cpu, word_quota, word_affinity, word_saturation, word_one_thread,
     word_taking_turns;
+/* finding_text_runtime.c */
+form_function word_gc, word_runnable_goroutines;
 /* finding_text_exit.c */
 form_function word_crash, word_too_short;

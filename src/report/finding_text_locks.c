@@ -77,10 +77,12 @@ static const char *describe_waiters(const struct finding *finding, const char *l
 {
     size_t others = finding->figures.one_lock.other_locks;
     if (finding->behind > finding->lock->held_up)
-        return arena_printf(arena, "%s for %zu locks with one cause, among them %s",
-                            sentence_threads(finding->mean_threads, "wait", arena), others + 1,
-                            label);
-    return arena_printf(arena, "%s %s %s", sentence_threads(finding->lock->held_up, "wait", arena),
+        return arena_printf(
+            arena, "%s for %zu locks with one cause, among them %s",
+            sentence_tasks(finding->mean_threads, finding->goroutines, "wait", arena), others + 1,
+            label);
+    return arena_printf(arena, "%s %s %s",
+                        sentence_tasks(finding->lock->held_up, finding->goroutines, "wait", arena),
                         preposition(finding), label);
 }
 
@@ -121,20 +123,22 @@ struct finding_text word_many_locks(const struct summary *summary, const struct 
     const struct wait_row *top = finding->wait;
     if (!top->lock && !top->aggregate)
         return (struct finding_text){
-            .summary = arena_printf(arena, "%s for a %s that cannot be named",
-                                    sentence_threads(finding->mean_threads, "wait", arena),
-                                    top->kind->label),
+            .summary = arena_printf(
+                arena, "%s for a %s that cannot be named",
+                sentence_tasks(finding->mean_threads, finding->goroutines, "wait", arena),
+                top->kind->label),
             .evidence = arena_printf(arena, "They wait in %s.", top->wchan ? top->wchan : "futex"),
             .advice = "Run threadtop with sudo to see the lock and its holder."};
     const struct lock_row *example = finding->figures.many_locks.example;
     return (struct finding_text){
-        .summary = arena_printf(
-            arena, "%s %s %s %s%s%s%s", sentence_threads(finding->mean_threads, "wait", arena),
-            preposition(finding),
-            finding->figures.many_locks.others_reported ? "other" : "many different",
-            finding->kind == FINDING_BARRIER_WAIT ? "barriers" : "locks",
-            describe_in_frame(finding->site.frame, arena), example ? ", such as " : "",
-            example ? describe_lock(example, arena) : ""),
+        .summary =
+            arena_printf(arena, "%s %s %s %s%s%s%s",
+                         sentence_tasks(finding->mean_threads, finding->goroutines, "wait", arena),
+                         preposition(finding),
+                         finding->figures.many_locks.others_reported ? "other" : "many different",
+                         finding->kind == FINDING_BARRIER_WAIT ? "barriers" : "locks",
+                         describe_in_frame(finding->site.frame, arena), example ? ", such as " : "",
+                         example ? describe_lock(example, arena) : ""),
         .evidence = example && !top->aggregate
                         ? arena_printf(arena, "The largest of them holds up %.2f threads.",
                                        example->waiters)

@@ -258,7 +258,7 @@ struct finding_text word_probable_deadlock(const struct summary *summary,
         const char *step =
             arena_printf(arena, "%s %s for %s%s", locks ? "," : ":",
                          locks ? sentence_count(lock->waiters, "", NULL, arena)
-                               : sentence_threads(lock->waiters, "wait", arena),
+                               : sentence_tasks(lock->waiters, lock->goroutines, "wait", arena),
                          describe_lock(lock, arena), describe_in_site(&lock->site, arena));
         text =
             locks++ ? sentence_offer(text, step, arena) : arena_printf(arena, "%s%s", text, step);

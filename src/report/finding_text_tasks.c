@@ -19,9 +19,10 @@ struct finding_text word_blocked_tasks(const struct summary *summary, const stru
                                        struct arena *arena)
 {
     const struct wait_row *wait = finding->wait;
-    const char *text =
-        arena_printf(arena, "%s%s", sentence_threads(finding->mean_threads, verb_of(wait), arena),
-                     describe_in_site(&wait->site, arena));
+    const char *text = arena_printf(
+        arena, "%s%s",
+        sentence_tasks(finding->mean_threads, finding->goroutines, verb_of(wait), arena),
+        describe_in_site(&wait->site, arena));
     text = arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
     if (wait->demand)
         text = sentence_offer(
@@ -50,7 +51,8 @@ static const char *what_it_does(const struct summary *summary, const struct find
         const char *places = describe_wait_places(summary, wait_row_is_idle, arena);
         return places ? places : "it does nothing";
     }
-    const char *text = sentence_threads(wait->mean_threads, describe_waiting(wait, arena), arena);
+    const char *text =
+        sentence_tasks(wait->mean_threads, wait->goroutines, describe_waiting(wait, arena), arena);
     return arena_printf(arena, "%s%s", text, describe_in_site(&wait->site, arena));
 }
 

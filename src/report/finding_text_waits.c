@@ -34,7 +34,7 @@ static const char *evidence_for_waits(const struct finding *finding, struct aren
                    : arena_printf(arena, "%s. %.1f wait in %s", text, finding->site.mean_threads,
                                   site);
     }
-    return arena_printf(arena, "Mean threads:%s.", text);
+    return arena_printf(arena, "Mean %s:%s.", finding->goroutines ? "goroutines" : "threads", text);
 }
 
 /* NULL if all the waits are for one file, pipe or peer. */
@@ -84,11 +84,12 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
                                     struct arena *arena)
 {
     const struct wait_row *top = finding->wait;
-    if (top->demand && top->kind->id != WAIT_SERVER_REPLY)
+    if (top->demand && !(top->kind->flags & KIND_AWAITS_REPLY))
         return word_slow_peer(finding, arena);
     struct wait_wording words = wait_wording_for_cause(top->kind, top->cause);
     const char *target = target_of(top, arena),
-               *text = sentence_threads(finding->mean_threads, words.verb, arena);
+               *text =
+                   sentence_tasks(finding->mean_threads, finding->goroutines, words.verb, arena);
     if (target && words.before_target) {
         /* Several processes have that end of the pipe. */
         bool guessed = !top->resource.name && !top->resource.peer.certain &&
@@ -164,8 +165,8 @@ struct finding_text word_unclear_waits(const struct summary *summary, const stru
         text.advice = "Look at the time before or after the gap, or watch again.";
     } else {
         const struct wait_row *top = finding->wait;
-        const char *who =
-            sentence_threads(finding->mean_threads, where_they_wait(finding, arena), arena);
+        const char *who = sentence_tasks(finding->mean_threads, finding->goroutines,
+                                         where_they_wait(finding, arena), arena);
         text.summary = arena_printf(arena, "%s%s; %s", who, describe_in_site(&top->site, arena),
                                     what_is_unclear(finding));
         if (top->demand)

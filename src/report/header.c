@@ -30,6 +30,11 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
     }
     size_t threads = summary->ended ? summary->threads.len : summary->live_threads;
     page_offer(page, PLAIN, "  %zu thread%s", threads, text_plural((double)threads));
+    struct goroutine_totals goroutines = summary_goroutine_totals(summary);
+    if (goroutines.all)
+        page_offer(page, PLAIN, ", %zu goroutine%s%s", goroutines.all,
+                   text_plural((double)goroutines.all),
+                   goroutines.read < goroutines.all ? " (sampled)" : "");
     page_offer(page, PLAIN, "  %s", period);
     if (summary->seconds > 0) {
         page_offer(page, summary->slowed ? HUE_AMBER : PLAIN, "  %.*f Hz%s",

@@ -3,6 +3,7 @@
 #include "finding_text.h"
 #include "json_chain.h"
 #include "json_demand.h"
+#include "json_goroutines.h"
 #include "json_parts.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/missing.h"
@@ -68,6 +69,8 @@ static json_t *waits_json(const struct summary *summary, struct arena *arena)
     json_t *list = json_array();
     VEC_EACH (entry, summary->waits) {
         const struct wait_row *wait = *entry;
+        if (wait->goroutines)
+            continue;
         /* clang-format off */
         json_array_append_new(list, json_pack("{ss ss so so so so so so so}",
                                               "state", state_info[wait->kind->state].name,
@@ -129,13 +132,14 @@ static json_t *locks_json(const struct summary *summary, struct arena *arena)
         if (lock->waiters < MIN_FIGURE)
             continue;
         /* clang-format off */
-        json_array_append_new(list, json_pack("{si so so ss so so si so so so so so so}",
+        json_array_append_new(list, json_pack("{si so so ss so so sb si so so so so so so}",
             "pid", lock->pid,
             "address", lock->address ? json_sprintf("0x%" PRIx64, lock->address) : json_null(),
             "name", json_text(describe_lock_name(lock, arena)),
             "kind", lock->kind->label,
             "owner", id_json(lock->holders.len ? lock->holders.at->tid : 0),
             "waiters", json_figure(lock->waiters),
+            "of_goroutines", lock->goroutines,
             "peak_waiters", (int)lock->waiter_histogram.len - 1,
             "contended", json_figure(lock_row_contended(lock)),
             "wait_seconds", json_figure(lock->wait_seconds),
@@ -157,10 +161,11 @@ static json_t *findings_json(const struct summary *summary, struct arena *arena)
         VEC_EACH (tid, finding->tids)
             json_array_append_new(tids, json_integer(*tid));
         /* clang-format off */
-        json_array_append_new(list, json_pack("{ss sb so so so so so so so}",
+        json_array_append_new(list, json_pack("{ss sb so sb so so so so so so}",
                                               "kind", finding_kinds[finding->kind].name,
                                               "warning", finding_is_warning(finding),
                                               "threads", json_figure(finding->mean_threads),
+                                              "of_goroutines", finding->goroutines,
                                               "tids", tids,
                                               "chain", chain_json(summary, finding, arena),
                                               "subject", json_text(text.subject),
@@ -200,8 +205,9 @@ static json_t *processes_json(const struct summary *summary)
 {
     json_t *list = json_array();
     VEC_EACH (process, summary->processes)
-        json_array_append_new(list, json_pack("{si so sb}", "pid", process->pid, "name",
-                                              json_text(process->name), "exited", process->exited));
+        json_array_append_new(list, json_pack("{si so sb so}", "pid", process->pid, "name",
+                                              json_text(process->name), "exited", process->exited,
+                                              "gc_pause", json_figure(process->gc_pause_share)));
     return list;
 }
 
@@ -292,6 +298,7 @@ void report_json(FILE *file, const struct history *history, const struct summary
         {"backlog", demand_json(summary)},
         {"hotspots", code_sites_json(&summary->hotspots, "cpus")},
         {"threads", threads_json(summary, listing)},
+        {"goroutines", goroutines_json(summary, &arena)},
         {"missing", missing_json(summary, &arena)},
     };
     arena_free(&arena);

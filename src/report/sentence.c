@@ -39,6 +39,12 @@ const char *sentence_threads(double count, const char *predicate, struct arena *
     return sentence_count(count, "thread", predicate, arena);
 }
 
+const char *sentence_tasks(double count, bool goroutines, const char *predicate,
+                           struct arena *arena)
+{
+    return sentence_count(count, goroutines ? "goroutine" : "thread", predicate, arena);
+}
+
 const char *sentence_duration(double seconds, struct arena *arena)
 {
     enum { MILLISECONDS = 1000 };

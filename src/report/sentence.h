@@ -3,6 +3,8 @@
 
 #include "threadtop/base/mem.h"
 
+#include <stdbool.h>
+
 enum { LONGEST_SENTENCE = 240 }; /* three lines of an 80-column terminal */
 
 /* "1 thread waits for X", "3 threads wait for X", "2.6 threads wait for X". `predicate` is in the
@@ -11,6 +13,9 @@ const char *sentence_count(double count, const char *noun, const char *predicate
                            struct arena *arena);
 /* The same for threads. */
 const char *sentence_threads(double count, const char *predicate, struct arena *arena);
+/* The same for goroutines or threads. */
+const char *sentence_tasks(double count, bool goroutines, const char *predicate,
+                           struct arena *arena);
 /* "40 ms", "2.5 s", "90 s". */
 const char *sentence_duration(double seconds, struct arena *arena);
 /* Adds a clause of minor importance, if there is room for it. */

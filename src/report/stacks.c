@@ -23,6 +23,8 @@ const char *stack_time_label(const struct stack_time *stack_time, struct arena *
                                          [INSTRUCTION_ATOMIC] = "running atomic instructions",
                                          [INSTRUCTION_SPIN] = "spinning"};
     const struct stack *stack = stack_time->stack;
+    if (stack_time->wait && stack_time->wait->goroutines)
+        return arena_printf(arena, "goroutines: %s", describe_wait(stack_time->wait, arena));
     if (stack_time->wait)
         return describe_wait(stack_time->wait, arena);
     if (stack_time->in_kernel)
@@ -42,7 +44,7 @@ static uint64_t key_of(const struct stack_time *stack_time)
     if (!stack_time->wait)
         return key;
     const struct wait_row *wait = stack_time->wait;
-    key = hash_number(hash_number(key, wait->kind->id), wait->idleness);
+    key = hash_number(hash_text(key, wait->kind->name), wait->idleness);
     return hash_number(key, hash_wait_target(wait));
 }
 
@@ -59,7 +61,8 @@ merged_list stacks_merge(const struct summary *summary, stack_time_test *test, c
 {
     merged_list list = {0};
     struct indexes places = {0};
-    ROW_EACH (row, summary) {
+    TASK_EACH(row, summary)
+    {
         STACK_TIME_EACH (stack_time, row) {
             if (test && !test(subject, row, stack_time))
                 continue;
@@ -134,9 +137,10 @@ void stacks_put(const struct canvas *canvas, const merged_list *list, size_t max
         }
         page_printf(page, PLAIN, "%7.2f ", stack_time->mean_threads);
         page_put(page, stack_time_style(stack_time), stack_time_label(stack_time, canvas->scratch));
-        if (merged->members == 1)
+        bool named = !merged->first->goroutines;
+        if (named && merged->members == 1)
             page_offer(page, PLAIN, ": %s", merged->first->name);
-        else
+        else if (named)
             page_offer(page, PLAIN, ": %s and %zu more", merged->first->name, merged->members - 1);
         page_newline(page);
         put_frames(canvas, stack_time, brief);
@@ -167,9 +171,16 @@ static void write_line(FILE *file, const struct stack_time *stack_time, struct a
         write_frame(file, arena_printf(arena, "[%s]", describe_wait(stack_time->wait, arena)));
 }
 
+static bool is_of_thread(const void *unused, const struct thread_row *row,
+                         const struct stack_time *stack_time)
+{
+    return !row->goroutines;
+}
+
+/* The widths add up to the threads' time, which thousands of goroutines would dwarf. */
 void stacks_write_folded(FILE *file, const struct summary *summary)
 {
-    merged_list list = stacks_merge(summary, NULL, NULL);
+    merged_list list = stacks_merge(summary, is_of_thread, NULL);
     struct arena arena = {0};
     /* Stacks that differ only in line numbers read the same, and so are one line. */
     VEC(struct code_site) lines = {0};

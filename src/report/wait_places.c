@@ -36,13 +36,18 @@ const char *describe_wait_places(const struct summary *summary, wait_test *test,
 {
     code_site_list places = {0};
     struct indexes index = {0};
+    /* Where there are goroutines, the threads only run them. */
+    bool goroutines = false;
+    VEC_EACH (wait, summary->waits)
+        goroutines |= (*wait)->goroutines && test(*wait);
     /* A wait's time with no stack counts under its commonest site. */
     VEC_EACH (wait, summary->waits)
-        if (test(*wait))
+        if (test(*wait) && (*wait)->goroutines == goroutines)
             add_place(&places, &index, place_of(*wait, &(*wait)->site, arena),
                       (*wait)->mean_threads);
     VEC_EACH (time, summary->site_times) {
-        if (!test(time->wait) || time->site.key == time->wait->site.key)
+        if (!test(time->wait) || time->wait->goroutines != goroutines ||
+            time->site.key == time->wait->site.key)
             continue;
         add_place(&places, &index, place_of(time->wait, &time->wait->site, arena),
                   -time->mean_threads);
@@ -58,7 +63,8 @@ const char *describe_wait_places(const struct summary *summary, wait_test *test,
             break;
         if (!text)
             text = arena_printf(arena, "%s in %s",
-                                sentence_threads(place->mean_threads, "wait", arena), place->name);
+                                sentence_tasks(place->mean_threads, goroutines, "wait", arena),
+                                place->name);
         else if (place - places.at < LISTED_PLACES)
             text = arena_printf(arena, "%s, %.0f in %s", text, place->mean_threads, place->name);
         else

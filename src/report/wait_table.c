@@ -15,7 +15,8 @@ static double members(const void *data, int unused)
 
 static const char *state(const void *data, struct arena *scratch)
 {
-    return state_info[((const struct wait_row *)data)->kind->state].name;
+    const struct wait_row *wait = data;
+    return wait->goroutines ? "goroutine" : state_info[wait->kind->state].name;
 }
 
 static const char *wchan(const void *data, struct arena *scratch)
@@ -34,8 +35,9 @@ static const char *label(const void *wait, struct arena *scratch)
 {
     const struct wait_row *row = wait;
     const char *site = describe_site_name(&row->site, scratch), *text = describe_wait(row, scratch);
-    return site && row->kind->flags & KIND_AMBIGUOUS ? arena_printf(scratch, "%s in %s", text, site)
-                                                     : text;
+    return site && (row->kind->flags & KIND_AMBIGUOUS || row->goroutines)
+               ? arena_printf(scratch, "%s in %s", text, site)
+               : text;
 }
 
 /* Idle waits and the others have separate scales, or a large idle pool would dwarf the rest. */
@@ -71,7 +73,8 @@ static const struct column columns[] = {
     {"bar", "", "the same as a bar", 4, 6, 20, .draw = bar},
     {"seen", "SEEN", "distinct threads seen in it", 5, .fit = true, .number = members,
      .style = row_style},
-    {"state", "STATE", "the state that it counts as", 1, 7, .text = state, .style = state_style},
+    {"state", "STATE", "the state that it counts as", 1, 7, 9, .fit = true, .text = state,
+     .style = state_style},
     {"wchan", "WCHAN", "the kernel function", 2, 0, 22, .fit = true, .text = wchan,
      .style = row_style},
     {"syscall", "SYSCALL", "the system call", 3, 0, 15, .fit = true, .text = syscall_name,

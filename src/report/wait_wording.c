@@ -135,6 +135,15 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
     [WAIT_STDIO_LOCK] =
         {.advice = "They share one stream. Write less, or give each thread a buffer of its own."},
 
+    [WAIT_GO_SEND] = {.verb = "wait to send on a channel",
+                      .advice = "The receivers set the pace: make them faster, or run more. If "
+                                "none is left, these goroutines have leaked."},
+    [WAIT_GO_DIAL] = {.verb = "wait for a connection to a server",
+                      .advice = "The server is slow to accept, or the Transport's MaxConnsPerHost "
+                                "is reached. Other goroutines show which."},
+    [WAIT_GO_EMPTY_POOL] = {.verb = "wait for a database connection",
+                            .advice = "All that SetMaxOpenConns allows are in use. Look for slow "
+                                      "queries, and for a Rows or Tx that is never closed."},
 #include "wait_wording_java.def"
 #include "wait_wording_python.def"
 

@@ -189,8 +189,9 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
     }
     page_wrap(page, style_of_wait(wait) | BOLD, describe_wait(wait, canvas->scratch), 2);
     body_pin(&ui->body);
-    page_line(page, PLAIN, "%.2f threads on average, %zu seen; %s, %s", wait->mean_threads,
-              wait->members, state_info[wait->kind->state].name, meanings[wait->idleness]);
+    page_line(page, PLAIN, "%.2f %s on average, %zu seen; %s, %s", wait->mean_threads,
+              wait->goroutines ? "goroutines" : "threads", wait->members,
+              state_info[wait->kind->state].name, meanings[wait->idleness]);
     page_wrap(
         page, PLAIN,
         arena_printf(canvas->scratch, "Evidence: %s", describe_because(wait, canvas->scratch)), 2);
@@ -208,8 +209,10 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
             if (row->wait_times[i].wait == wait)
                 VEC_PUSH(ui->rows, row);
     }
-    page_newline(page);
-    ui_thread_table(ui, canvas, screen);
+    if (!wait->goroutines) {
+        page_newline(page);
+        ui_thread_table(ui, canvas, screen);
+    }
     put_stacks(canvas, is_in_wait, wait);
     put_kernel_stack(page, &ui->kernel_stack);
 }

@@ -49,6 +49,8 @@ const struct view locks_view = {
 /* The name of a waiter, preferring one that is not also the main holder. */
 static const char *name_waiter(const struct lock_row *lock)
 {
+    if (lock->goroutines)
+        return "A goroutine";
     VEC_EACH (row, lock->threads)
         if (!lock->holders.len || (*row)->tid != lock->holders.at->tid)
             return (*row)->name;

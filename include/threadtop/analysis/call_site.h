@@ -28,6 +28,7 @@ struct call_site {
     const struct frame *hinted_by;
     bool names_queue; /* that frame has a word such as "queue" or "ring" */
     bool in_task;     /* it or a near caller, other than the outermost, has HINT_TASK */
+    bool in_request;  /* it is under a library's function that serves one request */
     bool in_entry;    /* `frame` is the outermost of the program's own */
     const struct user_rule *user_rule; /* that applies; may be NULL */
 };

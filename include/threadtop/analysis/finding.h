@@ -49,10 +49,12 @@ enum finding_form {
     FORM_QUOTA,         /* figures.quota */
     FORM_AFFINITY,      /* figures.affinity */
     FORM_SATURATION,    /* site (of its own work), figures.saturation */
-    FORM_ONE_THREAD,    /* thread, site */
-    FORM_TAKING_TURNS,  /* site, process (of the leading program; NULL for threads) */
-    FORM_TOO_SHORT,     /* process (that was left running; may be NULL) */
-    FORM_ALL_WELL,      /* site */
+    FORM_RUNNABLE_GOROUTINES, /* process, site, figures.runnable_goroutines */
+    FORM_GC,                  /* process, site (of its own work), figures.gc */
+    FORM_ONE_THREAD,          /* thread, site */
+    FORM_TAKING_TURNS,        /* site, process (of the leading program; NULL for threads) */
+    FORM_TOO_SHORT,           /* process (that was left running; may be NULL) */
+    FORM_ALL_WELL,            /* site */
     FINDING_FORMS,
 };
 
@@ -127,6 +129,13 @@ union finding_figures {
         enum saturation_cause cause;
         double others; /* the CPUs that other processes use */
     } saturation;
+    struct {
+        double running;
+    } runnable_goroutines;
+    struct {
+        double cpus, running; /* of the collector, and of its whole process */
+        double waiting;       /* for it, outside its pauses */
+    } gc;
 };
 
 /* Its pointers are into its summary. */
@@ -137,6 +146,7 @@ struct finding {
     double mean_threads; /* that it holds up, or is about */
     double rank;         /* for ordering alone */
     VEC(pid_t) tids;
+    bool goroutines; /* `mean_threads` counts those */
 
     const struct process_row *process;
     const struct thread_row *thread;

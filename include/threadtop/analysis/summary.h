@@ -49,6 +49,7 @@ struct wait_row {
     bool may_await_signal; /* as in struct incident */
     bool peer_varies;      /* `resource` has the latest */
     bool in_incident;
+    bool goroutines;             /* its figures count those, and it has no wait channel */
     const char *wchan, *syscall; /* each may be NULL */
     struct resource resource;    /* set if it has a label */
     struct lock_row *lock;
@@ -104,6 +105,7 @@ struct process_row {
     unsigned missing_sources; /* enum missing_source */
     struct core_dump dump;
     double gc_pause_share; /* of the range, in pauses of its garbage collector; NAN if not known */
+    double queueing_share; /* of the range, in which several of its goroutines were runnable */
     size_t goroutines, goroutines_read; /* as in struct runtime_sample, at the end of the range */
 };
 
@@ -180,6 +182,7 @@ struct inferred {
     size_t threads;
     double mean_threads;
     struct holder_activity activity; /* the commonest */
+    bool goroutines;                 /* they are, and `thread` at most runs one */
     bool by_title;                   /* of its process; `threads` have such a title */
     /* Set if it waits for the lock itself, in this signal handler. */
     const struct frame *handler, *interrupted;
@@ -202,6 +205,7 @@ struct lock_row {
     const char *name; /* of its symbol; may be NULL */
     bool on_heap;
     bool in_incident;
+    bool goroutines; /* its waiters are */
     const struct wait_node *chain;
 
     double waiters;                  /* mean */
@@ -302,6 +306,32 @@ static inline const struct thread_row *summary_next_row(const struct summary *su
     return next < summary->threads.len ? &summary->threads.at[next] : &summary->short_lived;
 }
 
+/* The same, and then through the groups of goroutines. */
+static inline const struct thread_row *summary_next_task(const struct summary *summary,
+                                                         const struct thread_row *row)
+{
+    if (row != &summary->short_lived && !(row && row->goroutines))
+        return summary_next_row(summary, row);
+    size_t next = row->goroutines ? (size_t)(row - summary->goroutines.at) + 1 : 0;
+    return next < summary->goroutines.len ? &summary->goroutines.at[next] : NULL;
+}
+
+struct goroutine_totals {
+    size_t all, read; /* as in struct runtime_sample */
+};
+
+static inline struct goroutine_totals summary_goroutine_totals(const struct summary *summary)
+{
+    struct goroutine_totals totals = {0};
+    VEC_EACH (process, summary->processes) {
+        totals.all += process->goroutines;
+        totals.read += process->goroutines_read;
+    }
+    return totals;
+}
+
+#define TASK_EACH(row, summary)                                                                    \
+    for (const struct thread_row *row = NULL; (row = summary_next_task(summary, row));)
 #define STACK_TIME_EACH(item, row)                                                                 \
     for (const struct stack_time *item = (row)->stack_times;                                       \
          item && item < (row)->stack_times + (row)->stack_time_count; item++)
@@ -348,6 +378,13 @@ bool thread_row_is_busy(const struct thread_row *row);
 bool thread_row_is_idle(const struct thread_row *row);
 /* Its place when sorted by wait state: running, runnable, held up, cannot tell, idle, exited. */
 int thread_row_rank(const struct thread_row *row);
+
+/* Whether it has run in the range; for goroutines, whether a notable part of them have. */
+static inline bool thread_row_has_run(const struct thread_row *row)
+{
+    const double all_parked = 0.99;
+    return row->goroutines ? row->goroutines->parked < all_parked : row->cpu_seconds > 0;
+}
 
 /* Mean threads in the state. */
 static inline double thread_row_mean(const struct thread_row *row, enum state state)

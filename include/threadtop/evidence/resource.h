@@ -94,7 +94,7 @@ enum resource_flag {
     X(PLAIN_LOCK, "plain_lock", RESOURCE_IN_MEMORY) /* that records no owner */                    \
     X(LATCH, "latch", RESOURCE_IN_MEMORY)                                                          \
     X(FUTURE, "future", RESOURCE_IN_MEMORY)                                                        \
-    X(CHANNEL, "channel", RESOURCE_IN_MEMORY)                                                      \
+    X(CHANNEL, "channel", RESOURCE_IN_MEMORY | RESOURCE_NAMED_IF_STATIC)                           \
     /* By descriptor, by path or by a mapping; and the same on FUSE, and on NFS. */                \
     X(FILE, "file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                                        \
     X(FUSE_FILE, "fuse_file", RESOURCE_DESCRIPTOR | RESOURCE_IS_FILE)                              \

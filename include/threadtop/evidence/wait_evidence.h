@@ -12,6 +12,10 @@ struct wait_evidence {
     struct condition condition;
 };
 
+/* The letter of a goroutine's wait. Its wait channel is the runtime's reason, with underscores for
+ * spaces. */
+#define LETTER_GOROUTINE 'G'
+
 /* Stands in for the call of a thread that is blocked outside any. */
 #define FAULT_CALL "(fault)"
 

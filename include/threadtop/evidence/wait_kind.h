@@ -26,6 +26,7 @@ enum wait_cause {
     CAUSE_FULL_QUEUE, /* a producer waits for room in a queue or channel */
     CAUSE_RESOURCE,   /* a task waits for a connection, permit, future, leader or throttle */
     CAUSE_BACKLOG,    /* no more is known than that clients wait meanwhile */
+    CAUSE_GC,         /* it waits for the garbage collector, whose finding it is */
     CAUSE_OWN_TASK,   /* others wait for its thread meanwhile, and the finding is theirs */
     WAIT_CAUSES,
 };
@@ -44,6 +45,7 @@ enum wait_kind_flag {
     KIND_HOLDER_RUNS = 1 << 4,
     KIND_HELD_BY_SESSION = 1 << 5,
     KIND_NO_HOLDER = 1 << 6,
+    KIND_AWAITS_REPLY = 1 << 7, /* to a request of its own */
 };
 
 enum wait_kind_id {
@@ -56,6 +58,8 @@ enum wait_kind_id {
 
 struct wait_kind {
     enum wait_kind_id id;
+    const char
+        *name; /* of its id. Keys hash this, so that ties keep their order as kinds are added */
     const char *label;
     enum state state;
     enum idleness idleness;

@@ -64,7 +64,7 @@ void locks_free(struct locks *locks);
 /* Updates the lock's kind and name from one waiter's evidence. */
 void lock_describe(struct lock *lock, const struct wait_kind *kind,
                    const struct resource *resource);
-void lock_add_waiter(struct locks *locks, struct lock *lock);
+void lock_add_waiters(struct locks *locks, struct lock *lock, size_t count);
 void lock_add_long_wait(struct lock *lock, struct long_wait wait);
 void lock_add_holding(struct lock *lock, struct range span, struct holding holding);
 

@@ -4,6 +4,7 @@
 #include "threadtop/history/account.h"
 #include "threadtop/history/demand.h"
 #include "threadtop/history/history.h"
+#include "threadtop/history/runtime.h"
 
 /* The CPUs that may be used and the evidence that cannot be read, from one moment on. */
 struct cpu_limits {
@@ -41,6 +42,8 @@ struct watched_process {
     limit_changes limits;
     struct time_series throttling; /* the enforcement periods of its quota */
     struct core_dump dump;
+    nanos first_seen;
+    struct runtime_history runtime;
 };
 
 struct thread {

@@ -45,6 +45,9 @@ void waits_init(struct waits *waits, struct classifier classifier);
 void waits_free(struct waits *waits);
 /* The wait that a blocked thread is in. It belongs to `waits`. */
 const struct wait *waits_intern(struct waits *waits, const struct thread_sample *thread);
+/* The same for goroutines. */
+const struct wait *waits_intern_goroutines(struct waits *waits,
+                                           const struct goroutine_group *group);
 /* The same wait with another detail. */
 const struct wait *waits_annotate(struct waits *waits, const struct wait *wait, pid_t pid,
                                   const struct wait_detail *detail);

@@ -41,6 +41,7 @@ struct process_reading {
     goroutine_group_list groups;
     struct arena arena;       /* for the groups' strings */
     unsigned missing_sources; /* enum missing_source */
+    bool unfinished; /* the next reading would tell more, even if the process has not run */
 };
 
 /* The readers of the processes that one worker has met. Zeros, apart from `unwinder`, are an empty

@@ -30,7 +30,13 @@ enum locking_code runtime_locking_code(const struct stack *stack);
 bool stack_is_runtime_module(const char *module);
 bool stack_is_runtime_file(const char *file);
 bool stack_is_runtime(const struct frame *frame);
+/* The depth of the program's innermost frame in a language, or 0. Native code that it has called
+ * counts as a library. */
+size_t stack_site_start(const struct stack *stack);
 /* The innermost frame that is the program's own, or NULL. `stack` may be NULL. */
 const struct frame *stack_site(const struct stack *stack);
 /* The function that was running: the innermost frame that is not inlined library code. */
 const struct frame *stack_leaf(const struct stack *stack);
+/* Whether it is under one of the `task_functions` of a runtime; and of its `gc_functions`. */
+bool stack_runs_request(const struct stack *stack);
+bool stack_collects_garbage(const struct stack *stack);

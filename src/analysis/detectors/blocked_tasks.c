@@ -12,7 +12,7 @@ static const struct {
 static uint64_t place_of(const struct wait_row *wait)
 {
     bool known_by_kind = !(wait->kind->flags & KIND_AMBIGUOUS) && wait->cause == CAUSE_RESOURCE;
-    return hash_number(wait->kind->id, known_by_kind ? 0 : wait->site.key);
+    return hash_text(known_by_kind ? 0 : wait->site.key, wait->kind->name);
 }
 
 static bool is_elsewhere(const void *place, const struct wait_row *wait)

@@ -70,6 +70,16 @@ static bool is_behind_incident(const struct lock_row *lock)
     return lock->in_incident || (last && last->in_incident);
 }
 
+/* The `gc` finding says why the JVM has stopped its threads. */
+static bool is_gc_pause(const struct summary *summary, const struct lock_row *lock)
+{
+    if (lock->kind->id == WAIT_JVM_SAFEPOINT)
+        VEC_EACH (process, summary->processes)
+            if (process->pid == lock->pid && process->gc_pause_share >= MIN_GC_PAUSE)
+                return true;
+    return false;
+}
+
 static uint64_t root_of(const struct lock_row *lock)
 {
     const struct wait_node *root = lock->chain->cycle ? lock->chain->cycle : lock->chain->last;
@@ -121,7 +131,8 @@ static void add_waiters(struct finding *finding, const struct lock_group *group)
     struct indexes listed = {0};
     VEC_EACH (lock, group->locks)
         VEC_EACH (row, (*lock)->threads)
-            if (indexes_find(&listed, (*row)->key, finding->tids.len) == finding->tids.len)
+            if ((*row)->tid &&
+                indexes_find(&listed, (*row)->key, finding->tids.len) == finding->tids.len)
                 VEC_PUSH(finding->tids, (*row)->tid);
     indexes_free(&listed);
 }
@@ -153,9 +164,11 @@ static void add_largest_locks(struct detection *detection, const struct sort_of_
     group_list groups = group_by_root(detection->summary, sort->cause);
     size_t count = 0;
     VEC_EACH (group, groups) {
-        if (count < MAX_LOCK_FINDINGS &&
-            detection_holds(detection, sort->kind, group->head->key, group->held_up,
-                            min_for(detection->summary, sort))) {
+        if (is_gc_pause(detection->summary, group->head)) {
+            map_put(reported, group->head->key, reported);
+        } else if (count < MAX_LOCK_FINDINGS &&
+                   detection_holds(detection, sort->kind, group->head->key, group->held_up,
+                                   min_for(detection->summary, sort))) {
             add_group(detection, sort->kind, group);
             count++;
             VEC_EACH (lock, group->locks)

@@ -36,7 +36,7 @@ void detect_slow_waits(struct detection *detection)
         candidate->explains_cause = row->cause;
         /* An event loop is one thread, however many requests it is held up with. */
         const struct wait_row *wait = candidate->finding.wait;
-        if (wait->demand && wait->kind->id != WAIT_SERVER_REPLY)
+        if (wait->demand && !(wait->kind->flags & KIND_AWAITS_REPLY))
             candidate->finding.rank += wait->demand->connections;
     }
 }

@@ -44,6 +44,8 @@ struct language_host {
     const struct stack *(*unwind)(void *context, const struct snapshot *snapshot);
     /* What one of the process's descriptors leads to. It takes several system calls. */
     void (*describe_descriptor)(void *context, int fd, bool writing, struct descriptor_info *info);
+    /* What a thread of the process is doing now; false if that cannot be read. */
+    bool (*current_call)(void *context, pid_t tid, struct call *call);
     nanos (*now)(void *context);
     pid_t pid; /* in its own PID namespace */
 };

@@ -151,6 +151,13 @@ static void describe_descriptor(void *context, int fd, bool writing, struct desc
     descriptor_describe(live->readers->descriptors, descriptor, info);
 }
 
+static bool read_current_call(void *context, pid_t tid, struct call *call)
+{
+    const struct live_host *live = context;
+    pid_t outer = target_nesting(live->target) > 1 ? target_thread(live->target, tid) : tid;
+    return outer && target_call(live->target, outer, call);
+}
+
 static nanos read_clock(void *context)
 {
     return clock_now();
@@ -169,6 +176,7 @@ void live_host_init(struct live_host *live, struct language_readers *readers, st
                                         .keep_frame = keep_frame,
                                         .unwind = unwind_native,
                                         .describe_descriptor = describe_descriptor,
+                                        .current_call = read_current_call,
                                         .now = read_clock,
                                         .pid = target_inner_id(target, target->pid)},
                                .target = target,

@@ -207,11 +207,14 @@ static struct refinement first_match(const struct subject *subject, bool fallbac
     return (struct refinement){.kind = WAIT_NONE};
 }
 
-static struct refinement refine_by_frames(const struct wait_detail *detail,
+static struct refinement refine_by_frames(const struct wait_evidence *evidence,
                                           const struct wait_kind *kind)
 {
+    const struct wait_detail *detail = &evidence->detail;
     /* Until a futex has been looked up, a rule could contradict a conclusive layout. */
-    if (!detail->stack || (kind->state == STATE_FUTEX && detail->resource.kind == RESOURCE_NONE))
+    bool awaits_lookup = kind->state == STATE_FUTEX && detail->resource.kind == RESOURCE_NONE &&
+                         evidence->letter != LETTER_GOROUTINE;
+    if (!detail->stack || awaits_lookup)
         return (struct refinement){.kind = WAIT_NONE};
     struct subject subject;
     describe_subject(&subject, detail, kind);
@@ -230,11 +233,11 @@ struct refinement runtime_refine(const struct wait_evidence *evidence, enum wait
 {
     const struct wait_detail *detail = &evidence->detail;
     enum state state = wait_kinds[otherwise].state;
-    struct refinement found = refine_by_frames(detail, &wait_kinds[otherwise]);
+    struct refinement found = refine_by_frames(evidence, &wait_kinds[otherwise]);
     if (found.kind != WAIT_NONE)
         return found;
     enum wait_kind_id kind = kind_by_layout[detail->resource.kind];
-    if (state == STATE_FUTEX && kind != WAIT_NONE &&
+    if (state == STATE_FUTEX && kind != WAIT_NONE && evidence->letter != LETTER_GOROUTINE &&
         (!detail->resource.needs_stack || shows_caller(detail->stack)))
         return (struct refinement){.kind = kind, .by_layout = true};
     return (struct refinement){.kind = otherwise};

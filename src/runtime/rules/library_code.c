@@ -43,12 +43,43 @@ bool stack_is_runtime(const struct frame *frame)
            is_runtime_function(frame);
 }
 
+size_t stack_site_start(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->language != LANGUAGE_NATIVE && !stack_is_runtime(stack->frames[i]))
+            return i;
+    return 0;
+}
+
 const struct frame *stack_site(const struct stack *stack)
 {
-    for (size_t i = 0; stack && i < stack->depth; i++)
+    for (size_t i = stack ? stack_site_start(stack) : 0; stack && i < stack->depth; i++)
         if (!stack_is_runtime(stack->frames[i]))
             return stack->frames[i];
     return NULL;
+}
+
+bool stack_runs_request(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        for (size_t r = 0; frame->function && frame->language != LANGUAGE_NATIVE && r < RUNTIMES;
+             r++)
+            if (name_is_listed(all_runtime_rules[r]->task_functions, frame->function))
+                return true;
+    }
+    return false;
+}
+
+bool stack_collects_garbage(const struct stack *stack)
+{
+    for (size_t r = 0; r < RUNTIMES; r++) {
+        name_list functions = all_runtime_rules[r]->gc_functions;
+        for (size_t i = 0; functions && i < stack->depth; i++)
+            if (stack->frames[i]->function && name_is_listed(functions, stack->frames[i]->function))
+                return true;
+    }
+    return false;
 }
 
 const struct frame *stack_leaf(const struct stack *stack)
