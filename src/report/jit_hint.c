@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define JIT_MODULE "[jit]"
 #define NODE_MODULES "node nodejs libnode.so*"
 #define JVM_MODULES "libjvm.so"
 #define V8_BUILTINS "Builtins_*"

@@ -1,6 +1,6 @@
 #include "jit_code.h"
 
-#include "operation.h"
+#include "machine_code.h"
 #include "perf_map.h"
 #include "perf_map_file.h"
 #include "perf_map_name.h"
@@ -17,7 +17,6 @@ enum {
     MAX_TOTAL_ENTRIES = 2 * PERF_MAP_MAX_ENTRIES,
     MAX_CACHED = 20000,          /* functions and return addresses of one process */
     PROLOGUE_SEARCH_SIZE = 1024, /* V8 checks arguments and tiers before it makes a frame */
-    LONGEST_CALL = 7,
 };
 
 struct jit_function {
@@ -226,17 +225,6 @@ enum prologue jit_prologue_at(struct jit_process *process, uint64_t start, uint6
     return prologue_at(function, address);
 }
 
-static bool ends_in_call(const uint8_t code[LONGEST_CALL])
-{
-    for (size_t len = 2; len <= LONGEST_CALL; len++) {
-        const uint8_t *start = code + LONGEST_CALL - len;
-        bool is_call = start[0] == 0xe8 || (start[0] == 0xff && (start[1] >> 3 & 7) == 2);
-        if (is_call && operation_decode_x86(start, len, true).size == len)
-            return true;
-    }
-    return false;
-}
-
 enum return_address jit_check_return_address(struct jit_process *process, uint64_t address)
 {
     const struct mapping *mapping = code_mapping_at(process->target, address - 1);
@@ -245,13 +233,13 @@ enum return_address jit_check_return_address(struct jit_process *process, uint64
     uint64_t key = key_of(perf_map_find(process->map, address - 1), address);
     bool *follows_call = map_get(&process->calls, key);
     if (!follows_call) {
-        uint8_t code[LONGEST_CALL] = {0};
+        uint8_t code[X86_LONGEST_CALL] = {0};
         size_t size =
             address - mapping->start < sizeof code ? address - mapping->start : sizeof code;
         if (read_code(process, address - size, code + sizeof code - size, size) < size)
             return RETURN_ADDRESS_UNREADABLE;
         follows_call = NEW(bool);
-        *follows_call = ends_in_call(code);
+        *follows_call = code_ends_in_x86_call(code);
         map_put(&process->calls, key, follows_call);
     }
     return *follows_call ? RETURN_ADDRESS_YES : RETURN_ADDRESS_NO;

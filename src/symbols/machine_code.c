@@ -5,7 +5,7 @@
 enum {
     X86_CALL = 0xe8,
     X86_GROUP_5 = 0xff, /* an indirect call, if ModRM's reg field is 2 */
-    X86_LONGEST_CALL = 7,
+    X86_CALL_SIZE = 5,
     X86_REX_W = 0x48,
     X86_REX_WR = 0x4c,
     X86_WITH_BYTE = 0x83,
@@ -38,6 +38,19 @@ static int x86_indirect_call_size(const uint8_t *code, int available)
     return 2 + has_sib + (long_offset ? 4 : mod == 1);
 }
 
+static bool ends_in_indirect_call(const uint8_t code[X86_LONGEST_CALL])
+{
+    for (int len = 2; len <= X86_LONGEST_CALL; len++)
+        if (x86_indirect_call_size(code + X86_LONGEST_CALL - len, len) == len)
+            return true;
+    return false;
+}
+
+bool code_ends_in_x86_call(const uint8_t code[X86_LONGEST_CALL])
+{
+    return code[X86_LONGEST_CALL - X86_CALL_SIZE] == X86_CALL || ends_in_indirect_call(code);
+}
+
 bool code_follows_call(const struct module *module, enum abi abi, uint64_t address,
                        uint64_t *callee)
 {
@@ -53,16 +66,13 @@ bool code_follows_call(const struct module *module, enum abi abi, uint64_t addre
                (instruction & 0xfefff000) ==
                    0xd63f0000; /* blr, with or without pointer authentication */
     }
-    if (end[-5] == X86_CALL) {
+    if (end[-X86_CALL_SIZE] == X86_CALL) {
         *callee = address + (uint64_t)(int64_t)word_at(end - 4);
         if (*callee >= module->low && *callee < module->high)
             return true;
         *callee = 0;
     }
-    for (int len = 2; len <= X86_LONGEST_CALL; len++)
-        if (x86_indirect_call_size(end - len, len) == len)
-            return true;
-    return false;
+    return ends_in_indirect_call(code);
 }
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1

@@ -3,6 +3,11 @@
 
 #include "threadtop/symbols/module.h"
 
+enum { X86_LONGEST_CALL = 7 };
+
+/* Whether these bytes end in an x86 call instruction, to any address. */
+bool code_ends_in_x86_call(const uint8_t code[X86_LONGEST_CALL]);
+
 /* Whether a call instruction ends just before `address`. `callee` is its target, or 0 if the
  * instruction does not say. */
 bool code_follows_call(const struct module *module, enum abi abi, uint64_t address,

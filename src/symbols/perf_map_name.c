@@ -1,7 +1,6 @@
 #include "perf_map_name.h"
 
 #include "threadtop/base/number.h"
-#include "threadtop/symbols/unwind.h"
 
 #include <limits.h>
 #include <string.h>

@@ -10,6 +10,8 @@ enum { MAX_STACK_DEPTH = 256 };
 /* The function of the frame that the kernel pushes for a signal handler. The frames inside it are
  * the handler's, and those outside it were interrupted. */
 #define SIGNAL_FRAME "[signal]"
+/* The module of code that is in no file. */
+#define JIT_MODULE "[jit]"
 
 #define DEBUG_PACKAGE_SUFFIX "-dbgsym"
 

@@ -6,8 +6,6 @@
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/symbols/module.h"
 
-#define JIT_MODULE "[jit]"
-
 enum { X86_REGISTERS = 16 };
 
 struct jit_process;
