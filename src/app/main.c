@@ -76,6 +76,8 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     history_set_user_rules(watch->history, &options->user_rules);
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
+    else if (options->mode == MODE_DUMP)
+        watch_for_dump(watch);
     else
         watch_in_text(watch);
     /* Folded stacks and traces have no field for this warning, unlike the other outputs. */

@@ -14,6 +14,8 @@
 #define DEFAULT_INTERVAL (500 * MILLISECOND)
 #define DEFAULT_DURATION (5 * SECOND)
 #define DEFAULT_BUDGET 0.05
+/* A dump is brief, and awaited. At this budget, the look-ups of stacks may use most of a CPU. */
+#define DUMP_BUDGET 4.0
 #define MIN_RATE 0.1
 #define MIN_BUDGET 0.01 /* percent */
 
@@ -181,6 +183,7 @@ static const struct spec {
 
     {0, "report", NULL, "one summary at the end; the default without a terminal", AT(report),
      .group = "Output"},
+    {0, "dump", NULL, "the stack and locks of every thread and goroutine, now", AT(dump)},
     {0, "json", NULL, "the report as JSON; with -b, an object a line", AT(json)},
     {0, "folded", NULL, "stacks for a flame graph, instead of the report", AT(folded)},
     {0, "trace", NULL, "a trace for Perfetto, instead of the report", AT(trace)},
@@ -322,6 +325,11 @@ int options_default_stream(const struct options *options)
     return options->command || records_to(options, STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
 }
 
+bool options_dump_at_once(const struct options *options)
+{
+    return options->mode == MODE_DUMP && !options->replay && options->duration == NEVER;
+}
+
 static bool check_combination(const struct options *options, bool wants_report, struct error *error)
 {
     int targets = (options->ids.len > 0) + !!options->name + !!options->command + !!options->replay;
@@ -338,6 +346,12 @@ static bool check_combination(const struct options *options, bool wants_report, 
          "--json, --folded and --trace exclude each other"},
         {options->batch && (options->report || options->folded || options->trace),
          "-b excludes --report, --folded and --trace"},
+        {options->dump && (options->report || options->json || options->folded || options->trace),
+         "--dump is text of its own, and excludes --report, --json, --folded and --trace"},
+        {options->dump && (options->batch || options->refreshes),
+         "--dump prints once, and excludes -b and -n"},
+        {options->dump && options->command && options->duration == NEVER,
+         "--dump with a command needs --duration, to say when"},
         {options->live && (options->batch || wants_report || options->quiet),
          "--live excludes the other outputs"},
         {options->quiet && (options->batch || wants_report), "--quiet excludes the other outputs"},
@@ -361,8 +375,8 @@ static bool check_combination(const struct options *options, bool wants_report, 
 
 static bool choose_mode(struct options *options, bool screen, struct error *error)
 {
-    bool wants_report =
-        options->report || options->json || options->folded || options->trace || options->output;
+    bool wants_report = options->report || options->dump || options->json || options->folded ||
+                        options->trace || options->output;
     if (options->name && !options->replay && names_a_recording(options->name)) {
         options->replay = options->name;
         options->name = NULL;
@@ -375,6 +389,8 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
                                 !stream_is_writable(options_default_stream(options)));
     if (options->batch)
         options->mode = MODE_BATCH;
+    else if (options->dump)
+        options->mode = MODE_DUMP;
     else if (options->quiet || (no_place_for_report && !wants_report && !(options->live && screen)))
         options->mode = MODE_QUIET;
     else if (wants_report || !screen || (options->command && !options->live))
@@ -396,6 +412,8 @@ static bool choose_mode(struct options *options, bool screen, struct error *erro
         options->duration = DEFAULT_DURATION;
     if (options->replay && options->duration < options->to - options->from)
         options->to = options->from + options->duration;
+    if (options->budget == 0)
+        options->budget = options_dump_at_once(options) ? DUMP_BUDGET : DEFAULT_BUDGET;
     return true;
 }
 
@@ -407,7 +425,6 @@ bool options_parse(struct options *options, int argc, char **argv, bool screen, 
         .duration = NEVER,
         .to = NEVER,
         .rate = DEFAULT_RATE,
-        .budget = DEFAULT_BUDGET,
         .listing = {.width = DEFAULT_WIDTH, .order = table_first_order(&thread_table)},
         .no_color = no_color && *no_color,
     };

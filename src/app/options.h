@@ -13,6 +13,7 @@ enum mode {
     MODE_SCREEN,
     MODE_REPORT,
     MODE_BATCH,
+    MODE_DUMP,
     MODE_QUIET,
     MODE_HELP,
     MODE_VERSION,
@@ -43,7 +44,7 @@ struct options {
     bool json, folded, trace, no_color;
 
     /* The flags as given; `mode` is derived from them. */
-    bool report, batch, live, quiet, help, version, list_columns;
+    bool report, dump, batch, live, quiet, help, version, list_columns;
 };
 
 /* `screen` says whether the live view is possible. Free the options whatever the result. */
@@ -52,6 +53,8 @@ bool options_parse(struct options *options, int argc, char **argv, bool screen,
 void options_free(struct options *options);
 /* The stream that reports go to without --output. */
 int options_default_stream(const struct options *options);
+/* Whether it is a dump of a live process that ends as soon as it is complete. */
+bool options_dump_at_once(const struct options *options);
 
 void options_print_help(FILE *file);
 void options_print_columns(FILE *file);

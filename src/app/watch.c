@@ -46,6 +46,20 @@ static void trace(struct watch *watch)
     output_line(watch->messages->file, "threadtop: %s", error.message);
 }
 
+/* A process that has just exited may have an entry with its last figures too. */
+static bool has_live_process(const struct sample *sample)
+{
+    struct map gone = {0};
+    VEC_EACH (process, sample->processes)
+        if (process->event == EVENT_GONE)
+            map_put(&gone, (uint64_t)process->pid, (void *)process);
+    bool found = false;
+    VEC_EACH (process, sample->processes)
+        found |= !map_get(&gone, (uint64_t)process->pid);
+    map_free(&gone);
+    return found;
+}
+
 bool watch_step(struct watch *watch, bool last)
 {
     struct source *source = watch->source;
@@ -56,6 +70,12 @@ bool watch_step(struct watch *watch, bool last)
     if (!sample)
         return false;
     record(watch, sample);
+    /* A hang often ends with a kill, and its dump is wanted from just before that. */
+    if (watch->options->mode == MODE_DUMP && watch->period && !has_live_process(sample)) {
+        watch->exit_withheld = true;
+        source->ended = true;
+        return false;
+    }
     history_feed(watch->history, sample);
     if (watch->tracer)
         trace(watch);

@@ -23,6 +23,7 @@ struct watch {
     struct tracer *tracer; /* may be NULL */
     nanos period; /* the intended time from the last sample to the next; 0 before the first */
     bool failed;
+    bool exit_withheld;  /* for a dump, the history has not been told that the target has exited */
     bool recording_lost; /* the recording has failed; the watch may go on */
     bool trace_lost;     /* the same for the trace */
     struct error recording_error;
@@ -50,3 +51,4 @@ bool watch_to_end(struct watch *watch);
 /* Each runs until the watch is complete or the user stops it. */
 enum outcome watch_on_screen(struct watch *watch);
 void watch_in_text(struct watch *watch);
+void watch_for_dump(struct watch *watch);

@@ -33,7 +33,7 @@ _threadtop() {
         if [[ $current == -* ]]; then
             words=$(printf '%s\n' -p --pid --children --no-children --duration --rate --max-overhead \
                 --idle-in --held-in \
-                --report --json --folded --trace -b --batch --live --output \
+                --report --dump --json --folded --trace -b --batch --live --output \
                 --record --quiet --replay --from --to \
                 -d --delay -n --iterations -w --width -i --hide-idle -o --sort --columns \
                 -O --list-columns -H --threads --ascii --no-color -h --help -V --version)

@@ -20,6 +20,7 @@ _arguments -s \
     '*--idle-in=[waits under this function are idle]:glob' \
     '*--held-in=[waits under this function are held up]:glob' \
     '--report[one summary at the end]' \
+    '--dump[the stack and locks of every thread and goroutine, now]' \
     '--json[the report as JSON]' \
     '--folded[stacks for a flame graph]' \
     '--trace[a trace for Perfetto]' \
