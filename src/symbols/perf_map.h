@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    PERF_MAP_MAX_READ = 64 << 20,  /* bytes; of more than this at once, only the last are read */
+    PERF_MAP_MAX_READ = 16 << 20,  /* bytes; of more than this at once, only the last are read */
     PERF_MAP_MAX_ENTRIES = 250000, /* past this, the oldest are forgotten */
     PERF_MAP_NAME_SIZE = 1024,     /* a longer name is cut */
 };
