@@ -24,14 +24,25 @@ static bool has_named_jit_frame(const struct stack *stack)
     return false;
 }
 
-/* Without a map, a stack that has JavaScript in it also ends at the first of V8's builtins. */
+/* Without a map, the stack of a call from JavaScript ends at the first of V8's builtins. */
+static bool ends_in_builtin(const struct stack *stack)
+{
+    const char *last = stack->cut ? stack->frames[stack->depth - 1]->function : NULL;
+    return last && text_listed(V8_BUILTINS, last);
+}
+
 static bool ends_in_unnamed_code(const struct stack *stack)
 {
-    if (!stack->cut || !stack->depth)
-        return false;
     const struct frame *last = stack->frames[stack->depth - 1];
-    return last->function ? text_listed(V8_BUILTINS, last->function)
-                          : strcmp(last->module, JIT_MODULE) == 0;
+    return ends_in_builtin(stack) || (!last->function && strcmp(last->module, JIT_MODULE) == 0);
+}
+
+/* A wait that JavaScript makes blocks its event loop, even if it is of a kind that is idle. */
+static bool is_of_interest(const struct stack_time *time)
+{
+    if (!time->stack || !time->stack->depth)
+        return false;
+    return !time->wait || !wait_row_is_idle(time->wait) || ends_in_builtin(time->stack);
 }
 
 static enum jit_kind kind_of_stack(const struct stack *stack)
@@ -79,7 +90,7 @@ static const struct thread_row *find_unnamed_time(const struct summary *summary)
     VEC_EACH (row, summary->threads) {
         double own = 0;
         STACK_TIME_EACH (time, row) {
-            if (!time->stack || (time->wait && wait_row_is_idle(time->wait)))
+            if (!is_of_interest(time))
                 continue;
             total += time->mean_threads;
             own += ends_in_unnamed_code(time->stack) ? time->mean_threads : 0;

@@ -130,12 +130,11 @@ def test_a_regular_expression_is_shown_without_its_pattern(node):
     assert "private_word" not in str(stacks)
 
 
-@pytest.mark.parametrize("function, args",
-                         [("crunch", []), ("waitForever", ["--held-in", "v8::*"])])
-def test_without_a_map_the_report_says_how_node_writes_one(node, function, args):
+@pytest.mark.parametrize("function", ["crunch", "waitForever"])
+def test_without_a_map_the_report_says_how_node_writes_one(node, function):
     pid = node(function)
     need_perf(report(pid, 0.2))
-    data = report_when(pid, lambda data: "perf_map" in missing(data), *args)
+    data = report_when(pid, lambda data: "perf_map" in missing(data))
     assert "node --perf-basic-prof" in missing(data)["perf_map"]
 
 
