@@ -73,8 +73,11 @@ static enum dump_rank rank_of(const struct thread_row *row)
                                                  [IDLENESS_IDLE] = DUMP_IDLE};
     if (row->wait_now)
         return by_idleness[row->wait_now->idleness];
-    bool waits = row->goroutines && row->goroutines->state == GOROUTINE_WAITING;
-    return waits ? DUMP_UNCLEAR : DUMP_RUNNING;
+    const struct goroutine_figures *goroutines = row->goroutines;
+    if (!goroutines || goroutines->state == GOROUTINE_RUNNING ||
+        goroutines->state == GOROUTINE_RUNNABLE)
+        return DUMP_RUNNING;
+    return goroutines->system ? DUMP_IDLE : DUMP_UNCLEAR;
 }
 
 /* The stack with most of the thread's time on a CPU, or else in waits; NULL if there is none. */

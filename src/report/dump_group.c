@@ -41,10 +41,13 @@ static const char *describe_state(const struct dump_group *group, struct arena *
 {
     const struct goroutine_figures *goroutines = dump_group_goroutines(group);
     const char *rank = dump_rank_name(group->rank);
-    if (goroutines && goroutines->state != GOROUTINE_WAITING)
-        return goroutine_state_names[goroutines->state];
-    if (goroutines)
-        return goroutines->reason ? arena_printf(arena, "%s (%s)", rank, goroutines->reason) : rank;
+    if (goroutines) {
+        const char *state = goroutine_state_names[goroutines->state];
+        if (group->rank == DUMP_RUNNING)
+            return state;
+        return arena_printf(arena, "%s (%s)", rank,
+                            goroutines->reason ? goroutines->reason : state);
+    }
     if (group->wait)
         return arena_printf(arena, "%s (%s)", rank, state_info[group->wait->kind->state].name);
     double queued = 0, running = 0;
@@ -60,11 +63,11 @@ static const char *name_goroutines(const struct summary *summary, const struct d
 {
     const struct thread_row *row = group->rows.at[0];
     unsigned long long id = row->goroutines->example;
+    bool sampled = row->process->goroutines_read < row->process->goroutines;
     const char *name = arena_printf(arena, "goroutine %llu", id);
-    if (row->process->goroutines_read < row->process->goroutines)
-        name = arena_printf(arena, "about %zu goroutines, such as %llu", group->count, id);
-    else if (group->count > 1)
-        name = arena_printf(arena, "%zu goroutines, such as %llu", group->count, id);
+    if (group->count > 1)
+        name = arena_printf(arena, "%s%zu goroutines, such as %llu", sampled ? "about " : "",
+                            group->count, id);
     return arena_printf(arena, "%s%s%s", name, dump_name_process(summary, row, arena),
                         row->goroutines->system ? " (of the runtime)" : "");
 }

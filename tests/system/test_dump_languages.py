@@ -1,0 +1,24 @@
+"""--dump of Go, Java and Python."""
+
+import re
+
+from dumps import dump, entries_of, entry_with
+from support import built, parked
+
+
+def test_goroutines_are_grouped_and_those_held_up_come_first(spawn):
+    text = dump("-p", parked(spawn(built("go", "crossed.go"), 50, ready=True).pid))
+    first, second = entries_of(text)[:2]
+    assert re.match(r"goroutine \d+: held up", first.heading)
+    assert first.has_frame("main.transfer (crossed.go:20)")
+    assert {entry.details[0].split(",")[0] for entry in (first, second)} == {
+        "waiting on sync.Mutex main.account", "waiting on sync.Mutex main.ledger"}
+    workers = entry_with(text, "main.worker")
+    assert re.fullmatch(r"50 goroutines, such as \d+: idle \(chan receive\)", workers.heading)
+    assert "estimated" not in text
+
+
+def test_a_sample_of_goroutines_is_said_to_be_one(spawn):
+    text = dump("-p", parked(spawn(built("go", "crossed.go"), 100000, ready=True).pid))
+    assert "Counts are estimated from a sample of" in text
+    assert entry_with(text, "main.worker").heading.startswith("about ")
