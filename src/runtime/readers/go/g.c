@@ -66,10 +66,22 @@ static void decode(const struct go_layout *layout, struct go_bytes bytes, struct
     }
 }
 
-static int by_address(const void *a, const void *b)
+uint64_t go_g_signature(const struct go_g *g)
 {
-    const struct go_g *const *first = a, *const *second = b;
-    return ORDER((*first)->address, (*second)->address);
+    uint64_t hash = hash_number(g->start_pc, (uint64_t)g->state << 8 | g->reason);
+    return hash_number(hash, g->stack.end - g->position.sp);
+}
+
+/* An insertion sort, since they are mostly in order already. */
+static void sort_by_address(struct go_g **gs, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct go_g *g = gs[i];
+        size_t place = i;
+        for (; place && gs[place - 1]->address > g->address; place--)
+            gs[place] = gs[place - 1];
+        gs[place] = g;
+    }
 }
 
 void go_g_read(const struct go_program *program, struct go_g *gs, size_t count)
@@ -77,7 +89,7 @@ void go_g_read(const struct go_program *program, struct go_g *gs, size_t count)
     struct go_g *sorted[GO_BATCH];
     for (size_t i = 0; i < count; i++)
         sorted[i] = &gs[i];
-    qsort(sorted, count, sizeof *sorted, by_address);
+    sort_by_address(sorted, count);
 
     size_t extent = program->layout.g.extent;
     uint8_t buffer[MAX_RUN_BYTES];

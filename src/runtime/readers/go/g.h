@@ -21,3 +21,5 @@ struct go_g {
 
 /* Reads up to GO_BATCH records, whose `address` is set. Neighbours share one system call. */
 void go_g_read(const struct go_program *program, struct go_g *gs, size_t count);
+/* A hash that is mostly equal for goroutines with one state, reason and stack. */
+uint64_t go_g_signature(const struct go_g *g);

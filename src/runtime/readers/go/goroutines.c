@@ -145,6 +145,7 @@ static bool note_state(struct goroutines *goroutines, struct goroutine *goroutin
     }
     *goroutine = (struct goroutine){.address = g->address,
                                     .id = g->id,
+                                    .signature = go_g_signature(g),
                                     .progress = progress,
                                     .since = now,
                                     .state = g->state,

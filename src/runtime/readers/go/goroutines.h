@@ -8,6 +8,7 @@ enum { GO_STACK_COPY_BYTES = 16 << 10 };
 struct goroutine {
     uint64_t address; /* of its g, which the runtime reuses and never frees */
     uint64_t id;
+    uint64_t signature;        /* see go_g_signature() */
     uint64_t progress;         /* a hash that changes when it runs */
     nanos since;               /* when it was first seen with that hash */
     const struct stack *stack; /* NULL if it runs, or the copy was torn */

@@ -3,7 +3,7 @@
 enum {
     MAX_READ_IN_FULL = 4096,
     RUN_LENGTH = 16,
-    SAMPLE_SIZE = 3072,
+    SAMPLE_SIZE = 2048,
     MAX_TRACKED = 1024,
     MAX_TRACKED_PER_CLASS = 64,
     MIN_RUNS_TO_SCALE = 3,
@@ -21,7 +21,7 @@ struct classes {
     size_t drawn; /* members that were not sure to be read */
 };
 
-uint64_t goroutine_class(const struct goroutine *goroutine)
+static uint64_t goroutine_class(const struct goroutine *goroutine)
 {
     if (!goroutine->alive)
         return 0;
@@ -56,15 +56,14 @@ static void choose(struct go_sample *sample, struct goroutines *goroutines)
 {
     size_t total = goroutines->all.len;
     size_t stride = total <= MAX_READ_IN_FULL ? 1 : (total + SAMPLE_SIZE - 1) / SAMPLE_SIZE;
-    size_t next_run = sample->readings % stride;
+    size_t drawn_run = 0;
     sample->readings++;
     sample->members.len = 0;
-    while (sample->tracked.len < total)
-        VEC_PUSH(sample->tracked, false);
     for (size_t run = 0; run * RUN_LENGTH < total; run++) {
-        bool drawn = run == next_run;
-        if (drawn)
-            next_run += stride;
+        /* With the same place in each block, a pattern that repeats would be miscounted. */
+        if (run % stride == 0)
+            drawn_run = run + (hash_number(0, run) % stride + sample->readings) % stride;
+        bool drawn = run == drawn_run;
         for (size_t i = run * RUN_LENGTH; i < (run + 1) * RUN_LENGTH && i < total; i++) {
             struct goroutine *goroutine = &goroutines->all.at[i];
             bool sure = stride == 1 || sample->tracked.at[i] || run < FIRST_RUNS;
@@ -131,6 +130,9 @@ static void choose_tracked(struct go_sample *sample, struct classes *classes,
 
 void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now)
 {
+    while (sample->tracked.len < goroutines->all.len)
+        VEC_PUSH(sample->tracked, false);
+    rare_search_run(&sample->search, goroutines, &sample->tracked);
     choose(sample, goroutines);
     for (size_t first = 0; first < sample->members.len; first += GO_BATCH) {
         struct goroutine *batch[GO_BATCH];
@@ -152,6 +154,9 @@ void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nan
     size_t quota = tracking_quota(&classes);
     set_weights(sample, &classes, goroutines->all.len, quota);
     choose_tracked(sample, &classes, goroutines, quota);
+    VEC_EACH (member, sample->members)
+        if (member->weight > 1)
+            rare_search_add_common(&sample->search, member->goroutine->signature);
     VEC_FREE(classes.all);
     indexes_free(&classes.indexes);
 }
@@ -160,4 +165,5 @@ void go_sample_free(struct go_sample *sample)
 {
     VEC_FREE(sample->members);
     VEC_FREE(sample->tracked);
+    rare_search_free(&sample->search);
 }

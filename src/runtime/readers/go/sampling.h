@@ -1,12 +1,13 @@
 /* Chooses the goroutines to read, and how many each one stands for.
  *
- * Up to a few thousand, all are read. Beyond that, a reading takes every nth run of neighbours in
- * the runtime's list, and the next reading takes the runs after those. Up to a few dozen of each
- * class (a state, reason and stack) are then tracked: they are read every time and stand only for
- * themselves. So a small class has its exact count once it is found. */
+ * Up to a few thousand, all are read. Beyond that, the runtime's list is divided into blocks. A
+ * reading takes one run of neighbours from each block, and the next reading takes the next run. Up
+ * to a few dozen of each class (a state, reason and stack) are then tracked: they are read every
+ * time and stand only for themselves. So a small class has its exact count once it is found, by the
+ * sample or by rare_search.h. */
 #pragma once
 
-#include "goroutines.h"
+#include "rare_search.h"
 
 struct sampled_goroutine {
     struct goroutine *goroutine;
@@ -17,16 +18,14 @@ struct sampled_goroutine {
 /* All zeros is a new one. */
 struct go_sample {
     VEC(struct sampled_goroutine) members; /* dead ones too */
-    VEC(bool) tracked;                     /* by index in the runtime's list */
+    goroutine_flags tracked;
+    struct rare_search search;
     size_t readings;
 };
 
 /* Reads the next sample. Its pointers are valid until goroutines_list() is called again. */
 void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now);
 void go_sample_free(struct go_sample *sample);
-
-/* Equal for goroutines of one class. */
-uint64_t goroutine_class(const struct goroutine *goroutine);
 
 /* Counts the different runs among members that come in order. */
 struct run_count {

@@ -1,5 +1,5 @@
-/* A function that needs an argument after a call saves it just above its return address. That gives
- * the address of the object, which is then checked against the runtime's own records. */
+/* A function that needs an argument after a call saves it, mostly just above its return address.
+ * That gives the address of the object, which is then checked against the runtime's own records. */
 #include "wait_object.h"
 
 #include "threadtop/base/text.h"
@@ -8,7 +8,7 @@
 
 enum {
     MAX_LIBRARY_FRAMES = 10, /* between gopark and the caller of a lock or a channel */
-    MAX_FRAME_WORDS = 32,    /* of semacquire1 */
+    MAX_FRAME_WORDS = 32,    /* of the function that waits */
     COND_SELF_POINTER = 48,  /* sync.Cond.checker */
 };
 
@@ -57,12 +57,18 @@ static uint64_t sudog_field(const struct go_program *program, uint64_t sudog, co
     return go_u64(bytes, field);
 }
 
+/* As far as its first argument. */
+static size_t wait_frame_words(const struct go_walk *walk)
+{
+    uint64_t words = (walk->wait.arguments - walk->wait.sp) / GO_WORD + 1;
+    return words < MAX_FRAME_WORDS ? words : MAX_FRAME_WORDS;
+}
+
 /* Whether the wait's frame points to a sudog that queues this goroutine on that semaphore. */
 static bool is_queued_on(const struct go_walk *walk, const struct go_g *g, uint64_t semaphore)
 {
     const struct go_program *program = walk->sites->program;
-    uint64_t words = (walk->wait.arguments - walk->wait.sp) / GO_WORD;
-    for (uint64_t i = 0; i < words && i < MAX_FRAME_WORDS; i++) {
+    for (size_t i = 0; i < wait_frame_words(walk); i++) {
         uint64_t sudog = go_walk_word(walk, walk->wait.sp + i * GO_WORD);
         if (sudog_field(program, sudog, g, program->layout.sudog.elem) == semaphore)
             return true;
@@ -87,12 +93,22 @@ static struct go_wait_object semaphore_object(const struct go_walk *walk, const 
     return object;
 }
 
+/* Wait keeps its receiver anywhere in its frame. A Cond points to itself, to detect copies. A stale
+ * word may lead to another one, and then neither is used. */
 static struct go_wait_object cond_object(const struct go_walk *walk)
 {
-    uint64_t cond = go_walk_word(walk, walk->wait.arguments);
-    uint64_t checker = cond + COND_SELF_POINTER;
-    bool valid = cond && go_read_word(walk->sites->program, checker) == checker;
-    return (struct go_wait_object){.kind = RESOURCE_CONDVAR, .address = valid ? cond : 0};
+    struct go_wait_object object = {.kind = RESOURCE_CONDVAR};
+    for (size_t i = 0; i < wait_frame_words(walk); i++) {
+        uint64_t cond = go_walk_word(walk, walk->wait.sp + i * GO_WORD);
+        uint64_t checker = cond + COND_SELF_POINTER;
+        if (!cond || cond % GO_WORD || cond == object.address ||
+            go_read_word(walk->sites->program, checker) != checker)
+            continue;
+        if (object.address)
+            return (struct go_wait_object){.kind = RESOURCE_CONDVAR};
+        object.address = cond;
+    }
+    return object;
 }
 
 static struct go_wait_object descriptor_object(const struct go_walk *walk, const struct go_g *g)

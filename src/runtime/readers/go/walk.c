@@ -109,6 +109,13 @@ static bool has_caller(const struct go_site *site, enum go_pc_kind kind, enum go
     return false;
 }
 
+static enum go_pc_kind caller_kind(enum go_role callee)
+{
+    if (callee == GO_INJECTED)
+        return GO_PC_INTERRUPTED;
+    return callee == GO_CALLBACK ? GO_PC_SAVED : GO_PC_RETURN;
+}
+
 static bool is_wait(enum go_role role)
 {
     return role == GO_SEMAPHORE_WAIT || role == GO_COND_WAIT || role == GO_POLL_WAIT;
@@ -137,8 +144,7 @@ enum go_walk_end go_walk(struct go_walk *walk, struct go_position position)
                 .role = site->role, .sp = position.sp, .arguments = caller_sp};
         position = (struct go_position){.pc = go_walk_word(walk, return_slot),
                                         .sp = caller_sp,
-                                        .kind = site->role == GO_INJECTED ? GO_PC_INTERRUPTED
-                                                                          : GO_PC_RETURN};
+                                        .kind = caller_kind(site->role)};
     }
     return GO_END_FULL;
 }
