@@ -87,6 +87,7 @@ static bool read_process(void *attached, struct process_reading *reading)
     go_resources_begin(&reader->resources, now);
     go_groups_make(&reader->sample, &reader->resources, &reader->reasons, reading);
     reading->sample.gc_pause = read_gc_pause(&reader->program);
+    reading->unfinished = reader->resources.unfinished || !go_sample_is_finished(&reader->sample);
     return true;
 }
 

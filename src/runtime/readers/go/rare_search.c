@@ -1,6 +1,6 @@
 #include "rare_search.h"
 
-enum { SEARCH_SIZE = 16384, MAX_FOUND = 256, MAX_FOUND_ALIKE = 32 };
+enum { MAX_FOUND = 256, MAX_FOUND_ALIKE = 32 };
 
 struct finds {
     struct indexes signatures;
@@ -35,7 +35,7 @@ void rare_search_run(struct rare_search *search, const struct goroutines *gorout
     if (!search->common.map.len)
         return;
     size_t total = goroutines->all.len;
-    size_t end = search->next + SEARCH_SIZE < total ? search->next + SEARCH_SIZE : total;
+    size_t end = search->next + RARE_SEARCH_SIZE < total ? search->next + RARE_SEARCH_SIZE : total;
     struct finds finds = {0};
     for (size_t first = search->next; first < end; first += GO_BATCH) {
         struct go_g gs[GO_BATCH];

@@ -4,6 +4,8 @@
 
 #include "goroutines.h"
 
+enum { RARE_SEARCH_SIZE = 16384 }; /* goroutines in one search */
+
 typedef VEC(bool) goroutine_flags; /* by index in the runtime's list */
 
 /* All zeros is a new one. */

@@ -37,6 +37,7 @@ void go_resources_begin(struct go_resources *resources, nanos now)
     resources->now = now;
     resources->lookups = 0;
     resources->lookup_time = 0;
+    resources->unfinished = false;
     if (resources->descriptors.len > MAX_DESCRIPTORS)
         free_descriptors(resources);
     if (resources->symbols.len > MAX_SYMBOLS)
@@ -96,6 +97,7 @@ const struct resource *go_descriptor_resource(struct go_resources *resources,
         look_up(resources, object, known);
         current = true;
     }
+    resources->unfinished |= !current;
     return current && known->resource.kind != RESOURCE_NONE ? &known->resource : NULL;
 }
 

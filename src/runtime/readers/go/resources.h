@@ -11,6 +11,7 @@ struct go_resources {
     struct map descriptors; /* by number */
     size_t lookups;         /* in this reading */
     nanos lookup_time;
+    bool unfinished; /* the ration has not been enough for all the new descriptors */
 
     struct map symbols; /* allocated names, by address; "" for none */
     struct map holders; /* the addresses of globals, by the heap address that each holds */

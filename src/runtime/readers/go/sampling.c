@@ -128,6 +128,16 @@ static void choose_tracked(struct go_sample *sample, struct classes *classes,
     }
 }
 
+/* Those that are sure to be read were mostly in the last reading too. */
+static bool has_new_wait(const struct go_sample *sample)
+{
+    VEC_EACH (member, sample->members)
+        if (!member->run && member->goroutine->alive && !member->goroutine->parked &&
+            member->goroutine->state != GOROUTINE_RUNNING)
+            return true;
+    return false;
+}
+
 void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now)
 {
     while (sample->tracked.len < goroutines->all.len)
@@ -141,6 +151,7 @@ void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nan
             batch[count] = sample->members.at[first + count].goroutine;
         goroutines_update(goroutines, batch, count, now);
     }
+    sample->quiet_readings = has_new_wait(sample) ? 0 : sample->quiet_readings + 1;
     if (goroutines->all.len <= MAX_READ_IN_FULL)
         return;
 
@@ -159,6 +170,13 @@ void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nan
             rare_search_add_common(&sample->search, member->goroutine->signature);
     VEC_FREE(classes.all);
     indexes_free(&classes.indexes);
+}
+
+bool go_sample_is_finished(const struct go_sample *sample)
+{
+    size_t total = sample->tracked.len;
+    size_t searches = total <= MAX_READ_IN_FULL ? 0 : total / RARE_SEARCH_SIZE + 1;
+    return sample->quiet_readings > searches;
 }
 
 void go_sample_free(struct go_sample *sample)

@@ -21,10 +21,13 @@ struct go_sample {
     goroutine_flags tracked;
     struct rare_search search;
     size_t readings;
+    size_t quiet_readings; /* in a row, that have found no new wait */
 };
 
 /* Reads the next sample. Its pointers are valid until goroutines_list() is called again. */
 void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now);
+/* Whether more readings would add nothing, as long as the process does not run. */
+bool go_sample_is_finished(const struct go_sample *sample);
 void go_sample_free(struct go_sample *sample);
 
 /* Counts the different runs among members that come in order. */
