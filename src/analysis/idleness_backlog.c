@@ -6,14 +6,33 @@
 /* This many threads that are held up, or running, explain why clients wait. */
 #define EXPLAINING_THREADS 0.6
 
+enum { DOUBTED = 1000, IN_A_TASK = 100, POSSIBLE = 10, UNLIKELY = 3, REMOTE = 1 };
+
+/* A goroutine keeps no other from serving a client. So it must be serving one itself: it is in a
+ * request, or there is about one for each client. */
+static double suspicion_of_goroutines(const struct wait_row *wait,
+                                      const struct process_demand *demand)
+{
+    enum name_hint hint = wait->site.hint;
+    if (!wait_row_is_open(wait) || hint == HINT_WORK || hint == HINT_PERIODIC ||
+        wait->idleness == IDLENESS_HELD_UP || !demand->unanswered)
+        return 0;
+    if (wait->site.in_request)
+        return DOUBTED;
+    double per_client = wait->mean_threads / demand->unanswered->connections;
+    bool one_each = per_client >= MOSTLY_PENDING && per_client <= 1 / MOSTLY_PENDING;
+    return one_each && (wait->site.in_task || hint == HINT_TASK || wait_row_is_suspected(wait))
+               ? POSSIBLE
+               : 0;
+}
+
 /* How likely it is that threads in this wait keep clients waiting; 0 if they do not. */
 static double suspicion(const struct wait_row *wait, const struct process_demand *demand)
 {
-    enum { DOUBTED = 1000, IN_A_TASK = 100, POSSIBLE = 10, UNLIKELY = 3, REMOTE = 1 };
+    if (wait->goroutines)
+        return suspicion_of_goroutines(wait, demand);
     if (wait->idleness == IDLENESS_UNCLEAR && wait->because != BECAUSE_OUTSTANDING)
         return DOUBTED;
-    if (wait->goroutines && !wait_row_is_open(wait))
-        return 0;
     /* Threads that are each tied to a silent client can serve no new one. */
     if (wait->resource.kind == RESOURCE_ACCEPTED)
         return demand->unserved ? POSSIBLE : 0;
@@ -34,9 +53,6 @@ static double suspicion(const struct wait_row *wait, const struct process_demand
         return 0;
     if (hint == HINT_TASK || wait->site.in_request)
         return IN_A_TASK;
-    /* A goroutine that is in no request keeps no other from serving one. */
-    if (wait->goroutines)
-        return 0;
     /* A server may keep a request open on purpose, as for a long poll, but needs no thread for it.
      */
     bool one_each = demand->unanswered &&

@@ -27,7 +27,7 @@ struct waiters {
     const struct call_site *site;
     struct map threads, processes; /* sets, of thread_row and process_row */
     double wakeups;
-    bool turnover;
+    bool turnover, goroutines;
 };
 
 static bool includes(const struct waiters *waiters, const struct wait_row *wait)
@@ -59,6 +59,7 @@ static void find_waiters(struct waiters *waiters)
             continue;
         map_put(&waiters->threads, row->key, waiters);
         map_put(&waiters->processes, (uint64_t)row->pid, waiters);
+        waiters->goroutines |= row->goroutines != NULL;
         waiters->wakeups += row->wakeups;
         waiters->turnover |= thread_row_has_run(row) && !only_polls(waiters, row);
     }
@@ -163,6 +164,10 @@ struct pool {
 /* Not if it waits as the waiters do, as at the next queue of a pipeline. */
 static bool is_work(const struct waiters *waiters, const struct stack_time *time)
 {
+    /* Go's own threads sleep between goroutines. */
+    if (waiters->goroutines && time->wait && !time->wait->goroutines &&
+        wait_row_is_idle(time->wait))
+        return false;
     return !time->wait || (!wait_row_is_rest(time->wait) &&
                            !(waiters->wait && time->wait->cause == waiters->wait->cause));
 }
@@ -181,7 +186,7 @@ static void add_if_at_work(const struct waiters *waiters, const struct thread_ro
     /* A thread that keeps sleeping is part of it only if both it and the waiters go on. */
     bool only_sleeps = sleep >= AT_WORK * work;
     if (work < AT_WORK || !could_hold(waiters, row) ||
-        (only_sleeps && (!waiters->turnover || row->cpu_seconds <= 0)))
+        (only_sleeps && (!waiters->turnover || !thread_row_has_run(row))))
         return;
     STACK_TIME_EACH (time, row)
         entry = entry ? entry : builder_call_site(waiters->builder, time->stack)->entry;
@@ -207,14 +212,10 @@ static double distance(const struct waiters *waiters, const struct pool *pool)
 
 static struct inferred *infer_by_elimination(const struct waiters *waiters)
 {
-    /* Any thread runs any goroutine, and there are too many of those to rule out. */
-    if (waiters->lock ? waiters->lock->goroutines : waiters->wait->goroutines)
-        return NULL;
     struct map pools = {0};
-    VEC_EACH (row, waiters->builder->summary->threads)
-        if (map_get(&waiters->processes, (uint64_t)row->pid) &&
-            !map_get(&waiters->threads, row->key))
-            add_if_at_work(waiters, row, &pools);
+    TASK_EACH(row, waiters->builder->summary)
+    if (map_get(&waiters->processes, (uint64_t)row->pid) && !map_get(&waiters->threads, row->key))
+        add_if_at_work(waiters, row, &pools);
     const struct pool *best = NULL;
     bool tied = false;
     size_t cursor = 0;
@@ -223,7 +224,8 @@ static struct inferred *infer_by_elimination(const struct waiters *waiters)
         tied = lead > 0 ? false : tied || lead == 0;
         best = lead > 0 ? pool : best;
     }
-    bool sure = best && !tied && (!waiters->lock || pools.len == 1);
+    /* Goroutines have no count of wake-ups to choose among pools by. */
+    bool sure = best && !tied && (!(waiters->lock || waiters->goroutines) || pools.len == 1);
     struct inferred *inferred = sure ? try_rank(waiters, &best->shares, 0) : NULL;
     cursor = 0;
     for (struct pool *pool; (pool = map_next(&pools, &cursor));)
@@ -307,7 +309,8 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
     /* A lock that never changes hands may have been leaked. Only a thread that is stuck too is
      * blamed. */
     bool stuck = inferred && inferred->activity.wait &&
-                 !wait_row_is_idle(inferred->activity.wait) && inferred->thread->cpu_seconds <= 0;
+                 !wait_row_is_idle(inferred->activity.wait) &&
+                 !thread_row_has_run(inferred->thread);
     return waiters->turnover || stuck ? inferred : NULL;
 }
 

@@ -23,3 +23,6 @@
 #define SERIAL_SHARE 0.85
 /* Pauses for garbage collection are a finding from this share of the time on. */
 #define MIN_GC_PAUSE 0.2
+/* Readings of goroutines catch bursts, so a queue of runnable ones counts from this share of the
+ * time on. */
+#define MOSTLY_QUEUEING 0.6

@@ -106,6 +106,13 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
             text,
             arena_printf(arena, "; none has got it in %s", sentence_duration(lock->longest, arena)),
             arena);
+    const struct lock_row *other = finding->figures.one_lock.stalled_too;
+    if (other)
+        text = sentence_offer(text,
+                              arena_printf(arena, ", nor %s%s: perhaps a deadlock",
+                                           describe_lock(other, arena),
+                                           describe_in_site(&other->site, arena)),
+                              arena);
     if (finding->behind >= SHOWN_BEHIND && finding->behind <= lock->held_up)
         text = sentence_offer(text,
                               arena_printf(arena, "; %s for other locks on the way",

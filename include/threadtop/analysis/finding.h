@@ -89,7 +89,8 @@ union finding_figures {
     struct {
         bool may_be_deadlock; /* nobody gets the lock, and a holder along its chain is not known */
         bool stalled;         /* nobody gets the lock */
-        size_t other_locks;   /* whose chains have the same root; their waiters are `behind` */
+        const struct lock_row *stalled_too; /* another such lock in its process; may be NULL */
+        size_t other_locks; /* whose chains have the same root; their waiters are `behind` */
     } one_lock;
     struct {
         struct demand_row clients; /* of all the processes */

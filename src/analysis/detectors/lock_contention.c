@@ -51,6 +51,19 @@ static bool may_be_deadlock(const struct summary *summary, const struct lock_row
            last->kind->cause == CAUSE_LOCK;
 }
 
+/* The waiters of each of two such locks may hold the other. */
+static const struct lock_row *find_stalled_too(const struct summary *summary,
+                                               const struct lock_row *lock)
+{
+    if (lock->chain->next)
+        return NULL;
+    VEC_EACH (other, summary->locks)
+        if (*other != lock && (*other)->pid == lock->pid && (*other)->held_up >= MIN_HELD_UP &&
+            !(*other)->chain->next && may_be_deadlock(summary, *other))
+            return *other;
+    return NULL;
+}
+
 /* A cycle with inferred holders, in which nobody gets any lock. */
 static bool is_probable_deadlock(const struct summary *summary, const struct lock_row *lock)
 {
@@ -156,6 +169,8 @@ static void add_group(struct detection *detection, enum finding_kind kind,
     finding->figures.one_lock.other_locks = group->locks.len - 1;
     finding->figures.one_lock.stalled = is_stalled(summary, lock);
     finding->figures.one_lock.may_be_deadlock = may_be_deadlock(summary, lock);
+    if (finding->figures.one_lock.may_be_deadlock)
+        finding->figures.one_lock.stalled_too = find_stalled_too(summary, lock);
 }
 
 static void add_largest_locks(struct detection *detection, const struct sort_of_lock *sort,

@@ -15,7 +15,7 @@ void detect_one_thread(struct detection *detection)
             work = own;
         }
     }
-    if (!top || summary->cpus < 1 + FREE_CPU)
+    if (!top || summary->cpus < 1 + FREE_CPU || top->process->queueing_share >= MOSTLY_QUEUEING)
         return;
     double running = thread_row_mean(top, STATE_RUNNING);
     double busy = (running + thread_row_mean(top, STATE_RUNNABLE)) * work / running;

@@ -1,9 +1,6 @@
 /* Goroutines that queue in Go's scheduler, which the kernel does not see. */
 #include "../detection.h"
 
-/* Readings catch bursts, so the queue must be there for this share of the time. */
-#define MOSTLY_QUEUEING 0.6
-
 static bool is_explained_by_gc(const struct detection *detection, const struct process_row *process)
 {
     VEC_EACH (candidate, detection->candidates)
