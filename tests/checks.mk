@@ -1,5 +1,6 @@
 # make test        the unit tests and the tests of the real program
 # make scenarios   records the scenarios that the tests replay; SCENARIOS='mutex wal' chooses some
+# make test-runtimes  the tests of Java, Python and Go on more versions, which micromamba installs
 # make test-vm     the static program on Debian's own kernel, under QEMU
 # make sanitize    the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make tsan        the tests of the threaded parts under ThreadSanitizer
@@ -18,11 +19,12 @@ SCRIPTS = .ci/run $(shell find src tests -name '*.sh')
 PYTEST = THREADTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_RUNS ?= 20000
+RUNTIMES ?= $(BUILD)/runtimes
 # Most tests only wait, so there are more workers than CPUs. With 0, they run in pytest itself.
 WORKERS ?= 6
 
-.PHONY: programs objects fuzzers test scenarios test-vm sanitize tsan fuzz cross structure lint \
-        format bench
+.PHONY: programs objects fuzzers test scenarios test-runtimes test-vm sanitize tsan fuzz cross \
+        structure lint format bench
 
 # Tests may use the private headers that lie beside the sources.
 TEST_CPPFLAGS = -Isrc
@@ -46,6 +48,10 @@ test: programs
 
 scenarios: $(BUILD)/threadtop $(BUILD)/workload
 	SCENARIOS='$(SCENARIOS)' $(PYTEST) tests/system/scenarios/record.py $(PYTEST_ARGS)
+
+test-runtimes: programs
+	sh tests/runtimes/install.sh $(RUNTIMES)
+	THREADTOP_RUNTIMES=$(RUNTIMES) $(PYTEST) -n $(WORKERS) tests/system -m runtimes $(PYTEST_ARGS)
 
 test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(BUILD)/vmlinuz
 	$(PYTEST) tests/vm $(PYTEST_ARGS)

@@ -87,7 +87,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
     live->start = command->pid ? command->started : 0;
     pacer_init(&live->pacer, options->rate, options->budget, (uint64_t)clock_now());
     live->collector = collector_new(following_of(options), error);
-    live->inspector = inspector_new(options->budget * INSPECTOR_SHARE);
+    live->inspector =
+        inspector_new(options->budget * INSPECTOR_SHARE, options_dump_at_once(options));
     live->titles = titles_new();
     /* A sampler that waits for a CPU tends to get one just as a target thread blocks, which biases
      * the samples towards that wait. The command is already running, so it does not inherit the

@@ -64,7 +64,7 @@ static void read_runtime(struct context *context, struct target *target, struct 
 {
     const struct modules *modules = &context->reader.unwinder.modules;
     nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID) - modules->loading;
-    job->reading = languages_read_process(&context->reader.languages, target);
+    job->reading = languages_read_process(&context->reader.languages, target, job->thorough);
     job->reading_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - modules->loading - began;
     job->language = languages_attach(&context->reader.languages, target);
 }

@@ -25,16 +25,18 @@ struct inspector {
     struct demand_worker *demand;
     struct busy_threads busy;
     struct map processes; /* struct inspected_process, by id */
+    bool thorough;
 
     /* What the last sample points to. */
     struct arena thread_names;
     VEC(struct process_reading *) readings;
 };
 
-struct inspector *inspector_new(double budget)
+struct inspector *inspector_new(double budget, bool thorough)
 {
     elf_version(EV_CURRENT);
     struct inspector *inspector = NEW(struct inspector);
+    inspector->thorough = thorough;
     budgeted_worker_open(&inspector->resources, &resource_worker_ops, budget * RESOURCE_SHARE);
     budgeted_worker_open(&inspector->code, &code_worker_ops, budget * (1 - RESOURCE_SHARE));
     inspector->scheduler = lookup_scheduler_new(&inspector->resources, &inspector->code);
@@ -148,7 +150,8 @@ static void update_process(struct inspector *inspector, struct process_sample *s
     }
     if (is_new || process->lookups.image != sample->image)
         *process =
-            (struct inspected_process){.lookups = lookup_process_new(sample->pid, sample->image)};
+            (struct inspected_process){.lookups = lookup_process_new(sample->pid, sample->image),
+                                       .runtime.thorough = inspector->thorough};
     sample->missing_sources |= process->missing_sources | process->missing_language;
     runtime_schedule_request(&process->runtime, &inspector->code, sample->cpu);
     if (budgeted_worker_is_overdue(&inspector->resources, sample->pid))

@@ -20,7 +20,8 @@ void runtime_schedule_take_result(struct runtime_schedule *schedule, const struc
                                  .pid = job->pid,
                                  .tid = job->tid,
                                  .image = job->image,
-                                 .may_read = true};
+                                 .may_read = true,
+                                 .thorough = schedule->thorough};
     if (first) {
         schedule->asked = -MAX_INTERVAL;
     } else if (job->kind == JOB_RUNTIME) {

@@ -6,6 +6,7 @@
 /* All zeros is that of a process with nothing to read. */
 struct runtime_schedule {
     struct job job; /* its kind is JOB_RUNTIME once a reader is known to be attached */
+    bool thorough;  /* as in struct process_reading */
     bool queued;
     bool settled;     /* another reading is of use only once the process has run */
     nanos asked, cpu; /* at the last reading: the time, and the process's CPU time */

@@ -41,6 +41,7 @@ struct job {
     bool repeated;     /* the thread has come back to this same wait */
     bool brief;        /* the wait ended before its state could be read */
     bool lasting;      /* it is a recheck: the thread has been in this one wait for a while */
+    bool thorough;     /* as in struct process_reading */
     nanos asked;       /* the time of the sample after which the job was sent */
 
     /* Results. The requester frees them with job_free_results(). */

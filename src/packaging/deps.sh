@@ -7,12 +7,12 @@ apt_packages() {
     case $1 in
     build) echo gcc libc6-dev pkg-config libncurses-dev libproc2-dev libjansson-dev zlib1g-dev \
         libdw-dev libiberty-dev libmnl-dev ;;
-    test | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
+    test | test-runtimes | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
         xz-utils time util-linux procps elfutils g++ man-db locales openssh-server openssh-client \
         libfuse3-dev fuse3 dwz linux-libc-dev-arm64-cross ;;
     scenarios) apt_packages test && apt_packages runtimes &&
         echo ruby libabsl-dev libboost-thread-dev libglib2.0-dev libsqlite3-dev libtbb-dev libuv1-dev ;;
-    runtimes) echo default-jdk-headless rustc golang-go musl-tools gdb strace zsh &&
+    runtimes) echo default-jdk-headless rustc golang-go musl-tools nodejs gdb strace zsh &&
         if [ "$(uname -m)" = x86_64 ]; then echo gcc-multilib; fi ;;
     lint) echo clang clang-format clang-tidy flake8 shellcheck libcmocka-dev libfuse3-dev ;;
     fuzz) echo clang libclang-rt-dev ;;
@@ -20,7 +20,7 @@ apt_packages() {
     deb) echo dpkg-dev ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
     cross) echo clang libc6-dev-arm64-cross ;;
-    bench) echo procps htop sysstat time python3 ;;
+    bench) echo procps htop sysstat time python3 default-jdk-headless golang-go ;;
     esac
 }
 
@@ -28,14 +28,14 @@ dnf_packages() {
     case $1 in
     build) echo gcc pkgconf-pkg-config ncurses-devel procps-ng-devel jansson-devel zlib-devel \
         elfutils-devel binutils-devel libmnl-devel ;;
-    test | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
+    test | test-runtimes | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
         ncurses-term xz time util-linux procps-ng elfutils gcc-c++ man-db libasan libubsan libtsan \
         openssh-server openssh-clients fuse3-devel fuse3 dwz ;;
     scenarios) dnf_packages test && dnf_packages runtimes &&
         echo ruby abseil-cpp-devel boost-devel glib2-devel sqlite-devel tbb-devel libuv-devel ;;
-    runtimes) echo java-devel rust golang musl-gcc gdb strace zsh ;;
+    runtimes) echo java-devel rust golang musl-gcc nodejs gdb strace zsh ;;
     lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel fuse3-devel ;;
-    bench) echo procps-ng htop sysstat time python3 ;;
+    bench) echo procps-ng htop sysstat time python3 java-devel golang ;;
     esac
 }
 

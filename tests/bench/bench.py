@@ -6,11 +6,12 @@ import sys
 
 import accuracy
 import cost
+import languages
 import slowdown
 
 PARTS = {part.__name__: part for part in (
     cost.cost, cost.response, cost.link, slowdown.slowdown, cost.memory, cost.recording,
-    accuracy.accuracy, accuracy.pidstat)}
+    accuracy.accuracy, accuracy.pidstat, languages.languages, languages.languages_slowdown)}
 
 if unknown := set(sys.argv[2:]) - set(PARTS):
     sys.exit(f"no part is called {unknown.pop()}; there are: {' '.join(PARTS)}")

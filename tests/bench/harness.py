@@ -32,11 +32,15 @@ def started(*command, **options):
 
 
 @contextlib.contextmanager
-def workload(parts):
-    with started(WORKLOAD, *parts.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                 text=True) as process:
+def ready(*command):
+    """Starts a target, and waits until it says that it is ready."""
+    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "ready\n"
         yield process
+
+
+def workload(parts):
+    return ready(WORKLOAD, *parts.split())
 
 
 class Monitor:

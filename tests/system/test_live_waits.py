@@ -118,11 +118,6 @@ def test_rust(spawn):
     assert data["locks"][0]["sites"][0]["function"] == "contend::post_entry"
 
 
-def test_go(spawn):
-    pid = spawn(built("go", "contend.go"), ready=True).pid
-    report_when(pid, lambda data: "goroutines" in missing(data))
-
-
 @pytest.mark.parametrize("where", ["critical", "barrier"])
 def test_openmp(spawn, where):
     program = built("g++", "openmp.cc", "-O2", "-fopenmp")

@@ -9,8 +9,9 @@
 
 struct inspector;
 
-/* `budget` is the share of one CPU that look-ups may use. */
-struct inspector *inspector_new(double budget);
+/* `budget` is the share of one CPU that look-ups may use. With `thorough`, every goroutine is
+ * read, however many there are. */
+struct inspector *inspector_new(double budget, bool thorough);
 /* This frees the stacks that it has put in samples. */
 void inspector_free(struct inspector *inspector);
 

@@ -37,6 +37,7 @@ struct thread_reading {
 
 /* What holds for the whole process. All zeros is an empty one. */
 struct process_reading {
+    bool thorough;                /* set by the caller: read every goroutine, and not a sample */
     struct runtime_sample sample; /* the reader leaves each `pid` 0, here and in the groups */
     goroutine_group_list groups;
     struct arena arena;       /* for the groups' strings */
@@ -70,6 +71,6 @@ enum reading_result languages_read_thread(struct language_readers *readers,
                                           struct thread_reading *reading);
 /* NULL if it is torn. Free the result with process_reading_free(). */
 struct process_reading *languages_read_process(struct language_readers *readers,
-                                               const struct target *target);
+                                               const struct target *target, bool thorough);
 void process_reading_free(struct process_reading *reading);
 void language_readers_free(struct language_readers *readers);

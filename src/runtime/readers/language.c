@@ -190,9 +190,10 @@ void process_reading_free(struct process_reading *reading)
 }
 
 struct process_reading *languages_read_process(struct language_readers *readers,
-                                               const struct target *target)
+                                               const struct target *target, bool thorough)
 {
     struct process_reading *reading = NEW(struct process_reading);
+    reading->thorough = thorough;
     reading->sample.gc_pause = -1;
     bool whole = true;
     VEC_EACH (reader, find_process(readers, target)->readers) {
