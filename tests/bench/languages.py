@@ -61,7 +61,7 @@ def languages():
 
 
 def languages_slowdown():
-    table(f"Slowdown of the target, in percent: mean and standard error of {slowdown.ROUNDS} rounds",
+    table(f"Slowdown of the target, in percent, over {slowdown.ROUNDS} rounds",
           "workload", f"first {slowdown.START} s", "the next 5 s")
     for name, command in services().items():
         with ready("taskset", "-c", max(os.sched_getaffinity(0)), *command, "compute") as target:

@@ -27,5 +27,6 @@ def installations(program):
 def on_each(program):
     """Runs a test once for each installation, with its directory as the argument `runtime`."""
     def decorate(test):
-        return pytest.mark.runtimes(pytest.mark.parametrize("runtime", installations(program))(test))
+        each = pytest.mark.parametrize("runtime", installations(program))
+        return pytest.mark.runtimes(each(test))
     return decorate
