@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* Groups below this round to nothing in every output. */
-#define MIN_GOROUTINES 0.005
+/* Groups that differ by less than this tie. */
+#define TIE 0.005
 
 /* The last reading is not in the series yet. */
 static double goroutine_seconds(const struct runtime_history *runtime,
@@ -73,7 +73,7 @@ static void add_group(struct builder *builder, const struct watched_process *pro
     const struct runtime_history *runtime = &process->runtime;
     double mean = goroutine_seconds(runtime, group, summary->range) / summary->seconds;
     bool just_seen = group->last.count && summary->range.to >= runtime->groups_since;
-    if (mean < MIN_GOROUTINES && !just_seen)
+    if (mean <= 0 && !just_seen)
         return;
     struct thread_row row = {.key = hash_number(group->key, (uintptr_t)process->pid),
                              .pid = process->pid,
@@ -101,8 +101,7 @@ static void add_group(struct builder *builder, const struct watched_process *pro
 static int compare_groups(const void *left, const void *right)
 {
     const struct thread_row *a = left, *b = right;
-    int order =
-        ORDER(round(b->mean_threads / MIN_GOROUTINES), round(a->mean_threads / MIN_GOROUTINES));
+    int order = ORDER(round(b->mean_threads / TIE), round(a->mean_threads / TIE));
     return order ? order : ORDER(a->key, b->key);
 }
 

@@ -146,6 +146,14 @@ struct job cached_lookup_job(const struct cached_lookup *lookup)
                         .call = request->call};
 }
 
+void cached_lookup_request(struct cached_lookup *lookup, struct budgeted_worker *worker)
+{
+    if (lookup->queued)
+        return;
+    struct job job = cached_lookup_job(lookup);
+    lookup->queued = budgeted_worker_add(worker, &job);
+}
+
 void cached_lookup_release(struct cached_lookup *lookup, nanos now)
 {
     if (!lookup)

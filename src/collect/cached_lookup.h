@@ -9,8 +9,7 @@
  * answer is known: an answer affects only the later intervals. */
 #pragma once
 
-#include "threadtop/base/token_bucket.h"
-#include "worker.h"
+#include "budgeted_worker.h"
 
 /* The budget, over all new entries, of look-ups ahead of their backoff. These show early whether
  * answers vary, at a cost that does not grow with the number of threads. */
@@ -60,6 +59,8 @@ bool cached_lookup_is_on_argument(enum job_kind kind);
 struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *job);
 /* The job that repeats it. */
 struct job cached_lookup_job(const struct cached_lookup *lookup);
+/* Adds that job to the batch, unless it is under way or there is no room. */
+void cached_lookup_request(struct cached_lookup *lookup, struct budgeted_worker *worker);
 void cached_lookup_release(struct cached_lookup *lookup, nanos now);
 /* Frees those that nobody has used since `before`. */
 void cached_lookups_expire(struct map *lookups, nanos before);

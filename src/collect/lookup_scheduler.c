@@ -1,10 +1,8 @@
 #include "lookup_scheduler.h"
 
-#include "cached_lookup.h"
-#include "threadtop/os/descriptor.h"
+#include "lock_owners.h"
+#include "rechecks.h"
 
-/* A lock's owner can change while its waiters sleep, so it is read again at this interval. */
-#define OWNER_INTERVAL (150 * MILLISECOND)
 /* A cached look-up that no wait uses is kept for at least this long. */
 #define LOOKUP_LIFETIME (5 * SECOND)
 #define SPARE_LOOKUPS_PER_SECOND 2.0
@@ -21,52 +19,13 @@
 #define LANGUAGE_READS_PER_SECOND 40.0
 #define LANGUAGE_READ_BURST 100.0
 
-/* A peer can change while its waiter sleeps. So the look-up of a wait that lasts is repeated, each
- * time after as long again as the wait has lasted, up to this interval. */
-#define MAX_RECHECK_INTERVAL (4 * SECOND)
-/* They are made in passes, so that waiters share a batch and a reading of /proc/locks. */
-#define RECHECK_PASS_INTERVAL (140 * MILLISECOND)
-/* Rechecks are rate-limited. Half of the burst is reserved for a wait's first few, which are enough
- * to confirm a deadlock, unless it is on a socket, of which a server can have thousands. */
-#define RECHECKS_PER_SECOND 20.0
-#define RECHECK_BURST 1000.0
-enum { EARLY_RECHECKS = 2 };
-
-/* A wait's use of a cached look-up. */
-struct lookup_use {
-    struct cached_lookup *lookup; /* may be NULL */
-    unsigned reported_version;    /* of the result that was last put in a sample */
-};
-
-struct waiter {
-    struct lookup_process *process;
-    pid_t tid;
-    uint64_t switches;
-    nanos since; /* the first sample of its current wait */
-    struct lookup_use resource, stack;
-    struct usage usage;
-    uint64_t name_hash;    /* of its name in the runtime */
-    bool reported_assumed; /* as in struct resource */
-    uint64_t last_futex;   /* the key of its last futex look-up */
-    bool pending;          /* it is in the scheduler's `pending` list */
-    nanos recheck_at;
-    unsigned rechecks; /* in this wait */
-    bool rechecked;    /* it is in the `rechecked` list */
-    bool gone;         /* it is freed when it has left both lists */
-};
-
 struct lookup_scheduler {
     struct budgeted_worker *resources, *code;
-    struct map waiters;                /* by thread id */
-    struct map lookups;                /* struct cached_lookup */
-    VEC(struct waiter *) pending;      /* whose wait has had no look-up since it began */
-    VEC(struct cached_lookup *) locks; /* that have waiters and an owner to read */
-    VEC(struct waiter *) rechecked;    /* whose look-up may have to be repeated */
-    nanos next_recheck;                /* when that list is next gone through */
-    size_t recheck_turn;               /* the place in that list where the limit was last reached */
-    nanos next_owner_pass;             /* the same two for the locks of languages */
-    size_t owner_turn;
-    struct token_bucket rechecks;
+    struct map waiters;           /* by thread id */
+    struct map lookups;           /* struct cached_lookup */
+    VEC(struct waiter *) pending; /* whose wait has had no look-up since it began */
+    struct lock_owners owners;
+    struct rechecks rechecks;
     struct token_bucket spare_lookups; /* see MAX_SPARE_LOOKUPS */
     nanos now, expired_at;
 };
@@ -105,33 +64,22 @@ struct lookup_scheduler *lookup_scheduler_new(struct budgeted_worker *resources,
     scheduler->spare_lookups = (struct token_bucket){.rate = SPARE_LOOKUPS_PER_SECOND,
                                                      .capacity = MAX_SPARE_LOOKUPS,
                                                      .tokens = MAX_SPARE_LOOKUPS};
-    scheduler->rechecks = (struct token_bucket){
-        .rate = RECHECKS_PER_SECOND, .capacity = RECHECK_BURST, .tokens = RECHECK_BURST};
+    scheduler->rechecks = rechecks_new();
     return scheduler;
-}
-
-static void free_if_unlisted(struct waiter *waiter)
-{
-    if (waiter->gone && !waiter->pending && !waiter->rechecked)
-        free(waiter);
 }
 
 void lookup_scheduler_free(struct lookup_scheduler *scheduler)
 {
     VEC_EACH (waiter, scheduler->pending) {
         (*waiter)->pending = false;
-        free_if_unlisted(*waiter);
+        waiter_free_if_unlisted(*waiter);
     }
-    VEC_EACH (waiter, scheduler->rechecked) {
-        (*waiter)->rechecked = false;
-        free_if_unlisted(*waiter);
-    }
+    rechecks_free(&scheduler->rechecks);
     map_free_all(&scheduler->waiters);
     cached_lookups_expire(&scheduler->lookups, NEVER);
     map_free(&scheduler->lookups);
     VEC_FREE(scheduler->pending);
-    VEC_FREE(scheduler->rechecked);
-    VEC_FREE(scheduler->locks);
+    VEC_FREE(scheduler->owners.locks);
     free(scheduler);
 }
 
@@ -142,24 +90,6 @@ void lookup_scheduler_advance(struct lookup_scheduler *scheduler, nanos now)
         return;
     cached_lookups_expire(&scheduler->lookups, scheduler->expired_at);
     scheduler->expired_at = now;
-}
-
-static void track_owner(struct lookup_scheduler *scheduler, struct cached_lookup *lookup)
-{
-    if (cached_lookup_has_owner(lookup) && !lookup->listed) {
-        lookup->listed = true;
-        VEC_PUSH(scheduler->locks, lookup);
-    }
-}
-
-static struct relation owner_relation(const struct resource *lock, const struct job *job)
-{
-    return (struct relation){.resource = resource_identity(lock, job->pid),
-                             .related = {.task = task_of_thread(0, job->owner),
-                                         .role = job->read_locked ? ROLE_READS : ROLE_HOLDS,
-                                         .certain = true,
-                                         .gone = job->owner_gone},
-                             .asked = job->asked};
 }
 
 /* Adds a fresh reading of a pipe's other end or a file lock's holder, even if there is none. */
@@ -202,7 +132,7 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         return;
     if ((job->kind == JOB_STACK || job->kind == JOB_OWNER) &&
         resource_kind_is(job->detail.resource.kind, RESOURCE_HAS_OWNER))
-        VEC_PUSH(sample->relations, owner_relation(&job->detail.resource, job));
+        VEC_PUSH(sample->relations, lock_owner_relation(&job->detail.resource, job));
     if (job->kind == JOB_OWNER)
         return;
     if (!job->done) {
@@ -225,9 +155,9 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
     cached_lookup_answer(lookup, job, job->asked, &scheduler->spare_lookups);
     if (had_owner && identity != resource_id_hash(lookup->answer.resource.id))
         update_waiters(scheduler, lookup);
-    track_owner(scheduler, lookup);
+    lock_owners_track(&scheduler->owners, lookup);
     if (job->kind == JOB_FUTEX && cached_lookup_has_owner(lookup))
-        VEC_PUSH(sample->relations, owner_relation(&lookup->answer.resource, job));
+        VEC_PUSH(sample->relations, lock_owner_relation(&lookup->answer.resource, job));
 }
 
 bool lookup_scheduler_rename_thread(struct lookup_scheduler *scheduler, pid_t tid, const char *name)
@@ -240,61 +170,14 @@ bool lookup_scheduler_rename_thread(struct lookup_scheduler *scheduler, pid_t ti
     return true;
 }
 
-/* The language's object behind the futex that it waits on; NULL if it has none. */
-static const struct resource *language_resource(const struct waiter *waiter)
-{
-    const struct cached_lookup *futex = waiter->resource.lookup, *stack = waiter->stack.lookup;
-    if (!futex || futex->request.kind != JOB_FUTEX || futex->answer.resource.kind == RESOURCE_NONE)
-        return NULL;
-    return stack->answer.resource.kind == RESOURCE_NONE ? NULL : &stack->answer.resource;
-}
-
-/* It matters only where the wait could be part of a deadlock. The futex itself identifies a GIL. */
-static bool is_assumed(const struct waiter *waiter)
-{
-    const struct resource *resource = language_resource(waiter);
-    return resource && resource->kind != RESOURCE_GIL &&
-           (resource->kind == RESOURCE_JOIN || cached_lookup_has_owner(waiter->stack.lookup)) &&
-           waiter->stack.lookup->answered_at < waiter->since;
-}
-
-static bool has_unreported_result(const struct lookup_use *use)
-{
-    return use->lookup && use->lookup->version != use->reported_version;
-}
-
-/* The wait's current detail, which is then marked as reported. */
-static struct wait_detail report_detail(struct waiter *waiter)
-{
-    struct wait_detail detail = {0};
-    if (waiter->resource.lookup) {
-        detail.resource = waiter->resource.lookup->answer.resource;
-        waiter->resource.reported_version = waiter->resource.lookup->version;
-    }
-    if (waiter->stack.lookup) {
-        detail.stack = waiter->stack.lookup->answer.stack;
-        waiter->stack.reported_version = waiter->stack.lookup->version;
-    }
-    const struct resource *object = language_resource(waiter);
-    waiter->reported_assumed = is_assumed(waiter);
-    if (object) {
-        struct resource futex = detail.resource;
-        detail.resource = *object;
-        detail.resource.timed = futex.timed;
-        detail.resource.id = futex.id; /* of an object in shared memory */
-        detail.resource.assumed = waiter->reported_assumed;
-    }
-    return detail;
-}
-
 void lookup_scheduler_add_late_details(struct lookup_scheduler *scheduler, struct sample *sample)
 {
     VEC_EACH (entry, scheduler->pending) {
         struct waiter *waiter = *entry;
-        if (has_unreported_result(&waiter->resource) || has_unreported_result(&waiter->stack) ||
-            waiter->reported_assumed != is_assumed(waiter))
-            VEC_PUSH(sample->late_details,
-                     (struct late_detail){.tid = waiter->tid, .detail = report_detail(waiter)});
+        if (waiter_has_unreported_detail(waiter))
+            VEC_PUSH(
+                sample->late_details,
+                (struct late_detail){.tid = waiter->tid, .detail = waiter_report_detail(waiter)});
     }
 }
 
@@ -304,15 +187,6 @@ static void leave_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
     cached_lookup_release(waiter->stack.lookup, scheduler->now);
     waiter->resource.lookup = NULL;
     waiter->stack.lookup = NULL;
-}
-
-static void begin_rechecks(struct lookup_scheduler *scheduler, struct waiter *waiter)
-{
-    if (!waiter->rechecked)
-        VEC_PUSH(scheduler->rechecked, waiter);
-    waiter->rechecked = true;
-    waiter->rechecks = 0;
-    waiter->recheck_at = scheduler->now + LASTING_RESOURCE_WAIT;
 }
 
 static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waiter *waiter,
@@ -325,11 +199,11 @@ static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waite
             waiter->last_futex == lookup->request.key && waiter->switches != job->switches;
         waiter->last_futex = lookup->request.key;
     } else {
-        begin_rechecks(scheduler, waiter);
+        rechecks_begin(&scheduler->rechecks, waiter, scheduler->now);
     }
     if (cached_lookup_has_owner(lookup))
         lookup->due = scheduler->now;
-    track_owner(scheduler, lookup);
+    lock_owners_track(&scheduler->owners, lookup);
 }
 
 static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter,
@@ -340,7 +214,7 @@ static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
     job.on_resource = cached_lookup_is_on_argument(resource_kind);
     job.kind = JOB_STACK;
     waiter->stack.lookup = cached_lookup_use(&scheduler->lookups, &job);
-    track_owner(scheduler, waiter->stack.lookup);
+    lock_owners_track(&scheduler->owners, waiter->stack.lookup);
     if (resource_kind != JOB_NONE) {
         job.kind = resource_kind;
         use_resource_lookup(scheduler, waiter, &job);
@@ -366,7 +240,7 @@ struct usage *lookup_scheduler_update_thread(struct lookup_scheduler *scheduler,
     if (in_call)
         enter_wait(scheduler, waiter, thread);
     waiter->switches = thread->counters.switches;
-    thread->detail = report_detail(waiter);
+    thread->detail = waiter_report_detail(waiter);
     return &waiter->usage;
 }
 
@@ -378,7 +252,7 @@ void lookup_scheduler_remove_thread(struct lookup_scheduler *scheduler, pid_t ti
     leave_wait(scheduler, waiter);
     map_remove(&scheduler->waiters, (uint64_t)tid);
     waiter->gone = true;
-    free_if_unlisted(waiter);
+    waiter_free_if_unlisted(waiter);
 }
 
 void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
@@ -394,114 +268,6 @@ void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
     VEC_FREE(tids);
 }
 
-static void request(struct budgeted_worker *worker, struct cached_lookup *lookup)
-{
-    if (lookup->queued)
-        return;
-    struct job job = cached_lookup_job(lookup);
-    lookup->queued = budgeted_worker_add(worker, &job);
-}
-
-static uint64_t language_lock_key(const struct cached_lookup *lookup)
-{
-    return hash_number((uint64_t)lookup->request.pid, lookup->answer.resource.address);
-}
-
-/* Each waiter for a language's lock has a look-up of its own, and any one of them will do. They are
- * read in passes, which go on from where the last one ran out of room. */
-static void request_language_owners(struct lookup_scheduler *scheduler)
-{
-    if (scheduler->now < scheduler->next_owner_pass || !scheduler->code->room)
-        return;
-    scheduler->next_owner_pass = scheduler->now + OWNER_INTERVAL;
-    struct map requested = {0};
-    size_t count = scheduler->locks.len, first = scheduler->owner_turn;
-    for (size_t i = 0; i < count && scheduler->code->room; i++) {
-        scheduler->owner_turn = (first + i) % count;
-        struct cached_lookup *lookup = scheduler->locks.at[scheduler->owner_turn];
-        if (lookup->request.kind != JOB_STACK || map_get(&requested, language_lock_key(lookup)))
-            continue;
-        map_put(&requested, language_lock_key(lookup), lookup);
-        struct job job = cached_lookup_job(lookup);
-        job.kind = JOB_OWNER;
-        budgeted_worker_add(scheduler->code, &job);
-    }
-    map_free(&requested);
-}
-
-static void request_owners(struct lookup_scheduler *scheduler)
-{
-    size_t kept = 0;
-    VEC_EACH (entry, scheduler->locks) {
-        struct cached_lookup *lock = *entry;
-        lock->listed = lock->users && cached_lookup_has_owner(lock);
-        if (!lock->listed)
-            continue;
-        scheduler->locks.at[kept++] = lock;
-        if (lock->request.kind == JOB_FUTEX && scheduler->now - lock->answered_at >= OWNER_INTERVAL)
-            request(scheduler->resources, lock);
-    }
-    scheduler->locks.len = kept;
-}
-
-static void recheck(struct lookup_scheduler *scheduler, struct waiter *waiter)
-{
-    struct cached_lookup *lookup = waiter->resource.lookup;
-    struct job job = cached_lookup_job(lookup);
-    job.lasting = true;
-    if (lookup->queued || !budgeted_worker_add(scheduler->resources, &job))
-        return;
-    lookup->queued = true;
-    token_bucket_spend(&scheduler->rechecks, scheduler->now, 1);
-    waiter->rechecks++;
-    nanos lasted = scheduler->now - waiter->since;
-    waiter->recheck_at =
-        scheduler->now + (lasted < MAX_RECHECK_INTERVAL ? lasted : MAX_RECHECK_INTERVAL);
-}
-
-/* Forgets the waiters whose look-up has settled, or whose wait has ended. */
-static void prune_rechecked(struct lookup_scheduler *scheduler)
-{
-    size_t kept = 0;
-    VEC_EACH (entry, scheduler->rechecked) {
-        struct waiter *waiter = *entry;
-        const struct cached_lookup *lookup = waiter->resource.lookup;
-        waiter->rechecked =
-            lookup && lookup->request.kind != JOB_FUTEX &&
-            (lookup->answered_at < waiter->since || cached_lookup_needs_recheck(lookup));
-        if (waiter->rechecked)
-            scheduler->rechecked.at[kept++] = waiter;
-        else
-            free_if_unlisted(waiter);
-    }
-    scheduler->rechecked.len = kept;
-}
-
-static void request_rechecks(struct lookup_scheduler *scheduler)
-{
-    if (scheduler->now < scheduler->next_recheck)
-        return;
-    prune_rechecked(scheduler);
-    scheduler->next_recheck = scheduler->now + RECHECK_PASS_INTERVAL;
-    size_t count = scheduler->rechecked.len, first = scheduler->recheck_turn;
-    bool limited = false;
-    for (size_t i = 0; i < count; i++) {
-        struct waiter *waiter = scheduler->rechecked.at[(first + i) % count];
-        const struct cached_lookup *lookup = waiter->resource.lookup;
-        if (waiter->recheck_at > scheduler->now || !cached_lookup_needs_recheck(lookup))
-            continue;
-        bool urgent = waiter->rechecks < EARLY_RECHECKS &&
-                      !resource_kind_is(lookup->answer.resource.kind, RESOURCE_IS_SOCKET);
-        double reserve = urgent ? 0 : RECHECK_BURST / 2;
-        if (token_bucket_level(&scheduler->rechecks, scheduler->now) >= reserve + 1) {
-            recheck(scheduler, waiter);
-        } else if (!limited) {
-            limited = true;
-            scheduler->recheck_turn = (first + i) % count;
-        }
-    }
-}
-
 static void request_name(struct lookup_scheduler *scheduler, struct cached_lookup *lookup)
 {
     if (!lookup->wants_name || lookup->name_queued || scheduler->now < lookup->name_due)
@@ -513,7 +279,7 @@ static void request_name(struct lookup_scheduler *scheduler, struct cached_looku
 }
 
 /* Half of the burst is reserved for stacks that are not known yet. A lock's look-up can be
- * postponed too, because request_owners() repeats it regardless. */
+ * postponed too, because lock_owners_request() repeats it regardless. */
 static bool is_rate_limited(const struct waiter *waiter, const struct cached_lookup *lookup,
                             nanos now)
 {
@@ -540,7 +306,7 @@ static bool request_if_due(struct lookup_scheduler *scheduler, const struct wait
     if (due && is_rate_limited(waiter, lookup, scheduler->now)) {
         cached_lookup_put_off(lookup, scheduler->now);
     } else if (due && !lookup->queued) {
-        request(worker, lookup);
+        cached_lookup_request(lookup, worker);
         if (lookup->queued && lookup->answer.stack)
             token_bucket_spend(&waiter->process->language_reads, scheduler->now, 1);
     }
@@ -569,7 +335,7 @@ static bool is_probably_idle(const struct waiter *waiter)
 
 void lookup_scheduler_request(struct lookup_scheduler *scheduler)
 {
-    request_owners(scheduler);
+    lock_owners_request(&scheduler->owners, scheduler->resources);
     /* Room in the batches is limited, so idle threads come last. */
     VEC_EACH (waiter, scheduler->pending)
         if (!is_probably_idle(*waiter))
@@ -581,9 +347,9 @@ void lookup_scheduler_request(struct lookup_scheduler *scheduler)
         if (waiter->pending)
             scheduler->pending.at[kept++] = waiter;
         else
-            free_if_unlisted(waiter);
+            waiter_free_if_unlisted(waiter);
     }
     scheduler->pending.len = kept;
-    request_language_owners(scheduler);
-    request_rechecks(scheduler);
+    lock_owners_request_languages(&scheduler->owners, scheduler->code);
+    rechecks_request(&scheduler->rechecks, scheduler->resources);
 }

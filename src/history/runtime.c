@@ -1,7 +1,7 @@
 /* Takes the readings of runtimes into the history. */
 #include "feed.h"
 
-/* Past this many groups in a process, the half that have been empty for longest are dropped. */
+/* Past this many groups in a process, the half that have been empty for longest are merged. */
 enum { MAX_GROUPS = 2000 };
 
 static void free_group(struct goroutine_history *group)
@@ -39,62 +39,6 @@ static void commit_groups(struct runtime_history *runtime, struct range span)
         time_series_add(&runtime->series, span, RUNTIME_QUEUEING, seconds);
 }
 
-static int compare_by_recency(const void *left, const void *right)
-{
-    const struct goroutine_history *a = *(struct goroutine_history *const *)left,
-                                   *b = *(struct goroutine_history *const *)right;
-    return a->seen_at != b->seen_at ? ORDER(b->seen_at, a->seen_at) : ORDER(a->key, b->key);
-}
-
-/* All the groups must be empty. */
-static void limit_groups(struct runtime_history *runtime)
-{
-    if (runtime->groups.len <= MAX_GROUPS)
-        return;
-    VEC_SORT(runtime->groups, compare_by_recency);
-    while (runtime->groups.len > MAX_GROUPS / 2) {
-        runtime->groups.len--;
-        struct goroutine_history *group = runtime->groups.at[runtime->groups.len];
-        map_remove(&runtime->groups_by_key, group->key);
-        free_group(group);
-    }
-}
-
-static void add_pauses(struct runtime_history *runtime, struct range span, nanos gc_pause)
-{
-    if (!runtime->read || runtime->last.gc_pause < 0 || gc_pause < runtime->last.gc_pause)
-        return;
-    time_series_add(&runtime->series, span, RUNTIME_GC_READ, range_seconds(span));
-    /* A pause is counted when it ends, so it may have begun before the last reading. */
-    nanos paused = gc_pause - runtime->last.gc_pause;
-    if (span.to - paused < span.from)
-        span.from = span.to > paused ? span.to - paused : 0;
-    time_series_add(&runtime->series, span, RUNTIME_GC_PAUSE, seconds_of(paused));
-}
-
-/* The first reading stands for the time since the process was first seen, and is committed with the
- * second. */
-static void begin_reading(struct history *history, struct watched_process *process,
-                          const struct runtime_sample *sample)
-{
-    struct runtime_history *runtime = &process->runtime;
-    nanos now = history->tick.now;
-    runtime->series.resolution = history->resolution;
-    if (runtime->read)
-        commit_groups(runtime, (struct range){runtime->groups_since, now});
-    add_pauses(runtime, (struct range){runtime->read_at, now}, sample->gc_pause);
-    limit_groups(runtime);
-    if (!runtime->read) {
-        runtime->first_read_at = now;
-        runtime->first_since = process->first_seen;
-    }
-    runtime->groups_since = runtime->read ? now : process->first_seen;
-    runtime->read_before = runtime->read ? runtime->read_at : now;
-    runtime->read_at = now;
-    runtime->last = *sample;
-    runtime->read = true;
-}
-
 static uint64_t key_of(const struct goroutine_group *group)
 {
     const struct resource *resource = &group->detail.resource;
@@ -122,6 +66,84 @@ static struct goroutine_history *find_group(struct history *history,
     map_put(&runtime->groups_by_key, group->key, group);
     VEC_PUSH(runtime->groups, group);
     return group;
+}
+
+static int compare_by_recency(const void *left, const void *right)
+{
+    const struct goroutine_history *a = *(struct goroutine_history *const *)left,
+                                   *b = *(struct goroutine_history *const *)right;
+    return a->seen_at != b->seen_at ? ORDER(b->seen_at, a->seen_at) : ORDER(a->key, b->key);
+}
+
+/* The group's time is kept, first without its resource and then without its stack. */
+static void merge_into_coarser(struct history *history, struct runtime_history *runtime,
+                               const struct goroutine_history *group)
+{
+    struct goroutine_group coarser = group->last;
+    const struct resource *resource = &group->last.detail.resource;
+    coarser.detail.resource =
+        (struct resource){.kind = resource->kind, .writing = resource->writing};
+    if (key_of(&coarser) == group->key)
+        coarser.detail.stack = NULL;
+    struct goroutine_history *merged = find_group(history, runtime, &coarser);
+    merged->seen_at = history->tick.now;
+    VEC_EACH (bucket, group->series.buckets)
+        time_series_add(&merged->series, (struct range){bucket->from * SLOT, bucket->to * SLOT},
+                        bucket->key, bucket->amount);
+}
+
+/* All the groups must be empty. */
+static void limit_groups(struct history *history, struct runtime_history *runtime)
+{
+    if (runtime->groups.len <= MAX_GROUPS)
+        return;
+    VEC_SORT(runtime->groups, compare_by_recency);
+    __typeof__(runtime->groups) dropped = {0};
+    while (runtime->groups.len > MAX_GROUPS / 2) {
+        runtime->groups.len--;
+        VEC_PUSH(dropped, runtime->groups.at[runtime->groups.len]);
+        map_remove(&runtime->groups_by_key, dropped.at[dropped.len - 1]->key);
+    }
+    VEC_EACH (group, dropped) {
+        merge_into_coarser(history, runtime, *group);
+        free_group(*group);
+    }
+    VEC_FREE(dropped);
+}
+
+static void add_pauses(struct runtime_history *runtime, struct range span, nanos gc_pause)
+{
+    if (!runtime->read || runtime->last.gc_pause < 0 || gc_pause < runtime->last.gc_pause)
+        return;
+    time_series_add(&runtime->series, span, RUNTIME_GC_READ, range_seconds(span));
+    /* A pause is counted when it ends, so it may have begun before the last reading. */
+    nanos paused = gc_pause - runtime->last.gc_pause;
+    if (span.to - paused < span.from)
+        span.from = span.to > paused ? span.to - paused : 0;
+    time_series_add(&runtime->series, span, RUNTIME_GC_PAUSE, seconds_of(paused));
+}
+
+/* The first reading stands for the time since the process was first seen, and is committed with the
+ * second. */
+static void begin_reading(struct history *history, struct watched_process *process,
+                          const struct runtime_sample *sample)
+{
+    struct runtime_history *runtime = &process->runtime;
+    nanos now = history->tick.now;
+    runtime->series.resolution = history->resolution;
+    if (runtime->read)
+        commit_groups(runtime, (struct range){runtime->groups_since, now});
+    add_pauses(runtime, (struct range){runtime->read_at, now}, sample->gc_pause);
+    limit_groups(history, runtime);
+    if (!runtime->read) {
+        runtime->first_read_at = now;
+        runtime->first_since = process->first_seen;
+    }
+    runtime->groups_since = runtime->read ? now : process->first_seen;
+    runtime->read_before = runtime->read ? runtime->read_at : now;
+    runtime->read_at = now;
+    runtime->last = *sample;
+    runtime->read = true;
 }
 
 static void add_group(struct history *history, struct runtime_history *runtime,

@@ -20,6 +20,9 @@ static const struct internet_protocol {
 } internet_protocols[] = {
     {.name = "TCP", .file = "tcp"},
     {.name = "TCPv6", .file = "tcp6", .ipv6 = true},
+    /* Go listens with Multipath TCP. The kernel lists such a socket by its first subflow. */
+    {.name = "MPTCP", .file = "tcp"},
+    {.name = "MPTCPv6", .file = "tcp6", .ipv6 = true},
     {.name = "UDP", .file = "udp", .udp = true},
     {.name = "UDPv6", .file = "udp6", .ipv6 = true, .udp = true},
 };

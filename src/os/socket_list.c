@@ -85,7 +85,7 @@ enum socket_protocol socket_protocol_of(pid_t pid, struct socket_fd socket)
     snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, socket.fd);
     if (!socket_protocol_name(path, socket.inode, name))
         return PROTOCOL_UNKNOWN;
-    if (text_listed("TCP TCPv6", name))
+    if (text_listed("TCP TCPv6 MPTCP MPTCPv6", name))
         return PROTOCOL_TCP;
     return text_listed("UNIX*", name) ? PROTOCOL_UNIX : PROTOCOL_OTHER;
 }

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* A group that is empty at the end is listed from this mean on. */
+#define MIN_GOROUTINES 0.005
+
 static json_t *frames_json(const struct stack *stack, struct arena *arena)
 {
     json_t *list = json_array();
@@ -50,7 +53,8 @@ json_t *goroutines_json(const struct summary *summary, struct arena *arena)
         return json_null();
     json_t *groups = json_array();
     VEC_EACH (row, summary->goroutines)
-        json_array_append_new(groups, group_json(row, arena));
+        if (row->goroutines->count_now || row->mean_threads >= MIN_GOROUTINES)
+            json_array_append_new(groups, group_json(row, arena));
     return json_pack("{sI sI so}", "total", (json_int_t)totals.all, "read", (json_int_t)totals.read,
                      "groups", groups);
 }
