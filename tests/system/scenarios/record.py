@@ -10,7 +10,7 @@ import sys
 
 import pytest
 from replaying import RECORDINGS
-from scenario import WORK_DIR
+from scenario import SOURCE_DIR, WORK_DIR
 from support import ENV, ROOT, THREADTOP, kernel_without, output, run
 from table import SCENARIOS
 
@@ -43,6 +43,7 @@ def candidate(name, tmp_path):
 @pytest.mark.parametrize("name", os.environ.get("SCENARIOS", "").split() or list(SCENARIOS))
 def test_record(name, candidate, request, work):
     text = capture(SCENARIOS[name], request, work).replace(str(work), WORK_DIR)
+    text = text.replace(str(ROOT), SOURCE_DIR)  # a script has its path in its frames
     text = re.sub(r'"host":"[^"]*"', '"host":"host"', text, count=1)
     assert not re.search(rf'"resource_name":"[^"]*\b{re.escape(socket.gethostname())}[:"]', text)
     candidate.write_bytes(gzip.compress(text.encode(), mtime=0))

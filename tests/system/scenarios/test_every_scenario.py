@@ -11,7 +11,7 @@ from table import SCENARIOS
 
 # The last ones are in the debug information of compilers' and distributions' own libraries.
 NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/usr/lib/gcc/",
-                 "/rustc/")
+                 "/usr/lib/python3", "/rustc/")
 
 
 @scenarios(*SCENARIOS)
