@@ -123,6 +123,21 @@ static uint64_t hash_wait(const struct wait_row *wait)
     return hash_number(key, resource_label_hash(&wait->resource));
 }
 
+/* Unlike the stack's own key, it is the same whether or not a JIT compiler has inlined the calls.
+ */
+static uint64_t hash_stack(const struct stack *stack)
+{
+    if (!stack)
+        return 0;
+    uint64_t key = hash_number(0, stack->cut);
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        key = hash_text(hash_text(hash_text(key, frame->function), frame->module), frame->file);
+        key = hash_number(hash_number(key, frame->offset), (uint64_t)frame->line);
+    }
+    return key;
+}
+
 static void add_row(struct grouping *grouping, const struct thread_row *row)
 {
     struct dump *dump = grouping->dump;
@@ -131,7 +146,7 @@ static void add_row(struct grouping *grouping, const struct thread_row *row)
     group.awaited = awaited_thread(grouping, row);
     const lock_list *held = row->goroutines ? NULL : map_get(&grouping->held, row->key);
 
-    uint64_t key = hash_number(hash_wait(group.wait), group.stack ? group.stack->key : 0);
+    uint64_t key = hash_number(hash_wait(group.wait), hash_stack(group.stack));
     key = hash_number(hash_number(key, group.rank), group.origin);
     key = hash_number(key, group.awaited ? group.awaited->key : 0);
     if (held || row->goroutines)

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#define JAVA_DEFAULT_PACKAGE "(default)"
+
 enum { DETAIL_INDENT = 2, FRAME_INDENT = 4 };
 
 const char *dump_rank_name(enum dump_rank rank)
@@ -150,7 +152,8 @@ static void put_wait(const struct canvas *canvas, const struct dump_group *group
 static const char *describe_frame_in_full(const struct frame *frame, struct arena *arena)
 {
     const char *label = frame_label(frame, arena);
-    if (frame->language == LANGUAGE_JAVA && frame->function && *frame->module)
+    if (frame->language == LANGUAGE_JAVA && frame->function &&
+        strcmp(frame->module, JAVA_DEFAULT_PACKAGE) != 0)
         return arena_printf(arena, "%s.%s", frame->module, label);
     if (frame->language != LANGUAGE_NATIVE)
         return label;

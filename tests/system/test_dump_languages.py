@@ -3,7 +3,7 @@
 import re
 
 from dumps import dump, entries_of, entry_with
-from support import built, parked
+from support import built, need, parked
 
 
 def test_goroutines_are_grouped_and_those_held_up_come_first(spawn):
@@ -22,3 +22,21 @@ def test_a_sample_of_goroutines_is_said_to_be_one(spawn):
     text = dump("-p", parked(spawn(built("go", "crossed.go"), 100000, ready=True).pid))
     assert "Counts are estimated from a sample of" in text
     assert entry_with(text, "main.worker").heading.startswith("about ")
+
+
+def assert_crossed(text, debit_frame):
+    """The threads debit and credit each hold the lock that the other waits for."""
+    assert text.split("\n\n")[1].startswith("! Deadlock of 2 threads")
+    debit = entry_with(text, '"debit-with-a-long-name"')
+    credit = entry_with(text, '"credit-with-a-long-name"')
+    assert debit.has_frame(debit_frame)
+    for waiter, holder in ((debit, credit), (credit, debit)):
+        lock = waiter.details[0].removeprefix("waiting on ").split(",")[0]
+        assert waiter.details[1] == f"held by {holder.heading.split(':')[0]}"
+        assert holder.details[2] == f"holds {lock}"
+
+
+def test_java_frames_have_their_package_and_locks_their_holders(spawn):
+    need("java")
+    java = spawn("java", "-cp", built("javac", "Crossed.java"), "bank.Crossed", ready=True)
+    assert_crossed(dump("-p", java.pid), "bank.Crossed.debit (Crossed.java:23)")
