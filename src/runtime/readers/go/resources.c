@@ -114,10 +114,9 @@ static const char *symbol_at(struct go_resources *resources, uint64_t address)
 }
 
 /* Go's heap starts far above 4 GB. */
-static bool may_be_on_heap(const struct go_binary *binary, uint64_t value)
+static bool may_be_object(const struct go_binary *binary, uint64_t value)
 {
-    return value % GO_WORD == 0 && value > UINT32_MAX &&
-           (value < binary->table.text || value >= binary->variables.end);
+    return value > UINT32_MAX || go_range_has(binary->variables, value);
 }
 
 static void scan_holders(struct go_resources *resources, struct go_range range)
@@ -131,7 +130,7 @@ static void scan_holders(struct go_resources *resources, struct go_range range)
                             .size = memory_read(&program->host->memory, range.start, buffer, size)};
     for (size_t offset = 0; offset < copy.size; offset += GO_WORD) {
         uint64_t value = go_u64(copy, offset);
-        if (!may_be_on_heap(&program->binary, value) || map_get(&resources->holders, value))
+        if (!may_be_object(&program->binary, value) || map_get(&resources->holders, value))
             continue;
         uint64_t *holder = NEW(uint64_t);
         *holder = range.start + offset;
@@ -160,14 +159,17 @@ static const char *holder_name(struct go_resources *resources, uint64_t object)
 
 void go_name_object(struct go_resources *resources, struct resource *resource)
 {
-    if (go_range_has(resources->program->binary.variables, resource->address)) {
-        resource->name = symbol_at(resources, resource->address);
-        return;
-    }
-    /* A variable of these types is only a pointer. */
-    if (resource->kind == RESOURCE_CHANNEL || resource->kind == RESOURCE_CONDVAR)
-        resource->name = holder_name(resources, resource->address);
-    resource->on_heap = !resource->name;
+    bool is_static = go_range_has(resources->program->binary.variables, resource->address);
+    const char *name = is_static ? symbol_at(resources, resource->address) : NULL;
+    /* The compiler's name for what a global is initialised to point to. */
+    if (name && strstr(name, "..stmp_"))
+        name = NULL;
+    /* A mutex on the heap is mostly a field, which a pointer to its struct would misname. */
+    bool is_pointer = resource->kind == RESOURCE_CHANNEL || resource->kind == RESOURCE_CONDVAR;
+    if (!name && (is_static || is_pointer))
+        name = holder_name(resources, resource->address);
+    resource->name = name;
+    resource->on_heap = !name && !is_static;
 }
 
 void go_resources_free(struct go_resources *resources)

@@ -14,7 +14,7 @@ struct go_resources {
     bool unfinished; /* the ration has not been enough for all the new descriptors */
 
     struct map symbols; /* allocated names, by address; "" for none */
-    struct map holders; /* the addresses of globals, by the heap address that each holds */
+    struct map holders; /* the addresses of globals, by the pointer that each holds */
     nanos next_holder_scan;
 };
 
