@@ -146,9 +146,10 @@ static void run_during_copy(struct fake_go *fake, uint64_t address)
 
 static void move_during_copy(struct fake_go *fake, uint64_t address)
 {
-    if (address != stack_of(ON_MUTEX))
+    uint64_t spare = stack_of(GOROUTINE_COUNT);
+    if (address != stack_of(ON_MUTEX) && address != spare)
         return;
-    uint64_t moved = stack_of(GOROUTINE_COUNT);
+    uint64_t moved = address == spare ? stack_of(ON_MUTEX) : spare;
     put_bytes(fake, moved, fake->bytes + (address - IMAGE), STACK_BYTES);
     put_bytes(fake, g_of(ON_MUTEX), (uint64_t[]){moved, moved + STACK_BYTES, 0, moved}, 4 * WORD);
 }
@@ -167,6 +168,22 @@ TEST(go_stacks_that_change_during_the_copy_are_dropped_and_still_count)
         assert_non_null(read_group(&go, ON_MUTEX)->detail.stack);
         finish(&go);
     }
+}
+
+static void run_once_during_copy(struct fake_go *fake, uint64_t address)
+{
+    if (address == stack_of(ON_MUTEX))
+        fake->bytes[g_of(ON_MUTEX) + G_RUNS - IMAGE] = 1;
+}
+
+TEST(go_stacks_that_were_torn_get_a_second_try)
+{
+    struct attached go = attach_to(fake_go_new());
+    go.fake->after_read = run_once_during_copy;
+    const struct goroutine_group *group = read_group(&go, ON_MUTEX);
+    assert_non_null(group->detail.stack);
+    assert_int_equal(group->parked, 0);
+    finish(&go);
 }
 
 TEST(go_stacks_that_do_not_reach_goexit_are_dropped)

@@ -77,6 +77,7 @@ static bool is_system(struct goroutines *goroutines, const struct go_g *g,
 struct stack_reading {
     struct goroutine *goroutine;
     struct go_g g;
+    bool valid; /* if not, what follows is not set */
     struct go_walk walk;
     enum go_walk_end end;
     struct go_wait_object object;
@@ -109,20 +110,26 @@ static bool read_stack(struct goroutines *goroutines, struct stack_reading *read
     return true;
 }
 
-/* Keeps the stacks of those goroutines that have neither run nor moved since they were read. */
-static void keep_unchanged(struct goroutines *goroutines, const struct stack_reading *readings,
-                           size_t count)
+/* Keeps the stacks of those goroutines that have neither run nor moved since they were read. Lists
+ * the others in `torn`, and returns their number. */
+static size_t keep_unchanged(struct goroutines *goroutines, const struct stack_reading *readings,
+                             size_t count, struct goroutine **torn)
 {
     const struct go_program *program = goroutines->sites->program;
     struct go_g after[GO_BATCH];
     for (size_t i = 0; i < count; i++)
         after[i].address = readings[i].g.address;
     go_g_read(program, after, count);
+    size_t torn_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct stack_reading *reading = &readings[i];
         struct goroutine *goroutine = reading->goroutine;
         if (!after[i].alive || after[i].position.sp != reading->g.position.sp ||
-            progress_of(program, &after[i]) != goroutine->progress)
+            progress_of(program, &after[i]) != goroutine->progress) {
+            torn[torn_count++] = goroutine;
+            continue;
+        }
+        if (!reading->valid)
             continue;
         const struct stack *stack = go_walk_stack(&reading->walk, reading->end);
         goroutine->settled = goroutine->parked && stack == goroutine->stack;
@@ -130,6 +137,7 @@ static void keep_unchanged(struct goroutines *goroutines, const struct stack_rea
         goroutine->object = reading->object;
         goroutine->system = is_system(goroutines, &reading->g, stack);
     }
+    return torn_count;
 }
 
 /* Returns whether the stack must be copied. The count of runs has only 8 bits, so that a busy
@@ -140,7 +148,7 @@ static bool note_state(struct goroutines *goroutines, struct goroutine *goroutin
     uint64_t progress = progress_of(goroutines->sites->program, g);
     bool stopped = g->alive && g->state != GOROUTINE_RUNNING;
     if (stopped && goroutine->alive && progress == goroutine->progress) {
-        goroutine->parked = true;
+        goroutine->parked = now > goroutine->since;
         return !goroutine->settled;
     }
     *goroutine = (struct goroutine){.address = g->address,
@@ -155,32 +163,41 @@ static bool note_state(struct goroutines *goroutines, struct goroutine *goroutin
     return stopped;
 }
 
-void goroutines_update(struct goroutines *goroutines, struct goroutine *const *batch, size_t count,
-                       nanos now)
+/* Returns as keep_unchanged() does. */
+static size_t read_batch(struct goroutines *goroutines, struct goroutine *const *batch,
+                         size_t count, nanos now, struct goroutine **torn)
 {
     struct go_g gs[GO_BATCH];
     for (size_t i = 0; i < count; i++)
         gs[i].address = batch[i]->address;
     go_g_read(goroutines->sites->program, gs, count);
 
-    struct stack_reading *readings = NULL;
+    if (!goroutines->readings)
+        goroutines->readings = mem_zeroed(GO_BATCH, sizeof *goroutines->readings);
     size_t copied = 0;
     for (size_t i = 0; i < count; i++) {
         if (!note_state(goroutines, batch[i], &gs[i], now))
             continue;
-        if (!readings)
-            readings = mem_resize(NULL, count, sizeof *readings);
-        readings[copied].goroutine = batch[i];
-        readings[copied].g = gs[i];
-        if (read_stack(goroutines, &readings[copied]))
-            copied++;
+        struct stack_reading *reading = &goroutines->readings[copied++];
+        reading->goroutine = batch[i];
+        reading->g = gs[i];
+        reading->valid = read_stack(goroutines, reading);
     }
-    if (copied)
-        keep_unchanged(goroutines, readings, copied);
-    free(readings);
+    return keep_unchanged(goroutines, goroutines->readings, copied, torn);
+}
+
+/* One that has run during its batch gets a second try alone, which leaves it far less time. */
+void goroutines_update(struct goroutines *goroutines, struct goroutine *const *batch, size_t count,
+                       nanos now)
+{
+    struct goroutine *torn[GO_BATCH], *torn_again[1];
+    size_t torn_count = read_batch(goroutines, batch, count, now, torn);
+    for (size_t i = 0; i < torn_count; i++)
+        read_batch(goroutines, &torn[i], 1, now, torn_again);
 }
 
 void goroutines_free(struct goroutines *goroutines)
 {
     VEC_FREE(goroutines->all);
+    free(goroutines->readings);
 }

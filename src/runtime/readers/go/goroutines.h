@@ -25,6 +25,7 @@ struct goroutines {
     struct go_sites *sites;
     VEC(struct goroutine) all; /* in the order of the runtime's allgs */
     bool trusts_semaphore_argument;
+    struct stack_reading *readings; /* room for one batch */
     struct block_cache memory;
     uint8_t stack_copy[GO_STACK_COPY_BYTES];
 };

@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include "g.h"
+#include "threadtop/base/text.h"
 #include "threadtop/symbols/shared_stacks.h"
 
 #include <stdio.h>
@@ -60,7 +61,7 @@ static const struct frame *as_go_frame(struct go_threads *threads, const struct 
     char name[MAX_SYMBOL];
     struct go_source_frame source = {.name = name};
     if (native->function) {
-        if (strncmp(native->function, "runtime.", strlen("runtime.")) != 0)
+        if (!text_listed("runtime.* time.now*", native->function))
             return NULL;
         const char *suffix = strstr(native->function, ".abi0");
         size_t length = suffix ? (size_t)(suffix - native->function) : strlen(native->function);
