@@ -67,9 +67,10 @@ static size_t read_memory(void *context, uint64_t address, void *buffer, size_t 
     return done;
 }
 
-static void read_process(void *reader)
+static void read_process(void *reader, bool thorough)
 {
     struct process_reading *reading = NEW(struct process_reading);
+    reading->thorough = thorough;
     if (go_ops.language->read_process(reader, reading)) {
         int total = 0;
         VEC_EACH (group, reading->groups) {
@@ -130,7 +131,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (unsigned time = 1; time <= READINGS; time++) {
             apply_edits(&run, time);
             fake->now += SECOND;
-            read_process(reader);
+            read_process(reader, time == READINGS);
         }
         read_threads(fake, reader);
         go_ops.language->detach(reader);

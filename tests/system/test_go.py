@@ -15,7 +15,7 @@ import zlib
 import pytest
 from runtimes import on_each
 from support import (BUILD, ENV, PROGRAMS, THREADTOP, Process, missing, need, need_perf, need_root,
-                     output, report, report_when, run, wait_until)
+                     output, parked, report, report_when, run, wait_until)
 
 STRIPPED = "-ldflags=-s -w"
 # The flags of each kind of build, and whether it takes cgo.
@@ -291,7 +291,8 @@ def test_100000_goroutines_are_sampled_and_a_small_group_is_kept(spawn, work, ru
         return all("reason" in group for group in reading["groups"])
     with recording(start_load(spawn, runtime, "many"), work) as until:
         until(lambda so_far: len(so_far.readings) > 3)
-        found = len(until(lambda so_far: stuck(so_far.last) == 5 and all_wait(so_far.last)).readings)
+        so_far = until(lambda so_far: stuck(so_far.last) == 5 and all_wait(so_far.last))
+        found = len(so_far.readings)
         so_far = until(lambda so_far: len(so_far.readings) > found)
     for reading in so_far.readings[found - 1:]:
         assert stuck(reading) == 5
@@ -301,6 +302,13 @@ def test_100000_goroutines_are_sampled_and_a_small_group_is_kept(spawn, work, ru
         for function, expected in [("awaitJob", 60000), ("awaitOwn", 30000), ("awaitTimer", 10000)]:
             [group] = under(f"main.{function}", reading["groups"])
             assert group["count"] == pytest.approx(expected, abs=1500), function
+
+
+@on_each("go")
+def test_a_dump_reads_all_of_100000_goroutines(spawn, runtime):
+    pid = parked(start_load(spawn, runtime, "many"))
+    counts = re.findall(r"^(\d+) goroutines", output("-p", pid, "--dump"), re.M)
+    assert set(counts) >= {"60000", "30000", "10000", "5"}
 
 
 @on_each("go")

@@ -83,8 +83,8 @@ static bool read_process(void *attached, struct process_reading *reading)
     if (!goroutines_list(&reader->goroutines))
         return false;
     nanos now = host->now(host->context);
-    go_sample_read(&reader->sample, &reader->goroutines, now);
-    go_resources_begin(&reader->resources, now);
+    go_sample_read(&reader->sample, &reader->goroutines, now, reading->thorough);
+    go_resources_begin(&reader->resources, now, reading->thorough);
     go_groups_make(&reader->sample, &reader->resources, &reader->reasons, reading);
     reading->sample.gc_pause = read_gc_pause(&reader->program);
     reading->unfinished = reader->resources.unfinished || !go_sample_is_finished(&reader->sample);

@@ -5,6 +5,8 @@
 enum {
     MIN_LOOKUPS = 8, /* in a reading, however long they take */
     MAX_LOOKUPS = 256,
+    FIRST_RATIONS = 10, /* every descriptor is new then */
+    THOROUGH_RATIONS = 100,
     MAX_DESCRIPTORS = 1 << 16,
     MAX_SYMBOLS = 4096,
     MAX_SCANNED_BYTES = 1 << 20, /* of each of .data and .bss */
@@ -32,8 +34,10 @@ static void free_descriptors(struct go_resources *resources)
     map_free_all(&resources->descriptors);
 }
 
-void go_resources_begin(struct go_resources *resources, nanos now)
+void go_resources_begin(struct go_resources *resources, nanos now, bool thorough)
 {
+    int usual = resources->rations ? 1 : FIRST_RATIONS;
+    resources->rations = thorough ? THOROUGH_RATIONS : usual;
     resources->now = now;
     resources->lookups = 0;
     resources->lookup_time = 0;
@@ -47,7 +51,8 @@ void go_resources_begin(struct go_resources *resources, nanos now)
 static bool may_look_up(const struct go_resources *resources)
 {
     return resources->lookups < MIN_LOOKUPS ||
-           (resources->lookups < MAX_LOOKUPS && resources->lookup_time < LOOKUP_TIME);
+           (resources->lookups < MAX_LOOKUPS * resources->rations &&
+            resources->lookup_time < LOOKUP_TIME * resources->rations);
 }
 
 static void replace_text(char **text, const char *value)

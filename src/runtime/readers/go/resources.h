@@ -7,9 +7,10 @@
 struct go_resources {
     const struct go_program *program;
     nanos now;
+    int rations; /* that this reading may use; 0 before the first */
 
     struct map descriptors; /* by number */
-    size_t lookups;         /* in this reading */
+    int lookups;            /* in this reading */
     nanos lookup_time;
     bool unfinished; /* the ration has not been enough for all the new descriptors */
 
@@ -19,7 +20,7 @@ struct go_resources {
 };
 
 /* Starts a reading, with a new ration of look-ups. Earlier results are then no longer valid. */
-void go_resources_begin(struct go_resources *resources, nanos now);
+void go_resources_begin(struct go_resources *resources, nanos now, bool thorough);
 /* NULL if it is not known, as when this reading's ration is used up. */
 const struct resource *go_descriptor_resource(struct go_resources *resources,
                                               const struct go_wait_object *object);

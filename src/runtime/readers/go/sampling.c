@@ -1,9 +1,9 @@
 #include "sampling.h"
 
 enum {
-    MAX_READ_IN_FULL = 4096,
     RUN_LENGTH = 16,
-    SAMPLE_SIZE = 2048,
+    SAMPLE_SIZE = 2048, /* up to twice as many are read in full */
+    THOROUGH_SAMPLE_SIZE = 65536,
     MAX_TRACKED = 1024,
     MAX_TRACKED_PER_CLASS = 64,
     MIN_RUNS_TO_SCALE = 3,
@@ -52,10 +52,16 @@ static struct class_count *class_of(struct classes *classes, const struct sample
     return &classes->all.at[index];
 }
 
-static void choose(struct go_sample *sample, struct goroutines *goroutines)
+/* The number of runs in a block; 1 if all are read. */
+static size_t stride_for(size_t total, bool thorough)
+{
+    size_t size = thorough ? THOROUGH_SAMPLE_SIZE : SAMPLE_SIZE;
+    return total <= 2 * size ? 1 : (total + size - 1) / size;
+}
+
+static void choose(struct go_sample *sample, struct goroutines *goroutines, size_t stride)
 {
     size_t total = goroutines->all.len;
-    size_t stride = total <= MAX_READ_IN_FULL ? 1 : (total + SAMPLE_SIZE - 1) / SAMPLE_SIZE;
     size_t drawn_run = 0;
     sample->readings++;
     sample->members.len = 0;
@@ -138,12 +144,15 @@ static bool has_new_wait(const struct go_sample *sample)
     return false;
 }
 
-void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now)
+void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now,
+                    bool thorough)
 {
     while (sample->tracked.len < goroutines->all.len)
         VEC_PUSH(sample->tracked, false);
     rare_search_run(&sample->search, goroutines, &sample->tracked);
-    choose(sample, goroutines);
+    size_t stride = stride_for(goroutines->all.len, thorough);
+    sample->partial = stride > 1;
+    choose(sample, goroutines, stride);
     for (size_t first = 0; first < sample->members.len; first += GO_BATCH) {
         struct goroutine *batch[GO_BATCH];
         size_t count = 0;
@@ -152,7 +161,7 @@ void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nan
         goroutines_update(goroutines, batch, count, now);
     }
     sample->quiet_readings = has_new_wait(sample) ? 0 : sample->quiet_readings + 1;
-    if (goroutines->all.len <= MAX_READ_IN_FULL)
+    if (!sample->partial)
         return;
 
     struct classes classes = {0};
@@ -174,8 +183,7 @@ void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nan
 
 bool go_sample_is_finished(const struct go_sample *sample)
 {
-    size_t total = sample->tracked.len;
-    size_t searches = total <= MAX_READ_IN_FULL ? 0 : total / RARE_SEARCH_SIZE + 1;
+    size_t searches = sample->partial ? sample->tracked.len / RARE_SEARCH_SIZE + 1 : 0;
     return sample->quiet_readings > searches;
 }
 

@@ -20,12 +20,15 @@ struct go_sample {
     VEC(struct sampled_goroutine) members; /* dead ones too */
     goroutine_flags tracked;
     struct rare_search search;
+    bool partial; /* the last reading has not read them all */
     size_t readings;
     size_t quiet_readings; /* in a row, that have found no new wait */
 };
 
-/* Reads the next sample. Its pointers are valid until goroutines_list() is called again. */
-void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now);
+/* Reads the next sample, which is far larger if `thorough`. Its pointers are valid until
+ * goroutines_list() is called again. */
+void go_sample_read(struct go_sample *sample, struct goroutines *goroutines, nanos now,
+                    bool thorough);
 /* Whether more readings would add nothing, as long as the process does not run. */
 bool go_sample_is_finished(const struct go_sample *sample);
 void go_sample_free(struct go_sample *sample);
