@@ -1,9 +1,10 @@
 """--dump of Go, Java and Python."""
 
 import re
+import sys
 
 from dumps import dump, entries_of, entry_with
-from support import built, need, parked
+from support import PROGRAMS, built, need, parked
 
 
 def test_goroutines_are_grouped_and_those_held_up_come_first(spawn):
@@ -19,7 +20,8 @@ def test_goroutines_are_grouped_and_those_held_up_come_first(spawn):
 
 
 def test_a_sample_of_goroutines_is_said_to_be_one(spawn):
-    text = dump("-p", parked(spawn(built("go", "crossed.go"), 100000, ready=True).pid))
+    pid = parked(spawn(built("go", "crossed.go"), 100000, ready=True).pid)
+    text = dump("-p", pid, "--duration", 1.5)  # under the ordinary CPU budget
     assert "Counts are estimated from a sample of" in text
     assert entry_with(text, "main.worker").heading.startswith("about ")
 
@@ -40,3 +42,8 @@ def test_java_frames_have_their_package_and_locks_their_holders(spawn):
     need("java")
     java = spawn("java", "-cp", built("javac", "Crossed.java"), "bank.Crossed", ready=True)
     assert_crossed(dump("-p", java.pid), "bank.Crossed.debit (Crossed.java:23)")
+
+
+def test_python_threads_have_their_frames_and_rlocks_their_owners(spawn):
+    python = spawn(sys.executable, PROGRAMS / "crossed.py", ready=True)
+    assert_crossed(dump("-p", parked(python.pid)), "debit (crossed.py:13)")
