@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define JUST_BELOW 0.99
+#define MIN_GOROUTINES 0.75
 
 enum condition_flag {
     IF_LONG_ENOUGH = 1 << 0,   /* some time has passed, and the run is not too short */
@@ -51,6 +52,23 @@ static void lower_yielding_ranks(struct detection *detection)
     }
 }
 
+/* Goroutines are read only a few times a second, so a fraction of one is mostly chance. */
+static void drop_few_goroutines(struct detection *detection)
+{
+    size_t kept = 0;
+    VEC_EACH (candidate, detection->candidates) {
+        struct finding *finding = &candidate->finding;
+        bool waiters =
+            finding->lock ? finding->lock->goroutines : finding->wait && finding->wait->goroutines;
+        finding->goroutines |= waiters;
+        if (waiters && finding->form != FORM_BACKLOG && finding->mean_threads < MIN_GOROUTINES)
+            VEC_FREE(finding->tids);
+        else
+            detection->candidates.at[kept++] = *candidate;
+    }
+    detection->candidates.len = kept;
+}
+
 /* Returns whether a later stage has any detector. */
 static bool run_stage(struct detection *detection)
 {
@@ -61,6 +79,7 @@ static bool run_stage(struct detection *detection)
         if (detector->stage == detection->stage && !(detector->conditions & ~met))
             detector->detect(detection);
     }
+    drop_few_goroutines(detection);
     lower_yielding_ranks(detection);
     return more;
 }
@@ -127,9 +146,6 @@ void builder_add_findings(struct builder *builder)
         detection.stage++;
     VEC_EACH (candidate, detection.candidates) {
         add_knock_on(summary, candidate);
-        struct finding *finding = &candidate->finding;
-        finding->goroutines |=
-            finding->lock ? finding->lock->goroutines : finding->wait && finding->wait->goroutines;
         VEC_PUSH(summary->findings, candidate->finding);
     }
     VEC_SORT(summary->findings, compare_findings);

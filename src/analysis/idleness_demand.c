@@ -63,6 +63,10 @@ static void judge_event_loops(struct summary *summary, const struct thread_row *
                               const struct process_demand *demand)
 {
     const struct demand_row *due = demand->outstanding;
+    /* Goroutines show who awaits an answer. Their poller matters only if clients are kept waiting.
+     */
+    if (row->process->goroutines && !demand->unanswered)
+        return;
     if (!due || due->connections - demand->blocked < MOSTLY_PENDING ||
         demand->blocked > due->connections / 2 || (demand->woken && row->cpu_seconds <= 0))
         return;

@@ -3,6 +3,8 @@
 #include "idleness.h"
 #include "process_demand.h"
 
+#include <string.h>
+
 /* Fewer senders than this at one place are one producer, which is simply ahead of its consumers. */
 #define SEVERAL 1.5
 
@@ -25,26 +27,51 @@ static void find_peer(const struct summary *summary, struct wait_row *wait)
     wait->resource = (struct resource){.kind = RESOURCE_OUTBOUND, .name = largest->address};
 }
 
+static bool listens_on(const struct summary *summary, pid_t pid, const char *address)
+{
+    VEC_EACH (row, summary->demand)
+        if (row->kind == DEMAND_LISTENING && row->pid == pid && strcmp(row->address, address) == 0)
+            return true;
+    return false;
+}
+
 static void judge_reply(const struct summary *summary, struct wait_row *wait)
 {
     find_peer(summary, wait);
-    if (wait->members <= MAX_LONG_POLLS && !wait_row_has_turnover(wait) && wait->no_requests)
+    /* A gateway calls its own process. The goroutines that serve it are the finding, if any is. */
+    if (wait->demand && listens_on(summary, wait->example->pid, wait->demand->address))
+        wait->cause = CAUSE_OWN_TASK;
+    else if (wait->members <= MAX_LONG_POLLS && !wait_row_has_turnover(wait) && wait->no_requests)
         wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_NONE, BECAUSE_KIND);
+}
+
+/* A server has as many goroutines as requests, so as with an event loop only slow answers count. */
+static bool is_answered_quickly(const struct wait_row *wait, const struct process_demand *demand)
+{
+    return wait->kind->cause == CAUSE_NETWORK && wait->idleness == IDLENESS_HELD_UP &&
+           demand->listens && !demand->outstanding && !demand->unanswered &&
+           wait->parked <= wait->members / 2 && wait_row_has_turnover(wait);
 }
 
 void idleness_judge_goroutines(struct summary *summary)
 {
+    if (!summary->goroutines.len)
+        return;
+    struct map processes = process_demand_read(summary);
     VEC_EACH (entry, summary->waits) {
         struct wait_row *wait = *entry;
         if (!wait->goroutines || !wait->example || wait->because == BECAUSE_USER)
             continue;
         if (wait->kind->id == WAIT_GO_REPLY)
             judge_reply(summary, wait);
+        if (is_answered_quickly(wait, process_demand_of(&processes, wait->example->pid)))
+            wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_QUICK);
         else if (wait->kind->id == WAIT_GO_SEND && wait->site.in_request)
             wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_FULL_QUEUE, BECAUSE_KIND);
         else if (wait->kind->id == WAIT_GO_SEND && wait->mean_threads < SEVERAL)
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
     }
+    map_free_all(&processes);
 }
 
 void idleness_clear_goroutine(struct wait_row *wait)

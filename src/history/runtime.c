@@ -61,7 +61,9 @@ static struct goroutine_history *find_group(struct history *history,
     group->last.count = 0;
     group->last.reason = arena_strdup(&group->text, sample->reason);
     group->last.detail.resource = resource_copy(&sample->detail.resource, &group->text);
-    if (sample->state == GOROUTINE_WAITING && !sample->system)
+    /* Those that ran while they were read have neither stack nor resource to be judged by. */
+    bool described = sample->detail.stack || sample->detail.resource.kind != RESOURCE_NONE;
+    if (sample->state == GOROUTINE_WAITING && !sample->system && described)
         group->wait = waits_intern_goroutines(&history->waits, sample);
     map_put(&runtime->groups_by_key, group->key, group);
     VEC_PUSH(runtime->groups, group);

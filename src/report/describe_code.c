@@ -5,6 +5,13 @@
 
 enum { MAX_NAME = 56 };
 
+/* Go's "example.org/shop/cart.(*Cart).Add" is known by the last part of its import path. */
+static const char *without_import_path(const char *name)
+{
+    const char *slash = memrchr(name, '/', strcspn(name, "([< "));
+    return slash && strchr(slash, '.') ? slash + 1 : name;
+}
+
 /* Keeps the end of a long name: the function's own, after its namespaces. Template arguments go
  * first. */
 const char *describe_name(const char *name, struct arena *arena)
@@ -12,6 +19,7 @@ const char *describe_name(const char *name, struct arena *arena)
     const char *tag = strstr(name, "[abi:"), *tag_end = tag ? strchr(tag, ']') : NULL;
     if (tag_end)
         name = arena_printf(arena, "%.*s%s", (int)(tag - name), name, tag_end + 1);
+    name = without_import_path(name);
     if (strlen(name) <= MAX_NAME)
         return name;
     char *plain = arena_strdup(arena, name);

@@ -56,6 +56,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
     case BECAUSE_OUTSTANDING:
     case BECAUSE_BACKLOG:
         return describe_demand(wait->demand, arena);
+    case BECAUSE_QUICK:
+        return "its peer answers within half a second";
     case BECAUSE_NO_REQUESTS:
         return "the process listens, and no client waits";
     case BECAUSE_AT_REST:

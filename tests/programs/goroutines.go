@@ -189,6 +189,9 @@ func main() {
 	case "slow-backend":
 		url := peer("backend", "1s")
 		start(10, func() { lookUpRate(url) })
+	case "quick-proxy", "slow-proxy":
+		url := peer("backend", map[string]string{"quick-proxy": "50ms", "slow-proxy": "1s"}[os.Args[1]])
+		peer("client", serve(func(http.ResponseWriter, *http.Request) { lookUpRate(url) }))
 	case "stuck-handlers":
 		rest()
 		peer("client", serve(func(http.ResponseWriter, *http.Request) { renderInvoice() }))

@@ -19,6 +19,7 @@ enum because {
     BECAUSE_SIGNAL_ONLY,  /* nothing but a signal handler, which it has, can wake it */
     BECAUSE_NOTHING_DUE,  /* no request awaits its reply on the connection */
     BECAUSE_OUTSTANDING,  /* the requests of `demand` await their replies */
+    BECAUSE_QUICK,        /* a server's goroutines get their replies quickly */
     BECAUSE_BACKLOG,      /* the clients of `demand` are waiting */
     BECAUSE_NO_REQUESTS,  /* the process listens, and no client is waiting */
     BECAUSE_AT_REST,      /* a lone thread has not run, while others serve */

@@ -16,7 +16,7 @@ struct goroutine_history {
     uint64_t key;
     struct goroutine_group last; /* its strings belong to the history; `count` may be 0 */
     struct arena text;
-    const struct wait *wait; /* NULL unless they are the program's own, and wait */
+    const struct wait *wait; /* NULL unless they are the program's own, in a known wait */
     struct time_series series;
     nanos seen_at; /* when it last had members */
 };

@@ -28,6 +28,13 @@ def test_workers_generators_and_open_connections_are_idle(name):
     assert [group["count"] for group in groups_in(data, "main.retryFailed")] == [5]
 
 
+@scenarios("go-quick-proxy")
+def test_a_server_whose_backend_answers_quickly_is_not_held_up(name):
+    data = replay(name)
+    assert kinds(data) in (["idle"], ["healthy"])
+    assert sum(group["mean"] for group in groups_in(data, "main.lookUpRate")) > 4
+
+
 @scenarios("go-rest")
 def test_the_user_can_say_that_goroutines_are_held_up(name):
     finding = replay(name, "--held-in", "main.retryFailed")["findings"][0]
@@ -39,6 +46,7 @@ def test_the_user_can_say_that_goroutines_are_held_up(name):
            ("go-full-channel", "queue_full", 6, "main.quote"),
            ("go-empty-pool", "resource_wait", 8, "main.placeOrder"),
            ("go-slow-backend", "network_wait", 10, "main.lookUpRate"),
+           ("go-slow-proxy", "network_wait", 6, "main.lookUpRate"),
            ("go-stuck-handlers", "backlog", 6, "main.renderInvoice"),
            ("go-one-processor", "cpu_saturated", 19, "main.factorise"),
            columns=["kind", "count", "function"])
