@@ -7,7 +7,7 @@
 /* A condition variable, a semaphore or the like: what queues and pools are built from. */
 static bool is_building_block(const struct wait_row *wait)
 {
-    return wait_row_is_open(wait) && wait->kind->id != WAIT_JOIN &&
+    return wait_row_is_open(wait) && wait->kind->id != WAIT_JOIN && !wait_row_is_sleep(wait) &&
            (wait->kind->state == STATE_FUTEX || wait->kind->id == WAIT_SYSV_SEMAPHORE);
 }
 

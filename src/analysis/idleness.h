@@ -40,8 +40,8 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
 
 static inline bool wait_row_is_sleep(const struct wait_row *wait)
 {
-    if (wait->goroutines)
-        return wait->kind->id == WAIT_TIMER;
+    if (wait->goroutines || wait->kind->state == STATE_FUTEX)
+        return wait_kind_is_sleep(wait->kind);
     return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
            wait->kind->state == STATE_SLEEP;
 }

@@ -17,7 +17,7 @@ enum { MAX_WRAPPERS = 2 };
 static bool awaits_work(const struct wait_row *wait)
 {
     if (!wait || !wait_row_is_idle(wait) || wait->resource.kind == RESOURCE_ACCEPTED ||
-        wait->resource.kind == RESOURCE_TERMINAL ||
+        wait->resource.kind == RESOURCE_TERMINAL || wait_kind_is_sleep(wait->kind) ||
         call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_AWAITS_SIGNAL))
         return false;
     if (!(wait->kind->flags & KIND_AMBIGUOUS) || wait->site.hint == HINT_WORK)
@@ -174,7 +174,7 @@ static bool is_paced_by_work(const struct summary *summary, const struct wait_ro
 static bool is_confirmed(const struct wait_row *wait)
 {
     const struct inferred *inferred = wait->inferred;
-    bool sleeps = wait->kind->state == STATE_SLEEP;
+    bool sleeps = wait->kind->state == STATE_SLEEP || wait_row_is_sleep(wait);
     if (wait->cause == CAUSE_FULL_QUEUE)
         return inferred || (wait->passing && !sleeps);
     if (wait->members < 2)

@@ -346,7 +346,7 @@ static bool may_have_holder(const struct wait_row *wait)
         return false;
     if (wait_row_is_idle(wait))
         return wait->site.hint == HINT_TASK && wait->kind->state == STATE_FUTEX &&
-               wait_row_is_open(wait) && wait_row_has_turnover(wait);
+               !wait_row_is_sleep(wait) && wait_row_is_open(wait) && wait_row_has_turnover(wait);
     if (wait->cause == CAUSE_FILE_LOCK)
         return wait->peer_varies;
     return wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE ||

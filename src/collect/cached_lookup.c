@@ -195,8 +195,8 @@ static bool may_be_lock(enum resource_kind kind)
 
 static bool is_named(enum resource_kind kind, const struct job *job)
 {
-    return may_be_lock(kind) ||
-           (job->may_be_static && resource_kind_is(kind, RESOURCE_NAMED_IF_STATIC));
+    return may_be_lock(kind) || (job->may_be_static && !job->detail.resource.needs_stack &&
+                                 resource_kind_is(kind, RESOURCE_NAMED_IF_STATIC));
 }
 
 static bool has_same_peer(const struct cached_lookup *lookup, const struct job *job)

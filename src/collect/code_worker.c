@@ -100,7 +100,7 @@ static void run_job(void *opaque, struct job *job)
 static bool unwind_perf_samples(struct context *context, struct worker_thread *thread,
                                 struct batch *batch)
 {
-    pid_t named = 0;
+    pid_t passed_on = 0;
     profiler_begin_drain(context->profiler, batch);
     while (profiler_next_sample(context->profiler, &context->perf_sample)) {
         struct job job = context->perf_sample.thread;
@@ -110,9 +110,10 @@ static bool unwind_perf_samples(struct context *context, struct worker_thread *t
         if (job.detail.stack)
             VEC_PUSH(batch->cpu_samples,
                      (struct cpu_sample){.tid = job.tid, .stack = job.detail.stack});
-        /* A ring's samples come together, so one name for each thread is passed on. */
-        if (job.thread_name && job.tid != named) {
-            named = job.tid;
+        /* A ring's samples come together, so what one says of its thread and its runtime will do.
+         */
+        if (job.tid != passed_on && (job.language.attached || job.language.missing_sources)) {
+            passed_on = job.tid;
             VEC_PUSH(batch->jobs, job);
         } else {
             job_free_results(&job);

@@ -108,7 +108,7 @@ static void apply_to_process(struct inspector *inspector, struct job *job, struc
     if (!job->done)
         return;
     take_language_results(inspector, job, sample);
-    if (job->kind == JOB_STACK || job->kind == JOB_RUNTIME) {
+    if (job->kind == JOB_STACK || job->kind == JOB_RUNTIME || job->kind == JOB_UNWIND) {
         process->missing_language = job->language.missing_sources;
         process->lookups.has_language = job->language.attached;
     }

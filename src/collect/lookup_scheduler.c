@@ -18,6 +18,8 @@
 /* A language's stack takes many reads, so the same holds for repeating its look-up. */
 #define LANGUAGE_READS_PER_SECOND 40.0
 #define LANGUAGE_READ_BURST 100.0
+/* A wait of this length for an assumed lock is read before it is due: it may be in a deadlock. */
+#define ASSUMED_WAIT (100 * MILLISECOND)
 
 struct lookup_scheduler {
     struct budgeted_worker *resources, *code;
@@ -302,7 +304,9 @@ static bool request_if_due(struct lookup_scheduler *scheduler, const struct wait
         return false;
     request_name(scheduler, lookup);
     bool outdated = lookup->answered_at < waiter->since;
-    bool due = outdated && scheduler->now >= lookup->due;
+    bool unconfirmed = lookup == waiter->stack.lookup && waiter->reported_assumed &&
+                       scheduler->now - waiter->since >= ASSUMED_WAIT;
+    bool due = outdated && (scheduler->now >= lookup->due || unconfirmed);
     if (due && is_rate_limited(waiter, lookup, scheduler->now)) {
         cached_lookup_put_off(lookup, scheduler->now);
     } else if (due && !lookup->queued) {

@@ -51,7 +51,8 @@ struct wait_detail waiter_report_detail(struct waiter *waiter)
     if (object) {
         struct resource futex = detail.resource;
         detail.resource = *object;
-        detail.resource.timed = futex.timed;
+        /* HotSpot has one waiter of a monitor wake now and then, but never give up. */
+        detail.resource.timed = futex.timed && object->kind != RESOURCE_MONITOR;
         detail.resource.id = futex.id; /* of an object in shared memory */
         detail.resource.assumed = waiter->reported_assumed;
     }

@@ -69,7 +69,8 @@ struct job {
 void job_free_results(struct job *job);
 
 struct batch {
-    VEC(struct job) jobs; /* the code worker adds a JOB_UNWIND for a thread whose name it finds */
+    VEC(struct job)
+    jobs;       /* the code worker adds a JOB_UNWIND for each sampled thread of a runtime */
     bool drain; /* collect the profiler's samples, then sample exactly the JOB_PROFILE threads */
 
     /* Results. */

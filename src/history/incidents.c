@@ -230,9 +230,31 @@ static void search_from(struct search *search, struct node_id start)
     check_cycle(search->history, node->next);
 }
 
+static bool still_waits(const struct history *history, const struct link *link)
+{
+    const struct thread *thread = map_get(&history->live_threads, (uint64_t)link->tid);
+    return thread && thread->serial == link->thread && !link->timed && thread->lock &&
+           thread->lock->key == link->lock;
+}
+
+/* A waiter may wake and wait again without giving up, as one for a Java monitor does. That ends no
+ * deadlock, so it needs no new proof. */
+static void extend_deadlocks(struct history *history)
+{
+    VEC_EACH (incident, history->incidents) {
+        bool lasts = incident->kind == INCIDENT_DEADLOCK &&
+                     history->tick.previous - incident->range.to < STUCK_TIME;
+        VEC_EACH (link, incident->links)
+            lasts = lasts && still_waits(history, link);
+        if (lasts)
+            incident->range.to = history->tick.now;
+    }
+}
+
 /* Every cycle has a lock, a pipe or a file lock in it, so the search starts from those. */
 void incidents_detect(struct history *history)
 {
+    extend_deadlocks(history);
     struct search search = {.history = history};
     VEC_EACH (entry, history->waits.locks.contended) {
         const struct lock *lock = *entry;

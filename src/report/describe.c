@@ -110,7 +110,7 @@ const char *describe_thread(const struct thread_row *row, struct arena *arena)
 
 const char *describe_waiting(const struct wait_row *wait, struct arena *arena)
 {
-    if (wait->kind->id == WAIT_TIMER)
+    if (wait_kind_is_sleep(wait->kind))
         return "are asleep";
     const char *target = describe_wait_target(wait, arena);
     const struct wait_wording *words = wait_wording_of(wait->kind);
@@ -147,7 +147,7 @@ const char *describe_activity(const struct holder_activity *activity, struct are
     bool in_memory = resource_kind_is(activity->resource.kind, RESOURCE_IN_MEMORY);
     const char *target = in_memory ? NULL : describe_resource(&activity->resource, arena);
     const char *site = describe_in_site(&activity->site, arena);
-    if (activity->kind->id == WAIT_TIMER)
+    if (wait_kind_is_sleep(activity->kind))
         return arena_printf(arena, "is asleep%s", site);
     if (activity->kind->id == WAIT_CHILD_PROCESS && target)
         return arena_printf(arena, "waits for its child %s", target);

@@ -37,7 +37,7 @@ static const char *describe_peer_step(const struct summary *summary,
     if (wait->lock)
         return arena_printf(arena, "%s waits for %s", who, describe_lock(wait->lock, arena));
     const char *target = describe_wait_target(wait, arena);
-    if (wait->kind->id == WAIT_TIMER)
+    if (wait_kind_is_sleep(wait->kind))
         return arena_printf(arena, "%s is asleep%s", who,
                             call_site_function(&wait->site) ? describe_in_site(&wait->site, arena)
                                                             : "");

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define JAVA_DEFAULT_PACKAGE "(default)"
-
 enum { DETAIL_INDENT = 2, FRAME_INDENT = 4 };
 
 const char *dump_rank_name(enum dump_rank rank)

@@ -107,6 +107,23 @@ static const char *offer_behind(const char *text, const struct finding *finding,
         arena);
 }
 
+/* " in transfer" if all the threads wait in that function; else the first one's place. */
+static const char *common_place(const struct summary *summary, const struct incident_row *incident,
+                                struct arena *arena)
+{
+    const char *common = NULL;
+    for (size_t i = 0; i < incident->link_count; i++) {
+        struct call_site site = call_site_of(stack_of_link(summary, &incident->links[i]), NULL);
+        const char *name = describe_site_name(&site, arena);
+        if (!name || (common && strcmp(common, name) != 0)) {
+            const char *first = place_of_link(summary, incident->links, arena);
+            return *first ? arena_printf(arena, ", the first%s", first) : "";
+        }
+        common = name;
+    }
+    return arena_printf(arena, " in %s", common);
+}
+
 /* With as many of its links, and their places, as fit. */
 static const char *describe_cycle(const struct summary *summary,
                                   const struct incident_row *incident, struct arena *arena)
@@ -126,6 +143,10 @@ static const char *describe_cycle(const struct summary *summary,
             incident->links[i].lock ? place_of_link(summary, &incident->links[i], arena) : "";
         placed = arena_printf(arena, "%s%s%s%s", placed, step, *place ? "," : "", place);
     }
+    if (strlen(placed) <= LONGEST_SENTENCE)
+        return placed;
+    placed = arena_printf(arena, "%s%s%s", start, common_place(summary, incident, arena),
+                          plain + strlen(start));
     return strlen(placed) <= LONGEST_SENTENCE ? placed : plain;
 }
 
@@ -159,6 +180,8 @@ struct finding_text word_abandoned_lock(const struct summary *summary,
 {
     const char *label = describe_lock(finding->lock, arena);
     pid_t owner = finding->incident->owner;
+    const struct frame *site = finding->lock->site.frame;
+    bool in_language = site && site->language != LANGUAGE_NATIVE;
     return (struct finding_text){
         .subject = label,
         .summary =
@@ -171,7 +194,11 @@ struct finding_text word_abandoned_lock(const struct summary *summary,
                                  "In two readings the lock named an owner that is no "
                                  "live thread of this process. %s",
                                  duration_of(summary, finding->incident, arena)),
-        .advice = "Nothing will release it. Look for a return, exit or cancellation with the lock "
+        .advice =
+            in_language
+                ? "Nothing will release it. Look for a path, such as an exception, on which it is "
+                  "taken and not released."
+                : "Nothing will release it. Look for a return, exit or cancellation with the lock "
                   "held, or for a fork while another thread held it."};
 }
 

@@ -12,7 +12,9 @@ static const char *verb_of(const struct wait_row *wait)
     if (wait->cause == CAUSE_FULL_QUEUE)
         return wait_wording_for_cause(wait->kind, wait->cause).verb;
 
-    return wait->kind->state == STATE_SLEEP ? "are asleep in mid-task" : "wait in mid-task";
+    return wait->kind->state == STATE_SLEEP || wait_kind_is_sleep(wait->kind)
+               ? "are asleep in mid-task"
+               : "wait in mid-task";
 }
 
 struct finding_text word_blocked_tasks(const struct summary *summary, const struct finding *finding,

@@ -13,6 +13,9 @@ enum { MAX_STACK_DEPTH = 256 };
 /* The module of code that is in no file. */
 #define JIT_MODULE "[jit]"
 
+/* The module of a Java class that is in no package. */
+#define JAVA_DEFAULT_PACKAGE "(default)"
+
 #define DEBUG_PACKAGE_SUFFIX "-dbgsym"
 
 /* What a CPU sample has caught its thread executing. */

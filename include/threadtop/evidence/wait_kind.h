@@ -74,3 +74,9 @@ static inline bool wait_kind_has_no_address(const struct wait_kind *kind)
 {
     return kind->flags & (KIND_ONE_LOCK_A_PROCESS | KIND_ONE_LOCK_FOR_ALL);
 }
+
+/* Whether it is only a wait for time to pass. A JVM sleeps in a futex. */
+static inline bool wait_kind_is_sleep(const struct wait_kind *kind)
+{
+    return kind->id == WAIT_TIMER || kind->id == WAIT_JAVA_THREAD_SLEEP;
+}

@@ -1,8 +1,10 @@
 /* Keeps the readers of each process's languages attached. */
 #include "live_host.h"
 #include "runtime_ops.h"
+#include "threadtop/base/file.h"
 #include "threadtop/os/descriptor.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* A process may yet load a runtime, or finish starting one. So it is checked again, at intervals
@@ -30,6 +32,7 @@ struct language_process {
     pid_t pid;
     uint64_t image;
     nanos used_at, check_at, recheck_interval;
+    bool readable, denied; /* its memory */
     struct live_host live;
     VEC(struct language_reader) readers;
 };
@@ -108,6 +111,21 @@ static struct language_reader *reader_of(struct language_process *process,
     return &process->readers.at[process->readers.len - 1];
 }
 
+/* The poller learns whether memory may be read only from a thread that blocks. A denial may be
+ * logged, so this is tried once. */
+static bool may_read(struct language_process *process, struct target *target)
+{
+    if (!process->readable && !process->denied) {
+        char text[16];
+        ssize_t len =
+            file_read(text, sizeof text, "/proc/%d/task/%d/syscall", target->pid, target->tid);
+        process->readable = len > 0;
+        process->denied = len == -EPERM;
+    }
+    target->may_read = process->readable;
+    return process->readable;
+}
+
 static void try_to_attach(struct language_readers *readers, struct language_process *process,
                           struct target *target)
 {
@@ -115,7 +133,7 @@ static void try_to_attach(struct language_readers *readers, struct language_proc
     nanos loading = modules->loading, began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct runtime_set runtimes = runtimes_detect(target);
     VEC_EACH (runtime, runtimes) {
-        if (!(*runtime)->language)
+        if (!(*runtime)->language || !may_read(process, target))
             continue;
         if (!process->readers.len)
             live_host_init(&process->live, readers, target);
@@ -132,7 +150,8 @@ static void try_to_attach(struct language_readers *readers, struct language_proc
 
 static struct language_status status_of(const struct language_process *process)
 {
-    struct language_status status = {0};
+    struct language_status status = {
+        .missing_sources = process->denied && !process->readable ? MISSING_SYSCALL_PTRACE : 0};
     VEC_EACH (reader, process->readers) {
         bool attached = reader->result == ATTACH_OK;
         bool starting =
@@ -160,7 +179,9 @@ struct language_status languages_attach(struct language_readers *readers, struct
         process = add_process(readers, target);
     process->used_at = target->used_at;
     process->live.target = target;
-    if (target->may_read && process->used_at >= process->check_at)
+    process->readable |= target->may_read;
+    target->may_read = process->readable;
+    if (process->used_at >= process->check_at)
         try_to_attach(readers, process, target);
     return status_of(process);
 }
