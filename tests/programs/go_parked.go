@@ -121,6 +121,15 @@ func start(count int, function func()) {
 	}
 }
 
+// bind could choose a port that is listened on at another address, and the client would then look
+// like an accepted connection.
+func choosePortOnConnect(_, _ string, connection syscall.RawConn) error {
+	const bindAddressNoPort = 24
+	return connection.Control(func(fd uintptr) {
+		check(syscall.SetsockoptInt(int(fd), syscall.IPPROTO_IP, bindAddressNoPort, 1))
+	})
+}
+
 func startConnections() int {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(err)
@@ -128,7 +137,8 @@ func startConnections() int {
 	go serve(listener, accepted)
 	for i := 0; i < 6; i++ {
 		client := &net.TCPAddr{IP: net.IPv4(127, 0, 0, byte(1+i))}
-		connection, err := net.DialTCP("tcp4", client, listener.Addr().(*net.TCPAddr))
+		dialer := net.Dialer{LocalAddr: client, Control: choosePortOnConnect}
+		connection, err := dialer.Dial("tcp4", listener.Addr().String())
 		check(err)
 		go awaitReply(connection)
 		<-accepted

@@ -121,6 +121,21 @@ TEST(go_descriptors_are_looked_up_again_only_when_reused)
     finish(&go);
 }
 
+static void describe_as_new(void *context, int fd, bool writing, struct descriptor_info *info)
+{
+    *info = (struct descriptor_info){0};
+}
+
+TEST(go_sockets_that_are_not_known_yet_are_looked_up_again)
+{
+    struct attached go = attach_to(fake_go_new());
+    go.fake->host.describe_descriptor = describe_as_new;
+    assert_int_equal(read_group(&go, ON_SOCKET)->detail.resource.kind, RESOURCE_NONE);
+    go.fake->host.describe_descriptor = fake_describe;
+    assert_int_equal(read_group(&go, ON_SOCKET)->detail.resource.kind, RESOURCE_OUTBOUND);
+    finish(&go);
+}
+
 TEST(go_waits_are_timed_until_the_goroutine_runs)
 {
     struct attached go = attach_to(fake_go_new());

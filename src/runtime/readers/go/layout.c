@@ -177,8 +177,8 @@ static void read_wait_types(struct type_reader *reader, struct go_layout *layout
     layout->poll_desc.fd = offset_of(reader, "fd", GO_WORD);
     layout->poll_desc.rg = offset_of(reader, "rg", GO_WORD);
     layout->poll_desc.wg = offset_of(reader, "wg", GO_WORD);
-    /* The older rseq also changes with the read deadline, which only costs a look-up. */
-    const char *sequence = size_of(reader, "fdseq") ? "fdseq" : "rseq";
+    /* The older wseq also changes with the write deadline, which only costs a look-up. */
+    const char *sequence = size_of(reader, "fdseq") ? "fdseq" : "wseq";
     layout->poll_desc.sequence = offset_of(reader, sequence, GO_WORD);
     layout->poll_desc.extent = reader->extent;
 }
