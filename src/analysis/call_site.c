@@ -76,6 +76,17 @@ static const char *without_package(const struct frame *frame)
     return qualified ? frame->function + len + 1 : frame->function;
 }
 
+static const struct frame *find_library_loop(const struct stack *stack)
+{
+    for (size_t depth = stack->depth; depth-- > 0;) {
+        const struct frame *frame = stack->frames[depth];
+        if (frame->language != LANGUAGE_NATIVE && frame->function &&
+            function_words_read(without_package(frame)).hint == HINT_WORK)
+            return frame;
+    }
+    return NULL;
+}
+
 struct call_site call_site_of(const struct stack *stack, const user_rule_list *rules)
 {
     if (!stack)
@@ -97,6 +108,9 @@ struct call_site call_site_of(const struct stack *stack, const user_rule_list *r
     }
     if (!index && innermost < stack->depth)
         add_frame(&site, innermost, 0, (struct function_words){0});
+    site.library_loop = site.frame ? NULL : find_library_loop(stack);
+    if (site.library_loop)
+        site.key = site.library_loop->key;
     site.in_request = stack_runs_request(stack);
     site.in_task = task < outermost || site.in_request;
     if (site.in_request)

@@ -224,6 +224,7 @@ static const struct rule rules[] = {
     RULE(WAIT_EVENT, .calls = SYSCALL_READS, .resource = RESOURCE_EVENT),
 
     /* Events. */
+    RULE(WAIT_TIMER, .resource = RESOURCE_NO_DESCRIPTORS),
     RULE(WAIT_EPOLL, .calls = SYSCALL_EPOLL, .wchans = "ep_poll do_epoll_wait do_epoll_pwait"),
     RULE(WAIT_SELECT, .calls = SYSCALL_SELECTS, .wchans = "do_select core_sys_select"),
     RULE(WAIT_POLL, .calls = SYSCALL_POLLS, .wchans = "do_sys_poll do_poll poll_schedule_timeout"),

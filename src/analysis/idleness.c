@@ -43,6 +43,9 @@ static void judge_by_name(struct wait_row *wait)
     case HINT_TASK:
     case HINT_LOOP:
     case HINT_NONE:
+        /* A goroutine often waits there for others that it has started. */
+        if (block && wait->site.in_request && !wait->goroutines && wait_row_is_idle(wait))
+            suspect(wait, CAUSE_RESOURCE, BECAUSE_REQUEST);
         break;
     }
 }

@@ -40,7 +40,8 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
 
 static inline bool wait_row_is_sleep(const struct wait_row *wait)
 {
-    if (wait->goroutines || wait->kind->state == STATE_FUTEX)
+    if (wait->goroutines || wait->kind->state == STATE_FUTEX ||
+        call_flags_by_name(wait->syscall) & (SYSCALL_SELECTS | SYSCALL_POLLS))
         return wait_kind_is_sleep(wait->kind);
     return call_flags_by_name(wait->syscall) & (SYSCALL_SLEEPS | SYSCALL_RESTARTS) &&
            wait->kind->state == STATE_SLEEP;

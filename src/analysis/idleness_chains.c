@@ -184,6 +184,8 @@ static bool is_confirmed(const struct wait_row *wait)
     /* Several threads wait for futures: in turn, or for good from within their jobs. */
     if (wait->because == BECAUSE_KIND)
         return !wait->timed && (wait->passing || (wait->site.frame && !wait->site.in_entry));
+    if (wait->because == BECAUSE_REQUEST)
+        return wait->passing;
     /* The name and the place agree, or the threads do other things between their delays. */
     return wait->because == BECAUSE_NAME &&
            (wait->site.in_task || (wait->site.hint == HINT_DELAY && wait->passing));

@@ -34,6 +34,9 @@ static bool includes(const struct waiters *waiters, const struct wait_row *wait)
 {
     if (!wait || waiters->lock)
         return wait && wait->lock == waiters->lock;
+    if (wait->kind == waiters->wait->kind && wait->kind->cause == CAUSE_RESOURCE &&
+        !(wait->kind->flags & KIND_AMBIGUOUS))
+        return true;
     /* Rows at one site differ by their resource, or by a caller. */
     return wait == waiters->wait ||
            (wait->kind == waiters->wait->kind && wait->kind->flags & KIND_AMBIGUOUS &&

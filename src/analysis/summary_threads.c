@@ -37,11 +37,18 @@ static void add_running_times(struct row_maker *maker, struct thread_row *row, b
             (struct stack_time){.in_kernel = true, .mean_threads = row->system_seconds / seconds};
 }
 
+/* Only its stack tells what a futex of a language's runtime is. */
+static bool may_be_in_language(const struct wait *wait, const struct wait *other)
+{
+    return wait->kind->id == WAIT_FUTEX && other->kind->state == STATE_FUTEX &&
+           stack_in_language(other->stack);
+}
+
 /* Whether `wait`, which has no stack, could be `other` but for that. A library's frames can refine
  * an ambiguous kind. */
 static bool may_be(const struct wait *wait, const struct wait *other)
 {
-    if (other->key == wait->key)
+    if (other->key == wait->key || may_be_in_language(wait, other))
         return true;
     return wait->kind->flags & KIND_AMBIGUOUS && wait->kind->idleness == IDLENESS_IDLE &&
            other->kind->state == wait->kind->state && other->call == wait->call &&
@@ -69,6 +76,8 @@ static const struct wait *with_likely_stack(const struct builder *builder, const
             likely = other;
         }
     }
+    if (may_be_in_language(wait, likely))
+        return all >= tally_get(tally, TIME_WAIT + wait->id) ? likely : wait;
     return likely->key == wait->key || most >= LIKELY_SHARE * all ? likely : wait;
 }
 

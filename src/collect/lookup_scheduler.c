@@ -189,6 +189,7 @@ static void leave_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
     cached_lookup_release(waiter->stack.lookup, scheduler->now);
     waiter->resource.lookup = NULL;
     waiter->stack.lookup = NULL;
+    waiter->only_sleeps = false;
 }
 
 static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waiter *waiter,
@@ -208,6 +209,13 @@ static void use_resource_lookup(struct lookup_scheduler *scheduler, struct waite
     lock_owners_track(&scheduler->owners, lookup);
 }
 
+static bool polls_nothing(const struct call *call)
+{
+    uint64_t flags = call_flags(call);
+    return (flags & SYSCALL_SELECTS && !(uint32_t)call->args[0]) ||
+           (flags & SYSCALL_POLLS && !(uint32_t)call->args[1]);
+}
+
 static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter,
                        const struct thread_sample *thread)
 {
@@ -221,6 +229,7 @@ static void enter_wait(struct lookup_scheduler *scheduler, struct waiter *waiter
         job.kind = resource_kind;
         use_resource_lookup(scheduler, waiter, &job);
     }
+    waiter->only_sleeps = polls_nothing(&thread->call);
     make_pending(scheduler, waiter);
     waiter->since = scheduler->now;
 }

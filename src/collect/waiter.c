@@ -37,7 +37,8 @@ bool waiter_has_unreported_detail(const struct waiter *waiter)
 
 struct wait_detail waiter_report_detail(struct waiter *waiter)
 {
-    struct wait_detail detail = {0};
+    struct wait_detail detail = {.resource.kind =
+                                     waiter->only_sleeps ? RESOURCE_NO_DESCRIPTORS : RESOURCE_NONE};
     if (waiter->resource.lookup) {
         detail.resource = waiter->resource.lookup->answer.resource;
         waiter->resource.reported_version = waiter->resource.lookup->version;

@@ -16,6 +16,7 @@ struct waiter {
     uint64_t switches;
     nanos since; /* the first sample of its current wait */
     struct lookup_use resource, stack;
+    bool only_sleeps; /* it is in a select or a poll with no descriptors */
     struct usage usage;
     uint64_t name_hash;    /* of its name in the runtime */
     bool reported_assumed; /* as in struct resource */

@@ -118,6 +118,14 @@ bool stack_has_language(const struct stack *stack, enum language language)
     return false;
 }
 
+bool stack_in_language(const struct stack *stack)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (stack->frames[i]->language != LANGUAGE_NATIVE)
+            return true;
+    return false;
+}
+
 bool stack_has_function(const struct stack *stack, const char *function)
 {
     for (size_t i = 0; stack && i < stack->depth; i++)

@@ -53,6 +53,9 @@ const char *describe_lock_name(const struct lock_row *lock, struct arena *arena)
 const char *describe_lock(const struct lock_row *lock, struct arena *arena)
 {
     const char *kind = lock->kind->label;
+    size_t len = strlen(kind);
+    if (lock->name && strncmp(lock->name, kind, len) == 0 && lock->name[len] == '@')
+        return lock->name; /* it is named by its class, as in "RLock@9ea4" */
     if (lock->name)
         return arena_printf(arena, "%s %s", kind, describe_name(lock->name, arena));
     if (lock->address)

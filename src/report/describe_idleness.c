@@ -13,6 +13,8 @@ static const char *by_kind(const struct wait_row *wait, struct arena *arena)
 
 static const char *hint(const struct wait_row *wait, struct arena *arena)
 {
+    if (wait->site.in_request)
+        return "its place in a request";
     if (wait->site.hinted_by)
         return arena_printf(arena, "the name %s", frame_name(wait->site.hinted_by, arena));
     return wait->kind->cause == CAUSE_RESOURCE ? wait->kind->label
@@ -68,6 +70,7 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         return "it is ahead of threads that are busy";
     case BECAUSE_NAME:
     case BECAUSE_PLACE:
+    case BECAUSE_REQUEST:
         return arena_printf(arena, wait_row_is_idle(wait) ? "%s" : "only a hint: %s",
                             hint(wait, arena));
     case BECAUSE_CONFIRMED:

@@ -17,6 +17,8 @@ static const char *place_of(const struct wait_row *wait, const struct call_site 
     const struct frame *hinted = site->hinted_by;
     const char *name =
         describe_site_name(hinted ? &(struct call_site){.frame = hinted} : site, arena);
+    if (!name && site->library_loop && wait->kind->state == STATE_FUTEX)
+        return describe_name(site->library_loop->function, arena);
     if (!name || wait->kind->flags & KIND_AWAITS_EVENTS)
         return wait->kind->label;
     bool is_bare = !call_site_function(site) || wait->kind->state != STATE_FUTEX ||
@@ -31,22 +33,38 @@ static void add_place(code_site_list *places, struct indexes *index, const char 
                    (struct code_site){.name = place, .mean_threads = mean_threads});
 }
 
+/* Whose waits are listed. A JVM's own threads, and those that only run goroutines, say little. */
+enum subject { OTHER_THREADS, JAVA_THREADS, GOROUTINES };
+
+static enum subject subject_of_wait(const struct wait_row *wait)
+{
+    if (wait->goroutines)
+        return GOROUTINES;
+    return stack_has_language(wait->site.stack, LANGUAGE_JAVA) ? JAVA_THREADS : OTHER_THREADS;
+}
+
+static enum subject subject_of(const struct summary *summary, wait_test *test)
+{
+    enum subject subject = OTHER_THREADS;
+    VEC_EACH (wait, summary->waits)
+        if (test(*wait) && subject_of_wait(*wait) > subject)
+            subject = subject_of_wait(*wait);
+    return subject;
+}
+
 const char *describe_wait_places(const struct summary *summary, wait_test *test,
                                  struct arena *arena)
 {
     code_site_list places = {0};
     struct indexes index = {0};
-    /* Where there are goroutines, the threads only run them. */
-    bool goroutines = false;
-    VEC_EACH (wait, summary->waits)
-        goroutines |= (*wait)->goroutines && test(*wait);
+    enum subject subject = subject_of(summary, test);
     /* A wait's time with no stack counts under its commonest site. */
     VEC_EACH (wait, summary->waits)
-        if (test(*wait) && (*wait)->goroutines == goroutines)
+        if (test(*wait) && subject_of_wait(*wait) == subject)
             add_place(&places, &index, place_of(*wait, &(*wait)->site, arena),
                       (*wait)->mean_threads);
     VEC_EACH (time, summary->site_times) {
-        if (!test(time->wait) || time->wait->goroutines != goroutines ||
+        if (!test(time->wait) || subject_of_wait(time->wait) != subject ||
             time->site.key == time->wait->site.key)
             continue;
         add_place(&places, &index, place_of(time->wait, &time->wait->site, arena),
@@ -62,9 +80,10 @@ const char *describe_wait_places(const struct summary *summary, wait_test *test,
         if (place->mean_threads < SHOWN)
             break;
         if (!text)
-            text = arena_printf(arena, "%s in %s",
-                                sentence_tasks(place->mean_threads, goroutines, "wait", arena),
-                                place->name);
+            text = arena_printf(
+                arena, "%s in %s",
+                sentence_tasks(place->mean_threads, subject == GOROUTINES, "wait", arena),
+                place->name);
         else if (place - places.at < LISTED_PLACES)
             text = arena_printf(arena, "%s, %.0f in %s", text, place->mean_threads, place->name);
         else

@@ -212,7 +212,11 @@ static bool load_lines(struct module *module, Dwarf_Die *unit)
         return true;
     Dwarf_Lines *lines = NULL;
     size_t count = 0;
-    if (!module_reserve(module, 1, MAX_DWARF_MEMORY) || dwarf_getsrclines(unit, &lines, &count))
+    nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool loaded =
+        module_reserve(module, 1, MAX_DWARF_MEMORY) && dwarf_getsrclines(unit, &lines, &count) == 0;
+    module->set->loading += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    if (!loaded)
         return false;
     module_reserve(module, count * LINE_ROW_SIZE, UINT64_MAX);
     map_put(&module->line_tables, key, module);

@@ -21,9 +21,12 @@ struct call_site {
     const struct stack *stack;
     const struct frame *frame; /* the program's own frame that tells most; may be NULL */
     const struct frame *under; /* if that has no symbol, its nearest caller that has; may be NULL */
-    size_t depth;              /* of `frame` in the stack */
-    uint64_t key;              /* equal for stacks that wait at the same place */
-    uint64_t entry;            /* equal for threads that were started in the same function */
+    /* With no `frame`: the function of a language's library that takes the next job; may be NULL.
+     */
+    const struct frame *library_loop;
+    size_t depth;   /* of `frame` in the stack */
+    uint64_t key;   /* equal for stacks that wait at the same place */
+    uint64_t entry; /* equal for threads that were started in the same function */
     enum name_hint hint;
     const struct frame *hinted_by;
     bool names_queue; /* that frame has a word such as "queue" or "ring" */

@@ -27,7 +27,8 @@ enum because {
     BECAUSE_PACED,        /* it waits for threads that are busy */
     BECAUSE_NAME,         /* site.hinted_by, and nothing else */
     BECAUSE_PLACE,        /* threads of its pool rest elsewhere, and nothing else */
-    BECAUSE_CONFIRMED,    /* one of those two hints, and `inferred` or its turnover */
+    BECAUSE_REQUEST,      /* site.in_request, and nothing else */
+    BECAUSE_CONFIRMED,    /* one of those three hints, and `inferred` or its turnover */
 };
 
 /* Waits of an ambiguous kind have a row for each call site; the others, one for all. */

@@ -111,7 +111,8 @@ enum resource_flag {
     X(OUTBOUND, "outbound", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
     X(ACCEPTED, "accepted", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
     X(BOUND, "bound", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                                    \
-    X(SOCKET, "socket", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)
+    X(SOCKET, "socket", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                                  \
+    X(NO_DESCRIPTORS, "no_descriptors", 0) /* a select or a poll that only sleeps */
 /* clang-format on */
 
 #define RESOURCE_ENUMERATOR(id, name, flags) RESOURCE_##id,

@@ -77,6 +77,7 @@ void stack_store_free(struct stack_store *store);
 /* `stack` may be NULL. */
 bool stack_has_function(const struct stack *stack, const char *function);
 bool stack_has_language(const struct stack *stack, enum language language);
+bool stack_in_language(const struct stack *stack); /* any but LANGUAGE_NATIVE */
 
 /* "save", or "libfoo.so+0x1a2b". */
 const char *frame_name(const struct frame *frame, struct arena *arena);

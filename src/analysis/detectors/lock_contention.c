@@ -86,7 +86,7 @@ static bool is_behind_incident(const struct lock_row *lock)
 /* The `gc` finding says why the JVM has stopped its threads. */
 static bool is_gc_pause(const struct summary *summary, const struct lock_row *lock)
 {
-    if (lock->kind->id == WAIT_JVM_SAFEPOINT)
+    if (lock->kind->id == WAIT_JVM_SAFEPOINT || lock->kind->id == WAIT_JVM_ALLOCATION)
         VEC_EACH (process, summary->processes)
             if (process->pid == lock->pid && process->gc_pause_share >= MIN_GC_PAUSE)
                 return true;
