@@ -53,6 +53,20 @@ static bool is_answered_quickly(const struct wait_row *wait, const struct proces
            wait->parked <= wait->members / 2 && wait_row_has_turnover(wait);
 }
 
+/* Of many or brief connections only some are looked up. The others are judged like those with the
+ * same stack, or failing that by being brief. */
+static void judge_unknown_descriptor(const struct summary *summary, struct wait_row *wait)
+{
+    const struct wait_row *like = NULL;
+    VEC_EACH (other, summary->waits)
+        if ((*other)->goroutines && (*other)->site.stack == wait->site.stack &&
+            resource_has_label(&(*other)->resource) &&
+            (!like || (*other)->mean_threads > like->mean_threads))
+            like = *other;
+    if (like ? wait_row_is_idle(like) : !wait->parked)
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, like ? BECAUSE_KIND : BECAUSE_QUICK);
+}
+
 void idleness_judge_goroutines(struct summary *summary)
 {
     if (!summary->goroutines.len)
@@ -72,6 +86,10 @@ void idleness_judge_goroutines(struct summary *summary)
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
     }
     map_free_all(&processes);
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->goroutines && (*wait)->kind->id == WAIT_SOCKET_READ &&
+            (*wait)->because == BECAUSE_KIND && !resource_has_label(&(*wait)->resource))
+            judge_unknown_descriptor(summary, *wait);
 }
 
 void idleness_clear_goroutine(struct wait_row *wait)

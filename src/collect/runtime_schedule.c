@@ -5,8 +5,11 @@
  * recording needs a reading soon. */
 #define IDLE_INTERVAL (2 * SECOND)
 #define MAX_INTERVAL (3 * SECOND)
+#define HURRY (5 * SECOND)
 
-enum { COST_MULTIPLE = 150 }; /* the interval, over the CPU time of a reading */
+/* The interval, over the CPU time of a reading; and the same in the first seconds, while the reader
+ * has more to find. */
+enum { COST_MULTIPLE = 150, UNFINISHED_COST_MULTIPLE = 50 };
 
 void runtime_schedule_take_result(struct runtime_schedule *schedule, const struct job *job)
 {
@@ -24,11 +27,15 @@ void runtime_schedule_take_result(struct runtime_schedule *schedule, const struc
                                  .thorough = schedule->thorough};
     if (first) {
         schedule->asked = -MAX_INTERVAL;
+        schedule->hurry_until = job->asked + HURRY;
     } else if (job->kind == JOB_RUNTIME) {
         /* It takes two readings to tell which goroutines are parked. */
         schedule->settled = schedule->interval && job->reading && !job->reading->unfinished;
         /* The first reading fills the reader's caches, so its cost says nothing of the next. */
-        nanos interval = schedule->interval ? job->reading_cpu * COST_MULTIPLE : 0;
+        bool unfinished =
+            job->reading && job->reading->unfinished && job->asked < schedule->hurry_until;
+        int multiple = unfinished ? UNFINISHED_COST_MULTIPLE : COST_MULTIPLE;
+        nanos interval = schedule->interval ? job->reading_cpu * multiple : 0;
         interval = interval < MAX_INTERVAL ? interval : MAX_INTERVAL;
         schedule->interval = interval > MIN_INTERVAL ? interval : MIN_INTERVAL;
     }

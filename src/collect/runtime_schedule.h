@@ -10,7 +10,8 @@ struct runtime_schedule {
     bool queued;
     bool settled;     /* another reading is of use only once the process has run */
     nanos asked, cpu; /* at the last reading: the time, and the process's CPU time */
-    nanos interval;   /* that the cost of that reading allows */
+    nanos hurry_until;
+    nanos interval; /* that the cost of that reading allows */
 };
 
 /* Takes any job of the process that the code worker has finished or skipped. */

@@ -368,3 +368,30 @@ def test_samples_of_the_collector(spawn, work, runtime):
     for sample in marking(so_far):
         assert sample["functions"][-1] == "runtime.systemstack"
         assert sample["cut"]
+
+
+def spawn_altered(spawn, work, runtime, alter):
+    """Starts an idle program, after a change to its file that does not affect how it runs."""
+    image = bytearray(go_built(runtime, "goroutines.go", [STRIPPED]).read_bytes())
+    (work / "altered").write_bytes(alter(image))
+    (work / "altered").chmod(0o755)
+    return spawn(work / "altered", "nothing", ready=True).pid
+
+
+@on_each("go")
+def test_a_binary_without_section_headers_is_read(spawn, work, runtime):
+    def drop_sections(image):
+        image[0x28:0x30] = bytes(8)  # e_shoff
+        image[0x3c:0x40] = bytes(4)  # e_shnum and e_shstrndx
+        return image
+    report_when(spawn_altered(spawn, work, runtime, drop_sections), lambda data: data["goroutines"])
+
+
+@on_each("go")
+def test_a_build_that_cannot_be_read_is_not_plainly_idle(spawn, work, runtime):
+    pid = spawn_altered(spawn, work, runtime,
+                        lambda image: image.replace(b"*runtime.g", b"*runtime.z"))
+    data = report_when(pid, lambda data: "goroutines" in missing(data)
+                       and data["findings"][0]["kind"] == "idle")
+    assert data["goroutines"] is None
+    assert "cannot be seen" in data["findings"][0]["summary"]

@@ -27,20 +27,23 @@ struct detection {
     unsigned recoveries;     /* file_helper_recoveries() at that time */
 };
 
-static void search_sections(struct detection *detection, int fd)
+/* False if the file has no names of sections. */
+static bool search_sections(struct detection *detection, int fd)
 {
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     size_t names = 0;
     GElf_Shdr header;
     Elf_Scn *table = elf_getshdrstrndx(elf, &names) == 0 ? elf_getscn(elf, names) : NULL;
-    if (gelf_getshdr(table, &header) && header.sh_size <= MAX_NAMES_SIZE &&
-        elf_inflated_size(table) <= MAX_NAMES_SIZE)
+    bool has_names = names && gelf_getshdr(table, &header) && header.sh_size <= MAX_NAMES_SIZE &&
+                     elf_inflated_size(table) <= MAX_NAMES_SIZE;
+    if (has_names)
         for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
             for (size_t i = 0; i < RUNTIMES; i++)
                 if (all_runtimes[i]->sections &&
                     text_listed(all_runtimes[i]->sections, elf_section_name(elf, section)))
                     detection->detected[i] = true;
     elf_end(elf);
+    return has_names;
 }
 
 /* Linkers put the notes in the first page of the executable, which is the lowest mapping. */
@@ -64,12 +67,11 @@ static void search_executable(struct detection *detection, struct target *target
     detection->recoveries = file_helper_recoveries();
     target_open_executable(target, COPY_SECTION_NAMES, MAX_NAMES_SIZE, &file);
     detection->executable_stalled = file.status == FILE_STALLED;
-    if (file.status == FILE_OPENED) {
-        search_sections(detection, file.fd);
-        close(file.fd);
-    } else {
+    bool opened = file.status == FILE_OPENED;
+    if (!opened || !search_sections(detection, file.fd))
         search_loaded_notes(detection, target);
-    }
+    if (opened)
+        close(file.fd);
 }
 
 static void search_mappings(struct detection *detection, const struct target *target)

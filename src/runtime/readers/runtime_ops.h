@@ -20,7 +20,7 @@ struct runtime_ops {
     /* Any one of these three detects the runtime. The lists are for text_listed(). */
     const char *modules;  /* the base names of mapped code */
     const char *sections; /* of the executable */
-    struct note_tag note; /* of the executable; used if its file cannot be opened */
+    struct note_tag note; /* of the executable; used if its sections cannot be read */
     enum assumption assume;
     bool is_thread_library; /* it creates threads by itself, with clone(2) */
 
