@@ -30,6 +30,8 @@ bool heap_init(struct heap *heap, struct metadata *metadata, const struct vm_tab
         .class_shift = jvm_u32(jvm, vm->class_shift_at),
         .mirror_class_offset = jvm_u32(jvm, vm->mirror_class_offset_at),
     };
+    if (!heap->narrow_classes)
+        heap->class_shift = 0; /* the JVM may then leave it at -1 */
     if (vm_flag_is_on(vm, &jvm->cache, "UseShenandoahGC"))
         heap->collector = COLLECTOR_SHENANDOAH;
     if (vm_flag_is_on(vm, &jvm->cache, "UseZGC")) {
@@ -77,11 +79,12 @@ static uint64_t resolve(struct heap *heap, uint64_t pointer)
     return (mark & MARK_TAG) == MARK_FORWARDED && mark > MARK_TAG ? mark - MARK_FORWARDED : pointer;
 }
 
-uint64_t heap_root(struct heap *heap, uint64_t address)
+uint64_t heap_thread_root(struct heap *heap, uint64_t thread, uint64_t address)
 {
     uint64_t pointer = jvm_word(heap->jvm, address);
-    /* Generational ZGC leaves the pointers on a thread's stack and in its lock stack uncoloured. */
-    return heap->zgc.generational ? pointer : resolve(heap, pointer);
+    if (heap->collector == COLLECTOR_Z)
+        return zgc_resolve_in_thread(&heap->zgc, heap->jvm, thread, pointer);
+    return resolve(heap, pointer);
 }
 
 uint64_t heap_handle(struct heap *heap, uint64_t address)

@@ -28,8 +28,8 @@ bool heap_begin(struct heap *heap);
 /* Returns whether no collection has begun since. */
 bool heap_end(struct heap *heap);
 
-/* The object that a word outside the heap refers to. */
-uint64_t heap_root(struct heap *heap, uint64_t address);
+/* The object that a word in the JavaThread at `thread` refers to. */
+uint64_t heap_thread_root(struct heap *heap, uint64_t thread, uint64_t address);
 /* The same for a field of the JVM's that is an oop in version 11, and a handle from 17. */
 uint64_t heap_handle(struct heap *heap, uint64_t address);
 /* The object that a reference inside an object refers to. */

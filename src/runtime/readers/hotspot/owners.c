@@ -43,7 +43,7 @@ static bool lock_stack_has(struct heap *heap, const struct java_thread *thread, 
     uint64_t top = thread->address + jvm_u32(jvm, stack + jvm->vm.lock_stack_top);
     uint64_t at = stack + jvm->vm.lock_stack_base;
     for (int i = 0; i < MAX_LOCK_STACK && at < top; i++, at += WORD)
-        if (heap_position(heap, heap_root(heap, at)) == object)
+        if (heap_position(heap, heap_thread_root(heap, thread->address, at)) == object)
             return true;
     return false;
 }

@@ -6,6 +6,7 @@ enum {
     GRANULE_SHIFT = 21,
     MAX_HEAP_STRUCT = 64 << 10,
     MAX_PROBES = 256,
+    THREAD_COLOURS_END = 128, /* bytes into a JavaThread */
 
     /* A forwarding entry has a bit for "in use", the new offset, and the object's old index. */
     ENTRY_OFFSET_BITS = 45,
@@ -160,4 +161,21 @@ uint64_t zgc_resolve(const struct zgc *zgc, struct jvm *jvm, uint64_t pointer)
         return pointer;
     uint64_t offset = pointer & zgc->offset_mask;
     return good | forwarded(zgc, jvm, forwarding_of(zgc, jvm, 0, offset), offset);
+}
+
+/* With generations such a pointer has no colour of its own. It has the one that was good when the
+ * thread last mended its pointers. The thread keeps that, followed by the bad ones, near its start.
+ */
+uint64_t zgc_resolve_in_thread(const struct zgc *zgc, struct jvm *jvm, uint64_t thread,
+                               uint64_t pointer)
+{
+    if (!zgc->generational)
+        return zgc_resolve(zgc, jvm, pointer);
+    for (uint64_t at = thread; at < thread + THREAD_COLOURS_END; at += WORD) {
+        uint64_t good = jvm_word(jvm, at);
+        if (__builtin_popcountll(good) == 1 && good & REMAP_BITS &&
+            jvm_word(jvm, at + WORD) == (good ^ REMAP_BITS))
+            return zgc_resolve(zgc, jvm, pointer << (__builtin_ctzll(good) + 1) | good);
+    }
+    return 0;
 }

@@ -19,3 +19,6 @@ struct zgc {
 bool zgc_init(struct zgc *zgc, struct jvm *jvm, const struct vm_tables *tables, uint64_t heap);
 /* The present address of the object that a pointer in the heap or in a handle refers to. */
 uint64_t zgc_resolve(const struct zgc *zgc, struct jvm *jvm, uint64_t pointer);
+/* The same for a pointer that the JavaThread at `thread` holds, as in its lock stack. */
+uint64_t zgc_resolve_in_thread(const struct zgc *zgc, struct jvm *jvm, uint64_t thread,
+                               uint64_t pointer);
