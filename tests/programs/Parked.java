@@ -2,7 +2,7 @@ import java.util.Timer;
 import java.util.concurrent.*;
 import java.util.concurrent.locks.*;
 
-/** Parks one named thread in each kind of wait. Each line of input then makes it collect garbage. */
+/** Parks a named thread in each kind of wait. Each line of input makes it collect garbage. */
 public class Parked {
     interface Job {
         void run() throws Exception;

@@ -47,16 +47,18 @@ const struct runtime_rules hotspot_rules = {
         {WAIT_JAVA_CLASS_INIT, ANY_JAVA, .resource = RESOURCE_CLASS_INIT},
 
         /* Waits for work. */
-        {WAIT_IDLE_PARK, "java:*!ThreadPoolExecutor.getTask"},
-        {WAIT_IDLE_PARK, CONCURRENT "@(ForkJoinPool.@(awaitWork|runWorker)|DelayScheduler.loop)",
+        {WAIT_IDLE_JAVA_POOL, "java:*!ThreadPoolExecutor.getTask"},
+        {WAIT_IDLE_JAVA_POOL, CONCURRENT "@(ForkJoinPool.@(awaitWork|runWorker)|"
+                                         "DelayScheduler.loop)",
          .callee = "java:*!@(LockSupport|Unsafe).park*"},
-        {WAIT_IDLE_PARK, JETTY "@(QueuedThreadPool*.idleJobPoll|QueuedThreadPool.join|"
-                               "*ReservedThread.@(reservedWait|waitForTask))"},
-        {WAIT_IDLE_PARK, NETTY "@(*EventExecutor.takeTask|HashedWheelTimer$Worker.waitForNextTick)"},
-        {WAIT_IDLE_CONDVAR, "java:java.util!TimerThread.mainLoop", .callee = LANG "Object.wait"},
-        {WAIT_IDLE_CONDVAR, "java:java.lang.ref!@(*ReferenceQueue.remove*|"
-                            "Reference.waitForReferencePendingList)"},
-        {WAIT_IDLE_CONDVAR, LANG "VirtualThread.takeVirtualThreadListToUnblock"},
+        {WAIT_IDLE_JAVA_POOL, JETTY "@(QueuedThreadPool*.idleJobPoll|QueuedThreadPool.join|"
+                                    "*ReservedThread.@(reservedWait|waitForTask))"},
+        {WAIT_IDLE_JAVA_POOL, NETTY "@(*EventExecutor.takeTask|"
+                                    "HashedWheelTimer$Worker.waitForNextTick)"},
+        {WAIT_IDLE_JAVA_POOL, "java:java.util!TimerThread.mainLoop", .callee = LANG "Object.wait"},
+        {WAIT_IDLE_JVM, "java:java.lang.ref!@(*ReferenceQueue.remove*|"
+                        "Reference.waitForReferencePendingList)"},
+        {WAIT_IDLE_JVM, LANG "VirtualThread.takeVirtualThreadListToUnblock"},
         {WAIT_IDLE_CONDVAR, "java:sun.net.www.http!KeepAliveCache.run", .direct = true},
         {WAIT_IDLE_CONDVAR, "java:sun.nio.fs!AbstractWatchService.@(take|poll)"},
         {WAIT_IDLE_CONDVAR, "java:org.apache.catalina.core!StandardServer.await"},
@@ -97,16 +99,17 @@ const struct runtime_rules hotspot_rules = {
         {WAIT_JVM_SAFEPOINT, "*!@(SafepointSynchronize::block|VMThread::wait_until_executed)"},
 
         /* The JVM's own threads. */
-        {WAIT_IDLE_CONDVAR, "libjvm*!@(CompileQueue::get|NMethodSweeper::sweeper_loop|"
-                            "*_thread_entry|WatcherThread::*|VMThread::@(run|loop)|"
-                            "ConcurrentGCThread::run|GCTaskThread::run|Threads::destroy_vm)",
+        {WAIT_IDLE_JVM, "libjvm*!@(CompileQueue::get|NMethodSweeper::sweeper_loop|"
+                        "*_thread_entry|WatcherThread::*|VMThread::@(run|loop)|"
+                        "ConcurrentGCThread::run|GCTaskThread::run|Threads::destroy_vm)",
          .resource = RESOURCE_CONDVAR},
-        {WAIT_IDLE_FUTEX, "libjvm*!@(signal_thread_entry|GangWorker::@(run|loop)|WorkerThread::run|"
-                          "VMThread::@(run|loop)|ConcurrentGCThread::run)",
+        {WAIT_IDLE_JVM, "libjvm*!@(signal_thread_entry|GangWorker::@(run|loop)|WorkerThread::run|"
+                        "VMThread::@(run|loop)|ConcurrentGCThread::run)",
          .resource = RESOURCE_SEMAPHORE},
         /* In a stripped libjvm, a condition variable could be any of the above. */
         {WAIT_FUTEX, "*!*pthread_cond_*wait*", "libjvm*!"}),
-    .modules = NAMES("libjvm*", "libjava.so", "libjli.so", "libnio.so", "libnet.so", "libzip.so"),
+    .modules = NAMES("libjvm*", "java", "libjava.so", "libjli.so", "libnio.so", "libnet.so",
+                     "libzip.so"),
     .is_library_function = is_library_function,
     .task_functions = NAMES("Filter$Chain.doFilter", "HttpServlet.service",
                             "ApplicationFilterChain.doFilter", "ServletHandler.doHandle"),

@@ -118,8 +118,9 @@ static enum reading_result read_sample(struct hotspot_reader *reader,
     } else if (native && native_depth(native) < native->depth) {
         walk_from_native(&reader->code, query->snapshot, native, &stack);
     }
+    /* As in the middle of building a frame. The sample's CPU time must still be counted. */
     if (stack.result == WALK_FAILED)
-        return READING_TORN;
+        stack.depth = 0;
     struct java_thread *thread = map_get(&reader->threads.by_tid, (uint64_t)query->tid);
     if (thread ? reader->jvm.now >= thread->name_due : stack.depth > 0)
         thread = threads_find(&reader->threads, query->tid);
