@@ -121,6 +121,25 @@ TEST(hotspot_does_not_follow_a_waiter_that_has_gone_on_to_another_lock)
     finish(jvm);
 }
 
+TEST(hotspot_follows_a_busy_lock_whose_waiters_have_all_changed)
+{
+    struct fixture jvm = attach(17);
+    struct image *image = jvm.image;
+    uint64_t lock = image_add_lock(image, 2);
+    image_park(image, 0, lock);
+    uint64_t id = read_ok(jvm, 0).resource.address;
+    image_park(image, 0, 0);
+    collect(image);
+    image_park(image, 1, image_add_lock(image, 2));
+    assert_int_not_equal(read_ok(jvm, 1).resource.address, id); /* the first has not moved */
+    collect(image);
+    uint64_t moved = image_add_lock(image, 0);
+    image_put(image, lock, moved | 3); /* a forwarding pointer */
+    image_park(image, 2, moved);
+    assert_int_equal(read_ok(jvm, 2).resource.address, id);
+    finish(jvm);
+}
+
 TEST(hotspot_reads_no_lock_during_a_pause)
 {
     struct fixture jvm = attach(17);

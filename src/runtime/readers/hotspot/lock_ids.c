@@ -2,6 +2,7 @@
 
 enum {
     MAX_UNUSED = 1024, /* objects that nobody waits on are forgotten beyond this many */
+    MAX_TRIED = 8,     /* objects with one site; each try is a read */
     /* The part of glibc's condition variable that ends with a futex word. It includes the count of
      * waits so far, whichever of the two futexes it is. */
     CONDVAR_BYTES = 48,
@@ -12,6 +13,7 @@ struct known_object {
     uint64_t class;
     bool is_monitor; /* an object's monitor and its use as a blocker are different resources */
     uint64_t object, epoch; /* where it was last seen, and when */
+    uint64_t site;          /* of the last wait for it */
     bool has_waiter;        /* for prune() */
 };
 
@@ -118,34 +120,50 @@ static struct known_object *find_by_address(const struct search *search, bool cu
     return NULL;
 }
 
-/* A busy lock has no waiter that outlasts a collection. If the thread waits where it did before,
- * and that wait's object has moved to an unknown address, it is taken to be this one. No thread is
- * still waiting under that id, so a mistake can only join the histories of two locks. */
-static struct known_object *find_by_habit(const struct search *search,
-                                          const struct java_thread *thread, uint64_t sp)
+/* Whether an object that has no waiter now has moved to an unknown address. */
+static bool is_lost(const struct search *search, const struct known_object *known)
 {
-    struct known_object *known = map_get(&search->ids->by_id, thread->lock_id);
-    if (thread->wait_sp != sp || !is_alike(known, &search->wanted) ||
-        !may_have_moved(search, known) || located(search, known->id))
-        return NULL;
+    if (!is_alike(known, &search->wanted) || !may_have_moved(search, known) ||
+        located(search, known->id))
+        return false;
     /* ZGC leaves no trace in an object that it has moved. */
     if (search->heap->collector == COLLECTOR_Z)
-        return known->epoch != search->heap->epoch ? known : NULL;
-    return heap_still_has(search->heap, known->object, known->class) ? NULL : known;
+        return known->epoch != search->heap->epoch;
+    return !heap_still_has(search->heap, known->object, known->class);
+}
+
+/* A busy lock has no waiter that outlasts a collection. So a lost object that was last waited for
+ * in the same code is taken to be this one. No thread still waits under its id, so a mistake can
+ * only join the histories of two locks. `last` is the thread's previous object. */
+static struct known_object *find_by_site(const struct search *search, struct known_object *last)
+{
+    uint64_t site = search->wanted.site;
+    if (last && (!site || last->site == site) && is_lost(search, last))
+        return last;
+    size_t cursor = 0, tried = 0;
+    for (struct known_object *known;
+         site && tried < MAX_TRIED && (known = map_next(&search->ids->by_id, &cursor));) {
+        if (known->site != site)
+            continue;
+        if (is_lost(search, known))
+            return known;
+        tried++;
+    }
+    return NULL;
 }
 
 static struct known_object *find(struct search *search, const struct java_thread *thread,
-                                 uint64_t sp, uint64_t token)
+                                 uint64_t token)
 {
-    struct known_object *known = map_get(&search->ids->by_id, thread->lock_id);
-    if (token && token == thread->wait_token && is_alike(known, &search->wanted))
-        return known;
-    known = find_by_address(search, true);
+    struct known_object *last = map_get(&search->ids->by_id, thread->lock_id);
+    if (token && token == thread->wait_token && is_alike(last, &search->wanted))
+        return last;
+    struct known_object *known = find_by_address(search, true);
     if (!known)
         known = find_by_waiters(search);
     if (!known)
         known = find_by_address(search, false);
-    return known ? known : find_by_habit(search, thread, sp);
+    return known ? known : find_by_site(search, last);
 }
 
 static void prune(struct lock_ids *ids)
@@ -188,14 +206,17 @@ static uint64_t record(const struct search *search, struct known_object *known)
         *(struct known_object *)map_get(&search->ids->by_id, moved->id) = *moved;
     if (!known)
         known = add(search->ids, heap_position(search->heap, search->wanted.object));
-    uint64_t id = known->id;
-    *known = search->wanted;
-    known->id = id;
-    return id;
+    known->class = search->wanted.class;
+    known->is_monitor = search->wanted.is_monitor;
+    known->object = search->wanted.object;
+    known->epoch = search->wanted.epoch;
+    if (search->wanted.site)
+        known->site = search->wanted.site;
+    return known->id;
 }
 
 uint64_t lock_ids_assign(struct lock_ids *ids, struct java_thread *thread, const struct call *call,
-                         const struct awaited *awaited)
+                         const struct awaited *awaited, uint64_t site)
 {
     struct heap *heap = ids->threads->heap;
     const struct java_class *class = object_class(heap, awaited->object);
@@ -206,13 +227,13 @@ uint64_t lock_ids_assign(struct lock_ids *ids, struct java_thread *thread, const
                             .wanted = {.class = class->address,
                                        .is_monitor = awaited->monitor != 0,
                                        .object = awaited->object,
-                                       .epoch = heap->epoch}};
+                                       .epoch = heap->epoch,
+                                       .site = site}};
     uint64_t token = wait_token(heap->jvm, awaited, call->args[0]), id = 0;
-    struct known_object *known = find(&search, thread, call->sp, token);
+    struct known_object *known = find(&search, thread, token);
     if (heap_end(heap)) {
         id = record(&search, known);
         thread->lock_id = id;
-        thread->wait_sp = call->sp;
         thread->wait_futex = call->args[0];
         thread->wait_token = token;
     }

@@ -16,6 +16,7 @@ struct lock_ids {
 void lock_ids_free(struct lock_ids *ids);
 
 /* The id of the object that `thread` waits on in `call`. It records nothing if the heap has changed
- * since heap_begin(), and then returns 0. */
+ * since heap_begin(), and then returns 0. `site` is a hash of the code that waits; 0 if that
+ * is not known. */
 uint64_t lock_ids_assign(struct lock_ids *ids, struct java_thread *thread, const struct call *call,
-                         const struct awaited *awaited);
+                         const struct awaited *awaited, uint64_t site);

@@ -2,6 +2,7 @@
 
 #include "reader.h"
 #include "resources.h"
+#include "threadtop/runtime/rules.h"
 #include "threadtop/symbols/shared_stacks.h"
 
 #include <string.h>
@@ -56,6 +57,15 @@ static bool is_parked(const struct java_stack *stack)
     return stack->depth && strcmp(stack->frames[0]->function, "Unsafe.park") == 0;
 }
 
+/* A hash of the program's innermost frame, and not of how it was compiled; 0 if there is none. */
+static uint64_t site_of(const struct java_stack *stack)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (!stack_is_runtime(stack->frames[i]))
+            return hash_text((uint64_t)stack->frames[i]->line, stack->frames[i]->function);
+    return 0;
+}
+
 /* Returns false if it is torn. `stack` may be NULL. */
 static bool read_resource(struct hotspot_reader *reader, struct java_thread *thread,
                           const struct call *call, const struct java_stack *stack,
@@ -73,7 +83,7 @@ static bool read_resource(struct hotspot_reader *reader, struct java_thread *thr
     describe_awaited(&reader->threads, thread, call, &awaited, stack, reading);
     if (reading->resource.kind == RESOURCE_NONE)
         return heap_end(&reader->heap);
-    uint64_t id = lock_ids_assign(&reader->lock_ids, thread, call, &awaited);
+    uint64_t id = lock_ids_assign(&reader->lock_ids, thread, call, &awaited, site_of(stack));
     identify_resource(reading, id);
     return id != 0;
 }

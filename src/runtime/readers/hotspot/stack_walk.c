@@ -227,15 +227,22 @@ void walk_from_anchor(struct code_cache *code, uint64_t anchor, const struct sna
     finish(&walk, walk.at.sp ? STEP_ON : STEP_END);
 }
 
-/* While the interpreter builds or removes a frame, rbp is that of a frame further out. There is
- * then a return address between the two, where only operands should be. */
-static bool is_top_interpreted_frame(struct walk *walk)
+/* While the interpreter builds or removes a frame, the time goes to the caller. Either rbp is still
+ * the caller's, or the frame has only its return address and saved rbp for sure. If the caller is
+ * compiled code, rbp may be that of a frame much further out, so there the walk fails. */
+static enum step enter_interpreter(struct walk *walk)
 {
     uint64_t end = slot_address(walk->at.fp, SLOT_LAST_FIXED);
-    for (uint64_t at = walk->at.sp; at < end && !walk->ran_out; at += WORD)
-        if (code_cache_contains(walk->code, stack_word(walk, at)))
-            return false;
-    return !walk->ran_out;
+    if (end < walk->at.sp) {
+        walk->at = caller_at(walk, walk->at.fp + WORD + WORD);
+        return code_cache_is_interpreter(walk->code, walk->at.pc) ? STEP_ON : STEP_FAILED;
+    }
+    for (uint64_t at = walk->at.sp; at < end && !walk->ran_out; at += WORD) {
+        uint64_t word = stack_word(walk, at);
+        if (code_cache_contains(walk->code, word) && !code_cache_is_interpreter(walk->code, word))
+            return STEP_FAILED;
+    }
+    return walk->ran_out ? STEP_FAILED : STEP_ON;
 }
 
 /* A whole frame leaves the stack aligned. It is also aligned just after rbp has been pushed, and
@@ -282,7 +289,7 @@ void walk_from_java(struct code_cache *code, const struct snapshot *snapshot,
     walk.at = (struct registers){.pc = snapshot->pc, .sp = snapshot->sp, .fp = snapshot->fp};
     walk.position = INTERRUPTED;
     if (code_cache_is_interpreter(code, snapshot->pc)) {
-        finish(&walk, is_top_interpreted_frame(&walk) ? STEP_ON : STEP_FAILED);
+        finish(&walk, enter_interpreter(&walk));
         return;
     }
     const struct code_blob *blob = code_cache_blob(code, snapshot->pc);

@@ -24,7 +24,7 @@ struct java_thread {
     nanos owner_search_due;
 
     /* Its last wait on an object, for lock_ids.c. */
-    uint64_t lock_id, wait_sp;
+    uint64_t lock_id;
     uint64_t wait_futex, wait_token;
 };
 
