@@ -35,7 +35,7 @@ enum {
 };
 
 struct image_thread {
-    uint64_t address, object, stack;
+    uint64_t address, object, stack, futex;
 };
 
 struct image {
@@ -373,6 +373,7 @@ static inline void image_add_thread(struct image *image, int index, uint64_t lis
     image_put(image, thread->address + vm->thread_next, image_get(image, vm->first_thread_at));
     image_put(image, vm->first_thread_at, thread->address);
     image_put(image, list + (uint64_t)index * WORD, thread->address);
+    thread->futex = image_allocate(image, IMAGE_OBJECT) + IMAGE_OBJECT - WORD;
     image_add_stack(image, thread);
 }
 
@@ -499,13 +500,11 @@ static inline struct snapshot image_snapshot(const struct image *image, int inde
                              .size = (size_t)(STACK_WORDS - first_slot) * WORD};
 }
 
-/* Reads a blocked thread. Its condition variable is the end of its stack. */
 static inline enum reading_result image_read_thread(struct image *image, void *reader, int index,
                                                     struct thread_reading *reading)
 {
     struct snapshot snapshot = image_snapshot(image, index, 0);
-    struct call call = {.args = {image_slot(&image->threads[index], STACK_WORDS - 1)},
-                        .sp = snapshot.sp};
+    struct call call = {.args = {image->threads[index].futex}, .sp = snapshot.sp};
     struct thread_query query = {
         .tid = IMAGE_FIRST_TID + index, .call = &call, .snapshot = &snapshot};
     *reading = (struct thread_reading){0};

@@ -102,9 +102,9 @@ TEST(hotspot_keeps_two_locks_apart_when_a_collection_swaps_their_addresses)
     finish(jvm);
 }
 
-TEST(hotspot_does_not_follow_a_waiter_that_has_gone_on_to_another_lock)
+/* `counter` is the word that shows that thread 1 has begun another wait. */
+static void check_waiter_that_has_gone_on(struct fixture jvm, uint64_t counter)
 {
-    struct fixture jvm = attach(17);
     struct image *image = jvm.image;
     uint64_t lock = image_add_lock(image, 2);
     image_park(image, 0, lock);
@@ -115,10 +115,25 @@ TEST(hotspot_does_not_follow_a_waiter_that_has_gone_on_to_another_lock)
     image_put(image, lock + AT_CLASS, 0);
     image_park(image, 0, image_add_lock(image, 2));
     image_park(image, 1, image_add_lock(image, 2));
-    image_put(image, image_slot(&image->threads[1], STACK_WORDS - 1), 1); /* it has waited anew */
+    image_put(image, counter, image_get(image, counter) + 1);
     assert_int_not_equal(read_ok(jvm, 1).resource.address, id);
     assert_int_equal(read_ok(jvm, 0).resource.address, id);
     finish(jvm);
+}
+
+TEST(hotspot_does_not_follow_a_waiter_that_has_gone_on_to_another_lock)
+{
+    struct fixture jvm = attach(17);
+    check_waiter_that_has_gone_on(jvm, jvm.image->threads[1].futex);
+}
+
+TEST(hotspot_does_not_follow_such_a_waiter_whose_futex_is_on_its_stack)
+{
+    struct fixture jvm = attach(17);
+    ARRAY_EACH (thread, jvm.image->threads)
+        thread->futex = thread->stack;
+    check_waiter_that_has_gone_on(jvm,
+                                  jvm.image->threads[1].address + jvm.image->vm.thread_allocated);
 }
 
 TEST(hotspot_follows_a_busy_lock_whose_waiters_have_all_changed)

@@ -30,12 +30,24 @@ void lock_ids_free(struct lock_ids *ids)
     map_free_all(&ids->by_id);
 }
 
+/* All that the thread has allocated. A collection only moves it from the buffer to the total. */
+static uint64_t allocated_bytes(struct jvm *jvm, const struct java_thread *thread)
+{
+    uint64_t buffer = thread->address + jvm->vm.thread_tlab;
+    return jvm_word(jvm, thread->address + jvm->vm.thread_allocated) +
+           jvm_word(jvm, buffer + jvm->vm.tlab_top) - jvm_word(jvm, buffer + jvm->vm.tlab_start);
+}
+
 /* A value that stays the same only for as long as the thread stays in one wait. A monitor is not
- * freed while it has waiters, and a parked thread's condition variable counts its waits. */
-static uint64_t wait_token(struct jvm *jvm, const struct awaited *awaited, uint64_t futex)
+ * freed while it has waiters, and glibc's condition variable counts its waits. With musl the futex
+ * is on the stack and counts nothing, but each wait for a lock allocates a node of its queue. */
+static uint64_t wait_token(struct jvm *jvm, const struct java_thread *thread,
+                           const struct awaited *awaited, uint64_t futex)
 {
     if (awaited->monitor)
         return awaited->monitor;
+    if (thread->stack_start <= futex && futex < thread->stack_end)
+        return hash_number(futex, allocated_bytes(jvm, thread));
     char bytes[CONDVAR_BYTES];
     if (jvm_torn(jvm))
         return 0;
@@ -78,7 +90,7 @@ static uint64_t locate_through(const struct search *search, struct java_thread *
     struct awaited awaited = {0};
     if (thread_is_alive(threads, thread))
         awaited = awaited_by(threads, thread);
-    uint64_t token = awaited.object ? wait_token(jvm, &awaited, thread->wait_futex) : 0;
+    uint64_t token = awaited.object ? wait_token(jvm, thread, &awaited, thread->wait_futex) : 0;
     if (jvm_torn(jvm))
         return 0;
     if (token == thread->wait_token)
@@ -156,9 +168,10 @@ static struct known_object *find(struct search *search, const struct java_thread
                                  uint64_t token)
 {
     struct known_object *last = map_get(&search->ids->by_id, thread->lock_id);
-    if (token && token == thread->wait_token && is_alike(last, &search->wanted))
-        return last;
     struct known_object *known = find_by_address(search, true);
+    if (!known && token && token == thread->wait_token && is_alike(last, &search->wanted) &&
+        may_have_moved(search, last))
+        known = last;
     if (!known)
         known = find_by_waiters(search);
     if (!known)
@@ -229,7 +242,7 @@ uint64_t lock_ids_assign(struct lock_ids *ids, struct java_thread *thread, const
                                        .object = awaited->object,
                                        .epoch = heap->epoch,
                                        .site = site}};
-    uint64_t token = wait_token(heap->jvm, awaited, call->args[0]), id = 0;
+    uint64_t token = wait_token(heap->jvm, thread, awaited, call->args[0]), id = 0;
     struct known_object *known = find(&search, thread, token);
     if (heap_end(heap)) {
         id = record(&search, known);

@@ -172,7 +172,7 @@ static bool name_method(struct metadata *metadata, uint64_t const_method, struct
     snprintf(function, sizeof function, "%s.%s", class->name, name);
     frame->language = LANGUAGE_JAVA;
     frame->function = keep_text(metadata, function);
-    frame->module = *class->package ? class->package : "(default)";
+    frame->module = *class->package ? class->package : JAVA_DEFAULT_PACKAGE;
 
     uint64_t holder = jvm->vm.version == 11 ? class->address : pool;
     uint32_t file_index = jvm_u16(jvm, holder + jvm->vm.source_file_index);
