@@ -85,8 +85,9 @@ static void read_threads(struct image *image, void *reader)
 static void vary_wait(struct image *image, uint8_t choice)
 {
     static const char *const functions[] = {"wait", "join", "_shutdown", "acquire"};
-    static const char *const types[] = {"_thread.lock", "_queue.SimpleQueue",
-                                        "_multiprocessing.SemLock", "int", "method"};
+    static const char *const types[] = {
+        "_thread.lock", "_queue.SimpleQueue", "_multiprocessing.SemLock", "int",
+        "method",       "_io.BufferedWriter"};
     size_t function = choice % (ARRAY_LEN(functions) + 1);
     size_t type = choice / (ARRAY_LEN(functions) + 1) % (ARRAY_LEN(types) + 1);
     if (type)

@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import queue
+import select
 import sys
 import threading
 import time
@@ -136,6 +137,19 @@ def start_lock_waiters():
     start("import", import_slowly)
 
 
+def say(file):
+    print(SECRET * 100000, file=file, flush=True)
+
+
+def start_printers():
+    """Nothing reads the pipe. Once it has data, the first thread is inside its write."""
+    reader, writer = os.pipe()
+    file = open(writer, "w")
+    start("printer", say, file)
+    select.select([reader], [], [])
+    start("print", say, file)
+
+
 def start_other_waiters():
     full, condition = queue.Queue(1), threading.Condition()
     full.put(SECRET)
@@ -143,6 +157,7 @@ def start_other_waiters():
     start("queue-join", full.join)
     start("get", queue.Queue().get)
     start("simple-get", queue.SimpleQueue().get)
+    start("get-from-c", list, iter(queue.SimpleQueue().get, None))
     start("process-get", multiprocessing.get_context("fork").Queue().get)
     start("condition", lambda: condition.acquire() and condition.wait())
     start("semaphore", threading.Semaphore(0).acquire)
@@ -185,6 +200,7 @@ def describe(thread, frame):
 
 importing = threading.Event()
 start_lock_waiters()
+start_printers()
 executor = start_other_waiters()
 start_unusual_stacks()
 abandon_lock()

@@ -24,7 +24,8 @@ WAITS = {
     "lock-1": ("plain_lock", "Lock"), "lock-2": ("plain_lock", "Lock"),
     "explicit-1": ("plain_lock", "Lock"), "explicit-2": ("plain_lock", "Lock"),
     "unnamed-lock": ("plain_lock", "Lock"), "process-lock": ("plain_lock", "Lock"),
-    "signal": ("park", "Lock.acquire"),
+    "signal": ("park", "Lock.acquire"), "print": ("mutex", "mutex"),
+    "get-from-c": ("channel", "Queue.get"),
     "put": ("condvar", "full queue"), "queue-join": ("condvar", "Queue.join"),
     "get": ("condvar", "Queue.get"), "simple-get": ("channel", "Queue.get"),
     "condition": ("condvar", "Condition"), "semaphore": ("condvar", "Semaphore"),
@@ -45,7 +46,7 @@ def read_parked(process, pid, path, **options):
     def is_complete(recording):
         return (all(in_python(recording.frames(recording.wait(name))) for name in truth)
                 and all(recording.wait(name).get("resource") for name in WAITS)
-                and all(recording.owner(name) for name in ("rlock-1", "orphan", "import")))
+                and all(map(recording.owner, ("rlock-1", "orphan", "import", "print"))))
 
     def settled():
         before = truth_of(process)
@@ -73,6 +74,7 @@ def check_owners(recording):
     assert recording.owner("rlock-1")["task"] == recording.tids["rlock-holder"]
     assert not recording.owner("rlock-1").get("gone")
     assert recording.owner("import")["task"] == recording.tids["importer"]
+    assert recording.owner("print")["task"] == recording.tids["printer"]
     assert recording.owner("orphan")["gone"]
     assert recording.wait("join")["peer"] == recording.tids["event"]
 

@@ -46,10 +46,9 @@ const struct runtime_rules cpython_rules = {
         {WAIT_PYTHON_IDLE_QUEUE, FUNCTION("thread.py", "_worker"), .resource = RESOURCE_CHANNEL, .direct = true},
         {WAIT_PYTHON_IDLE_QUEUE, QUEUE_GET, POOL_WORKER, .direct = true},
         {WAIT_PYTHON_IDLE_PIPE, QUEUE_GET, POOL_WORKER, .direct = true},
-        {WAIT_PYTHON_IDLE_QUEUE, "python:pool.py!@(worker|?(Pool.)_handle_results)", .resource = RESOURCE_CHANNEL, .direct = true},
-        /* It calls get() through iter(), so the queue is in no frame. */
-        {WAIT_PYTHON_IDLE_QUEUE, METHOD("pool.py", "Pool", "_handle_tasks"), .resource = RESOURCE_SEMAPHORE, .direct = true},
-        {WAIT_PYTHON_IDLE_PIPE, METHOD("pool.py", "Pool", "_handle_results"), .direct = true},
+        {WAIT_PYTHON_IDLE_QUEUE, "python:pool.py!@(worker|?(Pool.)_handle_@(tasks|results))", .resource = RESOURCE_CHANNEL, .direct = true},
+        /* The pipe of tasks is full whenever a pool has been given a long list. */
+        {WAIT_PYTHON_IDLE_PIPE, METHOD("pool.py", "Pool", "_handle_@(tasks|results)"), .direct = true},
         {WAIT_IDLE_POLL, METHOD("pool.py", "Pool", "_wait_for_updates"), .direct = true},
         {WAIT_IDLE_POLL, "python:process.py!@(*wait_result_broken_or_wakeup|_queue_management_worker)", .direct = true},
         {WAIT_PYTHON_IDLE_QUEUE, METHOD("queues.py", "Queue", "_feed"), .resource = RESOURCE_CONDVAR, .direct = true},
@@ -58,6 +57,8 @@ const struct runtime_rules cpython_rules = {
         {WAIT_PYTHON_IDLE_QUEUE, METHOD("handlers.py", "QueueListener", "dequeue"), .direct = true},
         {WAIT_PYTHON_IDLE_PIPE, METHOD("handlers.py", "QueueListener", "dequeue"), .direct = true},
         {WAIT_IDLE_POLL, METHOD("socketserver.py", "BaseServer", "serve_forever"), .callee = FUNCTION("selectors.py", "*select")},
+        /* gunicorn's master has the listening sockets, but only its workers accept from them. */
+        {WAIT_IDLE_POLL, METHOD("arbiter.py", "Arbiter", "sleep"), .direct = true},
 
         /* Any reader of a multiprocessing queue takes its lock, and keeps it until an item comes. */
         {WAIT_PYTHON_QUEUE_GET, "python:queues.py!?(?(Simple)Queue.)get", .direct = true},
@@ -112,6 +113,9 @@ const struct runtime_rules cpython_rules = {
     .functions = NAMES("PyThread_*", "_PyThread_*", "_PySemaphore_*", "_PyParkingLot_*", "_PyMutex_*", "PyMutex_*"),
     .is_library_function = is_library_function,
 
+    /* Of gunicorn, Waitress, Flask and Django. */
+    .task_functions = NAMES("SyncWorker.handle_request", "ThreadWorker.handle_request", "WSGITask.execute",
+                            "Flask.wsgi_app", "wsgi_app", "BaseHandler.get_response"),
     .gc_functions = NAMES(PYTHON_GC_FRAME, "gc_collect_main", "_PyGC_Collect", "_Py_RunGC", "gc_collect_generations",
                           "collect_with_callback", "gc_collect_with_callback"),
 };

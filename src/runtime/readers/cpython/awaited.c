@@ -6,6 +6,8 @@
 #include <semaphore.h>
 
 enum {
+    BUFFERED_LOCK = 104,  /* in a buffered file: the pointer to its semaphore */
+    SEARCHED_STACK = 512, /* bytes of the native stack */
     LOCK_BODY = 16,       /* in a lock: the pointer to its semaphore, or its mutex */
     MAX_QUEUE_SIZE = 64,  /* of a SimpleQueue, whose waiters are parked on one of its fields */
     MAX_PARKED_AT = 4096, /* how far above the stack pointer a waiter's own semaphore is */
@@ -35,6 +37,8 @@ static bool owns_futex(struct py_reader *reader, struct py_awaited candidate, st
     if (futex.parked_on)
         return candidate.type == PY_SIMPLE_QUEUE &&
                futex.parked_on - candidate.object < MAX_QUEUE_SIZE;
+    if (candidate.type == PY_BUFFERED_FILE)
+        return py_word(reader, candidate.object + BUFFERED_LOCK) == futex.address;
     bool has_semaphore = is_lock(candidate.type) || candidate.type == PY_SIMPLE_QUEUE ||
                          candidate.type == PY_SEMLOCK;
     return has_semaphore && py_word(reader, candidate.object + LOCK_BODY) == futex.address;
@@ -71,6 +75,20 @@ static struct py_awaited search_frame(struct py_reader *reader, const struct py_
     return (struct py_awaited){.type = PY_OTHER};
 }
 
+/* Where C code has made the call, as print() or iter(queue.get, None) does, the object is among the
+ * registers that the innermost native functions have saved. */
+static struct py_awaited search_native_stack(struct py_reader *reader, uint64_t sp,
+                                             struct futex futex)
+{
+    for (size_t offset = 0; offset < SEARCHED_STACK; offset += PY_WORD) {
+        uint64_t object = py_word(reader, sp + offset);
+        struct py_awaited candidate = {.type = py_type_of(reader, object), .object = object};
+        if (owns_futex(reader, candidate, futex))
+            return candidate;
+    }
+    return (struct py_awaited){.type = PY_OTHER};
+}
+
 static struct py_awaited find(struct py_reader *reader, const struct py_link *top,
                               const struct call *call)
 {
@@ -82,7 +100,8 @@ static struct py_awaited find(struct py_reader *reader, const struct py_link *to
         if (is_lock(type))
             return (struct py_awaited){.type = type, .object = object};
     }
-    return search_frame(reader, top, futex);
+    struct py_awaited awaited = search_frame(reader, top, futex);
+    return awaited.type != PY_OTHER ? awaited : search_native_stack(reader, call->sp, futex);
 }
 
 struct py_awaited py_find_awaited(struct py_reader *reader, const struct py_link *top,

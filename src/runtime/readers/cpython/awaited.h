@@ -5,7 +5,7 @@
 #include "objects.h"
 
 struct py_awaited {
-    enum py_type type; /* a lock or a queue; PY_OTHER if none is found */
+    enum py_type type; /* a lock, a queue or a file; PY_OTHER if none is found */
     uint64_t object;
 };
 

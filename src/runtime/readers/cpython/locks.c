@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { RLOCK_OWNER = 24, SEMLOCK_MAX_VALUE = 36 };
+enum { RLOCK_OWNER = 24, BUFFERED_OWNER = 112, SEMLOCK_MAX_VALUE = 36 };
 
 #define IMPORTLIB "<frozen importlib._bootstrap>"
 
@@ -33,26 +33,37 @@ static uint64_t self_of_top(const struct wait *wait)
     return py_local(wait->reader, wait->top, 0);
 }
 
-static void set_owner(const struct wait *wait, struct py_owner owner)
-{
-    wait->reading->owner = owner.tid == wait->query->tid ? 0 : owner.tid;
-    wait->reading->owner_gone = owner.gone;
-}
-
-static void read_rlock(const struct wait *wait, uint64_t lock)
+/* `field` holds the owner's ident, or 0. */
+static void read_owner(const struct wait *wait, uint64_t field)
 {
     struct py_reader *reader = wait->reader;
-    set_resource(wait, RESOURCE_OBJECT_LOCK, lock);
-    py_name_lock(reader, wait->chain, lock, "RLock", wait->reading->resource_name);
-    uint64_t ident = py_word(reader, lock + RLOCK_OWNER);
+    uint64_t ident = py_word(reader, field);
     if (!ident)
         return;
     struct py_owner owner = py_thread_of_ident(reader, wait->interpreters, ident);
     /* It may have let go, and then exited, since the lock was read. */
     if (owner.gone)
         block_cache_flush(&reader->memory);
-    if (py_word(reader, lock + RLOCK_OWNER) == ident)
-        set_owner(wait, owner);
+    if (py_word(reader, field) != ident)
+        return;
+    wait->reading->owner = owner.tid == wait->query->tid ? 0 : owner.tid;
+    wait->reading->owner_gone = owner.gone;
+}
+
+static void read_rlock(const struct wait *wait, uint64_t lock)
+{
+    set_resource(wait, RESOURCE_OBJECT_LOCK, lock);
+    py_name_lock(wait->reader, wait->chain, lock, "RLock", wait->reading->resource_name);
+    read_owner(wait, lock + RLOCK_OWNER);
+}
+
+static void read_file_lock(const struct wait *wait, uint64_t file)
+{
+    char type[NAME_SIZE / 2];
+    py_type_name(wait->reader, file, type, sizeof type);
+    set_resource(wait, RESOURCE_MUTEX, file);
+    py_name_lock(wait->reader, wait->chain, file, type, wait->reading->resource_name);
+    read_owner(wait, file + BUFFERED_OWNER);
 }
 
 /* A module's lock is written in Python, and has its owner in an attribute. */
@@ -141,6 +152,9 @@ static void read_object(const struct wait *wait)
         break;
     case PY_SEMLOCK:
         read_semlock(wait, awaited.object);
+        break;
+    case PY_BUFFERED_FILE:
+        read_file_lock(wait, awaited.object);
         break;
     default:
         break;

@@ -32,6 +32,9 @@ static const struct known_type {
     {PY_RLOCK, "_thread.RLock"},
     {PY_SIMPLE_QUEUE, "_queue.SimpleQueue"},
     {PY_SEMLOCK, "_multiprocessing.SemLock"},
+    {PY_BUFFERED_FILE, "_io.BufferedWriter"},
+    {PY_BUFFERED_FILE, "_io.BufferedReader"},
+    {PY_BUFFERED_FILE, "_io.BufferedRandom"},
 };
 
 static bool may_be_object(uint64_t address)

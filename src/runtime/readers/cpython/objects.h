@@ -16,6 +16,7 @@ enum py_type {
     PY_RLOCK,
     PY_SIMPLE_QUEUE,
     PY_SEMLOCK, /* multiprocessing's */
+    PY_BUFFERED_FILE,
 };
 
 enum py_type py_type_of(struct py_reader *reader, uint64_t object);
