@@ -114,14 +114,11 @@ def gil():
 
 
 def collect():
+    """Its only thread never blocks."""
     cycles = [[] for _ in range(500000)]
+    ready()
     while cycles:
         gc.collect()
-
-
-def collector():
-    start("collector", collect)
-    rest()
 
 
 # Processes, interpreters and code that come and go

@@ -10,8 +10,8 @@ import tempfile
 import pytest
 from python_recording import functions, in_python, recorded
 from runtimes import on_each
-from support import (PROGRAMS, THREADTOP, built, checked, missing, need, need_perf, need_root,
-                     output, parked, report, report_when, wait_until)
+from support import (PROGRAMS, THREADTOP, built, checked, kinds, missing, need, need_perf,
+                     need_root, output, parked, report, report_when, wait_until)
 
 PARKED, TARGETS = PROGRAMS / "python_parked.py", PROGRAMS / "python_targets.py"
 MAX_STACK_DEPTH = 256
@@ -188,7 +188,7 @@ def test_the_holder_of_the_gil(runtime, spawn):
     pid = spawn(runtime / "python3", TARGETS, "gil", ready=True).pid
     need_perf(report(pid, 0.1))
     data = report_when(pid, lambda data: holder(data) == ("adder", "tick"))
-    assert data["findings"][0]["kind"] == "lock_contention"
+    assert "lock_contention" in kinds(data)  # on a busy machine, a lack of CPUs comes first
 
 
 def profile(spawn, work, runtime, target, is_enough):
@@ -237,8 +237,7 @@ def test_cpu_time_is_not_given_to_a_later_sleep(runtime, spawn, work):
 def test_the_cycle_collector_has_a_frame(runtime, spawn, work):
     def collecting(samples):
         return [frames for frames in samples if frames[0].get("function") == "[gc]"]
-    samples = profile(spawn, work, runtime, "collector",
-                      lambda samples: len(collecting(samples)) > 3)
+    samples = profile(spawn, work, runtime, "collect", lambda samples: len(collecting(samples)) > 3)
     assert {functions(frames)[0] for frames in collecting(samples)} == {"collect"}
 
 
