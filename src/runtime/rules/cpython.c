@@ -113,9 +113,11 @@ const struct runtime_rules cpython_rules = {
     .functions = NAMES("PyThread_*", "_PyThread_*", "_PySemaphore_*", "_PyParkingLot_*", "_PyMutex_*", "PyMutex_*"),
     .is_library_function = is_library_function,
 
-    /* Of gunicorn, Waitress, Flask and Django. */
+    /* Of gunicorn, Waitress, Flask, Django, Werkzeug and http.server. socketserver's handlers are
+     * not listed, since they also wait for a client's next request. */
     .task_functions = NAMES("SyncWorker.handle_request", "ThreadWorker.handle_request", "WSGITask.execute",
-                            "Flask.wsgi_app", "wsgi_app", "BaseHandler.get_response"),
+                            "Flask.wsgi_app", "wsgi_app", "BaseHandler.get_response",
+                            "WSGIRequestHandler.run_wsgi", "run_wsgi", "*do_GET*", "*do_POST*"),
     .gc_functions = NAMES(PYTHON_GC_FRAME, "gc_collect_main", "_PyGC_Collect", "_Py_RunGC", "gc_collect_generations",
                           "collect_with_callback", "gc_collect_with_callback"),
 };
