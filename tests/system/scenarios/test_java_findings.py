@@ -51,6 +51,13 @@ def test_producers_behind_a_slow_consumer(name):
     assert data["waits"][0]["site"]["function"] == "Trouble.emit"
 
 
+@scenarios("java-read-moving")
+def test_brief_collections_are_no_finding(name):
+    data = replay(name)
+    assert 0 < data["processes"][0]["gc_pause"] < 0.1
+    assert "gc" not in kinds(data)
+
+
 @scenarios("java-read-idle")
 def test_idle_pools_of_each_kind(name):
     data = replay(name)
