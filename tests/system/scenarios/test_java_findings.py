@@ -51,6 +51,12 @@ def test_producers_behind_a_slow_consumer(name):
     assert data["waits"][0]["site"]["function"] == "Trouble.emit"
 
 
+@scenarios("java-read-gc")
+def test_a_heap_that_is_nearly_full(name):
+    data, _ = diagnosed(name, "gc")
+    assert data["processes"][0]["gc_pause"] > 0.5
+
+
 @scenarios("java-read-moving")
 def test_brief_collections_are_no_finding(name):
     data = replay(name)
