@@ -184,8 +184,10 @@ static bool is_confirmed(const struct wait_row *wait)
     /* Several threads wait for futures: in turn, or for good from within their jobs. */
     if (wait->because == BECAUSE_KIND)
         return !wait->timed && (wait->passing || (wait->site.frame && !wait->site.in_entry));
+    /* A long poll waits in its request too, but not on a semaphore. */
     if (wait->because == BECAUSE_REQUEST)
-        return wait->passing;
+        return wait->passing || wait->kind->id == WAIT_SEMAPHORE ||
+               wait->kind->id == WAIT_PYTHON_SEMAPHORE;
     /* The name and the place agree, or the threads do other things between their delays. */
     return wait->because == BECAUSE_NAME &&
            (wait->site.in_task || (wait->site.hint == HINT_DELAY && wait->passing));

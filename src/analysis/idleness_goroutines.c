@@ -2,6 +2,7 @@
  * them in every kind of wait, and use a blocked send as an ordinary way to be ahead. */
 #include "idleness.h"
 #include "process_demand.h"
+#include "thresholds.h"
 
 #include <string.h>
 
@@ -67,6 +68,15 @@ static void judge_unknown_descriptor(const struct summary *summary, struct wait_
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, like ? BECAUSE_KIND : BECAUSE_QUICK);
 }
 
+/* Services wait in this way for the end of their loops, but a job has workers at work. */
+static bool may_await_forgotten_task(const struct summary *summary, const struct wait_row *wait)
+{
+    enum name_hint hint = wait->site.hint;
+    return wait->kind->id == WAIT_GO_WAIT_GROUP && !wait_row_has_turnover(wait) &&
+           wait->site.frame && !wait->site.in_entry && !wait->no_requests &&
+           (hint == HINT_NONE || hint == HINT_TASK) && summary->states[STATE_RUNNING] < MIN_HELD_UP;
+}
+
 void idleness_judge_goroutines(struct summary *summary)
 {
     if (!summary->goroutines.len)
@@ -80,6 +90,9 @@ void idleness_judge_goroutines(struct summary *summary)
             judge_reply(summary, wait);
         if (is_answered_quickly(wait, process_demand_of(&processes, wait->example->pid)))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_QUICK);
+        else if (may_await_forgotten_task(summary, wait) && wait->because == BECAUSE_KIND &&
+                 process_demand_of(&processes, wait->example->pid)->held_up < MIN_HELD_UP)
+            wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_UNKNOWN_FUTEX, BECAUSE_NOBODY_WORKS);
         else if (wait->kind->id == WAIT_GO_SEND && wait->site.in_request)
             wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_FULL_QUEUE, BECAUSE_KIND);
         else if (wait->kind->id == WAIT_GO_SEND && wait->mean_threads < SEVERAL)

@@ -154,7 +154,7 @@ const char *describe_activity(const struct holder_activity *activity, struct are
         return arena_printf(arena, "is asleep%s", site);
     if (activity->kind->id == WAIT_CHILD_PROCESS && target)
         return arena_printf(arena, "waits for its child %s", target);
-    if (activity->kind->id == WAIT_SERVER_REPLY && target)
+    if (activity->kind->flags & KIND_AWAITS_REPLY && target)
         return arena_printf(arena, "waits for an answer from %s", target);
     if (target)
         return arena_printf(arena, "is blocked in %s on %s", label, target);

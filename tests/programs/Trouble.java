@@ -1,3 +1,5 @@
+import com.sun.net.httpserver.*;
+import java.net.*;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.locks.*;
@@ -60,6 +62,34 @@ public class Trouble {
         careless.start();
         careless.join();
         start("teller", 3, () -> update(lock));
+    }
+
+    static void upgrade() {
+        ReadWriteLock lock = new ReentrantReadWriteLock();
+        start("loader", 1, () -> {
+            lock.readLock().lock();
+            update(lock.writeLock());
+        });
+    }
+
+    static final Semaphore converters = new Semaphore(0);
+
+    static void sem_convert(HttpExchange request) {
+        converters.acquireUninterruptibly();
+    }
+
+    // Its clients have given up, so only the place shows that these threads are not idle.
+    static void leaked() throws Exception {
+        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+        server.createContext("/", Trouble::sem_convert);
+        server.setExecutor(Executors.newFixedThreadPool(8));
+        server.start();
+        for (int i = 0; i < 4; i++)
+            try (Socket client = new Socket("127.0.0.1", server.getAddress().getPort())) {
+                client.getOutputStream().write("GET / HTTP/1.0\r\n\r\n".getBytes());
+            }
+        while (converters.getQueueLength() < 4)
+            Thread.sleep(10);
     }
 
     static void update(Lock lock) throws InterruptedException {

@@ -111,6 +111,12 @@ var renderers = make(chan int)
 
 func renderInvoice() { <-renderers }
 
+func importLedger() {
+	var pending sync.WaitGroup
+	pending.Add(1)
+	pending.Wait()
+}
+
 type node struct{ next, other *node }
 
 var kept, garbage *node
@@ -195,6 +201,8 @@ func main() {
 	case "stuck-handlers":
 		rest()
 		peer("client", serve(func(http.ResponseWriter, *http.Request) { renderInvoice() }))
+	case "forgotten-done":
+		go func() { importLedger() }()
 	case "gc":
 		crowdHeap()
 	case "one-processor":

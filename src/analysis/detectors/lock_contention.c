@@ -39,7 +39,8 @@ static bool is_stalled(const struct summary *summary, const struct lock_row *loc
 {
     bool stalled = lock->longest >= fmax(LONG_WAIT, WHOLE_RANGE * summary->seconds);
     VEC_EACH (row, lock->threads)
-        stalled &= (*row)->waited >= WHOLE_RANGE * summary->seconds;
+        stalled &= (*row)->waited >= WHOLE_RANGE * summary->seconds &&
+                   !((*row)->goroutines && thread_row_has_run(*row));
     return stalled;
 }
 

@@ -39,6 +39,7 @@ static bool is_library_function(const struct frame *frame)
 /* clang-format off */
 const struct runtime_rules cpython_rules = {
     .name = "CPython",
+    .language = LANGUAGE_PYTHON,
     .frame_rules = FRAME_RULES(
         {WAIT_PYTHON_GIL, ANY_FRAME, .resource = RESOURCE_GIL},
 

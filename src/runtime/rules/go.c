@@ -31,6 +31,7 @@ static bool is_library_function(const struct frame *frame)
 /* clang-format off */
 const struct runtime_rules go_rules = {
     .name = "Go",
+    .language = LANGUAGE_GO,
     .frame_rules = FRAME_RULES(
         /* Goroutines that accept or read on one descriptor queue for its lock. */
         {WAIT_GO_IDLE, "go:internal/poll!*FD?.readLock"},

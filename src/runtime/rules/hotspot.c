@@ -31,6 +31,7 @@ static bool is_library_function(const struct frame *frame)
 /* clang-format off */
 const struct runtime_rules hotspot_rules = {
     .name = "HotSpot",
+    .language = LANGUAGE_JAVA,
     .frame_rules = FRAME_RULES(
         /* Object.wait() ends by entering the monitor again, so the monitor goes first. */
         {WAIT_JAVA_SYNCHRONIZED, ANY_JAVA, .resource = RESOURCE_MONITOR},

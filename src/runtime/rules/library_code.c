@@ -37,8 +37,20 @@ static bool is_runtime_function(const struct frame *frame)
     return false;
 }
 
+/* The frame is not native. */
+static const struct runtime_rules *rules_of_language(const struct frame *frame)
+{
+    size_t i = 0;
+    while (all_runtime_rules[i]->language != frame->language)
+        i++;
+    return all_runtime_rules[i];
+}
+
 bool stack_is_runtime(const struct frame *frame)
 {
+    /* A function of the program may be called like one of the C library's. */
+    if (frame->language != LANGUAGE_NATIVE)
+        return frame->function && rules_of_language(frame)->is_library_function(frame);
     return stack_is_runtime_module(frame->module) || stack_is_runtime_file(frame->file) ||
            is_runtime_function(frame);
 }
@@ -63,10 +75,9 @@ bool stack_runs_request(const struct stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        for (size_t r = 0; frame->function && frame->language != LANGUAGE_NATIVE && r < RUNTIMES;
-             r++)
-            if (name_is_listed(all_runtime_rules[r]->task_functions, frame->function))
-                return true;
+        if (frame->function && frame->language != LANGUAGE_NATIVE &&
+            name_is_listed(rules_of_language(frame)->task_functions, frame->function))
+            return true;
     }
     return false;
 }

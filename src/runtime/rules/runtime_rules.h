@@ -47,6 +47,7 @@ struct title_rule {
 
 struct runtime_rules {
     const char *name;
+    enum language language; /* whose frames `is_library_function` alone judges; may be NATIVE */
     const struct frame_rule *frame_rules; /* the first that matches wins */
     const struct title_rule *title_rules;
 

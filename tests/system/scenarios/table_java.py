@@ -12,4 +12,4 @@ def trouble():
 
 SCENARIOS = {f"java-read-{name}": Scenario(name, 3, trouble)
              for name in ("deadlock", "abandoned", "contention", "moving", "starved", "queue",
-                          "idle", "gc")}
+                          "upgrade", "leaked", "idle", "gc")}

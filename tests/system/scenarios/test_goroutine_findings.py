@@ -78,6 +78,12 @@ def test_two_mutexes_that_nobody_gets_are_named_together(name, kind):
     assert all(word in finding["summary"] for word in ("main.debit", "main.audit", "deadlock"))
 
 
+@scenarios("go-forgotten-done")
+def test_a_wait_for_tasks_while_none_is_at_work_is_not_called_idle(name):
+    _, finding = diagnosed(name, "futex_wait")
+    assert "main.importLedger" in finding["summary"]
+
+
 @scenarios("go-gc")
 def test_the_collector_comes_before_the_queue_that_it_causes(name):
     data, _ = diagnosed(name, "gc")

@@ -19,6 +19,19 @@ def test_a_deadlock_of_a_monitor_and_a_lock(name):
     assert sites_of(data) == {"Trouble.deposit", "Trouble.audit"}
 
 
+@scenarios("java-read-upgrade")
+def test_a_reader_that_asks_for_the_write_lock_is_deadlocked(name):
+    data, finding = diagnosed(name, "deadlock")
+    assert finding["tids"] == tids(data, "loader")
+
+
+@scenarios("java-read-leaked")
+def test_requests_that_wait_for_good_on_a_semaphore_are_held_up(name):
+    _, finding = diagnosed(name, "resource_wait")
+    assert finding["threads"] == approx(4, abs=0.1)
+    assert finding["subject"] == "Trouble.sem_convert"
+
+
 @scenarios("java-read-abandoned")
 def test_a_lock_whose_owner_has_exited(name):
     data, finding = diagnosed(name, "lock_abandoned")

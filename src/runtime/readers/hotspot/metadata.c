@@ -28,6 +28,7 @@ static const char *const field_names[JAVA_FIELDS] = {
     [FIELD_CODER] = "coder",
     [FIELD_OWNER_THREAD] = "exclusiveOwnerThread",
     [FIELD_STATE] = "state",
+    [FIELD_FIRST_READER] = "firstReader",
 };
 
 void metadata_clear(struct metadata *metadata)

@@ -16,6 +16,7 @@ enum java_field {
     FIELD_CODER,
     FIELD_OWNER_THREAD,
     FIELD_STATE,
+    FIELD_FIRST_READER,
     JAVA_FIELDS,
 };
 

@@ -76,6 +76,17 @@ static bool has_readers(struct heap *heap, uint64_t object, const struct java_cl
     return jvm_u16(heap->jvm, state + sizeof(uint16_t));
 }
 
+/* Only the first reader is recorded. If it is parked on this very lock, it is asking for the write
+ * lock, which its own read lock keeps from it. */
+static void describe_readers(struct threads *threads, uint64_t object,
+                             struct thread_reading *reading)
+{
+    uint64_t first = object_field(threads->heap, object, FIELD_FIRST_READER);
+    if (first && object_field(threads->heap, first, FIELD_PARK_BLOCKER) == object)
+        reading->owner = thread_object_tid(threads, first);
+    reading->read_locked = !reading->owner;
+}
+
 static enum resource_kind blocker_kind(const struct java_class *class)
 {
     ARRAY_EACH (row, blockers)
@@ -100,8 +111,8 @@ static enum resource_kind describe_blocker(struct threads *threads, uint64_t obj
         kind = class->seen_owned ? RESOURCE_OBJECT_LOCK : RESOURCE_NONE;
     } else if (resource_kind_is(kind, RESOURCE_HAS_OWNER)) {
         bool owned = synchronizer_owner(threads, object, reading);
-        if (kind == RESOURCE_OBJECT_RWLOCK && !owned)
-            reading->read_locked = has_readers(threads->heap, object, class);
+        if (kind == RESOURCE_OBJECT_RWLOCK && !owned && has_readers(threads->heap, object, class))
+            describe_readers(threads, object, reading);
     }
     if (resource_kind_is(kind, RESOURCE_HAS_OWNER) || kind == RESOURCE_PLAIN_LOCK)
         name_synchronizer(reading, class);
