@@ -2,6 +2,7 @@
 
 /* The time from which CPU samples are taken, and over which idleness is judged. */
 #define DUMP_WINDOW (2 * SECOND)
+#define RECENT_READING (300 * MILLISECOND)
 
 typedef VEC(const struct lock_row *) lock_list;
 
@@ -14,7 +15,8 @@ struct grouping {
 };
 
 /* The last reading of a lock's owner still holds if that thread has not run since. If it has, the
- * lock must have had that owner in two readings, and the thread must not be waiting for it now. */
+ * lock must have had that owner in two recent readings, and the thread must not be waiting for it
+ * now. */
 static const struct thread *present_holder(const struct history *history, const struct lock *lock)
 {
     if (!lock || !lock->waiters || !lock->owner.certain || lock->owner.gone)
@@ -24,7 +26,8 @@ static const struct thread *present_holder(const struct history *history, const 
     if (!thread || history_now(history) - lock->read_at > DUMP_WINDOW)
         return NULL;
     bool has_run = !thread_wait(thread) || thread->account.committed > lock->read_at;
-    if (has_run && (lock->read_at == lock->owner_since || thread->lock == lock))
+    bool recent = history_now(history) - lock->read_at <= RECENT_READING;
+    if (has_run && (!recent || lock->read_at == lock->owner_since || thread->lock == lock))
         return NULL;
     return thread;
 }
@@ -144,10 +147,13 @@ static void add_row(struct grouping *grouping, const struct thread_row *row)
     struct dump_group group = {.rank = rank_of(row), .wait = row->wait_now};
     choose_stack(row, &group);
     group.awaited = awaited_thread(grouping, row);
+    group.assumed =
+        !row->goroutines && row->wait_now && history_thread(grouping->history, row->key)->assumed;
     const lock_list *held = row->goroutines ? NULL : map_get(&grouping->held, row->key);
 
     uint64_t key = hash_number(hash_wait(group.wait), hash_stack(group.stack));
     key = hash_number(hash_number(key, group.rank), group.origin);
+    key = hash_number(key, group.assumed);
     key = hash_number(key, group.awaited ? group.awaited->key : 0);
     if (held || row->goroutines)
         key = hash_number(key, (uintptr_t)row);

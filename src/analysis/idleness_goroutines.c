@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* Fewer senders than this at one place are one producer, which is simply ahead of its consumers. */
+/* Fewer senders than this on one channel are one producer, which is simply ahead of its consumers.
+ */
 #define SEVERAL 1.5
 
 enum { MAX_LONG_POLLS = 3 };
@@ -68,6 +69,16 @@ static void judge_unknown_descriptor(const struct summary *summary, struct wait_
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, like ? BECAUSE_KIND : BECAUSE_QUICK);
 }
 
+/* Groups that wait on many different objects have no more on each than any of the others. */
+static double most_on_one_object(const struct summary *summary, const struct wait_row *wait)
+{
+    double most = 0;
+    VEC_EACH (row, summary->goroutines)
+        if (row->main_wait == wait && row->goroutines->resource.address && row->mean_threads > most)
+            most = row->mean_threads;
+    return most;
+}
+
 /* Services wait in this way for the end of their loops, but a job has workers at work. */
 static bool may_await_forgotten_task(const struct summary *summary, const struct wait_row *wait)
 {
@@ -95,7 +106,7 @@ void idleness_judge_goroutines(struct summary *summary)
             wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_UNKNOWN_FUTEX, BECAUSE_NOBODY_WORKS);
         else if (wait->kind->id == WAIT_GO_SEND && wait->site.in_request)
             wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_FULL_QUEUE, BECAUSE_KIND);
-        else if (wait->kind->id == WAIT_GO_SEND && wait->mean_threads < SEVERAL)
+        else if (wait->kind->id == WAIT_GO_SEND && most_on_one_object(summary, wait) < SEVERAL)
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
     }
     map_free_all(&processes);

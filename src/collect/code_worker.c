@@ -21,8 +21,6 @@ struct context {
     struct perf_sample perf_sample; /* the input of a JOB_UNWIND */
 };
 
-/* A variable in .bss can lie just past its file's mappings, so the nearest mapping below is used.
- */
 static void name_variable(struct context *context, struct target *target, struct job *job)
 {
     uint64_t address = job->detail.resource.address;
@@ -32,15 +30,14 @@ static void name_variable(struct context *context, struct target *target, struct
         job->detail.resource.on_heap = target->mappings.len > 0;
         return;
     }
-    struct module *module = NULL;
-    VEC_EACH (code, target->mappings)
-        if (!module && code->executable && code->inode && code->base == mapping->base)
-            module = module_of(&context->reader.unwinder.modules, target, code);
+    uint64_t bias = 0;
+    struct module *module =
+        module_of_variable(&context->reader.unwinder.modules, target, address, &bias);
 
     struct arena arena = {0};
     const char *name = NULL;
-    uint64_t in_file = module ? address - mapping->base + module->low : 0;
-    if (module && in_file < module->high) {
+    if (module) {
+        uint64_t in_file = address - bias;
         const struct symbol *symbol = module_symbol(module, in_file);
         char *plain = module_demangle(symbol ? symbol->name : module->name);
         uint64_t offset = in_file - (symbol ? symbol->address : 0);

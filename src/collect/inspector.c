@@ -140,7 +140,18 @@ static void take_results(struct inspector *inspector, struct budgeted_worker *wo
     budgeted_worker_clear(worker);
 }
 
-static void update_process(struct inspector *inspector, struct process_sample *sample)
+static void end_runtime(struct sample *sample, pid_t pid)
+{
+    size_t kept = 0;
+    VEC_EACH (group, sample->goroutines)
+        if (group->pid != pid)
+            sample->goroutines.at[kept++] = *group;
+    sample->goroutines.len = kept;
+    VEC_PUSH(sample->runtimes, (struct runtime_sample){.pid = pid, .gc_pause = -1});
+}
+
+static void update_process(struct inspector *inspector, struct sample *whole,
+                           struct process_sample *sample)
 {
     struct inspected_process *process = find_process(inspector, sample->pid);
     bool is_new = !process;
@@ -148,6 +159,9 @@ static void update_process(struct inspector *inspector, struct process_sample *s
         process = NEW(struct inspected_process);
         map_put(&inspector->processes, (uint64_t)sample->pid, process);
     }
+    /* An empty reading ends the goroutines of the program that an exec has replaced. */
+    if (process->runtime.job.kind == JOB_RUNTIME && process->lookups.image != sample->image)
+        end_runtime(whole, sample->pid);
     if (is_new || process->lookups.image != sample->image)
         *process =
             (struct inspected_process){.lookups = lookup_process_new(sample->pid, sample->image),
@@ -211,7 +225,7 @@ void inspector_annotate(struct inspector *inspector, struct sample *sample)
 
     VEC_EACH (process, sample->processes)
         if (process->event != EVENT_GONE)
-            update_process(inspector, process);
+            update_process(inspector, sample, process);
     VEC_EACH (thread, sample->threads)
         update_thread(inspector, thread, sample->time);
     VEC_EACH (process, sample->processes)

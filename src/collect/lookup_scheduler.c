@@ -135,8 +135,13 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
     if ((job->kind == JOB_STACK || job->kind == JOB_OWNER) &&
         resource_kind_is(job->detail.resource.kind, RESOURCE_HAS_OWNER))
         VEC_PUSH(sample->relations, lock_owner_relation(&job->detail.resource, job));
-    if (job->kind == JOB_OWNER)
+    if (job->kind == JOB_OWNER) {
+        /* The thread has gone on to another lock, so the cached one is out of date. */
+        if (job->detail.resource.address &&
+            job->detail.resource.address != lookup->answer.resource.address)
+            lookup->due = scheduler->now;
         return;
+    }
     if (!job->done) {
         bool *queued = job->kind == JOB_NAME ? &lookup->name_queued : &lookup->queued;
         *queued = false;

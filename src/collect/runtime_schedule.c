@@ -1,9 +1,6 @@
 #include "runtime_schedule.h"
 
 #define MIN_INTERVAL (300 * MILLISECOND)
-/* Nothing changes in a process that has not run, but a replay that starts in the middle of a
- * recording needs a reading soon. */
-#define IDLE_INTERVAL (2 * SECOND)
 #define MAX_INTERVAL (3 * SECOND)
 #define HURRY (5 * SECOND)
 
@@ -46,8 +43,7 @@ void runtime_schedule_request(struct runtime_schedule *schedule, struct budgeted
 {
     nanos age = code->now - schedule->asked;
     if (schedule->job.kind != JOB_RUNTIME || schedule->queued || age < schedule->interval ||
-        (schedule->settled && cpu == schedule->cpu && age < IDLE_INTERVAL) ||
-        !budgeted_worker_add(code, &schedule->job))
+        (schedule->settled && cpu == schedule->cpu) || !budgeted_worker_add(code, &schedule->job))
         return;
     schedule->queued = true;
     schedule->asked = code->now;

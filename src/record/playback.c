@@ -1,5 +1,6 @@
 #include "threadtop/record/playback.h"
 
+#include "last_readings.h"
 #include "line_kinds.h"
 #include "upgrade_v1.h"
 
@@ -25,6 +26,7 @@ struct playback {
     struct arena text; /* the sample's strings */
     struct relation relation;
     struct states processes, threads, late_details, thread_names;
+    struct last_readings runtimes;
     struct machine_sample machine; /* the last reading */
     VEC(pid_t) order;              /* of the live processes, as they first appeared */
     VEC(struct process_sample) gone;
@@ -57,6 +59,7 @@ void playback_free(struct playback *playback)
     states_free(&playback->threads);
     states_free(&playback->late_details);
     states_free(&playback->thread_names);
+    last_readings_free(&playback->runtimes);
     stack_store_free(&playback->store);
     VEC_FREE(playback->order);
     VEC_FREE(playback->gone);
@@ -345,6 +348,7 @@ static void start_here(struct playback *playback)
     VEC_EACH (process, sample->processes)
         process->event = process->event == EVENT_GONE ? EVENT_GONE : EVENT_FOUND;
     sample->machine = playback->machine;
+    last_readings_put(&playback->runtimes, sample);
 }
 
 static void add_processes(struct playback *playback)
@@ -384,6 +388,8 @@ static bool take_sample(struct playback *playback, const json_t *line, struct er
     sample->children = state->children;
     sample->command = state->command;
     sample->machine = state->machine;
+    if (playback->origin < 0 && playback->from)
+        last_readings_update(&playback->runtimes, sample);
     if (playback->origin < 0 && state->time >= playback->from) {
         playback->origin = playback->from ? state->time : 0;
         if (playback->from)

@@ -94,7 +94,9 @@ static void put_heading(const struct canvas *canvas, const struct dump_group *gr
 static const char *describe_waited(const struct dump_group *group, struct arena *arena)
 {
     double shortest = INFINITY, longest = 0;
-    bool began_earlier = dump_group_goroutines(group) != NULL;
+    /* HotSpot wakes a waiter for a monitor now and then, which restarts its clock. */
+    bool began_earlier =
+        dump_group_goroutines(group) || group->wait->kind->id == WAIT_JAVA_SYNCHRONIZED;
     VEC_EACH (row, group->rows) {
         shortest = fmin(shortest, (*row)->waited);
         longest = fmax(longest, (*row)->waited);
@@ -130,8 +132,9 @@ static void put_wait(const struct canvas *canvas, const struct dump_group *group
 {
     struct arena *arena = canvas->scratch;
     const struct wait_row *wait = group->wait;
-    put_detail(canvas, arena_printf(arena, "%s%s", describe_wait_in_full(wait, arena),
-                                    describe_waited(group, arena)));
+    put_detail(canvas,
+               arena_printf(arena, "%s%s%s", group->assumed ? "probably " : "",
+                            describe_wait_in_full(wait, arena), describe_waited(group, arena)));
     if (group->awaited) {
         put_detail(canvas, arena_printf(arena, wait->lock ? "held by %s" : "until %s exits",
                                         dump_name_thread(canvas->summary, group->awaited, arena)));

@@ -49,7 +49,7 @@ static json_t *group_json(const struct thread_row *row, struct arena *arena)
 json_t *goroutines_json(const struct summary *summary, struct arena *arena)
 {
     struct goroutine_totals totals = summary_goroutine_totals(summary);
-    if (!totals.all)
+    if (!totals.all && !summary->goroutines.len)
         return json_null();
     json_t *groups = json_array();
     VEC_EACH (row, summary->goroutines)

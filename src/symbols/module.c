@@ -150,6 +150,20 @@ struct module *module_of(struct modules *modules, struct target *target, struct 
     return module->handle ? module : NULL;
 }
 
+struct module *module_of_variable(struct modules *modules, struct target *target, uint64_t address,
+                                  uint64_t *bias)
+{
+    const struct mapping *before = target_mapping_before(target, address);
+    struct module *module = NULL;
+    VEC_EACH (code, target->mappings)
+        if (before && !module && code->executable && code->inode && code->base == before->base)
+            module = module_of(modules, target, code);
+    if (!module)
+        return NULL;
+    *bias = before->base - module->low;
+    return address - *bias < module->high ? module : NULL;
+}
+
 void modules_retry_stalled(struct modules *modules, target_list *targets)
 {
     unsigned recoveries = file_helper_recoveries();

@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -149,6 +150,10 @@ func rest() {
 	jobs, ids, tokens := make(chan int), make(chan int), sync.NewCond(&sync.Mutex{})
 	start(200, func() { <-jobs })
 	start(1, func() { ids <- 1 })
+	for i := 0; i < 6; i++ {
+		own := make(chan int)
+		start(1, func() { own <- 1 })
+	}
 	start(1, func() { <-ids; time.Sleep(20 * time.Millisecond) })
 	start(3, func() { tokens.L.Lock(); tokens.Wait() })
 	start(5, func() { retryFailed(jobs) })
@@ -203,6 +208,12 @@ func main() {
 		peer("client", serve(func(http.ResponseWriter, *http.Request) { renderInvoice() }))
 	case "forgotten-done":
 		go func() { importLedger() }()
+	case "exec":
+		start(12, debit)
+		go func() {
+			os.Stdin.Read(make([]byte, 1))
+			syscall.Exec("/bin/sleep", []string{"sleep", "100"}, nil)
+		}()
 	case "gc":
 		crowdHeap()
 	case "one-processor":

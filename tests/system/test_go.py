@@ -9,13 +9,14 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 import tempfile
 import zlib
 
 import pytest
 from runtimes import on_each
 from support import (BUILD, ENV, PROGRAMS, THREADTOP, Process, missing, need, need_perf, need_root,
-                     output, parked, report, report_when, run, wait_until)
+                     output, parked, refreshes, report, report_when, run, wait_until)
 
 STRIPPED = "-ldflags=-s -w"
 # The flags of each kind of build, and whether it takes cgo.
@@ -395,3 +396,14 @@ def test_a_build_that_cannot_be_read_is_not_plainly_idle(spawn, work, runtime):
                        and data["findings"][0]["kind"] == "idle")
     assert data["goroutines"] is None
     assert "cannot be seen" in data["findings"][0]["summary"]
+
+
+@on_each("go")
+def test_goroutines_end_with_an_exec(spawn, runtime):
+    target = spawn(go_built(runtime, "goroutines.go", [STRIPPED]), "exec", ready=True,
+                   stdin=subprocess.PIPE)
+    with refreshes(target.pid) as until:
+        until(lambda data: data["locks"])
+        target.stdin.close()
+        data = until(lambda data: data["processes"][0]["name"] == "sleep" and not data["locks"])
+    assert data["goroutines"] is None

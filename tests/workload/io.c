@@ -180,7 +180,7 @@ static void await_epoll(int index)
 static void await_select(int index)
 {
     for (;;)
-        select(0, NULL, NULL, NULL, &(struct timeval){.tv_sec = 1});
+        select(1, &(fd_set){0}, NULL, NULL, &(struct timeval){.tv_sec = 1});
 }
 
 static void sleep_on(int index)

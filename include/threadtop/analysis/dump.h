@@ -20,6 +20,7 @@ struct dump_group {
     const struct wait_row *wait; /* NULL if they run */
     const struct stack *stack;   /* NULL for STACK_LACKING */
     enum stack_origin origin;
+    bool assumed; /* as in struct resource */
     /* The thread that holds the lock that they wait for, or that they join; NULL if not known. */
     const struct thread_row *awaited;
     VEC(const struct lock_row *) holds;  /* only locks with waiters are known */

@@ -322,12 +322,17 @@ struct goroutine_totals {
     size_t all, read; /* as in struct runtime_sample */
 };
 
+/* Of the live processes; once all have exited, of the one that had most. */
 static inline struct goroutine_totals summary_goroutine_totals(const struct summary *summary)
 {
     struct goroutine_totals totals = {0};
     VEC_EACH (process, summary->processes) {
-        totals.all += process->goroutines;
-        totals.read += process->goroutines_read;
+        if (!process->exited) {
+            totals.all += process->goroutines;
+            totals.read += process->goroutines_read;
+        } else if (summary->ended && process->goroutines > totals.all) {
+            totals = (struct goroutine_totals){process->goroutines, process->goroutines_read};
+        }
     }
     return totals;
 }

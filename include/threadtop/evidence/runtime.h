@@ -29,6 +29,8 @@ enum goroutine_state {
 
 extern const char *const goroutine_state_names[GOROUTINE_STATES];
 
+enum { MAX_GOROUTINE_GROUPS = 1000 }; /* in one reading */
+
 /* Goroutines with one state, wait reason, stack and resource. A reading lists all the groups of its
  * process, and they stand until the next. */
 struct goroutine_group {

@@ -49,7 +49,8 @@ struct process_reading {
  * set. It is for one thread's use. */
 struct language_readers {
     struct unwinder *unwinder;
-    VEC(struct language_process *) processes;
+    struct map processes; /* by id */
+    nanos swept_at;
     struct descriptor_cache *descriptors;
     unsigned recoveries; /* of the unwinder's modules, when the readers were attached */
 };

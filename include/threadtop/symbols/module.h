@@ -65,6 +65,10 @@ struct modules {
 void modules_guard_thread(void);
 /* The file behind a mapping, or NULL. */
 struct module *module_of(struct modules *modules, struct target *target, struct mapping *mapping);
+/* The file that a variable is in, or NULL. `*bias` is what to add to the file's own addresses. A
+ * variable in .bss can lie just past its file's mappings, so the nearest mapping below is used. */
+struct module *module_of_variable(struct modules *modules, struct target *target, uint64_t address,
+                                  uint64_t *bias);
 /* Once a stalled mount has answered, drops the modules that were loaded without their files. */
 void modules_retry_stalled(struct modules *modules, target_list *targets);
 void modules_free(struct modules *modules);

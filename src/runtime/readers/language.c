@@ -13,9 +13,12 @@
 #define MAX_RECHECK (10 * SECOND)
 /* A runtime that has not started after this long counts as one that cannot be read. */
 #define MAX_START (1500 * MILLISECOND)
+/* Past MANY_PROCESSES, one that has not been read for this long is detached. */
+#define UNUSED_LIFE (10 * SECOND)
+#define SWEEP_INTERVAL SECOND
 
 enum {
-    MAX_PROCESSES = 256,
+    MANY_PROCESSES = 256,
     MAX_TORN_READINGS = 4, /* of a process in a row; after that its tasks count as missing */
 };
 
@@ -48,9 +51,10 @@ static void free_process(struct language_process *process)
 
 static void detach_all(struct language_readers *readers)
 {
-    VEC_EACH (process, readers->processes)
-        free_process(*process);
-    VEC_FREE(readers->processes);
+    size_t cursor = 0;
+    for (struct language_process *process; (process = map_next(&readers->processes, &cursor));)
+        free_process(process);
+    map_free(&readers->processes);
 }
 
 void language_readers_free(struct language_readers *readers)
@@ -64,38 +68,39 @@ void language_readers_free(struct language_readers *readers)
 static struct language_process *find_process(const struct language_readers *readers,
                                              const struct target *target)
 {
-    VEC_EACH (process, readers->processes)
-        if ((*process)->pid == target->pid && (*process)->image == target->image)
-            return *process;
-    return NULL;
+    return map_get(&readers->processes, (uint64_t)target->pid);
 }
 
-/* Drops the processes that have exited or exec'd, and at the limit the least recently used. */
-static void make_room(struct language_readers *readers, pid_t new_pid)
+static void remove_process(struct language_readers *readers, struct language_process *process)
 {
-    const struct language_process *oldest = NULL;
-    if (readers->processes.len >= MAX_PROCESSES)
-        VEC_EACH (process, readers->processes)
-            oldest = !oldest || (*process)->used_at < oldest->used_at ? *process : oldest;
-    size_t kept = 0;
-    VEC_EACH (entry, readers->processes) {
-        struct language_process *process = *entry;
-        if (process == oldest || process->pid == new_pid || getpgid(process->pid) < 0)
-            free_process(process);
-        else
-            readers->processes.at[kept++] = process;
-    }
-    readers->processes.len = kept;
+    map_remove(&readers->processes, (uint64_t)process->pid);
+    free_process(process);
+}
+
+static void sweep(struct language_readers *readers, nanos now)
+{
+    if (now - readers->swept_at < SWEEP_INTERVAL)
+        return;
+    readers->swept_at = now;
+    VEC(struct language_process *) dropped = {0};
+    bool many = readers->processes.len > MANY_PROCESSES;
+    size_t cursor = 0;
+    for (struct language_process *process; (process = map_next(&readers->processes, &cursor));)
+        if ((many && now - process->used_at > UNUSED_LIFE) || getpgid(process->pid) < 0)
+            VEC_PUSH(dropped, process);
+    VEC_EACH (process, dropped)
+        remove_process(readers, *process);
+    VEC_FREE(dropped);
 }
 
 static struct language_process *add_process(struct language_readers *readers,
                                             const struct target *target)
 {
-    make_room(readers, target->pid);
+    sweep(readers, target->used_at);
     struct language_process *process = NEW(struct language_process);
     *process = (struct language_process){
         .pid = target->pid, .image = target->image, .recheck_interval = FIRST_RECHECK};
-    VEC_PUSH(readers->processes, process);
+    map_put(&readers->processes, (uint64_t)process->pid, process);
     return process;
 }
 
@@ -175,6 +180,10 @@ struct language_status languages_attach(struct language_readers *readers, struct
     readers->recoveries = readers->unwinder->modules.recoveries;
 
     struct language_process *process = find_process(readers, target);
+    if (process && process->image != target->image) {
+        remove_process(readers, process);
+        process = NULL;
+    }
     if (!process)
         process = add_process(readers, target);
     process->used_at = target->used_at;

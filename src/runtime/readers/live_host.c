@@ -61,21 +61,14 @@ static uint64_t find_symbol(void *context, const char *modules, const char *name
     return symbol ? symbol->address + binary.bias : 0;
 }
 
-/* A variable in .bss can lie just past its file's mappings, so the nearest mapping below is used.
- */
 static const char *find_symbol_at(void *context, uint64_t address)
 {
     const struct live_host *live = context;
-    const struct mapping *before = target_mapping_before(live->target, address);
-    VEC_EACH (code, live->target->mappings) {
-        if (!before || !code->executable || !code->inode || code->base != before->base)
-            continue;
-        struct binary binary = binary_of(live, code);
-        const struct symbol *symbol =
-            binary.module ? module_symbol(binary.module, address - binary.bias) : NULL;
-        return symbol ? symbol->name : NULL;
-    }
-    return NULL;
+    uint64_t bias = 0;
+    struct module *module =
+        module_of_variable(&live->readers->unwinder->modules, live->target, address, &bias);
+    const struct symbol *symbol = module ? module_symbol(module, address - bias) : NULL;
+    return symbol ? symbol->name : NULL;
 }
 
 static struct region region_of(struct binary binary, uint64_t address, uint64_t size, bool writable)

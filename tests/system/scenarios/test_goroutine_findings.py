@@ -90,6 +90,11 @@ def test_the_collector_comes_before_the_queue_that_it_causes(name):
     assert "cpu_saturated" not in kinds(data)
 
 
+@scenarios("go-empty-pool")
+def test_a_replay_that_starts_after_the_last_reading_has_the_goroutines(name):
+    assert kinds(replay(name, "--from", "2s", "--to", "2.3s")) == ["resource_wait"]
+
+
 @scenarios("go-mutex")
 def test_a_replay_from_the_middle_has_the_goroutines(name):
     data = replay(name, "--from", "1.5s")
