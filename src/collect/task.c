@@ -175,14 +175,19 @@ static void record_denial(struct task *task, struct task_dir *dir, int failure)
         dir->syscall_missing = MISSING_SYSCALL_ABSENT;
 }
 
+/* The same call from other callers. A futex's operation decides its wait channel. */
+static bool is_like_call(const struct call *a, const struct call *b)
+{
+    return a->status == CALL_INSIDE && b->status == CALL_INSIDE && a->number == b->number &&
+           a->pc == b->pc && a->args[1] == b->args[1];
+}
+
 /* Saves a read of wchan: within one sample, threads that are in the same call at the same
  * instruction, as a pool's are, have the same wait channel. */
 static bool can_share_wchan(const struct task_dir *dir, const struct thread_sample *seen)
 {
-    const struct call *call = &seen->call, *last = &dir->shared_call;
     return dir->shared_wchan && dir->shared_at == dir->reader->now && seen->letter == 'S' &&
-           call->status == CALL_INSIDE && call->number == last->number && call->pc == last->pc &&
-           call->args[1] == last->args[1];
+           is_like_call(&seen->call, &dir->shared_call);
 }
 
 /* False if it may not be read. A running thread gives CALL_UNREAD. This read takes a sleeper off
@@ -303,7 +308,8 @@ static bool is_back_in_wait(struct task *task, const struct task_dir *dir, struc
     struct thread_sample *seen = &task->seen;
     if (seen->letter != 'S' || !seen->wchan || !task->active || !task->call_implies_wchan ||
         dir->reader->now - task->stat_at >= STAT_INTERVAL ||
-        counters.run - task->stat_run >= STAT_CPU || !is_same_call(call, &seen->call))
+        counters.run - task->stat_run >= STAT_CPU ||
+        !(is_same_call(call, &seen->call) || is_like_call(call, &seen->call)))
         return false;
     seen->call = *call;
     seen->counters = counters;
