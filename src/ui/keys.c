@@ -135,7 +135,12 @@ static void toggle_pause(struct ui *ui, int unused)
     ui_refresh(ui, true);
 }
 
-enum { MAX_KEYS = 8 };
+static void make_request(struct ui *ui, int key)
+{
+    ui->requests |= key == 'W' ? REQUEST_SAVE_REPORT : REQUEST_TOGGLE_CHILDREN;
+}
+
+enum { MAX_KEYS = 9 };
 
 static const struct binding {
     int keys[MAX_KEYS];
@@ -146,9 +151,9 @@ static const struct binding {
     bool needs_target; /* disabled in the picker, which has no states, views or time */
 } bindings[] = {
     {{'h', '?', INPUT_F(1)}, toggle_help, "h ? F1", "this help", "F1 Help"},
-    {{'1', '2', '3', '4', '5', '6', '\t', INPUT_BACK_TAB},
+    {{'1', '2', '3', '4', '5', '6', '7', '\t', INPUT_BACK_TAB},
      show_tab,
-     "1 to 6, Tab",
+     "1 to 7, Tab",
      "choose a view",
      .needs_target = true},
     {{INPUT_UP, INPUT_DOWN, INPUT_PAGE_UP, INPUT_PAGE_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP,
@@ -218,6 +223,13 @@ static const struct binding {
      ", .",
      "step back and forward in time; Z returns to the present",
      .needs_target = true},
+    {{'W'},
+     make_request,
+     "W",
+     "write the report of this window to a new file",
+     "W Save",
+     .needs_target = true},
+    {{'c'}, make_request, "c", "follow the process's descendants, or stop", .needs_target = true},
     {{'q', INPUT_F(10)}, NULL, "q F10", "quit"},
 };
 
@@ -252,6 +264,8 @@ static int click(struct ui *ui, struct input input)
     if (line >= ui->body_height)
         return 0;
     struct screen *screen = ui_screen(ui);
+    if (screen->view->click)
+        return screen->view->click(ui, input.x, line);
     const struct column *column = body_column_at(&ui->body, line, input.x);
     if (column && column_sorts(column))
         screen->order =

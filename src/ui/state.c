@@ -6,8 +6,8 @@
 
 #define FIRST_WINDOW (5 * SECOND)
 
-const enum view_id tab_views[TABS] = {VIEW_THREADS, VIEW_WAITS,    VIEW_LOCKS,
-                                      VIEW_STACKS,  VIEW_TIMELINE, VIEW_FINDINGS};
+const enum view_id tab_views[TABS] = {VIEW_THREADS,  VIEW_WAITS,    VIEW_LOCKS, VIEW_STACKS,
+                                      VIEW_TIMELINE, VIEW_FINDINGS, VIEW_CHAINS};
 
 struct screen ui_new_screen(const struct ui *ui, enum view_id id, uint64_t subject)
 {

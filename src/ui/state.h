@@ -2,6 +2,7 @@
 #pragma once
 
 #include "body.h"
+#include "flame_state.h"
 #include "prompt.h"
 #include "threadtop/ui/ui.h"
 
@@ -27,16 +28,20 @@ struct view {
     size_t footer_lines;
     /* Handles a key before the common bindings, and returns whether it did. May be NULL. */
     bool (*input)(struct ui *ui, int key);
+    /* Handles a click on a column and line of the body. Returns the key that it is equivalent to,
+     * or 0. May be NULL. */
+    int (*click)(struct ui *ui, int x, size_t line);
     /* The thread whose kernel stack the screen shows, or NULL. The function may be NULL too. */
     const struct thread_row *(*kernel_stack_thread)(const struct ui *ui,
                                                     const struct screen *screen);
     const char *keys;  /* hints for the key bar, separated by '|' */
     const char *help;  /* one line on those keys, for the help view */
     bool no_header;    /* it takes the whole screen */
+    bool has_pane;     /* a tall terminal shows more of the selected row under it */
     bool has_findings; /* it lists the findings, so the header leaves them out */
 };
 
-enum { TABS = 6, MAX_DEPTH = 16 };
+enum { TABS = 7, MAX_DEPTH = 16 };
 extern const enum view_id tab_views[TABS];
 
 /* Part of a screen line, where a click is the same as pressing `key`. */
@@ -75,6 +80,8 @@ struct ui {
     struct timeline timeline;
     size_t stack_mode;
     bool top_down;
+    struct flame_state flame;
+    unsigned requests; /* enum ui_request */
 
     struct screen tabs[TABS], details[MAX_DEPTH];
     size_t tab, depth;

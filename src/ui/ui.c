@@ -1,5 +1,7 @@
 /* Composes a page: the header, the current view and the key bar. */
 #include "keys.h"
+#include "pane.h"
+#include "state_graph.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/missing.h"
@@ -11,12 +13,16 @@
 
 /* The fewest lines at which each part is drawn, so that a small terminal still shows a few rows. */
 enum {
+    HEIGHT_FOR_GRAPH = 40,
+    HEIGHT_FOR_PANE = 34,
     HEIGHT_FOR_MACHINE = 30,
     HEIGHT_FOR_WRAPPING = 20,
     HEIGHT_FOR_FOOTER = 16,
     HEIGHT_FOR_STATES = 9,
     HEIGHT_FOR_BARS = 6
 };
+
+enum { GRAPH_LINES = 6, PANE_PART = 4 /* of the height */ };
 
 static const struct view *const views[] = {
     [VIEW_THREADS] = &threads_view,
@@ -25,6 +31,8 @@ static const struct view *const views[] = {
     [VIEW_STACKS] = &stacks_view,
     [VIEW_TIMELINE] = &timeline_view,
     [VIEW_FINDINGS] = &findings_view,
+    [VIEW_CHAINS] = &chains_view,
+    [VIEW_FLAME] = &flame_view,
     [VIEW_THREAD_DETAIL] = &thread_detail_view,
     [VIEW_WAIT_DETAIL] = &wait_detail_view,
     [VIEW_LOCK_DETAIL] = &lock_detail_view,
@@ -129,6 +137,8 @@ static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
         header_concurrency(canvas);
         header_machine(canvas);
     }
+    if (height >= HEIGHT_FOR_GRAPH && ui_screen(ui)->id != VIEW_TIMELINE)
+        state_graph_draw(ui, canvas, GRAPH_LINES);
     if (height >= HEIGHT_FOR_BARS && !ui_screen(ui)->view->has_findings)
         header_findings(canvas, 1 + (height >= HEIGHT_FOR_STATES) +
                                     (height >= HEIGHT_FOR_WRAPPING) +
@@ -159,10 +169,14 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     bool has_footer = view->footer && height >= HEIGHT_FOR_FOOTER;
     bool has_bar = height >= HEIGHT_FOR_BARS;
     ui->body_y = ui->page.line_ends.len;
-    size_t taken = ui->body_y + (has_footer ? view->footer_lines : 0) + has_bar;
+    int pane_lines = view->has_pane && height >= HEIGHT_FOR_PANE ? height / PANE_PART : 0;
+    size_t taken =
+        ui->body_y + (size_t)pane_lines + (has_footer ? view->footer_lines : 0) + has_bar;
     ui->body_height = (size_t)height > taken ? (size_t)height - taken : 0;
     body_restore_position(&ui->body, &screen->position, ui->body_height);
     body_draw(&ui->body, &screen->position, &canvas, ui->body_height);
+    if (pane_lines)
+        pane_draw(ui, &canvas, body_selected(&ui->body, &screen->position), pane_lines);
     if (has_footer)
         view->footer(ui, &canvas, body_selected(&ui->body, &screen->position));
     if (has_bar)

@@ -4,6 +4,6 @@
 #include "state.h"
 
 extern const struct view threads_view, waits_view, locks_view, stacks_view, timeline_view,
-    findings_view;
+    findings_view, chains_view, flame_view;
 extern const struct view thread_detail_view, wait_detail_view, lock_detail_view, stack_detail_view,
     help_view, sort_menu, picker_view;

@@ -19,13 +19,17 @@ typedef VEC(struct picker_row) picker_row_list;
 struct ui_options {
     struct listing listing;
     nanos interval;
-    bool whole_recording; /* the history holds a complete recording, and will not grow */
+    user_rule_list *user_rules; /* the history's, which a key adds to; may be NULL */
+    bool whole_recording;       /* the history holds a complete recording, and will not grow */
     /* If set, the UI is the process picker. The caller may change the rows between frames. */
     const picker_row_list *picker_rows;
 };
 
 /* What the caller should do after a key. */
 enum outcome { OUTCOME_STAY, OUTCOME_REDRAW, OUTCOME_BACK, OUTCOME_QUIT };
+
+/* What the user has asked the caller to do. */
+enum ui_request { REQUEST_SAVE_REPORT = 1 << 0, REQUEST_TOGGLE_CHILDREN = 1 << 1 };
 
 struct ui *ui_new(const struct history *history, const struct ui_options *options);
 void ui_free(struct ui *ui);
