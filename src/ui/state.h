@@ -21,7 +21,7 @@ struct screen {
 struct view {
     const char *title;
     const struct table *table; /* that the sorting keys act on; may be NULL */
-    /* Fills the ui's body. The canvas draws on the body's text. */
+    /* Fills the ui's body, of which `body_height` lines show. The canvas draws on its text. */
     void (*build)(struct ui *ui, const struct canvas *canvas, const struct screen *screen);
     /* Draws `footer_lines` lines under the body. `selected` may be NULL. */
     void (*footer)(struct ui *ui, const struct canvas *canvas, const struct item *selected);

@@ -159,11 +159,7 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     ui->buttons.len = 0;
     page_reset(&ui->page, width, ui->options.listing.ascii);
     body_reset(&ui->body, width, ui->options.listing.ascii);
-    struct canvas canvas = {&ui->body.text, ui->history, ui->summary, &ui->scratch};
-    view->build(ui, &canvas, screen);
-    drop_kernel_stack(ui);
-
-    canvas.page = &ui->page;
+    struct canvas canvas = {&ui->page, ui->history, ui->summary, &ui->scratch};
     if (!view->no_header && !ui->options.picker_rows)
         draw_header(ui, &canvas, height);
     bool has_footer = view->footer && height >= HEIGHT_FOR_FOOTER;
@@ -173,6 +169,10 @@ const struct page *ui_compose(struct ui *ui, int width, int height)
     size_t taken =
         ui->body_y + (size_t)pane_lines + (has_footer ? view->footer_lines : 0) + has_bar;
     ui->body_height = (size_t)height > taken ? (size_t)height - taken : 0;
+
+    view->build(ui, &(struct canvas){&ui->body.text, ui->history, ui->summary, &ui->scratch},
+                screen);
+    drop_kernel_stack(ui);
     body_restore_position(&ui->body, &screen->position, ui->body_height);
     body_draw(&ui->body, &screen->position, &canvas, ui->body_height);
     if (pane_lines)
