@@ -36,11 +36,11 @@ struct finding_text finding_text(const struct summary *summary, const struct fin
     struct finding_text text = forms[finding->form](summary, finding, arena);
     text.summary = sentence_fit(text.summary, arena);
     if (finding->elsewhere > 0)
-        text.summary =
-            sentence_offer(text.summary,
-                           arena_printf(arena, "; %s more wait likewise elsewhere",
-                                        sentence_count(finding->elsewhere, "", NULL, arena)),
-                           arena);
+        text.summary = sentence_offer(
+            text.summary,
+            arena_printf(arena, "; %s",
+                         sentence_more(finding->elsewhere, "wait likewise elsewhere", arena)),
+            arena);
     if (finding->suspect_lock) {
         text.summary =
             sentence_fit(arena_printf(arena, "%s, perhaps in a fight over %s", text.summary,

@@ -17,15 +17,16 @@ struct finding_text word_kernel_cpu(const struct summary *summary, const struct 
     const char *caller = finding->site.name;
     return (struct finding_text){
         .subject = caller,
-        .summary =
-            arena_printf(arena, "Busy, but in the kernel: %.1f of the %.1f CPUs that it uses%s%s",
-                         cpus, running, caller ? "; the rest is mostly in " : "",
-                         caller ? describe_hot_code(finding->site, arena) : ""),
+        .summary = arena_printf(arena, "Busy, but in the kernel: %s that it uses%s%s",
+                                sentence_part_of_cpus(cpus, running, arena),
+                                caller ? "; the rest is mostly in " : "",
+                                caller ? describe_hot_code(finding->site, arena) : ""),
         .evidence = arena_printf(
             arena, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
             queued < SHOWN_QUEUE
                 ? ""
-                : arena_printf(arena, ", and %.1f more threads queue behind that", queued)),
+                : arena_printf(arena, ", and %s",
+                               sentence_count(queued, "more thread", "queue behind that", arena))),
         .advice = "Look for a loop that yields or polls, a lock that changes hands very often, "
                   "many small reads or writes, or page faults on fresh memory. `perf top` shows "
                   "which kernel code it is."};
@@ -49,6 +50,14 @@ struct finding_text word_quota(const struct summary *summary, const struct findi
                   "pools for the quota and not for the host's CPUs."};
 }
 
+/* "3.7 threads want to run and 1 is running". */
+static const char *describe_demand_for_cpus(double running, double queued, struct arena *arena)
+{
+    return arena_printf(arena, "%s and %s",
+                        sentence_threads(running + queued, "want to run", arena),
+                        sentence_count(running, "", "are running", arena));
+}
+
 struct finding_text word_affinity(const struct summary *summary, const struct finding *finding,
                                   struct arena *arena)
 {
@@ -58,8 +67,9 @@ struct finding_text word_affinity(const struct summary *summary, const struct fi
             arena_printf(arena, "%s for a CPU: the affinity allows only %d of the machine's %d",
                          sentence_threads(finding->mean_threads, "wait", arena),
                          finding->figures.affinity.cpus, summary->machine_cpus),
-        .evidence = arena_printf(arena, "On that set of CPUs %.1f threads want to run and %.1f do.",
-                                 running + finding->figures.affinity.queued, running),
+        .evidence = arena_printf(
+            arena, "On that set of CPUs, %s.",
+            describe_demand_for_cpus(running, finding->figures.affinity.queued, arena)),
         .advice = "Widen the affinity (taskset -ap, the cpuset, systemd's CPUAffinity), or run "
                   "fewer threads."};
 }
@@ -67,7 +77,7 @@ struct finding_text word_affinity(const struct summary *summary, const struct fi
 struct finding_text word_saturation(const struct summary *summary, const struct finding *finding,
                                     struct arena *arena)
 {
-    const char *cause = "they want more than there is";
+    const char *cause = "more CPU time is wanted than there is";
     const char *advice = "It is limited by CPU: more threads only queue. Make its hot functions "
                          "cheaper, or add CPUs.";
     switch (finding->figures.saturation.cause) {
@@ -80,17 +90,19 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
         advice = advise_on_hot_code(summary, finding->site, advice);
         break;
     case SATURATED_BY_HYPERVISOR:
-        cause = arena_printf(arena, "the hypervisor takes %.1f CPUs away", summary->machine_steal);
+        cause = arena_printf(arena, "the hypervisor takes %s away",
+                             sentence_cpus(summary->machine_steal, arena));
         advice =
             "The host is overcommitted, or the instance is out of CPU credit. Move or resize it.";
         break;
     case SATURATED_BY_OTHERS:
-        cause = arena_printf(arena, "other processes use %.1f of the machine's %d",
-                             finding->figures.saturation.others, summary->machine_cpus);
+        cause = arena_printf(arena, "other processes use %s of the machine's %d",
+                             sentence_count(finding->figures.saturation.others, "", NULL, arena),
+                             summary->machine_cpus);
         advice = "Find them with top. Move them or lower their priority (renice, cpu.weight).";
         break;
     case SATURATED_IN_BURSTS:
-        cause = "CPUs are free on average, but not when they wake";
+        cause = "CPUs are free on average, but not when its threads wake";
         advice = "Many threads wake at once, or a limit that cannot be seen from here applies. "
                  "Wake fewer at a time, and check the quota of the container's parents.";
         break;
@@ -102,9 +114,10 @@ struct finding_text word_saturation(const struct summary *summary, const struct 
         .subject = describe_function(finding->site),
         .summary = arena_printf(arena, "%s for a CPU: %s",
                                 sentence_threads(finding->mean_threads, "wait", arena), cause),
-        .evidence = arena_printf(arena, "%.1f threads want to run and %.1f do, on %d CPU%s.",
-                                 running + summary->states[STATE_RUNNABLE], running,
-                                 summary->affinity_cpus, text_plural(summary->affinity_cpus)),
+        .evidence =
+            arena_printf(arena, "%s, on %s.",
+                         describe_demand_for_cpus(running, summary->states[STATE_RUNNABLE], arena),
+                         sentence_cpus(summary->affinity_cpus, arena)),
         .advice = advice};
 }
 

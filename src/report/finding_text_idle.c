@@ -28,7 +28,8 @@ static const char *list_idle_waits(const struct summary *summary, struct arena *
     const char *text = kinds.len ? "Waiting for work:" : "No thread waits for anything";
     for (size_t i = 0;
          i < kinds.len && i < LISTED_IDLE_WAITS && (!i || kinds.at[i].mean_threads >= SHOWN); i++)
-        text = arena_printf(arena, "%s%s %.1f in %s", text, i ? "," : "", kinds.at[i].mean_threads,
+        text = arena_printf(arena, "%s%s %s in %s", text, i ? "," : "",
+                            sentence_count(kinds.at[i].mean_threads, "", NULL, arena),
                             kinds.at[i].name);
     text = arena_printf(arena, "%s.", text);
     VEC_FREE(kinds);

@@ -56,8 +56,9 @@ static const char *advice_for_lock(const struct finding *finding)
 static const char *evidence_for_lock(const struct lock_row *lock, struct arena *arena)
 {
     const char *text = arena_printf(
-        arena, "Contended %.0f%% of the time, with up to %zu waiting; they lost %.1f s in all.",
-        lock_row_contended(lock) * 100, lock->waiter_histogram.len - 1, lock->wait_seconds);
+        arena, "Contended %.0f%% of the time, with up to %zu waiting; the waits add up to %s.",
+        lock_row_contended(lock) * 100, lock->waiter_histogram.len - 1,
+        sentence_duration(lock->wait_seconds, arena));
     if (lock->longest >= seconds_of(SLOT))
         text = arena_printf(arena, "%s The longest wait seen was %.1f s.", text, lock->longest);
     if (lock->holders.len && lock->held.share < SOLE_SHARE)
@@ -102,10 +103,10 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
         text = arena_printf(arena, "%s, held for reading", text);
     if (finding->figures.one_lock.stalled && !lock->holders.len &&
         finding->kind != FINDING_BARRIER_WAIT)
-        text = sentence_offer(
-            text,
-            arena_printf(arena, "; none has got it in %s", sentence_duration(lock->longest, arena)),
-            arena);
+        text = sentence_offer(text,
+                              arena_printf(arena, "; nobody has got it in %s",
+                                           sentence_duration(lock->longest, arena)),
+                              arena);
     const struct lock_row *other = finding->figures.one_lock.stalled_too;
     if (other)
         text = sentence_offer(text,
@@ -134,7 +135,8 @@ struct finding_text word_many_locks(const struct summary *summary, const struct 
                 arena, "%s for a %s that cannot be named",
                 sentence_tasks(finding->mean_threads, finding->goroutines, "wait", arena),
                 top->kind->label),
-            .evidence = arena_printf(arena, "They wait in %s.", top->wchan ? top->wchan : "futex"),
+            .evidence =
+                arena_printf(arena, "The wait is in %s.", top->wchan ? top->wchan : "futex"),
             .advice = "Run threadtop with sudo to see the lock and its holder."};
     const struct lock_row *example = finding->figures.many_locks.example;
     return (struct finding_text){
@@ -146,9 +148,10 @@ struct finding_text word_many_locks(const struct summary *summary, const struct 
                          finding->kind == FINDING_BARRIER_WAIT ? "barriers" : "locks",
                          describe_in_frame(finding->site.frame, arena), example ? ", such as " : "",
                          example ? describe_lock(example, arena) : ""),
-        .evidence = example && !top->aggregate
-                        ? arena_printf(arena, "The largest of them holds up %.2f threads.",
-                                       example->waiters)
-                        : "Each holds up too little to be listed by itself.",
+        .evidence =
+            example && !top->aggregate
+                ? arena_printf(arena, "The largest of them holds up %s.",
+                               sentence_tasks(example->waiters, example->goroutines, NULL, arena))
+                : "Each holds up too little to be listed by itself.",
         .advice = "See them by call site: one piece of code may be behind them all."};
 }

@@ -38,8 +38,8 @@ struct finding_text word_gc(const struct summary *summary, const struct finding 
         joint = ", and";
     }
     if (cpus >= SHOWN_FIGURE) {
-        text = arena_printf(arena, "%s%s takes %.1f of the %.1f CPUs that it uses", text, joint,
-                            cpus, finding->figures.gc.running);
+        text = arena_printf(arena, "%s%s takes %s that it uses", text, joint,
+                            sentence_part_of_cpus(cpus, finding->figures.gc.running, arena));
         joint = ", and";
     }
     if (finding->figures.gc.waiting >= SHOWN_FIGURE)
@@ -52,11 +52,12 @@ struct finding_text word_gc(const struct summary *summary, const struct finding 
             text,
             describe_hot_clause(summary, "; its own work is chiefly in ", finding->site, arena),
             arena),
-        .evidence = isnan(paused)
-                        ? "The stacks of its CPU samples and waits are in the collector's code."
-                        : arena_printf(
-                              arena, "By the runtime's own counters, pauses took %.1f s of %.1f s.",
-                              paused * summary->seconds, summary->seconds),
+        .evidence =
+            isnan(paused)
+                ? "The stacks of its CPU samples and waits are in the collector's code."
+                : arena_printf(arena, "By the runtime's own counters, pauses took %s of %s.",
+                               sentence_duration(paused * summary->seconds, arena),
+                               sentence_duration(summary->seconds, arena)),
         .advice = advice_for_gc(finding)};
 }
 

@@ -1,7 +1,6 @@
 /* Words for findings about CPU time that goes on waiting. */
 #include "finding_forms.h"
 #include "hot_code.h"
-#include "threadtop/base/text.h"
 #include "threadtop/runtime/rules/waiting_code.h"
 
 #include <math.h>
@@ -15,13 +14,15 @@ struct finding_text word_spinning(const struct summary *summary, const struct fi
     double locking = finding->figures.spinning.locking;
     return (struct finding_text){
         .subject = site ? frame_label(site, arena) : NULL,
-        .summary = arena_printf(
-            arena, "Busy, but fighting over a lock: %.1f of its %.1f CPUs go on locking%s", locking,
-            summary->states[STATE_RUNNING], describe_in_frame(site, arena)),
-        .evidence = arena_printf(arena,
-                                 "%.0f%% of its time in user space is in locking code. They spin, "
-                                 "or find the lock free again before they can sleep.",
-                                 100 * locking / finding->figures.spinning.sampled),
+        .summary =
+            arena_printf(arena, "Busy, but fighting over a lock: it spends %s in use on locking%s",
+                         sentence_part_of_cpus(locking, summary->states[STATE_RUNNING], arena),
+                         describe_in_frame(site, arena)),
+        .evidence =
+            arena_printf(arena,
+                         "%.0f%% of its time in user space is in locking code. Threads spin, "
+                         "or find the lock free again before they can sleep.",
+                         100 * locking / finding->figures.spinning.sampled),
         .advice = "More CPUs or threads will not help. Take the lock less often: work in batches, "
                   "or give each thread its own data."};
 }
@@ -57,8 +58,9 @@ static const char *describe_meanwhile(const struct summary *summary, const struc
                             work ? " in " : "", work ? work : "");
     if (finding->figures.busy_waiting.working < NO_WORK)
         return ", and no other thread is busy";
-    return arena_printf(arena, ": %.1f of the %.1f CPUs in use go on waiting",
-                        finding->figures.busy_waiting.spinning, summary->states[STATE_RUNNING]);
+    return arena_printf(arena, ": waiting takes %s in use",
+                        sentence_part_of_cpus(finding->figures.busy_waiting.spinning,
+                                              summary->states[STATE_RUNNING], arena));
 }
 
 static const char *advise_on_loop(const struct finding *finding)
@@ -86,15 +88,14 @@ struct finding_text word_busy_waiting(const struct summary *summary, const struc
                                       struct arena *arena)
 {
     size_t count = finding->tids.len;
-    const char *who = count ? arena_printf(arena, "%zu thread%s", count, text_plural((double)count))
-                            : "Short-lived threads";
+    const char *who =
+        count ? sentence_threads((double)count, "spin", arena) : "Short-lived threads spin";
     double spinning = finding->figures.busy_waiting.spinning;
     const struct frame *caller = finding->site.caller;
     bool is_call = runtime_waiting_code(finding->site.frame) != WAITING_CODE_NONE;
     return (struct finding_text){
         .subject = is_call && caller ? caller->function : finding->site.name,
-        .summary = arena_printf(arena, "%s %s %s%s", who, count == 1 ? "spins" : "spin",
-                                describe_loop(finding->site, arena),
+        .summary = arena_printf(arena, "%s %s%s", who, describe_loop(finding->site, arena),
                                 describe_meanwhile(summary, finding, arena)),
         .evidence = arena_printf(
             arena, "%.2f CPUs go on waiting without sleeping, and %.2f on work.%s", spinning,

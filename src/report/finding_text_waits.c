@@ -9,13 +9,13 @@ static const char *target_of(const struct wait_row *wait, struct arena *arena)
                            : describe_wait_target(wait, arena);
 }
 
-/* " 2.0 in read, 0.5 in fsync". */
+/* " 2 in read, 0.5 in fsync". */
 static const char *list_figures(const struct code_site *items, size_t count, struct arena *arena)
 {
     const char *text = "";
     for (size_t i = 0; i < count; i++)
-        text = arena_printf(arena, "%s%s %.1f in %s", text, i ? "," : "", items[i].mean_threads,
-                            items[i].name);
+        text = arena_printf(arena, "%s%s %s in %s", text, i ? "," : "",
+                            sentence_count(items[i].mean_threads, "", NULL, arena), items[i].name);
     return text;
 }
 
@@ -31,7 +31,9 @@ static const char *evidence_for_waits(const struct finding *finding, struct aren
         text = figures->with_site < finding->mean_threads / 2
                    ? arena_printf(arena, "%s. Few stacks were caught; the commonest is in %s", text,
                                   site)
-                   : arena_printf(arena, "%s. %.1f wait in %s", text, finding->site.mean_threads,
+                   : arena_printf(arena, "%s. %s in %s", text,
+                                  sentence_tasks(finding->site.mean_threads, finding->goroutines,
+                                                 "wait", arena),
                                   site);
     }
     return arena_printf(arena, "Mean %s:%s.", finding->goroutines ? "goroutines" : "threads", text);
@@ -126,8 +128,8 @@ static const char *how_to_find_out(unsigned missing_sources)
     if (missing_sources & MISSING_SYSCALL_PTRACE)
         return "Run threadtop with sudo, or start the program with threadtop -- CMD, to find out.";
     if (missing_sources & (MISSING_STALLED | MISSING_SYMBOLS))
-        return "Their look-ups have not returned yet: watch for longer.";
-    return "Their stacks show what they wait in. Say which it is with --idle-in or --held-in.";
+        return "The look-ups have not returned yet: watch for longer.";
+    return "The stacks show where the wait is. Say which it is with --idle-in or --held-in.";
 }
 
 static const char *where_they_wait(const struct finding *finding, struct arena *arena)
@@ -160,8 +162,8 @@ struct finding_text word_unclear_waits(const struct summary *summary, const stru
                                 .evidence = evidence_for_waits(finding, arena)};
     if (finding->wait->kind->id == WAIT_GAP) {
         text.summary = arena_printf(
-            arena, "No samples were taken for %.1f s; cannot tell what %.1f threads waited for",
-            summary->gap_seconds, finding->mean_threads);
+            arena, "No samples were taken for %.1f s; cannot tell what %s waited for",
+            summary->gap_seconds, sentence_threads(finding->mean_threads, NULL, arena));
         text.advice = "Look at the time before or after the gap, or watch again.";
     } else {
         const struct wait_row *top = finding->wait;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define ROUNDS_TO_WHOLE 0.05
+#define ROUNDS_TO_ZERO 0.05
 #define TENTHS_MATTER 10.0
 
 static const char *in_singular(const char *predicate, struct arena *arena)
@@ -21,17 +21,46 @@ static const char *in_singular(const char *predicate, struct arena *arena)
     return arena_printf(arena, "%.*ss%s", len, predicate, rest);
 }
 
+/* "12", "2", "2.6" or "0.03": never "2.0". */
+static const char *format_count(double count, struct arena *arena)
+{
+    if (count >= TENTHS_MATTER)
+        return arena_printf(arena, "%.0f", count);
+    double scale = count < ROUNDS_TO_ZERO ? 100 : 10;
+    return arena_printf(arena, "%g", round(fmax(count, 0) * scale) / scale);
+}
+
 const char *sentence_count(double count, const char *noun, const char *predicate,
                            struct arena *arena)
 {
-    bool whole = count >= TENTHS_MATTER ||
-                 (round(count) >= 1 && fabs(count - round(count)) < ROUNDS_TO_WHOLE);
-    bool one = whole && round(count) == 1;
-    const char *subject = arena_printf(arena, "%.*f%s%s%s", !whole, count, *noun ? " " : "", noun,
-                                       one || !*noun ? "" : "s");
+    const char *subject = format_count(count, arena);
+    bool one = strcmp(subject, "1") == 0;
+    if (*noun)
+        subject = arena_printf(arena, "%s %s%s", subject, noun, one ? "" : "s");
     if (!predicate)
         return subject;
     return arena_printf(arena, "%s %s", subject, one ? in_singular(predicate, arena) : predicate);
+}
+
+const char *sentence_more(double count, const char *predicate, struct arena *arena)
+{
+    const char *number = format_count(count, arena);
+    bool one = strcmp(number, "1") == 0;
+    return arena_printf(arena, "%s more %s", number,
+                        one ? in_singular(predicate, arena) : predicate);
+}
+
+const char *sentence_cpus(double count, struct arena *arena)
+{
+    return sentence_count(count, "CPU", NULL, arena);
+}
+
+const char *sentence_part_of_cpus(double part, double whole, struct arena *arena)
+{
+    const char *number = format_count(part, arena);
+    bool all = part >= whole || strcmp(number, format_count(whole, arena)) == 0;
+    return arena_printf(arena, "%s of the %s", all ? "nearly all" : number,
+                        sentence_cpus(whole, arena));
 }
 
 const char *sentence_threads(double count, const char *predicate, struct arena *arena)

@@ -11,7 +11,13 @@ enum { LONGEST_SENTENCE = 240 }; /* three lines of an 80-column terminal */
  * plural, and begins with its verb; it may be NULL. */
 const char *sentence_count(double count, const char *noun, const char *predicate,
                            struct arena *arena);
-/* The same for threads. */
+/* "1 more waits for X", "3 more wait for X". */
+const char *sentence_more(double count, const char *predicate, struct arena *arena);
+/* "1 CPU", "1.9 CPUs". */
+const char *sentence_cpus(double count, struct arena *arena);
+/* "1.5 of the 1.9 CPUs", "nearly all of the 2 CPUs". */
+const char *sentence_part_of_cpus(double part, double whole, struct arena *arena);
+/* As sentence_count(), for threads. */
 const char *sentence_threads(double count, const char *predicate, struct arena *arena);
 /* The same for goroutines or threads. */
 const char *sentence_tasks(double count, bool goroutines, const char *predicate,
