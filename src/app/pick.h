@@ -3,7 +3,8 @@
 
 #include "events.h"
 #include "options.h"
-#include "threadtop/os/process_list.h"
+#include "threadtop/base/token_bucket.h"
+#include "threadtop/collect/thread_census.h"
 #include "threadtop/ui/ui.h"
 
 /* Keeps the selection, filter and sort order from one choice to the next. All zeros at first. */
@@ -12,7 +13,9 @@ struct picker {
     struct history *history;
     struct process_list processes;
     process_list candidates;
-    picker_row_list rows; /* their strings are in `candidates` */
+    struct thread_census *census;
+    struct token_bucket census_budget; /* in seconds of CPU time */
+    picker_row_list rows;              /* their strings are in `candidates` */
 };
 
 /* Sets `pid`, to 0 if the user quits. `error_text`, if not NULL, is shown until the first key. */

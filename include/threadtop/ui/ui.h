@@ -11,7 +11,9 @@ struct ui;
 struct picker_row {
     uint64_t pid; /* first and 64 bits wide, because it is the row's key in the table */
     int threads;
-    double cpus; /* NAN if it has not been measured yet */
+    /* Each is NAN if it has not been measured yet. */
+    double cpus, runnable;  /* mean threads */
+    double uninterruptible; /* threads in state D */
     const char *user, *name;
 };
 typedef VEC(struct picker_row) picker_row_list;
@@ -55,5 +57,11 @@ void ui_mark_ended(struct ui *ui);
 bool ui_mark_stalled(struct ui *ui, int seconds);
 /* Shows `text` in place of the key bar until the next key. The text is not copied. */
 void ui_show_error(struct ui *ui, const char *text);
+/* The ui_request flags of the keys since the last call. */
+unsigned ui_take_requests(struct ui *ui);
+/* The summary on the screen, valid until the next key or refresh. */
+const struct summary *ui_summary(const struct ui *ui);
+/* The columns, filter and sort orders on the screen, valid until the next key. */
+struct listing ui_listing(const struct ui *ui);
 /* The process that the user has chosen in the picker since the last call, or 0. */
 pid_t ui_take_choice(struct ui *ui);
