@@ -78,6 +78,7 @@ void builder_add_processes(struct builder *builder)
             .title = arena_strdup(&summary->arena, process->title),
             .parent = process->parent,
             .exited = process->gone,
+            .dropped = process->dropped,
             .root = process->root,
             .quota_cpus = limits.quota_cpus,
             .periods = time_series_total(&process->throttling, slow_range, PERIODS_ALL),

@@ -35,6 +35,9 @@ enum outcome display_take_keys(const struct display *display)
         if (!ui_is_composed(display->ui))
             compose(display);
         enum outcome outcome = ui_input(display->ui, input);
+        unsigned requests = ui_take_requests(display->ui);
+        if (requests && display->serve)
+            display->serve(display->context, display->ui, requests);
         if (outcome == OUTCOME_REDRAW)
             terminal_resync(display->terminal);
         else if (outcome != OUTCOME_STAY)

@@ -8,8 +8,10 @@
 struct display {
     struct terminal *terminal;
     struct ui *ui;
-    bool
-        live; /* the UI's threads are running on this machine, so their kernel stacks can be read */
+    bool live; /* the UI's threads are on this machine, so their kernel stacks can be read */
+    /* Carries out a key's ui_request flags, before the next key changes the UI. May be NULL. */
+    void (*serve)(void *context, struct ui *ui, unsigned requests);
+    void *context;
 };
 
 /* False if the terminal has not accepted the whole frame: call it again after DISPLAY_RETRY. */

@@ -60,6 +60,14 @@ static const struct sample *next(struct source *source, bool last, struct error 
     return sample;
 }
 
+static bool toggle_children(struct source *source, bool *follows)
+{
+    struct collector *collector = ((struct live *)source)->collector;
+    bool toggled = !source->ended && collector_toggle_children(collector);
+    *follows = collector_follows_children(collector);
+    return toggled;
+}
+
 static void free_live(struct source *source)
 {
     struct live *live = (struct live *)source;
@@ -81,7 +89,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
 {
     const struct command *command = events->command;
     struct live *live = NEW(struct live);
-    live->source = (struct source){.next = next, .free = free_live, .fd = -1};
+    live->source = (struct source){
+        .next = next, .free = free_live, .toggle_children = toggle_children, .fd = -1};
     live->events = events;
     live->duration = options->duration;
     live->start = command->pid ? command->started : 0;

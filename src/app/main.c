@@ -241,6 +241,8 @@ static int run(struct options *options)
     if (events.terminal)
         events.stop_asked_at = clock_now();
     events_close_terminal(&events);
+    if (saver_close(&watch.saver))
+        output_line(standard_error.file, "threadtop: %s", watch.saver.message);
     good = close_files(&watch, good, &standard_error);
     if (command.pid)
         finish_command(&command, &events, standard_error.file);

@@ -9,6 +9,9 @@ struct source {
      * a source sets `ended`; if that is due to an error, it also sets `failed` and `error`. */
     const struct sample *(*next)(struct source *source, bool last, struct error *error);
     void (*free)(struct source *source);
+    /* Starts or stops following descendants, and sets `follows` to the result. Returns false if the
+     * target has exited. NULL for a recording. */
+    bool (*toggle_children)(struct source *source, bool *follows);
     nanos due; /* call `next` at this time on the monotonic clock ... */
     int fd;    /* ... or when this is readable; may be -1 */
     /* The fraction that has been read. NULL unless the source is a recording in a regular file. */

@@ -5,6 +5,7 @@
 #include "events.h"
 #include "output.h"
 #include "recorder.h"
+#include "saver.h"
 #include "source.h"
 #include "threadtop/ui/ui.h"
 
@@ -15,6 +16,7 @@ struct watch {
     struct output *messages; /* standard error; the same object if the output goes there too */
     struct recorder *recorder;
     struct debug_log *debug_log;
+    struct saver saver; /* of reports from the screen */
     struct error *error;
     bool picked; /* from the list of processes, to which Esc returns */
 

@@ -34,16 +34,51 @@ static int stalled_seconds(const struct watch *watch, nanos fed_at)
 
 static nanos next_wake(const struct watch *watch, bool stale)
 {
-    if (stale)
+    if (stale || saver_is_busy(&watch->saver))
         return clock_now() + DISPLAY_RETRY;
     return is_streamed(watch) && !watch->source->ended ? clock_now() + SECOND / 2 : NEVER;
+}
+
+static void save_report(struct watch *watch, struct ui *ui)
+{
+    if (saver_is_busy(&watch->saver)) {
+        ui_show_error(ui, "Not saved: the report before is still being written");
+        return;
+    }
+    struct listing listing = ui_listing(ui);
+    saver_start(&watch->saver, watch->history, ui_summary(ui), &listing);
+    ui_show_error(ui, "Saving the report...");
+}
+
+/* Returns what to tell the user. */
+static const char *toggle_children(struct source *source)
+{
+    bool follows = false;
+    if (!source->toggle_children)
+        return "Cannot change which processes a recording follows";
+    if (!source->toggle_children(source, &follows))
+        return "Cannot change which processes are followed: the target has exited";
+    return follows ? "Following descendants from now on; c stops"
+                   : "No longer following descendants; c follows them again";
+}
+
+static void serve(void *context, struct ui *ui, unsigned requests)
+{
+    struct watch *watch = context;
+    if (requests & REQUEST_SAVE_REPORT)
+        save_report(watch, ui);
+    if (requests & REQUEST_TOGGLE_CHILDREN)
+        ui_show_error(ui, toggle_children(watch->source));
 }
 
 static enum outcome run(struct watch *watch, struct ui *ui)
 {
     const struct options *options = watch->options;
-    const struct display display = {
-        .terminal = watch->events->terminal, .ui = ui, .live = !options->replay};
+    const struct display display = {.terminal = watch->events->terminal,
+                                    .ui = ui,
+                                    .live = !options->replay,
+                                    .serve = serve,
+                                    .context = watch};
     bool limited = !options->replay && (options->refreshes || options->duration != NEVER);
     long refreshes = 0;
     nanos fed_at = clock_now();
@@ -73,6 +108,10 @@ static enum outcome run(struct watch *watch, struct ui *ui)
         }
         fed_at = fed ? clock_now() : fed_at;
         stale |= ui_mark_stalled(ui, stalled_seconds(watch, fed_at));
+        if (saver_poll(&watch->saver)) {
+            ui_show_error(ui, watch->saver.message);
+            stale = true;
+        }
         if (watch->recording_lost && !loss_shown) {
             ui_show_error(ui, watch->recording_error.message);
             loss_shown = true;

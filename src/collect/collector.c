@@ -230,8 +230,7 @@ static void adopt(void *context, pid_t pid, bool born)
         process_record_birth(child, parent, collector->interval);
 }
 
-/* Adds the CPU time of children that no sample has shown to their parent's, and that of such
- * orphans to the command's. */
+/* Works out the CPU time of the children and orphans that no sample has shown. */
 static void account_for_children(struct collector *collector)
 {
     for (size_t i = collector->ended.len; i-- > 0;) {
@@ -244,13 +243,54 @@ static void account_for_children(struct collector *collector)
         child_tracker_mark_zombie(&collector->tracker, process_id(child));
     }
     orphans_reap(&collector->orphans, is_watched, collector);
+    child_time_update(&collector->orphans.time, collector->orphans.reaped);
     VEC_EACH (entry, collector->sample.processes) {
         struct process *process = followed(collector, entry->pid);
         if (process)
-            entry->cpu += process_unseen_children(process);
+            process_count_reaped_children(process);
+    }
+}
+
+/* Adds that time to their parent's, or for orphans to the command's. It stays in the sum once
+ * children are no longer followed, since a process's CPU time must not go back. */
+static void add_unseen_children(struct collector *collector)
+{
+    VEC_EACH (entry, collector->sample.processes) {
+        entry->cpu += process_unseen_children(watched(collector, entry->pid));
         if (entry->pid == collector->orphans.command)
             entry->cpu += collector->orphans.time.unseen;
     }
+}
+
+static void start_following(struct collector *collector, struct named_process *named)
+{
+    named->followed = true;
+    process_skip_past_children(named->process);
+    collector->started = false;
+    child_tracker_request_scan(&collector->tracker);
+}
+
+bool collector_follows_children(const struct collector *collector)
+{
+    return collector->children != CHILDREN_IGNORED;
+}
+
+bool collector_toggle_children(struct collector *collector)
+{
+    if (!collector->named.len)
+        return false;
+    bool follow = !collector_follows_children(collector);
+    collector->following = follow ? FOLLOW_ALWAYS : FOLLOW_NEVER;
+    collector->children = follow ? CHILDREN_REQUESTED : CHILDREN_IGNORED;
+    collector->orphans.time.accounted = collector->orphans.reaped;
+    size_t cursor = 0;
+    for (struct named_process *named; (named = map_next(&collector->named, &cursor));) {
+        if (follow)
+            start_following(collector, named);
+        else
+            named->followed = false;
+    }
+    return true;
 }
 
 /* Once a process is followed it stays so, or a script would lose its rows between two commands. */
@@ -260,11 +300,8 @@ static void detect_delegation(struct collector *collector)
     for (struct named_process *named; (named = map_next(&collector->named, &cursor));) {
         if (named->followed || !process_delegates(named->process, &named->delegation))
             continue;
-        named->followed = true;
-        process_skip_past_children(named->process);
+        start_following(collector, named);
         collector->children = CHILDREN_DETECTED;
-        collector->started = false;
-        child_tracker_request_scan(&collector->tracker);
     }
 }
 
@@ -272,7 +309,7 @@ void collector_find_children(struct collector *collector)
 {
     if (collector->following == FOLLOW_IF_DELEGATING)
         detect_delegation(collector);
-    if (collector->children != CHILDREN_IGNORED)
+    if (collector_follows_children(collector))
         child_tracker_poll(
             &collector->tracker,
             &(struct child_callbacks){
@@ -308,6 +345,18 @@ static void count_cpus(struct collector *collector)
         entry->cpus = count;
 }
 
+/* Adds the process to the sample, and returns whether it stays under watch. */
+static bool report_process(struct collector *collector, struct process *process, bool thorough)
+{
+    if (!process_report(process, &collector->sample, thorough))
+        return false;
+    if (collector_follows_children(collector) ||
+        map_get(&collector->named, (uint64_t)process_id(process)))
+        return true;
+    process_drop(process, &collector->sample);
+    return false;
+}
+
 struct sample *collector_sample(struct collector *collector, nanos time, bool thorough)
 {
     nanos began = clock_now();
@@ -330,17 +379,18 @@ struct sample *collector_sample(struct collector *collector, nanos time, bool th
     read_processes(collector, began, thorough);
     size_t kept = 0;
     VEC_EACH (process, collector->processes) {
-        if (process_report(*process, sample, thorough))
+        if (report_process(collector, *process, thorough))
             collector->processes.at[kept++] = *process;
         else
             VEC_PUSH(collector->ended, *process);
     }
     collector->processes.len = kept;
     count_cpus(collector);
-    if (collector->children != CHILDREN_IGNORED)
+    if (collector_follows_children(collector))
         account_for_children(collector);
     else
         orphans_reap(&collector->orphans, NULL, NULL);
+    add_unseen_children(collector);
     VEC_EACH (process, collector->ended) {
         map_remove(&collector->by_pid, (uint64_t)process_id(*process));
         forget_named(collector, process_id(*process));

@@ -48,5 +48,4 @@ void orphans_reap(struct orphans *orphans, bool (*is_watched)(void *context, pid
         if (counts)
             orphans->reaped += nanos_of_timeval(usage.ru_utime) + nanos_of_timeval(usage.ru_stime);
     }
-    child_time_update(&orphans->time, orphans->reaped);
 }

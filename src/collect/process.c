@@ -221,6 +221,13 @@ bool process_report(struct process *process, struct sample *sample, bool thoroug
     return alive;
 }
 
+void process_drop(struct process *process, struct sample *sample)
+{
+    process->seen.event = EVENT_GONE;
+    process->seen.dropped = true;
+    VEC_PUSH(sample->processes, process->seen);
+}
+
 struct process *process_new(struct reader *reader, pid_t pid, enum event first, struct error *error)
 {
     const struct procfs *procfs = reader->procfs;
@@ -354,8 +361,12 @@ void process_credit_parent(const struct process *child, struct process *parent)
         child_time_add_estimate(&parent->children, estimate);
 }
 
-nanos process_unseen_children(struct process *process)
+void process_count_reaped_children(struct process *process)
 {
     child_time_update(&process->children, process->set.dir.children_cpu);
+}
+
+nanos process_unseen_children(const struct process *process)
+{
     return process->children.unseen;
 }

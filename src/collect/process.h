@@ -17,6 +17,8 @@ void process_read(struct process *process, bool thorough);
 /* Adds the process and its changed threads to `sample`. Returns false once the process has exited;
  * that sample is its last. */
 bool process_report(struct process *process, struct sample *sample, bool thorough);
+/* After process_report() has returned true: makes that sample the process's last all the same. */
+void process_drop(struct process *process, struct sample *sample);
 pid_t process_parent(const struct process *process);
 pid_t process_id(const struct process *process);
 bool process_is_zombie(const struct process *process);
@@ -36,8 +38,10 @@ void process_skip_past_children(struct process *process);
 void process_record_birth(struct process *child, const struct process *parent, nanos interval);
 /* For a child that has ended. */
 void process_credit_parent(const struct process *child, struct process *parent);
-/* For each process: the CPU time so far of its children that no sample has shown. */
-nanos process_unseen_children(struct process *process);
+/* For each process whose children are followed. */
+void process_count_reaped_children(struct process *process);
+/* The CPU time so far of its children that no sample has shown, while they were followed. */
+nanos process_unseen_children(const struct process *process);
 /* The CPU time, its own and its children's, that samples have counted. The kernel adds the same
  * time to the parent's total when the process is reaped. */
 nanos process_seen_cpu(const struct process *process);

@@ -229,14 +229,15 @@ static nanos feed_thread(struct history *history, const struct thread_sample *sa
     return gained < 0 ? 0 : gained < interval ? gained : interval;
 }
 
-static void end_process(struct history *history, pid_t pid)
+static void end_process(struct history *history, const struct process_sample *sample)
 {
-    struct watched_process *process = map_get(&history->live_processes, (uint64_t)pid);
+    struct watched_process *process = map_get(&history->live_processes, (uint64_t)sample->pid);
     if (!process)
         return;
     runtimes_end_process(history, process);
     process->gone = true;
-    map_remove(&history->live_processes, (uint64_t)pid);
+    process->dropped = sample->dropped;
+    map_remove(&history->live_processes, (uint64_t)sample->pid);
     VEC_EACH (thread, history->threads)
         if ((*thread)->process == process && !(*thread)->account.closed)
             end_thread(history, *thread);
@@ -301,7 +302,7 @@ void history_feed(struct history *history, const struct sample *sample)
         concurrency_add_interval(history, sample->cpu, run_beside);
     VEC_EACH (process, sample->processes)
         if (process->event == EVENT_GONE)
-            end_process(history, process->pid);
+            end_process(history, process);
     incidents_detect(history);
     retention_run(history, history->exited > exited);
     history->started = true;

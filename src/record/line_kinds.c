@@ -89,6 +89,7 @@ static const struct field sample_fields[] = {
 static const struct field process_fields[] = {
     {"process", AT(pid), FIELD_NUMBER, 1, MAX_ID},
     {"event", AT(event), ONE_OF(events)},
+    {"dropped", AT(dropped), FIELD_FLAG},
     {"name", AT(name), FIELD_TEXT},
     {"title", AT(title), FIELD_TEXT},
     {"parent", AT(parent), FIELD_NUMBER, 0, MAX_ID},

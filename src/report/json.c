@@ -44,7 +44,7 @@ static json_t *thread_json(const struct thread_row *row, struct arena *arena)
                      "alive", json_figure(row->mean_threads),
                      "cpu_seconds", json_figure(row->cpu_seconds),
                      "system_seconds", json_figure(row->system_seconds),
-                     "exited", row->exited);
+                     "exited", row->exited && !row->process->dropped);
     /* clang-format on */
 }
 
@@ -206,8 +206,9 @@ static json_t *processes_json(const struct summary *summary)
     json_t *list = json_array();
     VEC_EACH (process, summary->processes)
         json_array_append_new(list, json_pack("{si so sb so}", "pid", process->pid, "name",
-                                              json_text(process->name), "exited", process->exited,
-                                              "gc_pause", json_figure(process->gc_pause_share)));
+                                              json_text(process->name), "exited",
+                                              process->exited && !process->dropped, "gc_pause",
+                                              json_figure(process->gc_pause_share)));
     return list;
 }
 

@@ -59,7 +59,9 @@ static const char *process(const void *data, struct arena *scratch)
 static const char *state(const void *data, struct arena *scratch)
 {
     const struct thread_row *row = data;
-    return row->left_early ? "exited" : state_info[row->state].name;
+    if (row->left_early)
+        return row->process->dropped ? "dropped" : "exited";
+    return state_info[row->state].name;
 }
 
 static const char *waiting_on(const void *data, struct arena *scratch)

@@ -32,7 +32,7 @@ static void put_identity(struct page *page, const struct thread_row *row)
     if (row->tid)
         page_printf(page, PLAIN, "  thread %d of %s %d", row->tid, row->process->name, row->pid);
     if (row->exited)
-        page_offer(page, PLAIN, "  (exited)");
+        page_offer(page, PLAIN, row->process->dropped ? "  (no longer watched)" : "  (exited)");
     if (row->cpu >= 0)
         page_offer(page, PLAIN, "  last on CPU %d", row->cpu);
     if (row->affinity.cpus)

@@ -67,3 +67,29 @@ void ui_add_button(struct ui *ui, int left, int key)
 {
     VEC_PUSH(ui->buttons, (struct button){(int)ui->page.line_ends.len, left, ui->page.column, key});
 }
+
+unsigned ui_take_requests(struct ui *ui)
+{
+    unsigned requests = ui->requests;
+    ui->requests = 0;
+    return requests;
+}
+
+const struct summary *ui_summary(const struct ui *ui)
+{
+    return ui->summary;
+}
+
+struct listing ui_listing(const struct ui *ui)
+{
+    struct listing listing = ui->options.listing;
+    ARRAY_EACH (tab, ui->tabs) {
+        if (tab->id == VIEW_THREADS)
+            listing.order = tab->order;
+        else if (tab->id == VIEW_WAITS)
+            listing.wait_order = tab->order;
+        else if (tab->id == VIEW_LOCKS)
+            listing.lock_order = tab->order;
+    }
+    return listing;
+}

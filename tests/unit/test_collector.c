@@ -130,3 +130,65 @@ TEST(the_collector_follows_descendants_and_no_other_process)
     assert_non_null(sample_find_thread(sample, GRANDCHILD, EVENT_BORN));
     watch_end(&watch);
 }
+
+TEST(descendants_are_dropped_and_found_again)
+{
+    enum { CHILD = NEXT_ID };
+    struct watch watch;
+    watch_begin(&watch, FOLLOW_ALWAYS, 0);
+    fake_proc_add_process(&watch.fake, CHILD, PID);
+    next_sample(&watch);
+    assert_true(collector_toggle_children(watch.collector));
+    const struct sample *sample = next_sample(&watch);
+    assert_int_equal(sample->children, CHILDREN_IGNORED);
+    const struct process_sample *last = &sample->processes.at[sample->processes.len - 1];
+    assert_int_equal(last->pid, CHILD);
+    assert_int_equal(last->event, EVENT_GONE);
+    assert_true(last->dropped);
+    assert_int_equal(next_sample(&watch)->processes.len, 1);
+
+    assert_true(collector_toggle_children(watch.collector));
+    sample = next_sample(&watch);
+    assert_int_equal(sample->children, CHILDREN_REQUESTED);
+    assert_non_null(sample_find_thread(sample, CHILD, EVENT_FOUND));
+    watch_end(&watch);
+}
+
+/* The main thread's CPU time in the next sample, after it has reaped a child that no sample saw. */
+static nanos cpu_after_reaping(struct watch *watch, int ticks)
+{
+    struct fake_thread *main_thread = fake_proc_run(&watch->fake, PID, 1);
+    main_thread->reaped_ticks += ticks;
+    main_thread->letter = 'R';
+    return next_sample(watch)->processes.at[0].cpu;
+}
+
+TEST(the_time_of_reaped_children_counts_only_while_they_are_followed)
+{
+    struct watch watch;
+    watch_begin(&watch, FOLLOW_ALWAYS, 0);
+    nanos start = cpu_after_reaping(&watch, 0);
+    nanos followed = cpu_after_reaping(&watch, 100);
+    assert_near(seconds_of(followed - start), 1, 1e-6);
+    collector_toggle_children(watch.collector);
+    assert_near(seconds_of(cpu_after_reaping(&watch, 100) - followed), 0, 1e-6);
+    collector_toggle_children(watch.collector);
+    assert_near(seconds_of(cpu_after_reaping(&watch, 0) - followed), 0, 1e-6);
+    assert_near(seconds_of(cpu_after_reaping(&watch, 100) - followed), 1, 1e-6);
+    watch_end(&watch);
+}
+
+TEST(descendants_are_not_dropped_when_they_are_all_that_is_left)
+{
+    struct watch watch;
+    watch_begin(&watch, FOLLOW_ALWAYS, 0);
+    fake_proc_add_process(&watch.fake, NEXT_ID, PID);
+    next_sample(&watch);
+    fake_proc_exit(&watch.fake, WORKER);
+    fake_proc_exit(&watch.fake, PID);
+    next_sample(&watch);
+    assert_false(collector_toggle_children(watch.collector));
+    next_sample(&watch);
+    assert_true(collector_has_targets(watch.collector));
+    watch_end(&watch);
+}

@@ -100,6 +100,7 @@ struct process_row {
     const char *title; /* the latest that a server has given it; may be NULL */
     pid_t parent;      /* 0 if not known */
     bool exited;
+    bool dropped;             /* with `exited`: it only stopped being watched */
     bool root;                /* it was watched from the start */
     double quota_cpus;        /* 0 for none */
     double periods;           /* of the quota's enforcement ... */

@@ -26,6 +26,10 @@ bool collector_add(struct collector *collector, pid_t pid, enum event first, str
 /* Every sample does this. Thousands of children take a while, so call it before the time starts to
  * count, too. */
 void collector_find_children(struct collector *collector);
+bool collector_follows_children(const struct collector *collector);
+/* From the next sample on, follows all descendants if it follows none, and otherwise none. Returns
+ * false and changes nothing if only descendants are left. */
+bool collector_toggle_children(struct collector *collector);
 /* Names the one ordinary child of threadtop's that is not part of the command; or 0. */
 void collector_set_own_child(struct collector *collector, pid_t pid);
 /* Whether any process that was added is still there; with FOLLOW_ALWAYS, or any descendant. */

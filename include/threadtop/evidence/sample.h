@@ -99,6 +99,7 @@ struct quota {
 struct process_sample {
     pid_t pid;
     enum event event;
+    bool dropped; /* with EVENT_GONE: it has not exited, but is no longer watched */
     const char *name;
     const char *title;    /* that a server has given it; may be NULL */
     pid_t parent;         /* 0 if not known */

@@ -31,6 +31,7 @@ struct watched_process {
     pid_t parent;
     bool catches_signals;
     bool gone;
+    bool dropped;   /* it is gone from the watch, but had not exited */
     bool root;      /* there from the first sample; never forgotten */
     size_t threads; /* that point here */
     size_t live_threads;

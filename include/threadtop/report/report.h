@@ -9,7 +9,8 @@ struct listing {
     int width;
     bool ascii;
     struct order order;
-    column_list columns; /* empty for those that fit */
+    struct order wait_order, lock_order; /* with no column, the table's own */
+    column_list columns;                 /* empty for those that fit */
     struct selection selection;
 };
 
