@@ -33,13 +33,17 @@ void body_pin(struct body *body)
     body->pinned = body->items.len;
 }
 
+void body_link_item(struct body *body, struct item item)
+{
+    take_text(body);
+    assert(item.line < body->lines_taken);
+    body->items.at[body->items.len - (body->lines_taken - item.line)] = item;
+}
+
 void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id opens,
                     const void *row)
 {
-    take_text(body);
-    assert(line < body->lines_taken);
-    body->items.at[body->items.len - (body->lines_taken - line)] =
-        (struct item){key, opens, row, .line = line};
+    body_link_item(body, (struct item){key, opens, row, .line = line});
 }
 
 void body_link(struct body *body, uint64_t key, enum view_id opens, const void *row)

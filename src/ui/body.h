@@ -15,6 +15,7 @@ struct item {
     /* If NULL, the item is line number `line` of the body's text. */
     void (*draw)(const struct canvas *canvas, const struct item *item);
     size_t line;
+    uint64_t subject; /* if not 0, it is opened in place of the key, which must be unique */
 };
 
 struct body {
@@ -44,6 +45,7 @@ void body_pin(struct body *body);
 void body_link(struct body *body, uint64_t key, enum view_id opens, const void *row);
 void body_link_line(struct body *body, size_t line, uint64_t key, enum view_id opens,
                     const void *row);
+void body_link_item(struct body *body, struct item item); /* the same for `item.line` */
 /* Sorts and adds a table. A row's first member must be its uint64_t key. With `pin`, the heading
  * and everything above it do not scroll. */
 void body_table(struct body *body, const struct canvas *canvas, const struct table *table,

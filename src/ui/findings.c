@@ -11,8 +11,13 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
         page_printf(page, style_of_finding(finding), "%s", finding_kinds[finding->kind].name);
         page_newline(page);
         if (finding->lock || finding->wait)
-            body_link(&ui->body, finding->lock ? finding->lock->key : finding->wait->key,
-                      finding->lock ? VIEW_LOCK_DETAIL : VIEW_WAIT_DETAIL, finding);
+            body_link_item(
+                &ui->body,
+                (struct item){.key = finding->key,
+                              .opens = finding->lock ? VIEW_LOCK_DETAIL : VIEW_WAIT_DETAIL,
+                              .row = finding,
+                              .line = page->line_ends.len - 1,
+                              .subject = finding->lock ? finding->lock->key : finding->wait->key});
         format_finding(canvas, finding);
         page_newline(page);
     }

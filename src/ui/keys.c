@@ -65,7 +65,7 @@ static void open_selected(struct ui *ui, int unused)
 {
     const struct item *item = body_selected(&ui->body, &ui_screen(ui)->position);
     if (item && item->opens != VIEW_NONE)
-        ui_open(ui, item->opens, item->key);
+        ui_open(ui, item->opens, item->subject ? item->subject : item->key);
 }
 
 static void sort_by_key(struct ui *ui, int key)
