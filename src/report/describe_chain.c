@@ -52,20 +52,39 @@ static bool is_step(const struct wait_node *node)
     return node->id.kind != NODE_LOCK && node->id.kind != NODE_WAIT;
 }
 
-/* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
-static const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
+/* `tid` may be 0. */
+static const char *with_id(const char *name, pid_t tid, struct arena *arena)
 {
-    return arena_printf(arena,
-                        lock_row_has_sole_holder(lock)
-                            ? "held by %s, which"
-                            : "held by %s and others in turn; the holder",
-                        describe_holder(lock->holders.at, arena));
+    return tid ? arena_printf(arena, "%s (%d)", name, tid) : name;
+}
+
+/* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
+static const char *describe_held_by(const struct lock_row *lock, bool detailed, struct arena *arena)
+{
+    const struct holder_row *holder = lock->holders.at;
+    const char *name = describe_holder(holder, arena);
+    if (!lock_row_has_sole_holder(lock))
+        return arena_printf(arena, "held by %s and others in turn; the holder", name);
+    return arena_printf(arena, "held by %s, which",
+                        with_id(name, detailed && holder->name ? holder->tid : 0, arena));
+}
+
+/* describe_activity() gives the place only where it has no lock or target to name. */
+static const char *describe_main_activity(const struct holder_activity *activity, bool detailed,
+                                          struct arena *arena)
+{
+    const char *text = describe_activity(activity, arena);
+    const char *place = detailed ? describe_in_site(&activity->site, arena) : "";
+    return strstr(text, place)
+               ? text
+               : arena_printf(arena, "%s%s%s", text, activity->waits_for ? "" : ",", place);
 }
 
 /* What the holders do: their commonest activity, and the next if that ends the chain. */
-static const char *describe_activities(const struct lock_row *lock, struct arena *arena)
+static const char *describe_activities(const struct lock_row *lock, bool detailed,
+                                       struct arena *arena)
 {
-    const char *activity = describe_activity(&lock->held, arena);
+    const char *activity = describe_main_activity(&lock->held, detailed, arena);
     if (lock->held_also.share <= 0 || lock->held.waits_for)
         return activity;
     return arena_printf(arena, "%s, and %.0f%% of the time %s", activity,
@@ -87,11 +106,12 @@ static const char *describe_relation(const struct wait_node *previous)
 }
 
 static const char *describe_inferred(const struct wait_node *previous,
-                                     const struct inferred *inferred, struct arena *arena)
+                                     const struct inferred *inferred, bool detailed,
+                                     struct arena *arena)
 {
     const char *relation = describe_relation(previous);
     const char *who = describe_thread(inferred->thread, arena),
-               *activity = describe_activity(&inferred->activity, arena);
+               *activity = describe_main_activity(&inferred->activity, detailed, arena);
     if (cause_before(previous) == CAUSE_FILE_LOCK)
         return arena_printf(arena, "and by others in turn; the holder probably %s", activity);
     if (inferred->by_title && inferred->threads > 1)
@@ -102,7 +122,11 @@ static const char *describe_inferred(const struct wait_node *previous,
     if (inferred->goroutines && inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s a goroutine that %s", relation, activity);
     if (inferred->threads == 1 && !inferred->goroutines)
-        return arena_printf(arena, "%s %s, which %s", relation, who, activity);
+        return arena_printf(
+            arena, "%s %s, which %s", relation,
+            with_id(who, detailed && who == inferred->thread->name ? inferred->thread->tid : 0,
+                    arena),
+            activity);
     if (inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s one thread at a time, which %s", relation, activity);
     return arena_printf(arena, "%s %s at a time, each of which %s", relation,
@@ -110,18 +134,31 @@ static const char *describe_inferred(const struct wait_node *previous,
                         activity);
 }
 
+static const char *describe_holder_step(const struct wait_node *previous,
+                                        const struct wait_node *node, bool detailed,
+                                        struct arena *arena)
+{
+    if (node->id.kind == NODE_INFERRED)
+        return describe_inferred(previous, node->id.subject, detailed, arena);
+    const struct lock_row *lock = node->id.subject;
+    return arena_printf(arena, "%s %s", describe_held_by(lock, detailed, arena),
+                        describe_activities(lock, detailed, arena));
+}
+
+const char *describe_detailed_step(const struct wait_node *previous, const struct wait_node *node,
+                                   struct arena *arena)
+{
+    return describe_holder_step(previous, node, true, arena);
+}
+
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
                           const struct wait_node *node, struct arena *arena)
 {
     if (!is_step(node))
         return NULL;
-    if (node->id.kind == NODE_INFERRED)
-        return describe_inferred(previous, node->id.subject, arena);
-    if (node->id.kind != NODE_HOLDER)
-        return describe_peer_step(summary, previous, node, arena);
-    const struct lock_row *lock = node->id.subject;
-    return arena_printf(arena, "%s %s", describe_held_by(lock, arena),
-                        describe_activities(lock, arena));
+    if (node->id.kind == NODE_INFERRED || node->id.kind == NODE_HOLDER)
+        return describe_holder_step(previous, node, false, arena);
+    return describe_peer_step(summary, previous, node, arena);
 }
 
 const char *describe_chain_end(const struct wait_node *first)
@@ -191,6 +228,6 @@ const char *describe_holder_chain(const struct summary *summary, const struct wa
     if (!lock->holders.len)
         return NULL;
     return arena_printf(
-        arena, "%s%s", describe_activities(lock, arena),
+        arena, "%s%s", describe_activities(lock, false, arena),
         chain->next == chain->last ? "" : describe_chain(summary, chain->next, "", arena));
 }

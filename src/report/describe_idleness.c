@@ -2,6 +2,9 @@
 #include "sentence.h"
 #include "threadtop/report/describe.h"
 
+#include <ctype.h>
+#include <string.h>
+
 static const char *by_kind(const struct wait_row *wait, struct arena *arena)
 {
     if (wait->idleness == IDLENESS_UNCLEAR)
@@ -39,12 +42,90 @@ const char *describe_demand(const struct demand_row *row, struct arena *arena)
     return arena_printf(arena, "%s, for up to %s", text, sentence_duration(row->oldest, arena));
 }
 
+static const char *quote_for_shell(const char *word, struct arena *arena)
+{
+    const char *end = word;
+    while (*end && (isalnum((unsigned char)*end) || strchr("_.:/+-", *end)))
+        end++;
+    if (!*end)
+        return word;
+    const char *done = "";
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+        done = arena_printf(arena, "%s%.*s'\\''", done, (int)(quote - word), word);
+    return arena_printf(arena, "'%s%s'", done, word);
+}
+
+const char *describe_user_rule(const struct user_rule *rule, struct arena *arena)
+{
+    return arena_printf(arena, "--%s-in %s", rule->idleness == IDLENESS_IDLE ? "idle" : "held",
+                        quote_for_shell(rule->glob, arena));
+}
+
+const char *describe_idleness(enum idleness idleness)
+{
+    static const char *const words[] = {
+        [IDLENESS_UNCLEAR] = "unclear", [IDLENESS_HELD_UP] = "held up", [IDLENESS_IDLE] = "idle"};
+    return words[idleness];
+}
+
+static const char *brief_evidence(const struct wait_row *wait)
+{
+    switch (wait->because) {
+    case BECAUSE_USER:
+        return "your rule";
+    case BECAUSE_CHAIN:
+        return "behind idle";
+    case BECAUSE_AWAITED:
+        return "blocks others";
+    case BECAUSE_STUCK:
+        return "no waker";
+    case BECAUSE_SIGNAL_ONLY:
+        return "signal only";
+    case BECAUSE_NOTHING_DUE:
+        return "nothing due";
+    case BECAUSE_OUTSTANDING:
+        return "reply due";
+    case BECAUSE_BACKLOG:
+        return "clients wait";
+    case BECAUSE_QUICK:
+        return "quick peer";
+    case BECAUSE_NO_REQUESTS:
+        return "no clients";
+    case BECAUSE_AT_REST:
+        return "lone thread";
+    case BECAUSE_NOBODY_WORKS:
+        return "nobody works";
+    case BECAUSE_PACED:
+        return "others busy";
+    case BECAUSE_NAME:
+        return "its name";
+    case BECAUSE_PLACE:
+        return "its stack";
+    case BECAUSE_REQUEST:
+        return "in a request";
+    case BECAUSE_CONFIRMED:
+        return "in mid-task";
+    case BECAUSE_KIND:
+        break;
+    }
+    return wait->idleness == IDLENESS_UNCLEAR   ? "no evidence"
+           : wait->kind->flags & KIND_AMBIGUOUS ? "by default"
+                                                : "its kind";
+}
+
+const char *describe_because_briefly(const struct wait_row *wait, struct arena *arena)
+{
+    return arena_printf(arena, "%s: %s",
+                        wait->idleness == IDLENESS_HELD_UP ? "held"
+                                                           : describe_idleness(wait->idleness),
+                        brief_evidence(wait));
+}
+
 const char *describe_because(const struct wait_row *wait, struct arena *arena)
 {
     switch (wait->because) {
     case BECAUSE_USER:
-        return arena_printf(arena, "--%s-in %s", wait_row_is_idle(wait) ? "idle" : "held",
-                            wait->site.user_rule->glob);
+        return describe_user_rule(wait->site.user_rule, arena);
     case BECAUSE_CHAIN:
         return "it waits behind a thread that waits for work";
     case BECAUSE_AWAITED:

@@ -7,7 +7,7 @@
 #define ROUNDS_TO_ZERO 0.05
 #define TENTHS_MATTER 10.0
 
-static const char *in_singular(const char *predicate, struct arena *arena)
+const char *sentence_singular(const char *predicate, struct arena *arena)
 {
     int len = (int)strcspn(predicate, " ");
     const char *rest = predicate + len, *their = strstr(rest, " their ");
@@ -39,7 +39,8 @@ const char *sentence_count(double count, const char *noun, const char *predicate
         subject = arena_printf(arena, "%s %s%s", subject, noun, one ? "" : "s");
     if (!predicate)
         return subject;
-    return arena_printf(arena, "%s %s", subject, one ? in_singular(predicate, arena) : predicate);
+    return arena_printf(arena, "%s %s", subject,
+                        one ? sentence_singular(predicate, arena) : predicate);
 }
 
 const char *sentence_more(double count, const char *predicate, struct arena *arena)
@@ -47,7 +48,7 @@ const char *sentence_more(double count, const char *predicate, struct arena *are
     const char *number = format_count(count, arena);
     bool one = strcmp(number, "1") == 0;
     return arena_printf(arena, "%s more %s", number,
-                        one ? in_singular(predicate, arena) : predicate);
+                        one ? sentence_singular(predicate, arena) : predicate);
 }
 
 const char *sentence_cpus(double count, struct arena *arena)

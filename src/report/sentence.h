@@ -22,6 +22,8 @@ const char *sentence_threads(double count, const char *predicate, struct arena *
 /* The same for goroutines or threads. */
 const char *sentence_tasks(double count, bool goroutines, const char *predicate,
                            struct arena *arena);
+/* "waits for its turn", of "wait for their turn". */
+const char *sentence_singular(const char *predicate, struct arena *arena);
 /* "40 ms", "2.5 s", "90 s". */
 const char *sentence_duration(double seconds, struct arena *arena);
 /* Adds a clause of minor importance, if there is room for it. */

@@ -263,6 +263,11 @@ const struct wait_wording *wait_wording_of(const struct wait_kind *kind)
     return &by_kind[kind->id];
 }
 
+bool wait_wording_has_verb(const struct wait_kind *kind)
+{
+    return by_kind[kind->id].verb || by_cause[kind->cause].verb;
+}
+
 struct wait_wording wait_wording_for_cause(const struct wait_kind *kind, enum wait_cause cause)
 {
     static const struct wait_wording general = {.verb = "are held up",

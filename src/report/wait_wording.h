@@ -14,6 +14,8 @@ struct wait_wording {
 };
 
 const struct wait_wording *wait_wording_of(const struct wait_kind *kind);
+/* Whether the kind or its own cause has a verb. */
+bool wait_wording_has_verb(const struct wait_kind *kind);
 /* Always has a verb and advice. Each is the kind's own if it has one, and otherwise that of
  * `cause`. */
 struct wait_wording wait_wording_for_cause(const struct wait_kind *kind, enum wait_cause cause);

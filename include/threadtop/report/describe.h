@@ -30,6 +30,12 @@ const char *describe_waiting(const struct wait_row *wait, struct arena *arena);
 
 /* The evidence for a wait's idleness, in a few words. */
 const char *describe_because(const struct wait_row *wait, struct arena *arena);
+/* "idle", "held up" or "unclear". */
+const char *describe_idleness(enum idleness idleness);
+/* The idleness and its evidence, short enough for a column: "idle: its name". */
+const char *describe_because_briefly(const struct wait_row *wait, struct arena *arena);
+/* "--idle-in take_job", quoted for a shell if need be. */
+const char *describe_user_rule(const struct user_rule *rule, struct arena *arena);
 /* "50 requests wait for an answer from 10.0.0.7:80, for up to 2.0 s". Not for rows of listening
  * sockets or quiet connections. */
 const char *describe_demand(const struct demand_row *row, struct arena *arena);
@@ -51,6 +57,10 @@ const char *describe_function(struct code_site site);
  * before has named already. `previous` may be NULL. */
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
                           const struct wait_node *node, struct arena *arena);
+/* The same for a holder or an inferred one, with its id and the place in the code where it waits.
+ */
+const char *describe_detailed_step(const struct wait_node *previous, const struct wait_node *node,
+                                   struct arena *arena);
 /* What follows the last step, if the chain is a cycle or breaks off; else NULL. */
 const char *describe_chain_end(const struct wait_node *first);
 /* The steps after `first`, which may be NULL, each led by a comma. The middle of the chain is left

@@ -1,0 +1,351 @@
+#include "chain_tree.h"
+
+#include "threadtop/report/describe.h"
+#include "threadtop/report/tables.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MIN_WAITERS 0.05 /* less rounds to 0.0 */
+/* Fewer threads than this may be only an error in the blockers' time, or waits that ended before
+ * their look-up. They are left out if they are also no more than a small part of the largest. */
+#define MIN_NOTABLE 0.5
+#define SMALL_PART 0.05
+
+struct forest {
+    const struct summary *summary;
+    struct arena *arena;
+    VEC(struct waiters *) waiters;
+    struct map waiters_by_key, blockers_by_key;
+    VEC(struct branch *) branches;
+};
+
+/* Waits that lead nowhere and would read the same, as in two kernel functions, count as one. */
+static uint64_t key_of(const struct wait_row *wait)
+{
+    if (wait->lock || wait->chain || wait->in_incident)
+        return wait->lock ? wait->lock->key : wait->key;
+    uint64_t key = hash_number(hash_text(hash_wait_target(wait), wait->kind->name), wait->idleness);
+    return hash_number(hash_number(key, wait->goroutines), wait->site.key);
+}
+
+/* `wait` may be NULL, and so may the result. */
+static struct waiters *waiters_in(const struct forest *forest, const struct wait_row *wait)
+{
+    return wait ? map_get(&forest->waiters_by_key, key_of(wait)) : NULL;
+}
+
+/* A lock's idle waiters count only if it has no others. */
+static void add_wait(struct forest *forest, const struct wait_row *wait)
+{
+    struct waiters *waiters = waiters_in(forest, wait);
+    if (!waiters) {
+        waiters = ARENA_NEW(forest->arena, struct waiters);
+        map_put(&forest->waiters_by_key, key_of(wait), waiters);
+        VEC_PUSH(forest->waiters, waiters);
+    }
+    if (!waiters->wait || (wait_row_is_idle(waiters->wait) && !wait_row_is_idle(wait)))
+        *waiters = (struct waiters){.key = key_of(wait), .wait = wait, .one_pool = true};
+    if (wait_row_is_idle(wait) == wait_row_is_idle(waiters->wait))
+        waiters->mean_threads += wait->mean_threads;
+}
+
+static bool same_pool(const char *a, const char *b)
+{
+    size_t len = strcspn(a, "0123456789");
+    return len == strcspn(b, "0123456789") && strncmp(a, b, len) == 0;
+}
+
+static void add_thread(struct waiters *waiters, const struct thread_row *row)
+{
+    if (waiters->first == row || waiters->other == row)
+        return;
+    if (waiters->threads++) {
+        waiters->other = row;
+        waiters->one_pool &= same_pool(waiters->first->name, row->name);
+    } else {
+        waiters->first = row;
+    }
+}
+
+static void add_threads(struct forest *forest)
+{
+    const double passing = 0.01; /* of a wait's threads: too little to name it after */
+    VEC_EACH (row, forest->summary->threads) {
+        for (size_t i = 0; i < row->wait_time_count; i++) {
+            const struct wait_time *time = &row->wait_times[i];
+            struct waiters *waiters = waiters_in(forest, time->wait);
+            if (waiters && time->mean_threads >= passing * fmin(waiters->mean_threads, 1))
+                add_thread(waiters, row);
+        }
+    }
+}
+
+/* Waiters that wait for the same thread share its blocker. */
+static void set_blocker(struct forest *forest, struct waiters *waiters, struct blocker found,
+                        double mean_threads)
+{
+    found.key = hash_number(found.key, found.next ? found.next->key : 0);
+    waiters->blocker = map_get(&forest->blockers_by_key, found.key);
+    if (waiters->blocker)
+        return;
+    waiters->blocker = ARENA_NEW(forest->arena, struct blocker);
+    *waiters->blocker = found;
+    map_put(&forest->blockers_by_key, found.key, waiters->blocker);
+    if (found.next)
+        found.next->blockers += mean_threads;
+}
+
+/* A deadlock has edges, such as joins, that the graph of a range lacks. */
+static void add_deadlock(struct forest *forest, const struct incident_row *incident)
+{
+    const struct summary *summary = forest->summary;
+    for (size_t i = 0; i < incident->link_count; i++) {
+        const struct link *next = &incident->links[(i + 1) % incident->link_count];
+        struct waiters *waiters =
+            waiters_in(forest, summary_wait_of_link(summary, &incident->links[i]));
+        struct blocker found = {.key = next->thread,
+                                .deadlock = incident,
+                                .thread = summary_thread(summary, next->thread),
+                                .wait = summary_wait_of_link(summary, next)};
+        found.next = waiters_in(forest, found.wait);
+        if (waiters && !waiters->blocker && found.next)
+            set_blocker(forest, waiters, found, 1);
+    }
+}
+
+static const struct wait_node *node_of_blocker(const struct waiters *waiters)
+{
+    const struct wait_row *wait = waiters->wait;
+    const struct wait_node *node = wait->lock ? wait->lock->chain : wait->chain;
+    return node ? node->next : NULL;
+}
+
+/* Where the graph ends, a tree goes on only to a wait that is held up and leads nowhere. So threads
+ * that are blocked on one disk share a tree, and no edge is added that the graph has declined. */
+static struct waiters *waiters_after(const struct forest *forest, const struct wait_node *node,
+                                     const struct wait_row *wait)
+{
+    if (node->next && node->next->id.kind == NODE_LOCK)
+        return map_get(&forest->waiters_by_key,
+                       ((const struct lock_row *)node->next->id.subject)->key);
+    struct waiters *next = waiters_in(forest, wait);
+    if (!next || node->next)
+        return next;
+    return wait_row_is_idle(wait) || node_of_blocker(next) ? NULL : next;
+}
+
+static void add_blocker(struct forest *forest, struct waiters *waiters,
+                        const struct wait_node *node)
+{
+    struct blocker found = {.key = ~waiters->key, .node = node};
+    double mean_threads = 1;
+    if (node->id.kind == NODE_HOLDER) {
+        const struct lock_row *lock = node->id.subject;
+        found.wait = lock->held.wait;
+        if (lock_row_has_sole_holder(lock))
+            found.thread = summary_thread(forest->summary, lock->holders.at->thread);
+        /* With one lock it may sleep, and with another run. */
+        if (found.thread)
+            found.key = found.wait || lock->held.waits_for
+                            ? found.thread->key
+                            : hash_number(found.thread->key, lock->held.state);
+    } else if (node->id.kind == NODE_INFERRED) {
+        const struct inferred *inferred = node->id.subject;
+        found.wait = inferred->activity.wait;
+        found.thread = inferred->goroutines ? NULL : inferred->thread;
+        mean_threads = inferred->mean_threads;
+    } else {
+        found.thread = node->id.subject;
+        found.wait = thread_row_is_busy(found.thread) ? NULL : found.thread->main_wait;
+        found.key = hash_number(found.thread->key, waiters->wait->resource.peer.role);
+    }
+    found.next = waiters_after(forest, node, found.wait);
+    set_blocker(forest, waiters, found, mean_threads);
+}
+
+static void match_wait(const struct forest *forest, const struct wait_row *wait)
+{
+    struct waiters *waiters = waiters_in(forest, wait);
+    if (waiters)
+        waiters->matches = true;
+}
+
+static const char *hot_function(const struct wait_node *node)
+{
+    if (node && node->id.kind == NODE_HOLDER)
+        return ((const struct lock_row *)node->id.subject)->held.function.name;
+    if (node && node->id.kind == NODE_INFERRED)
+        return ((const struct inferred *)node->id.subject)->activity.function.name;
+    return NULL;
+}
+
+static bool has(const char *text, const char *filter)
+{
+    return text && strcasestr(text, filter);
+}
+
+/* Waiters match by their wait, their function or any of their threads, and by their blocker's. */
+static void match_filter(const struct forest *forest, const char *filter)
+{
+    const struct selection selection = {.filter = filter};
+    row_list rows = {0};
+    struct map threads = {0};
+    rows_of_waits(forest->summary, &selection, &rows);
+    VEC_EACH (wait, rows)
+        match_wait(forest, *wait);
+    rows_of_threads(forest->summary, &selection, forest->arena, &rows);
+    VEC_EACH (entry, rows) {
+        const struct thread_row *row = *entry;
+        map_put(&threads, row->key, &threads);
+        match_wait(forest, row->main_wait);
+    }
+    VEC_EACH (entry, forest->waiters) {
+        struct waiters *waiters = *entry;
+        const struct blocker *blocker = waiters->blocker;
+        waiters->matches |= has(call_site_function(&waiters->wait->site), filter);
+        if (blocker)
+            waiters->matches |=
+                (blocker->thread && map_get(&threads, blocker->thread->key)) ||
+                (blocker->wait && has(call_site_function(&blocker->wait->site), filter)) ||
+                has(hot_function(blocker->node), filter);
+    }
+    map_free(&threads);
+    VEC_FREE(rows);
+}
+
+static bool is_held_up(const struct waiters *waiters)
+{
+    return !wait_row_is_idle(waiters->wait) && waiters->mean_threads >= MIN_WAITERS;
+}
+
+static void match(const struct forest *forest, const struct chain_query *query)
+{
+    bool all = !query->wait && !query->thread;
+    if (all && query->filter && *query->filter) {
+        match_filter(forest, query->filter);
+        return;
+    }
+    match_wait(forest, query->wait);
+    VEC_EACH (waiters, forest->waiters) {
+        const struct blocker *blocker = (*waiters)->blocker;
+        (*waiters)->matches |= all || (query->thread && blocker &&
+                                       blocker->thread == query->thread && is_held_up(*waiters));
+    }
+}
+
+/* Sizes are rounded, so that near ties keep the summary's order from frame to frame. */
+static int compare_waiters(const void *left, const void *right)
+{
+    const struct waiters *a = *(struct waiters *const *)left, *b = *(struct waiters *const *)right;
+    int order = ORDER(b->matches, a->matches);
+    order = order ? order
+                  : ORDER(round(waiters_besides_blockers(b)), round(waiters_besides_blockers(a)));
+    order = order ? order : ORDER(a->blockers > 0, b->blockers > 0);
+    return order ? order : ORDER(a->wait->place, b->wait->place);
+}
+
+/* Takes all that no branch has yet. Returns the waiters at which it meets one, or NULL. */
+static struct waiters *extend(struct branch *branch)
+{
+    for (struct waiters *waiters = branch->head; waiters; waiters = waiters->blocker->next) {
+        if (waiters->branch)
+            return waiters;
+        struct blocker *blocker = waiters->blocker;
+        waiters->branch = branch;
+        branch->last = waiters;
+        branch->mean_threads += wait_row_is_idle(waiters->wait) ? 0 : waiters->mean_threads;
+        if (!blocker || blocker->reached_from)
+            return blocker ? blocker->reached_from : NULL;
+        blocker->reached_from = waiters;
+        branch->last = NULL;
+        branch->steps++;
+        branch->guessed |= blocker->node && wait_node_is_guess(blocker->node);
+        branch->deadlock = blocker->deadlock ? blocker->deadlock : branch->deadlock;
+    }
+    return NULL;
+}
+
+static void add_branch(struct forest *forest, struct waiters *head)
+{
+    struct branch *branch = ARENA_NEW(forest->arena, struct branch);
+    *branch = (struct branch){.head = head, .also = head->branch != NULL};
+    VEC_PUSH(forest->branches, branch);
+    struct waiters *joint = extend(branch);
+    branch->cycle = joint && joint->branch == branch;
+    if (!joint || branch->cycle)
+        return;
+    branch->parent = joint->branch;
+    *(joint->sides ? &joint->last_side->next_side : &joint->sides) = branch;
+    joint->last_side = branch;
+}
+
+static int compare_trunks(const void *left, const void *right)
+{
+    const struct branch *a = *(const struct branch *const *)left,
+                        *b = *(const struct branch *const *)right;
+    int order = ORDER(!a->deadlock, !b->deadlock);
+    order = order ? order
+                  : ORDER(a->head->wait->idleness != IDLENESS_HELD_UP,
+                          b->head->wait->idleness != IDLENESS_HELD_UP);
+    order = order ? order : ORDER(round(b->mean_threads), round(a->mean_threads));
+    return order ? order : ORDER(a->head->wait->place, b->head->wait->place);
+}
+
+/* A branch comes after its parent, so going backwards sums each before it is added. */
+static branch_list list_trunks(const struct forest *forest, const struct chain_query *query)
+{
+    branch_list trunks = {0};
+    for (size_t i = forest->branches.len; i-- > 0;) {
+        const struct branch *branch = forest->branches.at[i];
+        bool lone = !branch->steps && !branch->head->sides && !branch->head->wait->lock;
+        if (branch->parent)
+            branch->parent->mean_threads += branch->mean_threads;
+        else if (branch->head->matches && !(lone && query->skip_lone))
+            VEC_PUSH(trunks, branch);
+    }
+    VEC_SORT(trunks, compare_trunks);
+    return trunks;
+}
+
+static double least_notable(const struct forest *forest)
+{
+    double largest = 0;
+    VEC_EACH (waiters, forest->waiters)
+        if (is_held_up(*waiters))
+            largest = fmax(largest, (*waiters)->mean_threads);
+    return fmin(SMALL_PART * largest, MIN_NOTABLE);
+}
+
+branch_list chain_trees(const struct summary *summary, const struct chain_query *query,
+                        struct arena *arena)
+{
+    struct forest forest = {.summary = summary, .arena = arena};
+    VEC_EACH (wait, summary->waits)
+        add_wait(&forest, *wait);
+    add_threads(&forest);
+    VEC_EACH (incident, summary->incidents)
+        if (incident->kind == INCIDENT_DEADLOCK)
+            add_deadlock(&forest, incident);
+    VEC_EACH (waiters, forest.waiters)
+        if (!(*waiters)->blocker && node_of_blocker(*waiters))
+            add_blocker(&forest, *waiters, node_of_blocker(*waiters));
+    match(&forest, query);
+
+    VEC_SORT(forest.waiters, compare_waiters);
+    double least = query->filter && *query->filter ? 0 : least_notable(&forest);
+    const struct waiters *asked_for = waiters_in(&forest, query->wait);
+    VEC_EACH (entry, forest.waiters) {
+        struct waiters *waiters = *entry;
+        bool notable = waiters->branch ? waiters_besides_blockers(waiters) >= MIN_NOTABLE
+                                       : waiters->mean_threads >= least;
+        if ((notable && is_held_up(waiters)) || (waiters == asked_for && !waiters->branch))
+            add_branch(&forest, waiters);
+    }
+    branch_list trunks = list_trunks(&forest, query);
+    VEC_FREE(forest.waiters);
+    VEC_FREE(forest.branches);
+    map_free(&forest.waiters_by_key);
+    map_free(&forest.blockers_by_key);
+    return trunks;
+}
