@@ -73,7 +73,9 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
     watch->source = source;
     watch->history = history_new(options->mode == MODE_SCREEN && source->progress,
                                  classifier_new(watch->debug_log->file));
-    history_set_user_rules(watch->history, &options->user_rules);
+    VEC_EACH (rule, options->user_rules)
+        VEC_PUSH(watch->user_rules, *rule);
+    history_set_user_rules(watch->history, &watch->user_rules);
     if (options->mode == MODE_SCREEN)
         outcome = watch_on_screen(watch);
     else if (options->mode == MODE_DUMP)
@@ -85,6 +87,7 @@ static enum outcome run_watch(struct watch *watch, struct source *source)
         output_line(watch->messages->file, "threadtop: about the recording: %s",
                     source->cause.message);
     history_free(watch->history);
+    VEC_FREE(watch->user_rules);
     source->free(source);
     return outcome;
 }

@@ -22,7 +22,8 @@ struct watch {
 
     struct source *source;
     struct history *history;
-    struct tracer *tracer; /* may be NULL */
+    user_rule_list user_rules; /* the history's: those of the options, as keys have changed them */
+    struct tracer *tracer;     /* may be NULL */
     nanos period; /* the intended time from the last sample to the next; 0 before the first */
     bool failed;
     bool exit_withheld;  /* for a dump, the history has not been told that the target has exited */

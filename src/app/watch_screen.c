@@ -139,6 +139,7 @@ enum outcome watch_on_screen(struct watch *watch)
     struct ui *ui =
         ui_new(watch->history, &(struct ui_options){.listing = options->listing,
                                                     .interval = options->interval,
+                                                    .user_rules = &watch->user_rules,
                                                     .whole_recording = whole_recording});
     if (is_streamed(watch) && watch->source->ended)
         ui_mark_ended(ui);

@@ -1,6 +1,8 @@
 /* One thread, pool or wait in detail. */
+#include "overrule.h"
+#include "row_stacks.h"
+#include "threadtop/report/chains.h"
 #include "threadtop/report/format.h"
-#include "threadtop/report/stacks.h"
 #include "view_parts.h"
 #include "views.h"
 
@@ -63,12 +65,18 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
     page_newline(page);
     if (row->wait_now) {
         page_cell(page, PLAIN, "now", LABEL_WIDTH);
-        page_put(page, style_of_wait(row->wait_now), describe_wait(row->wait_now, canvas->scratch));
+        const char *text = describe_wait(row->wait_now, canvas->scratch);
         if (row->waited >= seconds_of(SLOT))
-            page_offer(page, PLAIN, ", for %s%.1f s", row->waited_longer ? "over " : "",
-                       row->waited);
-        page_newline(page);
+            text = arena_printf(canvas->scratch, "%s, for %s%.1f s", text,
+                                row->waited_longer ? "over " : "", row->waited);
+        page_wrap(page, style_of_wait(row->wait_now), text, INT_MAX);
     }
+}
+
+static const char *describe_placed(const struct wait_row *wait, struct arena *arena)
+{
+    return arena_printf(arena, "%s%s", describe_wait(wait, arena),
+                        describe_in_site(&wait->site, arena));
 }
 
 static void put_wait_times(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
@@ -81,9 +89,10 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
             break;
         if (i == 0)
             ui_section(page, "Waits");
+        size_t line = page->line_ends.len;
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
-        page_line(page, style_of_wait(wait), "%s", describe_wait(wait, canvas->scratch));
-        body_link(&ui->body, wait->key, VIEW_WAIT_DETAIL, wait);
+        page_wrap(page, style_of_wait(wait), describe_placed(wait, canvas->scratch), INT_MAX);
+        body_link_line(&ui->body, line, wait->key, VIEW_WAIT_DETAIL, wait);
         page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
                   wait->syscall ? wait->syscall : "-");
     }
@@ -103,29 +112,9 @@ static void put_kernel_stack(struct page *page, const struct kernel_stack *stack
             page_line(page, PLAIN, "  %.*s", (int)(end - line), line);
 }
 
-static int compare_keys(const void *a, const void *b)
+/* Frees the list. */
+static void put_stacks(const struct canvas *canvas, merged_list stacks)
 {
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static bool is_of_thread(const void *subject, const struct thread_row *row,
-                         const struct stack_time *stack_time)
-{
-    const struct thread_row *wanted = subject;
-    return wanted->member_keys ? bsearch(&row->key, wanted->member_keys, wanted->members,
-                                         sizeof row->key, compare_keys) != NULL
-                               : row == wanted;
-}
-
-static bool is_in_wait(const void *wait, const struct thread_row *row,
-                       const struct stack_time *stack_time)
-{
-    return stack_time->wait == wait;
-}
-
-static void put_stacks(const struct canvas *canvas, stack_time_test *test, const void *subject)
-{
-    merged_list stacks = stacks_merge(canvas->summary, test, subject);
     stacks_put(canvas, &stacks, LISTED_STACKS, false);
     VEC_FREE(stacks);
 }
@@ -151,7 +140,7 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
         page_newline(canvas->page);
         ui_thread_table(ui, canvas, screen);
     }
-    put_stacks(canvas, is_of_thread, row);
+    put_stacks(canvas, stacks_of_thread(ui->summary, row));
     put_kernel_stack(canvas->page, &ui->kernel_stack);
 }
 
@@ -187,20 +176,26 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread was in this wait during this window.");
         return;
     }
-    page_wrap(page, style_of_wait(wait) | BOLD, describe_wait(wait, canvas->scratch), 2);
+    page_wrap(page, style_of_wait(wait) | BOLD, describe_placed(wait, canvas->scratch),
+              TITLE_LINES);
     body_pin(&ui->body);
     page_line(page, PLAIN, "%.2f %s on average, %zu seen; %s, %s", wait->mean_threads,
               wait->goroutines ? "goroutines" : "threads", wait->members,
               state_info[wait->kind->state].name, meanings[wait->idleness]);
     page_wrap(
         page, PLAIN,
-        arena_printf(canvas->scratch, "Evidence: %s", describe_because(wait, canvas->scratch)), 2);
+        arena_printf(canvas->scratch, "Evidence: %s", describe_because(wait, canvas->scratch)),
+        INT_MAX);
     page_line(page, PLAIN, "wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
               wait->syscall ? wait->syscall : "-");
 
     if (wait->lock) {
         page_line(page, PLAIN, "The lock, its holders and the wait chain");
         body_link(&ui->body, wait->lock->key, VIEW_LOCK_DETAIL, wait->lock);
+    }
+    if (wait->chain) {
+        ui_section(page, CHAINS_HEADING);
+        chains_put(canvas, &(struct chain_query){.wait = wait}, 1, SIZE_MAX);
     }
 
     ui->rows.len = 0;
@@ -213,7 +208,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         page_newline(page);
         ui_thread_table(ui, canvas, screen);
     }
-    put_stacks(canvas, is_in_wait, wait);
+    put_stacks(canvas, stacks_of_wait(ui->summary, wait));
     put_kernel_stack(page, &ui->kernel_stack);
 }
 
@@ -226,9 +221,19 @@ static const struct thread_row *first_waiter(const struct ui *ui, const struct s
     return NULL;
 }
 
+static bool wait_input(struct ui *ui, int key)
+{
+    const struct wait_row *wait = find_wait(ui->summary, ui_screen(ui)->subject);
+    if (key == 'x' && wait)
+        overrule(ui, wait);
+    return key == 'x';
+}
+
 const struct view wait_detail_view = {
     .title = "Wait",
     .table = &thread_table,
     .build = build_wait,
+    .input = wait_input,
     .kernel_stack_thread = first_waiter,
+    .keys = "x Overrule",
 };

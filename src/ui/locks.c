@@ -1,13 +1,13 @@
 /* The Locks view, and one lock in detail. */
+#include "row_stacks.h"
 #include "threadtop/report/format.h"
-#include "threadtop/report/stacks.h"
 #include "view_parts.h"
 #include "views.h"
 
 #include <inttypes.h>
 #include <limits.h>
 
-enum { LISTED_HOLDERS = 8, LISTED_STACKS = 6 };
+enum { LISTED_HOLDERS = 8, LISTED_STACKS = 6, FOOTER_LINES = 4, TITLE_LINES = 2 };
 
 static void build_locks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -22,20 +22,33 @@ static void build_locks(struct ui *ui, const struct canvas *canvas, const struct
                                 : "No thread was seen waiting for a lock.");
 }
 
+/* A lock with no name is called by its address already. */
+static const char *name_with_address(const struct lock_row *lock, struct arena *arena)
+{
+    const char *name = describe_lock(lock, arena);
+    return lock->address && lock->name
+               ? arena_printf(arena, "%s at 0x%" PRIx64, name, lock->address)
+               : name;
+}
+
+static const char *describe_selected(const struct canvas *canvas, const struct lock_row *lock)
+{
+    struct arena *arena = canvas->scratch;
+    const char *text = name_with_address(lock, arena);
+    if (lock->sites.len)
+        text = arena_printf(arena, "%s, wanted%s", text,
+                            describe_in_frame(lock->sites.at->frame, arena));
+    const char *chain = describe_holder_chain(canvas->summary, lock->chain, arena);
+    return chain ? arena_printf(arena, "%s. The holder %s", text, chain) : text;
+}
+
 static void footer_locks(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
-    const struct lock_row *lock = selected ? selected->row : NULL;
-    if (lock && lock->address)
-        page_printf(canvas->page, PLAIN, "0x%" PRIx64 "  ", lock->address);
-    if (lock && lock->sites.len)
-        page_printf(canvas->page, PLAIN, "wanted in %s",
-                    frame_label(lock->sites.at->frame, canvas->scratch));
-    page_newline(canvas->page);
-    const char *chain =
-        lock ? describe_holder_chain(ui->summary, lock->chain, canvas->scratch) : NULL;
-    if (chain)
-        page_printf(canvas->page, PLAIN, "The holder %s", chain);
-    page_newline(canvas->page);
+    size_t end = canvas->page->line_ends.len + FOOTER_LINES;
+    if (selected)
+        page_wrap(canvas->page, PLAIN, describe_selected(canvas, selected->row), FOOTER_LINES);
+    while (canvas->page->line_ends.len < end)
+        page_newline(canvas->page);
 }
 
 const struct view locks_view = {
@@ -43,7 +56,8 @@ const struct view locks_view = {
     .table = &lock_table,
     .build = build_locks,
     .footer = footer_locks,
-    .footer_lines = 2,
+    .footer_lines = FOOTER_LINES,
+    .has_pane = true,
 };
 
 /* The name of a waiter, preferring one that is not also the main holder. */
@@ -69,8 +83,11 @@ static style style_of_step(const struct wait_node *node)
 static void put_chain(struct ui *ui, struct page *page, const struct lock_row *lock)
 {
     ui_section(page, "Wait chain");
-    page_line(page, PLAIN, "  %s waits for %s,", name_waiter(lock),
-              describe_lock(lock, &ui->scratch));
+    page_put(page, PLAIN, "  ");
+    page_wrap(page, PLAIN,
+              arena_printf(&ui->scratch, "%s waits for %s,", name_waiter(lock),
+                           describe_lock(lock, &ui->scratch)),
+              INT_MAX);
     const struct wait_node *previous = NULL;
     CHAIN_EACH (node, lock->chain) {
         const char *step = describe_step(ui->summary, previous, node, &ui->scratch);
@@ -93,19 +110,14 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
         const struct holder_row *holder = &lock->holders.at[i];
         if (!i)
             ui_section(page, "Held by, and what the holder mostly does");
+        size_t line = page->line_ends.len;
         page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100,
                     describe_holder(holder, &ui->scratch), holder->tid);
-        page_line(page, style_of_state(holder->activity.state), "%s",
-                  describe_activity(&holder->activity, &ui->scratch));
+        page_wrap(page, style_of_state(holder->activity.state),
+                  describe_activity(&holder->activity, &ui->scratch), INT_MAX);
         if (holder->thread)
-            body_link(&ui->body, holder->thread, VIEW_THREAD_DETAIL, holder);
+            body_link_line(&ui->body, line, holder->thread, VIEW_THREAD_DETAIL, holder);
     }
-}
-
-static bool waits_for_lock(const void *lock, const struct thread_row *row,
-                           const struct stack_time *stack_time)
-{
-    return stack_time->wait && stack_time->wait->lock == lock;
 }
 
 static void build_lock(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
@@ -116,10 +128,8 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread waited for this lock during this window.");
         return;
     }
-    page_put(page, style_of_state(STATE_FUTEX) | BOLD, describe_lock(lock, canvas->scratch));
-    if (lock->address)
-        page_offer(page, PLAIN, "  at 0x%" PRIx64, lock->address);
-    page_newline(page);
+    page_wrap(page, style_of_state(STATE_FUTEX) | BOLD, name_with_address(lock, canvas->scratch),
+              TITLE_LINES);
     body_pin(&ui->body);
     page_printf(page, PLAIN, "%.2f waiting, %zu at most; contended %.0f%%; %.1f s in all",
                 lock->waiters, lock->waiter_histogram.len - 1, lock_row_contended(lock) * 100,
@@ -127,12 +137,17 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
     if (lock->longest > 0)
         page_offer(page, PLAIN, ", longest %.2f s", lock->longest);
     page_newline(page);
+    if (lock->site.frame)
+        page_wrap(page, PLAIN,
+                  arena_printf(canvas->scratch, "Wanted%s",
+                               describe_in_site(&lock->site, canvas->scratch)),
+                  INT_MAX);
     put_chain(ui, page, lock);
     put_holders(ui, page, lock);
     ui_section(page, "Share of the time with so many waiting");
     format_histogram(page, style_of_state(STATE_FUTEX), lock->waiter_histogram.at,
                      lock->waiter_histogram.len);
-    merged_list stacks = stacks_merge(ui->summary, waits_for_lock, lock);
+    merged_list stacks = stacks_of_lock(ui->summary, lock);
     stacks_put(canvas, &stacks, LISTED_STACKS, false);
     VEC_FREE(stacks);
 }

@@ -81,7 +81,9 @@ struct ui {
     size_t stack_mode;
     bool top_down;
     struct flame_state flame;
-    unsigned requests; /* enum ui_request */
+    struct arena rule_text;   /* the globs of the rules that x has added, and its messages */
+    const char *unclear_glob; /* of the last of those rules, if its wait was unclear before */
+    unsigned requests;        /* enum ui_request */
 
     struct screen tabs[TABS], details[MAX_DEPTH];
     size_t tab, depth;

@@ -76,6 +76,7 @@ void ui_free(struct ui *ui)
     page_free(&ui->page);
     body_free(&ui->body);
     arena_free(&ui->scratch);
+    arena_free(&ui->rule_text);
     VEC_FREE(ui->rows);
     VEC_FREE(ui->buttons);
     free(ui);
