@@ -10,6 +10,7 @@
 # make lint        checks the format and the structure, and runs the linters and the compiler with -Werror
 # make format      formats the C files
 # make bench       the benchmarks; BENCH='cost accuracy' chooses some
+# make picture     draws the README's picture of the screen
 
 CORE_OBJECTS = $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
@@ -24,7 +25,7 @@ RUNTIMES ?= $(BUILD)/runtimes
 WORKERS ?= 6
 
 .PHONY: programs objects fuzzers test scenarios test-runtimes test-vm sanitize tsan fuzz cross \
-        structure lint format bench
+        structure lint format bench picture
 
 # Tests may use the private headers that lie beside the sources.
 TEST_CPPFLAGS = -Isrc
@@ -92,5 +93,9 @@ format:
 
 bench: $(BUILD)/threadtop $(BUILD)/workload
 	$(PYTHON) tests/bench/bench.py $(BUILD) $(BENCH)
+
+picture: $(BUILD)/threadtop $(BUILD)/workload
+	sh tests/workload/demo.sh $(BUILD) mixed \
+	    $(PYTHON) "$(CURDIR)/tests/pictures/render.py" --size 100x28 --wait 20 "$(CURDIR)/doc/screen.png"
 
 -include $(UNIT_OBJECTS:.o=.d)

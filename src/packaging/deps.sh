@@ -20,6 +20,7 @@ apt_packages() {
     deb) echo dpkg-dev ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
     cross) echo clang libc6-dev-arm64-cross ;;
+    picture) echo python3-pil python3-pyte fonts-dejavu-core ;;
     bench) echo procps htop sysstat time python3 default-jdk-headless golang-go ;;
     esac
 }
@@ -35,6 +36,7 @@ dnf_packages() {
         echo ruby abseil-cpp-devel boost-devel glib2-devel sqlite-devel tbb-devel libuv-devel ;;
     runtimes) echo java-devel rust golang musl-gcc nodejs gdb strace zsh ;;
     lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel fuse3-devel ;;
+    picture) echo python3-pillow python3-pyte dejavu-sans-mono-fonts ;;
     bench) echo procps-ng htop sysstat time python3 java-devel golang ;;
     esac
 }

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Usage: demo.sh BUILD_DIRECTORY SCENARIO. Opens threadtop on a workload, which ends with it.
+# Usage: demo.sh BUILD_DIRECTORY SCENARIO [WRAPPER...]. Opens threadtop on a workload, which ends
+# with it.
 set -eu
 build=$(cd "$1" && pwd)
 cpus=$(nproc)
@@ -69,4 +70,5 @@ if [ "$2" = quota ]; then
     echo "$pid" >"$group/cgroup.procs"
 fi
 
-"$build/threadtop" -p "$pid"
+shift 2
+"$@" "$build/threadtop" -p "$pid"
