@@ -104,22 +104,36 @@ code_site_list code_site_tally_finish(struct code_site_tally *tally)
     return sites;
 }
 
+static void tally_thread(struct code_site_tally *tally, const struct thread_row *row,
+                         const char *under)
+{
+    STACK_TIME_EACH (stack_time, row) {
+        const struct stack *stack = stack_time->stack;
+        if (stack_time->wait ||
+            (under ? !stack_has_function(stack, under) : !stack && !stack_time->in_kernel))
+            continue;
+        const struct frame *leaf = stack ? stack_leaf(stack) : NULL;
+        code_site_tally_add(tally, leaf, leaf ? code_sites_telling_caller(stack, leaf) : NULL,
+                            stack_time->mean_threads);
+    }
+}
+
 code_site_list code_sites_hottest(const struct summary *summary, const struct thread_row *thread,
                                   const char *under)
 {
     struct code_site_tally tally = {0};
-    for (const struct thread_row *row = thread ? thread : summary_next_row(summary, NULL); row;
-         row = thread ? NULL : summary_next_row(summary, row)) {
-        STACK_TIME_EACH (stack_time, row) {
-            if (stack_time->wait || (under ? !stack_has_function(stack_time->stack, under)
-                                           : !stack_time->stack && !stack_time->in_kernel))
-                continue;
-            const struct stack *stack = stack_time->stack;
-            const struct frame *leaf = stack ? stack_leaf(stack) : NULL;
-            code_site_tally_add(&tally, leaf, leaf ? code_sites_telling_caller(stack, leaf) : NULL,
-                                stack_time->mean_threads);
-        }
-    }
+    if (thread)
+        tally_thread(&tally, thread, under);
+    else
+        ROW_EACH (row, summary)
+            tally_thread(&tally, row, under);
+    return code_site_tally_finish(&tally);
+}
+
+code_site_list code_sites_of_thread(const struct thread_row *thread)
+{
+    struct code_site_tally tally = {0};
+    tally_thread(&tally, thread, NULL);
     return code_site_tally_finish(&tally);
 }
 

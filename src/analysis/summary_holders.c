@@ -117,11 +117,15 @@ static void bound_by_counters(const struct summary *summary, const struct lock *
             is_ready(&lock->holdings.at[*index]) ? counted / ready : 1 + (ready - counted) / other;
 }
 
-/* A thread may have been renamed since it first held the lock. */
-static const char *name_of_holder(struct summary *summary, const struct holding *holding)
+static struct holder_row new_holder(struct summary *summary, const struct holding *holding)
 {
+    /* A thread may have been renamed since it first held the lock. */
     const struct thread_row *row = summary_thread(summary, holding->thread);
-    return row ? row->name : arena_strdup(&summary->arena, holding->name);
+    return (struct holder_row){.thread = holding->thread,
+                               .tid = holding->tid,
+                               .name =
+                                   row ? row->name : arena_strdup(&summary->arena, holding->name),
+                               .name_shared = row && row->name_shared};
 }
 
 static void add_holder_rows(struct builder *builder, const struct lock *lock, struct lock_row *row)
@@ -138,12 +142,9 @@ static void add_holder_rows(struct builder *builder, const struct lock *lock, st
             found = holder->tid == holding->tid ? holder : found;
         if (!found) {
             const struct holding *mostly = commonest(lock, tally, holding->tid, NULL, &seconds);
-            VEC_PUSH(row->holders,
-                     (struct holder_row){.thread = holding->thread,
-                                         .tid = holding->tid,
-                                         .name = name_of_holder(summary, holding),
-                                         .activity = activity_of(summary, mostly, 0)});
+            VEC_PUSH(row->holders, new_holder(summary, holding));
             found = &row->holders.at[row->holders.len - 1];
+            found->activity = activity_of(summary, mostly, 0);
         }
         found->share += tally->sums.at[*index] / total;
     }

@@ -251,6 +251,20 @@ static void add_short_lived(struct row_maker *maker)
         thread_row_finish(&summary->short_lived, NULL);
 }
 
+static void mark_shared_names(struct summary *summary)
+{
+    struct map first_by_name = {0};
+    VEC_EACH (row, summary->threads) {
+        uint64_t key = hash_text(0, row->name);
+        struct thread_row *first = map_get(&first_by_name, key);
+        if (first)
+            first->name_shared = row->name_shared = true;
+        else
+            map_put(&first_by_name, key, row);
+    }
+    map_free(&first_by_name);
+}
+
 void builder_add_threads(struct builder *builder)
 {
     struct row_maker maker = {.builder = builder};
@@ -258,6 +272,7 @@ void builder_add_threads(struct builder *builder)
     VEC_RESERVE(builder->summary->row_states, builder->history->threads.len);
     VEC_EACH (thread, builder->history->threads)
         add_thread(&maker, *thread);
+    mark_shared_names(builder->summary);
     add_short_lived(&maker);
     tally_free(&maker.cpu_samples);
     map_free(&maker.parked);

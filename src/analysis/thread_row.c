@@ -63,6 +63,19 @@ void thread_row_finish(struct thread_row *row, const struct row_state *before)
     thread_row_order_wait_times(row);
 }
 
+struct call_site thread_row_wait_site(const struct thread_row *row)
+{
+    const struct wait_row *wait = row->main_wait;
+    const struct stack_time *longest = NULL;
+    STACK_TIME_EACH (time, row->typical ? row->typical : row)
+        if (wait && time->wait == wait && time->stack &&
+            (!longest || time->mean_threads > longest->mean_threads))
+            longest = time;
+    if (!longest)
+        return (struct call_site){0};
+    return longest->stack == wait->site.stack ? wait->site : call_site_of(longest->stack, NULL);
+}
+
 bool thread_row_is_busy(const struct thread_row *row)
 {
     return !row->main_wait ||

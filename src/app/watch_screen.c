@@ -1,4 +1,5 @@
 #include "display.h"
+#include "own_name.h"
 #include "watch.h"
 
 /* A recording that comes faster than it was made is drawn no more often than this. */
@@ -136,14 +137,18 @@ enum outcome watch_on_screen(struct watch *watch)
         return OUTCOME_QUIT;
     }
     watch_step(watch, false);
+    struct arena arena = {0};
     struct ui *ui =
-        ui_new(watch->history, &(struct ui_options){.listing = options->listing,
-                                                    .interval = options->interval,
-                                                    .user_rules = &watch->user_rules,
-                                                    .whole_recording = whole_recording});
+        ui_new(watch->history,
+               &(struct ui_options){.listing = options->listing,
+                                    .interval = options->interval,
+                                    .user_rules = &watch->user_rules,
+                                    .program = options->replay ? NULL : own_name_for_sudo(&arena),
+                                    .whole_recording = whole_recording});
     if (is_streamed(watch) && watch->source->ended)
         ui_mark_ended(ui);
     enum outcome outcome = run(watch, ui);
     ui_free(ui);
+    arena_free(&arena);
     return outcome;
 }

@@ -100,15 +100,16 @@ const char *describe_wait(const struct wait_row *wait, struct arena *arena)
 const char *describe_holder(const struct holder_row *holder, struct arena *arena)
 {
     if (holder->name)
-        return holder->name;
+        return holder->name_shared ? arena_printf(arena, "%s (%d)", holder->name, holder->tid)
+                                   : holder->name;
     return holder->tid ? arena_printf(arena, "thread %d", holder->tid) : "a thread";
 }
 
 const char *describe_thread(const struct thread_row *row, struct arena *arena)
 {
-    const char *title = row->process->title;
-    return title && row->tid == row->pid ? arena_printf(arena, "%s (pid %d)", title, row->pid)
-                                         : row->name;
+    if (thread_row_title(row))
+        return arena_printf(arena, "%s (pid %d)", thread_row_title(row), row->pid);
+    return row->name_shared ? arena_printf(arena, "%s (%d)", row->name, row->tid) : row->name;
 }
 
 const char *describe_waiting(const struct wait_row *wait, struct arena *arena)

@@ -81,3 +81,26 @@ const char *describe_function(struct code_site site)
 {
     return !site.name || site.frame ? site.name : "the kernel";
 }
+
+static const char *describe_hottest(const struct thread_row *row, struct arena *arena)
+{
+    code_site_list sites = code_sites_of_thread(row);
+    struct code_site site = code_sites_largest(&sites);
+    VEC_FREE(sites);
+    if (!site.name)
+        return NULL;
+    bool has_symbol = site.frame && site.frame->function;
+    return describe_name(!has_symbol && site.caller && site.caller->function ? site.caller->function
+                                                                             : site.name,
+                         arena);
+}
+
+const char *describe_thread_place(const struct thread_row *row, struct arena *arena)
+{
+    if (!state_is_blocked(row->state))
+        return describe_hottest(row->typical ? row->typical : row, arena);
+    struct call_site site = thread_row_wait_site(row);
+    if (site.frame)
+        return describe_site_name(&site, arena);
+    return site.library_loop ? short_name(site.library_loop, arena) : NULL;
+}

@@ -22,6 +22,15 @@ style style_of_state(enum state state)
     return styles[state];
 }
 
+const char *format_state_block(enum state state, bool ascii)
+{
+    if (state == STATE_RUNNING)
+        return ascii ? "#" : "█";
+    if (state == STATE_RUNNABLE)
+        return ascii ? "+" : "▓";
+    return ascii ? "=" : "▒";
+}
+
 style style_of_wait(const struct wait_row *wait)
 {
     return wait_row_is_idle(wait) ? DIM : style_of_state(wait->kind->state);

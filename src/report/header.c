@@ -10,9 +10,10 @@
 #include <string.h>
 
 #define GRAPH_STEP (500 * MILLISECOND)
-#define SHOWN 0.05 /* the least that does not round to 0.0 */
+#define MIN_CELLS 0.1 /* a state with this much of the bar gets a cell of it */
+#define SHOWN 0.05    /* the least that does not round to 0.0 */
 
-enum { BAR_WIDTH = 20, CLOCK_WIDTH = 8, TOP_CHANNELS = 16 };
+enum { BAR_WIDTH = 20, HELD_UP_WIDTH = 14, CLOCK_WIDTH = 8, TOP_CHANNELS = 16 };
 
 void header_title(const struct canvas *canvas, const char *period, const char *status)
 {
@@ -22,7 +23,7 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
         page_printf(page, BOLD, "%s %d", summary->processes.at->name, summary->processes.at->pid);
     if (summary->processes.len > 1)
         page_printf(page, BOLD, " +%zu", summary->processes.len - 1);
-    if (summary->children == CHILDREN_DETECTED)
+    if (summary->children != CHILDREN_IGNORED)
         page_put(page, PLAIN, " (with children)");
     if (status) {
         page_put(page, PLAIN, "  ");
@@ -50,6 +51,36 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
     page_newline(page);
 }
 
+/* Running, runnable and held-up threads. The whole bar is the CPUs, or the threads if they are
+ * more. */
+static void put_stacked_bar(struct page *page, const struct summary *summary)
+{
+    double threads[STATES] = {[STATE_RUNNING] = summary->states[STATE_RUNNING],
+                              [STATE_RUNNABLE] = summary->states[STATE_RUNNABLE]};
+    double held_up = 0;
+    VEC_EACH (wait, summary->waits) {
+        if ((*wait)->idleness != IDLENESS_HELD_UP || (*wait)->goroutines ||
+            !state_is_blocked((*wait)->kind->state))
+            continue;
+        threads[(*wait)->kind->state] += (*wait)->mean_threads;
+        held_up += (*wait)->mean_threads;
+    }
+    double whole = fmax(summary->cpus, threads[STATE_RUNNING] + threads[STATE_RUNNABLE] + held_up);
+    double exact = 0;
+    int left = page->column;
+    for (enum state state = 0; state < STATES; state++) {
+        double cells = threads[state] / whole * BAR_WIDTH;
+        exact += cells;
+        int end = (int)lround(exact), least = page->column - left + (cells >= MIN_CELLS);
+        end = end > least ? end : least;
+        while (page->column - left < end && page->column - left < BAR_WIDTH)
+            page_put(page, style_of_state(state), format_state_block(state, page->ascii));
+    }
+    page_bar(page, PLAIN, 0, left + BAR_WIDTH - page->column);
+    if (held_up >= SHOWN)
+        page_offer(page, PLAIN, " %.*f held up", held_up < 9.95, held_up);
+}
+
 void header_parallelism(const struct canvas *canvas, bool with_graph)
 {
     const struct summary *summary = canvas->summary;
@@ -59,8 +90,9 @@ void header_parallelism(const struct canvas *canvas, bool with_graph)
     page_printf(page, BOLD, "%.*f", running < 9.995 ? 2 : 1, running);
     page_printf(page, PLAIN, " of %.4g CPU%s  ", summary->cpus, text_plural(summary->cpus));
     if (page_room(page) >= BAR_WIDTH && summary->cpus > 0) {
-        page_bar(page, HUE_GREEN, running / summary->cpus, BAR_WIDTH);
-        page_pad(page, PLAIN, page->column + 2);
+        int left = page->column;
+        put_stacked_bar(page, summary);
+        page_pad(page, PLAIN, left + BAR_WIDTH + HELD_UP_WIDTH);
         int cells = with_graph ? page_room(page) : 0;
         for (int cell = 0; cell < cells; cell++) {
             struct range range = format_cell(summary->range.to, GRAPH_STEP, cells, cell);
@@ -79,8 +111,8 @@ void header_states(const struct canvas *canvas)
     int width = 0;
     for (enum state state = 0; state < STATES; state++) {
         idle += summary->idle[state];
-        parts[state] = arena_printf(canvas->scratch, "%s %.1f  ", state_info[state].name,
-                                    summary->states[state]);
+        parts[state] = arena_printf(canvas->scratch, "%s %.*f  ", state_info[state].name,
+                                    summary->states[state] < 99.95, summary->states[state]);
         width += (int)strlen(parts[state]);
     }
     /* Where room is short, empty states are left out, from the right. */
@@ -160,20 +192,53 @@ void header_concurrency(const struct canvas *canvas)
                           canvas->summary->concurrency.len);
 }
 
-void header_findings(const struct canvas *canvas, int lines)
+static void put_finding(const struct canvas *canvas, const struct finding *finding, int lines)
 {
-    struct page *page = canvas->page;
-    size_t end = page->line_ends.len + (size_t)lines;
-    size_t count = canvas->summary->findings.len;
-    for (size_t i = 0; i < count && i < 2 && page->line_ends.len < end; i++) {
-        const struct finding *finding = &canvas->summary->findings.at[i];
-        int left = (int)(end - page->line_ends.len);
-        page_put(page, style_of_finding(finding), format_finding_mark(finding));
-        page_wrap(page, i ? PLAIN : BOLD,
-                  finding_text(canvas->summary, finding, canvas->scratch).summary, left);
+    page_put(canvas->page, style_of_finding(finding), format_finding_mark(finding));
+    page_wrap(canvas->page, finding == canvas->summary->findings.at ? BOLD : PLAIN,
+              finding_text(canvas->summary, finding, canvas->scratch).summary, lines);
+}
+
+static void put_other_kinds(const struct canvas *canvas, size_t shown)
+{
+    const struct summary *summary = canvas->summary;
+    bool named[FINDING_KINDS] = {0};
+    const char *separator = ": ";
+    page_printf(canvas->page, DIM, "  +%zu more in Findings", summary->findings.len - shown);
+    for (size_t i = shown; i < summary->findings.len; i++) {
+        enum finding_kind kind = summary->findings.at[i].kind;
+        if (!named[kind] &&
+            !page_offer(canvas->page, DIM, "%s%s", separator, finding_kinds[kind].name))
+            break;
+        named[kind] = true;
+        separator = ", ";
     }
-    while (page->line_ends.len < end)
-        page_newline(page);
+    page_newline(canvas->page);
+}
+
+int header_findings(const struct canvas *canvas, int usual, int most)
+{
+    const struct summary *summary = canvas->summary;
+    struct page *page = canvas->page, trial = {0};
+    struct canvas on_trial = *canvas;
+    on_trial.page = &trial;
+    size_t start = page->line_ends.len, shown = 0;
+    usual = usual < most ? usual : most;
+    for (; shown < summary->findings.len; shown++) {
+        page_reset(&trial, page->width, page->ascii);
+        put_finding(&on_trial, &summary->findings.at[shown], shown ? INT_MAX : most);
+        bool last = shown + 1 == summary->findings.len;
+        if (shown && page->line_ends.len + trial.line_ends.len + !last > start + (size_t)usual)
+            break;
+        for (size_t line = 0; line < trial.line_ends.len; line++) {
+            page_copy(page, &trial, line);
+            page_newline(page);
+        }
+    }
+    page_free(&trial);
+    if (shown < summary->findings.len && page->line_ends.len < start + (size_t)usual)
+        put_other_kinds(canvas, shown);
+    return (int)(page->line_ends.len - start);
 }
 
 void header_missing(const struct canvas *canvas)

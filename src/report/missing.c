@@ -11,12 +11,12 @@ static const struct {
 } sources[] = {
     {MISSING_SYSCALL_OWNER,
      {"syscall", "the process is another user's, or is not dumpable; run threadtop with sudo",
-      "No wait channels, locks or stacks: not your process, or not dumpable; use sudo"}},
+      "No wait channels, locks or stacks: not your process, or not dumpable", true}},
     {MISSING_SYSCALL_PTRACE,
      {"syscall",
       "kernel.yama.ptrace_scope or a security module forbids it; run threadtop with sudo, or "
       "start the program with threadtop -- CMD",
-      "No locks or stacks: ptrace is restricted; use sudo, or threadtop -- CMD"}},
+      "No locks or stacks: ptrace is restricted", true}},
     {MISSING_SYSCALL_ABSENT,
      {"syscall", "this kernel has no /proc/PID/syscall",
       "No locks or stacks: this kernel has no /proc/PID/syscall"}},
@@ -73,12 +73,12 @@ static const struct {
      {"perf_rings",
       "the limit on locked memory leaves no room for perf events, so running threads have no "
       "stacks; raise ulimit -l or kernel.perf_event_mlock_kb, or use sudo",
-      "No hot functions: ulimit -l leaves no room for perf events"}},
+      "No hot functions: ulimit -l leaves no room for perf events", true}},
     {MISSING_PERF,
      {"perf",
       "perf_event_open is refused, so running threads have no stacks; use sudo, or set "
       "kernel.perf_event_paranoid to 2 (in a container, allow the call)",
-      "No hot functions: they take sudo, or kernel.perf_event_paranoid=2"}},
+      "No hot functions: perf events are refused", true}},
 };
 
 missing_list missing_of_sources(unsigned missing_sources)
@@ -141,6 +141,17 @@ missing_list missing_of_summary(const struct summary *summary, struct arena *are
                      .why = summary->cut_short,
                      .brief = "The recording stops short or is damaged; all before that is here"});
     return list;
+}
+
+const char *missing_command(const struct summary *summary, const char *program, struct arena *arena)
+{
+    const char *pids = NULL;
+    VEC_EACH (process, summary->processes)
+        if (process->root)
+            pids = arena_printf(arena, "%s%s%d", pids ? pids : "", pids ? "," : "", process->pid);
+    return arena_printf(arena, "sudo %s -p %s%s", program ? program : "threadtop",
+                        pids ? pids : "PID",
+                        summary->children == CHILDREN_REQUESTED ? " --children" : "");
 }
 
 static const char *advise_on_package(const char *package, struct arena *arena)

@@ -1,9 +1,12 @@
 #include "threadtop/report/format.h"
+#include "threadtop/report/shorten.h"
 #include "threadtop/report/tables.h"
 
 #include <math.h>
 
 #define HISTORY_STEP (500 * MILLISECOND)
+/* A share tells nothing while it is this close to what STATE implies: all of the time, or none. */
+#define NEGLIGIBLE_SHARE 0.05
 
 static double tid(const void *data, int unused)
 {
@@ -51,6 +54,11 @@ static const char *name(const void *data, struct arena *scratch)
     return thread_row_label(data);
 }
 
+static const char *short_name(const struct canvas *canvas, const void *row, int width)
+{
+    return shorten_thread(canvas, row, width);
+}
+
 static const char *process(const void *data, struct arena *scratch)
 {
     return ((const struct thread_row *)data)->process->name;
@@ -68,6 +76,34 @@ static const char *waiting_on(const void *data, struct arena *scratch)
 {
     const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
     return wait ? describe_wait(wait, scratch) : "";
+}
+
+static const char *short_wait(const struct canvas *canvas, const void *data, int width)
+{
+    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    return wait ? shorten_wait(canvas, wait, width) : "";
+}
+
+static const char *function(const void *row, struct arena *scratch)
+{
+    const char *place = describe_thread_place(row, scratch);
+    return place ? place : "";
+}
+
+static const char *short_function(const struct canvas *canvas, const void *row, int width)
+{
+    return shorten_function(canvas, function(row, canvas->scratch), width);
+}
+
+static bool share_tells(const void *data, int which)
+{
+    const struct thread_row *row = data;
+    return fabs(row->shares[which] - (row->state == (enum state)which)) >= NEGLIGIBLE_SHARE;
+}
+
+static bool has_run(const void *row, int which)
+{
+    return share(row, which) >= 0.5;
 }
 
 static const char *wchan(const void *data, struct arena *scratch)
@@ -123,8 +159,8 @@ static double idle_rank(const void *data)
 
 #define SHARE(name, heading, help, rank, state)                                                    \
     {                                                                                              \
-        name, heading, "share of its time " help, rank, 3, .argument = (state), .number = share,   \
-                                                           .style = share_style                    \
+        name, heading, "share of its time " help, rank, 3,                                         \
+            .argument = (state), .number = share, .tells = share_tells, .style = share_style       \
     }
 
 static const struct column columns[] = {
@@ -134,12 +170,13 @@ static const struct column columns[] = {
      .style = row_style},
     {"tid", "TID", "thread id", 0, .fit = true, .ascending = true, .number = tid,
      .style = row_style},
-    {"name", "NAME", "thread name, or the title that a server gives its process", 0, 0, 30,
-     .fit = true, .keep_end = true, .text = name, .style = row_style, .top_name = "COMMAND"},
-    {"state", "STATE", "where most of its time went; sorts by wait state", 1, 8, .text = state,
-     .style = state_style, .rank = state_rank, .top_name = "S"},
+    {"name", "NAME", "thread name, or the title that a server gives its process", 0, 16, 60,
+     .fit = true, .preferred_width = 30, .text = name, .shorten = short_name, .style = row_style,
+     .top_name = "COMMAND"},
+    {"state", "STATE", "where most of its time went; sorts by wait state", 1, 6, 8, .fit = true,
+     .text = state, .style = state_style, .rank = state_rank, .top_name = "S"},
     {"running", "RUN%", "share of its time on a CPU", 2, 3, .argument = STATE_RUNNING,
-     .number = share, .style = share_style, .top_name = "%CPU"},
+     .number = share, .tells = has_run, .style = share_style, .top_name = "%CPU"},
     SHARE("runnable", "RUNQ%", "waiting for a CPU", 4, STATE_RUNNABLE),
     SHARE("futex", "FUTEX%", "in a futex", 5, STATE_FUTEX),
     SHARE("io", "IO%", "waiting for I/O", 5, STATE_IO),
@@ -155,14 +192,16 @@ static const struct column columns[] = {
      .style = row_style, .top_name = "P"},
     {"waited", "WAITED", "seconds that it has been seen blocked without running", 12, .fit = true,
      .decimals = 1, .number = waited, .style = row_style},
-    {"history", "HISTORY", "its state in each half second; sorts by time not idle", 6, 8, 30,
+    {"history", "HISTORY", "its state in each half second; sorts by time not idle", 7, 8, 30,
      .draw = draw_history, .rank = idle_rank},
-    {"wait", "WAITING ON", "its main wait, and what that is for", 3, 12, 60, .preferred_width = 20,
-     .text = waiting_on, .style = wait_style},
-    {"wchan", "WCHAN", "the kernel function in which it waits", 7, 20, 26, .text = wchan,
-     .style = row_style},
-    {"syscall", "SYSCALL", "the system call in which it waits", 8, 10, 16, .text = syscall_name,
-     .style = row_style},
+    {"wait", "WAITING ON", "its main wait, and what that is for", 3, 20, 80, .fit = true,
+     .preferred_width = 40, .text = waiting_on, .shorten = short_wait, .style = wait_style},
+    {"function", "IN", "the function in which it waits, or mostly runs", 3, 16, 60, .fit = true,
+     .preferred_width = 30, .text = function, .shorten = short_function, .style = row_style},
+    {"wchan", "WCHAN", "the kernel function in which it waits", 8, 0, 26, .fit = true,
+     .text = wchan, .style = row_style},
+    {"syscall", "SYSCALL", "the system call in which it waits", 9, 0, 16, .fit = true,
+     .text = syscall_name, .style = row_style},
 };
 
 const struct table thread_table = {columns, ARRAY_LEN(columns), "state"};

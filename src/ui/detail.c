@@ -16,16 +16,7 @@ enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, LISTED_STACKS = 5, TITLE_LINES = 3 };
 
 static const struct thread_row *find_thread(struct ui *ui, uint64_t key)
 {
-    const struct thread_row *row = summary_thread(ui->summary, key);
-    if (row)
-        return row;
-    struct selection selection = ui->options.listing.selection;
-    selection.fold = true;
-    rows_of_threads(ui->summary, &selection, &ui->scratch, &ui->rows);
-    VEC_EACH (entry, ui->rows)
-        if (((const struct thread_row *)*entry)->key == key)
-            return *entry;
-    return NULL;
+    return rows_find_thread(ui->summary, &ui->options.listing.selection, key, &ui->scratch);
 }
 
 static void put_identity(struct page *page, const struct thread_row *row)

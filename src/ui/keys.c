@@ -112,6 +112,7 @@ static void toggle_rows(struct ui *ui, int key)
     struct selection *selection = &ui->options.listing.selection;
     bool *flag = key == 'i' ? &selection->hide_idle : &selection->fold;
     *flag = !*flag;
+    ui->folding_chosen |= key == 'g';
 }
 
 static void next_window(struct ui *ui, int unused)
@@ -207,7 +208,7 @@ static const struct binding {
     {{'g'},
      toggle_rows,
      "g",
-     "fold each pool (worker-*) into one row",
+     "fold each pool (worker-*) into one row, or list every thread",
      "g Group",
      IN_TABLE,
      .needs_target = true},

@@ -1,36 +1,44 @@
 /* The Threads view, and the menu that sorts a table. */
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
+#include "threadtop/report/shorten.h"
 #include "view_parts.h"
 #include "views.h"
 
-enum { MENU_INDENT = 14 };
+enum { MENU_INDENT = 14, NAME_PART = 5 /* of the footer */ };
 
 static void build_threads(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
-    rows_of_threads(ui->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
+    ui_list_threads(ui, ui->summary, 1);
     ui_thread_table(ui, canvas, screen);
     ui_explain_empty(ui, "No threads.");
 }
 
-/* The footer repeats these because a narrow table leaves their columns out. */
-static void put_wait(const struct canvas *canvas, const struct wait_row *wait)
+/* What a narrow table leaves out or cuts, as far as it fits. */
+static void put_wait(const struct canvas *canvas, const struct thread_row *row)
 {
+    const struct wait_row *wait = row->main_wait;
+    struct page *page = canvas->page;
     if (wait->wchan)
-        page_printf(canvas->page, PLAIN, "wchan %s  ", wait->wchan);
+        page_offer(page, PLAIN, "wchan %s  ", wait->wchan);
     if (wait->syscall)
-        page_printf(canvas->page, PLAIN, "syscall %s  ", wait->syscall);
-    page_put(canvas->page, style_of_wait(wait), describe_wait(wait, canvas->scratch));
+        page_offer(page, PLAIN, "syscall %s  ", wait->syscall);
+    struct call_site site = thread_row_wait_site(row);
+    const struct frame *frame = site.under ? site.under : site.frame;
+    if (frame && !page_offer(page, PLAIN, "%s  ", describe_frame(frame, canvas->scratch)) &&
+        frame->file)
+        page_offer(page, PLAIN, "%s:%d  ", frame->file, frame->line);
+    page_offer(page, style_of_wait(wait), "%s", describe_wait(wait, canvas->scratch));
 }
 
 static void footer_threads(struct ui *ui, const struct canvas *canvas, const struct item *selected)
 {
     if (selected) {
         const struct thread_row *row = selected->row;
-        const struct wait_row *wait = row->main_wait;
-        page_printf(canvas->page, BOLD, "%s: ", row->name);
-        if (wait)
-            put_wait(canvas, wait);
+        page_printf(canvas->page, BOLD,
+                    "%s: ", shorten_thread(canvas, row, canvas->page->width / NAME_PART));
+        if (row->main_wait)
+            put_wait(canvas, row);
         else
             page_put(canvas->page, PLAIN, state_info[row->state].meaning);
     }

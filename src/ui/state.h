@@ -16,6 +16,7 @@ struct screen {
     struct position position;
     struct order order;
     int shift; /* table columns scrolled off to the left */
+    struct layout_memory layout_memory;
 };
 
 struct view {
@@ -72,7 +73,9 @@ struct ui {
     nanos window;      /* 0 for the last refresh, NEVER for since the start */
     nanos moment;      /* the end of the window; NEVER to follow the present */
     nanos cursor_step; /* the cursor's last step; the shortest window is at least as long */
-    bool window_chosen;
+    bool window_chosen, folding_chosen; /* by the user, which turns the automatic choice off */
+    int finding_lines; /* the most that the header has needed at this size, so that rows stay put */
+    int height;
     bool ended, composed;
     int stalled_seconds;
     pid_t choice;

@@ -2,6 +2,7 @@
 #include "timeline.h"
 
 #include "threadtop/report/format.h"
+#include "threadtop/report/shorten.h"
 #include "view_parts.h"
 #include "views.h"
 
@@ -12,7 +13,8 @@
 /* Until the user zooms, a live timeline zooms out to this step and then scrolls. */
 #define WIDEST_LIVE_STEP SECOND
 
-enum { LABEL_WIDTH = 16, GRAPH_LINES = 3, TICK_CELLS = 10, SCROLL_PARTS = 4 };
+enum { MIN_LABEL = 16, MAX_LABEL = 32, LABEL_PART = 5 /* of the width */ };
+enum { GRAPH_LINES = 3, TICK_CELLS = 10, SCROLL_PARTS = 4 };
 
 static const int steps_in_slots[] = {1,   2,    5,    10,   20,    60,    120,   300,
                                      600, 1200, 3000, 6000, 18000, 36000, 144000};
@@ -22,12 +24,18 @@ static nanos step_at(size_t zoom)
     return steps_in_slots[zoom] * SLOT;
 }
 
+static int label_width(const struct page *page)
+{
+    int part = page->width / LABEL_PART;
+    return part < MIN_LABEL ? MIN_LABEL : part > MAX_LABEL ? MAX_LABEL : part;
+}
+
 /* Sets the zoom and the visible range. The cursor is kept in it unless the user has scrolled. */
-static void choose_visible_range(struct ui *ui, int width)
+static void choose_visible_range(struct ui *ui, int room)
 {
     struct timeline *timeline = &ui->timeline;
     nanos now = history_now(ui->history);
-    timeline->cells = width > LABEL_WIDTH + 1 ? width - LABEL_WIDTH : 1;
+    timeline->cells = room > 1 ? room : 1;
     if (!timeline->zoomed) {
         timeline->zoom = 0;
         while (timeline->zoom + 1 < ARRAY_LEN(steps_in_slots) &&
@@ -72,7 +80,7 @@ static void put_graph(struct ui *ui, struct page *page)
                       ? arena_printf(&ui->scratch, "%.0f CPU%s ", top, top > 1 ? "s" : "")
                   : line ? "parallelism "
                          : "0 ",
-                  -LABEL_WIDTH);
+                  -label_width(page));
         for (int cell = 0; cell < timeline->cells; cell++)
             page_level(page, HUE_GREEN | (has_cursor(ui, cell) ? REVERSE : 0),
                        history_parallelism(ui->history, cell_range(timeline, cell)) / top *
@@ -87,7 +95,7 @@ static void put_axis(struct ui *ui, struct page *page)
     const struct timeline *timeline = &ui->timeline;
     nanos step = step_at(timeline->zoom);
     page_cell(page, DIM, arena_printf(&ui->scratch, "%g s a cell ", seconds_of(step)),
-              -LABEL_WIDTH);
+              -label_width(page));
     int cursor = 0;
     while (cursor < timeline->cells && !has_cursor(ui, cursor))
         cursor++;
@@ -99,7 +107,7 @@ static void put_axis(struct ui *ui, struct page *page)
             cursor < timeline->cells && cursor >= cell && cursor < cell + (int)strlen(label);
         if (cell != cursor && (from / step % TICK_CELLS || covers_cursor))
             continue;
-        page_pad(page, PLAIN, LABEL_WIDTH + cell);
+        page_pad(page, PLAIN, label_width(page) + cell);
         if (cell == cursor)
             page_put(page, BOLD | REVERSE, page->ascii ? "v" : "▼");
         else
@@ -114,7 +122,7 @@ static void put_resolution_warning(const struct ui *ui, struct page *page)
     struct range cell = history_widen(ui->history, (struct range){first, first + 1});
     if (cell.to - cell.from <= step_at(ui->timeline.zoom))
         return;
-    page_pad(page, PLAIN, LABEL_WIDTH);
+    page_pad(page, PLAIN, label_width(page));
     page_line(page, DIM, "Older time is averaged, over %g s at the left edge", range_seconds(cell));
 }
 
@@ -122,15 +130,18 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
 {
     const struct timeline *timeline = item->context;
     const struct thread_row *row = item->row;
-    page_cell(canvas->page, thread_row_is_idle(row) ? DIM : PLAIN, row->name, LABEL_WIDTH - 1);
-    page_pad(canvas->page, PLAIN, LABEL_WIDTH);
+    const char *id = row->name_shared ? arena_printf(canvas->scratch, " %d", row->tid) : "";
+    int room = label_width(canvas->page) - 1 - (int)strlen(id);
+    page_printf(canvas->page, thread_row_is_idle(row) ? DIM : PLAIN, "%s%s",
+                shorten_thread(canvas, row, room), id);
+    page_pad(canvas->page, PLAIN, label_width(canvas->page));
     format_strip(canvas, row, timeline->end, step_at(timeline->zoom), timeline->cells);
 }
 
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     struct timeline *timeline = &ui->timeline;
-    choose_visible_range(ui, canvas->page->width);
+    choose_visible_range(ui, canvas->page->width - label_width(canvas->page));
     put_graph(ui, canvas->page);
     put_axis(ui, canvas->page);
     put_resolution_warning(ui, canvas->page);
@@ -139,7 +150,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     summary_free(timeline->summary);
     timeline->summary =
         summary_new(ui->history, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
-    rows_of_threads(timeline->summary, &ui->options.listing.selection, &ui->scratch, &ui->rows);
+    ui_list_threads(ui, timeline->summary, ui->body.pinned);
     /* In order of creation, so that rows do not move between frames; idle threads come last. */
     for (int idle = 0; idle < 2; idle++) {
         VEC_EACH (entry, ui->rows) {

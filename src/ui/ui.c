@@ -1,28 +1,13 @@
 /* Composes a page: the header, the current view and the key bar. */
 #include "keys.h"
 #include "pane.h"
-#include "state_graph.h"
-#include "threadtop/report/format.h"
-#include "threadtop/report/header.h"
-#include "threadtop/report/missing.h"
+#include "screen_header.h"
 #include "views.h"
 
-/* The window is widened to whole cells of the history. If that adds this much or more, the title
- * gives its true length. */
-#define MAX_HIDDEN_WIDENING (1500 * MILLISECOND)
-
 /* The fewest lines at which each part is drawn, so that a small terminal still shows a few rows. */
-enum {
-    HEIGHT_FOR_GRAPH = 40,
-    HEIGHT_FOR_PANE = 34,
-    HEIGHT_FOR_MACHINE = 30,
-    HEIGHT_FOR_WRAPPING = 20,
-    HEIGHT_FOR_FOOTER = 16,
-    HEIGHT_FOR_STATES = 9,
-    HEIGHT_FOR_BARS = 6
-};
+enum { HEIGHT_FOR_PANE = 34, HEIGHT_FOR_FOOTER = 16, HEIGHT_FOR_KEY_BAR = 6 };
 
-enum { GRAPH_LINES = 6, PANE_PART = 4 /* of the height */ };
+enum { PANE_PART = 4 /* of the height */, MIN_BODY = 4 /* lines that a footer or pane leaves */ };
 
 static const struct view *const views[] = {
     [VIEW_THREADS] = &threads_view,
@@ -82,94 +67,30 @@ void ui_free(struct ui *ui)
     free(ui);
 }
 
-static const char *period_of(struct ui *ui)
-{
-    double seconds = ui->summary->seconds;
-    if (ui->window == NEVER)
-        return arena_printf(&ui->scratch, "all %.0f s", seconds);
-    if (ui->window && ui->summary->range.from &&
-        seconds < seconds_of(ui->window + MAX_HIDDEN_WIDENING))
-        return arena_printf(&ui->scratch, "last %.0f s", seconds_of(ui->window));
-    return arena_printf(&ui->scratch, "last %.1f s", seconds);
-}
-
-static const char *status_of(struct ui *ui)
-{
-    if (ui->moment == NEVER && ui->stalled_seconds)
-        return arena_printf(&ui->scratch, "NO DATA for %d s", ui->stalled_seconds);
-    if (ui->moment == NEVER)
-        return ui->options.whole_recording ? "REPLAY"
-               : ui->summary->ended        ? "EXITED"
-               : ui->ended                 ? "ENDED"
-                                           : NULL;
-    return arena_printf(&ui->scratch, "%s %s", ui->options.whole_recording ? "AT" : "PAUSED at",
-                        format_time(ui->moment + history_origin(ui->history), &ui->scratch));
-}
-
-static void draw_tabs(struct ui *ui)
-{
-    struct page *page = &ui->page;
-    for (size_t tab = 0; tab < TABS; tab++) {
-        int left = page->column;
-        page_offer(page, tab == ui->tab ? REVERSE | BOLD : PLAIN, " %zu %s ", tab + 1,
-                   views[tab_views[tab]]->title);
-        ui_add_button(ui, left, '1' + (int)tab);
-    }
-    /* The header may have room for the first alone. */
-    if (ui->summary->findings.len > 1)
-        page_offer(page, PLAIN, "(%zu)", ui->summary->findings.len);
-    const struct selection *selection = &ui->options.listing.selection;
-    if (*ui->filter)
-        page_printf(page, BOLD, " /%s", ui->filter);
-    if (selection->hide_idle)
-        page_offer(page, BOLD, " no idle");
-    if (selection->fold)
-        page_offer(page, BOLD, " pools");
-    page_newline(page);
-}
-
-static void draw_header(struct ui *ui, const struct canvas *canvas, int height)
-{
-    header_title(canvas, period_of(ui), status_of(ui));
-    header_parallelism(canvas, true);
-    if (height >= HEIGHT_FOR_STATES)
-        header_states(canvas);
-    if (height >= HEIGHT_FOR_MACHINE) {
-        header_concurrency(canvas);
-        header_machine(canvas);
-    }
-    if (height >= HEIGHT_FOR_GRAPH && ui_screen(ui)->id != VIEW_TIMELINE)
-        state_graph_draw(ui, canvas, GRAPH_LINES);
-    if (height >= HEIGHT_FOR_BARS && !ui_screen(ui)->view->has_findings)
-        header_findings(canvas, 1 + (height >= HEIGHT_FOR_STATES) +
-                                    (height >= HEIGHT_FOR_WRAPPING) +
-                                    (height >= HEIGHT_FOR_MACHINE));
-    missing_list missing = missing_of_summary(ui->summary, &ui->scratch);
-    if (height >= HEIGHT_FOR_FOOTER && missing.len)
-        page_line(&ui->page, HUE_AMBER, "%s", missing.at->brief);
-    VEC_FREE(missing);
-    if (height >= HEIGHT_FOR_BARS)
-        draw_tabs(ui);
-}
-
 const struct page *ui_compose(struct ui *ui, int width, int height)
 {
     struct screen *screen = ui_screen(ui);
     const struct view *view = screen->view;
     arena_free(&ui->scratch);
     ui->buttons.len = 0;
+    if (width != ui->page.width || height != ui->height)
+        ui->finding_lines = 0;
+    ui->height = height;
     page_reset(&ui->page, width, ui->options.listing.ascii);
     body_reset(&ui->body, width, ui->options.listing.ascii);
     struct canvas canvas = {&ui->page, ui->history, ui->summary, &ui->scratch};
     if (!view->no_header && !ui->options.picker_rows)
-        draw_header(ui, &canvas, height);
-    bool has_footer = view->footer && height >= HEIGHT_FOR_FOOTER;
-    bool has_bar = height >= HEIGHT_FOR_BARS;
+        ui_draw_header(ui, &canvas, height);
+    bool has_bar = height >= HEIGHT_FOR_KEY_BAR;
     ui->body_y = ui->page.line_ends.len;
-    int pane_lines = view->has_pane && height >= HEIGHT_FOR_PANE ? height / PANE_PART : 0;
-    size_t taken =
-        ui->body_y + (size_t)pane_lines + (has_footer ? view->footer_lines : 0) + has_bar;
-    ui->body_height = (size_t)height > taken ? (size_t)height - taken : 0;
+    int room = height - (int)ui->body_y - has_bar;
+    bool has_footer =
+        view->footer && height >= HEIGHT_FOR_FOOTER && room - (int)view->footer_lines >= MIN_BODY;
+    room -= has_footer ? (int)view->footer_lines : 0;
+    bool has_pane =
+        view->has_pane && height >= HEIGHT_FOR_PANE && room - height / PANE_PART >= MIN_BODY;
+    int pane_lines = has_pane ? height / PANE_PART : 0;
+    ui->body_height = room > pane_lines ? (size_t)(room - pane_lines) : 0;
 
     view->build(ui, &(struct canvas){&ui->body.text, ui->history, ui->summary, &ui->scratch},
                 screen);

@@ -86,10 +86,12 @@ def test_a_process_that_may_not_be_inspected(start, unprivileged, owner, parts):
     assert "unknown_wait" in kinds(data) and not {"idle", "healthy"} & set(kinds(data))
 
 
-def test_the_screen_says_in_one_line_what_is_missing(start, public, terminal):
-    screen = terminal([*as_user(USER), public / "threadtop", "-p", start(OTHER, "pool")])
+def test_the_screen_says_what_is_missing_and_how_to_see_it(start, public, terminal):
+    pid = start(OTHER, "pool")
+    screen = terminal([*as_user(USER), public / "threadtop", "-p", pid])
     text = screen.until("permissions hide whether that is idle or held up")
-    assert "No wait channels, locks or stacks: not your process, or not dumpable; use sudo" in text
+    assert "No wait channels, locks or stacks: not your process, or not dumpable" in text
+    assert f"Run: sudo {public}/threadtop -p {pid}\n" in text
 
 
 def test_a_denied_read_is_not_repeated(start, attempt, work):

@@ -17,9 +17,9 @@ def test_the_first_screen_is_complete_at_80_by_24(watch):
     screen = watch(MIXED)
     text = screen.until(lambda text: len(names(text)) == 7 and "Top wait channels:" in text)
     assert re.search(r"^workload \d+  7 threads  last .* s  .* Hz  own CPU .*%.*\d\d:\d\d", text)
-    assert re.search(r"Parallelism [\d.]+ of \d+ CPUs?  [█░]{20}", text)
+    assert re.search(r"Parallelism [\d.]+ of \d+ CPUs?  [█▓▒░]{20}", text)
     assert re.search(r"running [\d.]+  runnable [\d.]+  futex [\d.]+  io [\d.]+  kernel", text)
-    assert re.search(r"TID NAME +STATE▼ +RUN% RUNQ% FUTEX% IO% KERN% HISTORY +WAITING ON", text)
+    assert re.search(r"TID NAME +STATE▼ +RUN% .*WAITING ON +IN", text)
     assert screen.lines()[-1].endswith("q Quit")
     screen.press("q")
     assert "Parallelism" not in screen.until("status=0")
@@ -36,8 +36,8 @@ def test_sorting(watch):
     screen.until(lambda text: "NAME▲" in text and names(text)[0] == "flock-0")
     screen.press("T")
     screen.until(lambda text: "TIME▼" in text and names(text)[0] == "spin-0")
-    screen.click("KERN%", "NAME")
-    screen.until(lambda text: "KERN%▼" in text and names(text)[0] == "flock-0")
+    screen.click("WAITING ON", "NAME")
+    screen.until(lambda text: "WAITING ON▲" in text and names(text)[0] == "flock-0")
     screen.press("F6")
     screen.until("Sort by")
     screen.press("End", "Enter")
@@ -66,6 +66,8 @@ def test_the_selection_follows_its_thread(workload, terminal):
     pid = workload("flock:1 sleep:60")
     wait_until(lambda: is_parked(pid))  # a thread that is caught starting sorts elsewhere
     screen = terminal([THREADTOP, "-p", pid])
+    screen.until("sleep-* (60)")
+    screen.press("g", "g")
     screen.until("sleep-5 ")
     screen.press("End")
     screen.until("sleep-59: ")
@@ -148,7 +150,7 @@ def test_a_report_shows_its_progress(terminal, workload):
 
 def test_the_screen_names_the_lock_and_shows_its_chain(watch):
     screen = watch("sleepy:3 pool:220 tcp:1")
-    screen.until(lambda text: "holder-0, which is asleep" in text and "for an answer" in text and
+    screen.until(lambda text: "holder-0, which is asleep" in text and "network_wait" in text and
                  "\n! 3 threads wait for mutex ledger_lock in post_entry " in text)
     screen.press("3")
     screen.until(lambda text: re.search(r"3\.00 +3 +\d+ .* mutex +ledger_lock .*holder-0", text))

@@ -50,6 +50,8 @@ code_site_list code_site_tally_finish(struct code_site_tally *tally);
  * or with NULL under any. The caller frees the list. */
 code_site_list code_sites_hottest(const struct summary *summary, const struct thread_row *thread,
                                   const char *under);
+/* The same for one thread, under any function. */
+code_site_list code_sites_of_thread(const struct thread_row *thread);
 /* The function with most of `total` in a sorted list; all zeros if the time is too spread out. */
 struct code_site code_sites_leader(const code_site_list *sites, double total);
 /* The same, over one thread's time on a CPU. */

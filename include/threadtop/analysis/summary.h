@@ -129,8 +129,10 @@ struct thread_row {
     pid_t pid, tid;
     const char *name;
     const struct process_row *process;
-    size_t members;              /* 1, or the threads of a folded pool */
-    const uint64_t *member_keys; /* of a pool, or NULL */
+    size_t members;                   /* 1, or the threads of a folded pool */
+    const uint64_t *member_keys;      /* of a pool, or NULL */
+    const struct thread_row *typical; /* the pool's member that is most like it; or NULL */
+    bool name_shared;                 /* with another thread */
     bool exited;
     bool left_early;    /* it exited while the rest of the target went on */
     bool born;          /* in the range, at `born_at` */
@@ -196,6 +198,7 @@ struct holder_row {
     uint64_t thread;                 /* the key of its row; 0 if it is not watched */
     pid_t tid;                       /* may be 0 */
     const char *name;                /* may be NULL */
+    bool name_shared;                /* with another thread */
     double share;                    /* of the time in which the holder is known */
     struct holder_activity activity; /* the commonest; its own share is not set */
 };
@@ -380,12 +383,20 @@ const struct thread_row *summary_thread(const struct summary *summary, uint64_t 
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
 /* Orders its waits again, after a change to them. */
 void thread_row_order_wait_times(struct thread_row *row);
+/* Where it mostly is in its main wait; all zeros if that is not known. */
+struct call_site thread_row_wait_site(const struct thread_row *row);
 /* Whether it was mostly running or runnable. If not, it has a main wait. */
 bool thread_row_is_busy(const struct thread_row *row);
 /* Whether it did next to nothing but wait for work. */
 bool thread_row_is_idle(const struct thread_row *row);
 /* Its place when sorted by wait state: running, runnable, held up, cannot tell, idle, exited. */
 int thread_row_rank(const struct thread_row *row);
+
+/* The title of its process, if it is the main thread; else NULL. */
+static inline const char *thread_row_title(const struct thread_row *row)
+{
+    return row->tid && row->tid == row->pid ? row->process->title : NULL;
+}
 
 /* Whether it has run in the range; for goroutines, whether a notable part of them have. */
 static inline bool thread_row_has_run(const struct thread_row *row)

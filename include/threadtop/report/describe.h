@@ -19,12 +19,14 @@ const char *describe_wait(const struct wait_row *wait, struct arena *arena);
 const char *describe_lock_name(const struct lock_row *lock, struct arena *arena);
 /* "mutex pool_lock", "the Python GIL". */
 const char *describe_lock(const struct lock_row *lock, struct arena *arena);
-/* "worker-1", "thread 123". */
+/* "worker-1", "thread 123", or "worker (123)" if another thread has that name too. */
 const char *describe_holder(const struct holder_row *holder, struct arena *arena);
 /* "is blocked in fsync on /srv/db/wal". */
 const char *describe_activity(const struct holder_activity *activity, struct arena *arena);
-/* Its name, or its process's title and id. */
+/* Likewise, or its process's title and id. */
 const char *describe_thread(const struct thread_row *row, struct arena *arena);
+/* The function in which it waits, or if it is not blocked mostly runs; NULL if not known. */
+const char *describe_thread_place(const struct thread_row *row, struct arena *arena);
 /* What the threads of a wait do, in the plural: "are asleep", "wait on a condvar". */
 const char *describe_waiting(const struct wait_row *wait, struct arena *arena);
 

@@ -5,6 +5,8 @@
 #include "threadtop/report/table.h"
 
 style style_of_state(enum state state);
+/* The character that fills a bar: one for running, one for runnable and one for the rest. */
+const char *format_state_block(enum state state, bool ascii);
 /* Dim if the wait is for work. */
 style style_of_wait(const struct wait_row *wait);
 

@@ -14,7 +14,8 @@ void header_machine(const struct canvas *canvas);
 /* As many of the busiest wait channels as fit on a line. */
 void header_wait_channels(const struct canvas *canvas);
 void header_concurrency(const struct canvas *canvas);
-/* The top two findings, in exactly `lines` lines. */
-void header_findings(const struct canvas *canvas, int lines);
+/* The first finding, cut only past `most` lines. Within `usual` lines, others that fit whole, and a
+ * count of the rest. Returns the number of lines. */
+int header_findings(const struct canvas *canvas, int usual, int most);
 /* Each source that could not be read, in full. */
 void header_missing(const struct canvas *canvas);

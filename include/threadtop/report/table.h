@@ -1,6 +1,7 @@
 /* Tables whose columns describe themselves: one list serves the screen, reports, sorting and -O. */
 #pragma once
 
+#include "threadtop/base/clock.h"
 #include "threadtop/base/page.h"
 
 struct history;
@@ -14,22 +15,32 @@ struct canvas {
     struct arena *scratch; /* for text that is needed only until the page is done */
 };
 
-enum { OPTIONAL = 99 }; /* the priority of a column that shows only when asked for */
+/* From these priorities on, a column ... */
+enum {
+    YIELDS_IF_UNIFORM = 2, /* gives its room to text that is cut, if its cells tell nothing */
+    YIELDS = 7,            /* does so in any case */
+    OPTIONAL = 99,         /* shows only when asked for */
+};
 
 /* A column has `number`, `text` or `draw`. */
 struct column {
     const char *name, *heading, *help;
-    int priority;        /* where room is short, the highest number goes first; 0 always stays */
-    int width, max;      /* spare room widens it to `max` */
-    bool fit;            /* as wide as its content, up to `max` */
-    bool keep_end;       /* text that does not fit loses its first words, not its end */
-    int preferred_width; /* it is widened to this before any other */
+    int priority;   /* where room is short, the highest number goes first; 0 always stays */
+    int width, max; /* spare room widens it to `max` */
+    bool fit;       /* as wide as its content, up to `max` */
+    /* With `fit`: it may be as narrow as `width`, but other columns yield to let it have this. */
+    int preferred_width;
     int decimals;
     bool ascending; /* numbers sort from the largest unless this is set */
     int argument;   /* lets columns share a function */
     double (*number)(const void *row, int argument); /* NAN for none */
     const char *(*text)(const void *row, struct arena *scratch);
     void (*draw)(const struct canvas *canvas, const void *row, int width);
+    /* `text` for a cell of this width. Without it, text that is too long loses its end. */
+    const char *(*shorten)(const struct canvas *canvas, const void *row, int width);
+    /* Whether the cell says more than the rest of its row. Without it, cells tell if they differ.
+     */
+    bool (*tells)(const void *row, int argument);
     style (*style)(const void *row, int argument);
     double (*rank)(const void *row); /* sorts in place of the content, from the smallest */
     const char *top_name;            /* what top -H calls it, if that differs */
@@ -51,12 +62,26 @@ struct order {
 
 enum { MAX_COLUMNS = 32 };
 
+/* The widths that a column may have: WHOLE cuts no text, and MOST takes all the room it can use. */
+enum measure { LEAST, PREFERRED, WHOLE, MOST, MEASURES };
+
 struct layout {
     struct place {
         const struct column *column;
         int left, width;
+        int widths[MEASURES]; /* for this content */
+        bool tells, dropped;
     } places[MAX_COLUMNS];
     size_t count;
+};
+
+/* What each column needed in recent frames, so that a live table does not jitter. */
+struct layout_memory {
+    struct column_memory {
+        int width;
+        bool tells;
+        nanos width_at, tells_at;
+    } columns[MAX_COLUMNS];
 };
 
 /* The column with this name, heading or name in top, in either case; NULL if there is none. */
@@ -73,11 +98,14 @@ struct layout_options {
     const column_list *chosen;      /* exactly these columns, if there are any */
     const struct column *needed[2]; /* never dropped; may be NULL */
     const struct column *unwanted;
-    int shift; /* leave out this many of the columns that could be dropped, from the left */
+    int shift;   /* leave out this many of the columns that could be dropped, from the left */
+    bool steady; /* no column yields, so that each refresh has the same ones */
+    struct layout_memory *memory; /* set for a screen, where only the rows near `top` count */
+    size_t top;
 };
 
 void table_lay_out(const struct table *table, const struct canvas *canvas, const row_list *rows,
-                   const struct layout_options *layout_options, struct layout *layout);
+                   const struct layout_options *options, struct layout *layout);
 /* Neither ends the line. */
 void table_heading(const struct layout *layout, struct page *page, struct order order);
 void table_row(const struct layout *layout, const struct canvas *canvas, const void *row);

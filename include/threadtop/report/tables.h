@@ -15,12 +15,17 @@ const char *thread_row_label(const struct thread_row *row);
 struct selection {
     const char *filter; /* part of a name, title, id, state, reason, target, call or wait channel */
     bool hide_idle;
-    bool fold; /* one row for a pool such as worker-1, worker-2, ... */
+    bool fold;   /* one row for a pool such as worker-1, worker-2, ... */
+    size_t room; /* if there are more threads than this, the idle ones are folded; 0 for never */
 };
 
 /* Each replaces what `rows` holds. A folded pool's row is made in `arena`. */
 void rows_of_threads(const struct summary *summary, const struct selection *selection,
                      struct arena *arena, row_list *rows);
+/* The thread or the folded pool that has this key; NULL if there is none. */
+const struct thread_row *rows_find_thread(const struct summary *summary,
+                                          const struct selection *selection, uint64_t key,
+                                          struct arena *arena);
 void rows_of_waits(const struct summary *summary, const struct selection *selection,
                    row_list *rows);
 void rows_of_locks(const struct summary *summary, const struct selection *selection,

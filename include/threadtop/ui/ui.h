@@ -21,6 +21,7 @@ typedef VEC(struct picker_row) picker_row_list;
 struct ui_options {
     struct listing listing;
     nanos interval;
+    const char *program;        /* how to call threadtop under sudo; NULL for a replay */
     user_rule_list *user_rules; /* the history's, which a key adds to; may be NULL */
     bool whole_recording;       /* the history holds a complete recording, and will not grow */
     /* If set, the UI is the process picker. The caller may change the rows between frames. */

@@ -1,0 +1,7 @@
+/* Folds the threads of a pool, such as worker-1, worker-2, ..., into one row. */
+#pragma once
+
+#include "threadtop/report/tables.h"
+
+/* The new rows are made in `arena`. With `only_idle`, a thread that is not idle keeps its row. */
+void pools_fold(row_list *rows, bool only_idle, struct arena *arena);
