@@ -38,7 +38,7 @@ struct finding_text word_crash(const struct summary *summary, const struct findi
     int signal = finding->figures.crash.signal;
     const char *name = signal ? text_signal(signal, arena) : NULL;
     const char *where = dumper && dumper->tid != process->pid
-                            ? arena_printf(arena, " in thread %s", dumper->name)
+                            ? arena_printf(arena, " in thread %s", describe_thread(dumper, arena))
                             : "";
     return (struct finding_text){
         .subject = name,

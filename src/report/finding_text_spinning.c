@@ -54,8 +54,9 @@ static const char *describe_meanwhile(const struct summary *summary, const struc
 {
     const char *work = describe_hot_code(finding->figures.busy_waiting.work, arena);
     if (finding->thread)
-        return arena_printf(arena, ", while thread %s works alone%s%s", finding->thread->name,
-                            work ? " in " : "", work ? work : "");
+        return arena_printf(arena, ", while thread %s works alone%s%s",
+                            describe_thread(finding->thread, arena), work ? " in " : "",
+                            work ? work : "");
     if (finding->figures.busy_waiting.working < NO_WORK)
         return ", and no other thread is busy";
     return arena_printf(arena, ": waiting takes %s in use",

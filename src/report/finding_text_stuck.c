@@ -253,7 +253,7 @@ static struct finding_text word_reentry(const struct finding *finding, struct ar
                                     "Signal handler %s waits for %s, which its own thread %s "
                                     "probably holds: it was interrupted in %s",
                                     describe_name(frame_name(inferred->handler, arena), arena),
-                                    label, inferred->thread->name,
+                                    label, describe_thread(inferred->thread, arena),
                                     describe_name(frame_name(inferred->interrupted, arena), arena));
     if (finding->lock->threads.len > 1)
         text = sentence_offer(text,

@@ -1,57 +1,29 @@
+/* The report for a ticket, and the refreshes of -b. */
 #include "threadtop/base/text.h"
-#include "finding_text.h"
+#include "finding_list.h"
+#include "listed_table.h"
+#include "phase_list.h"
+#include "sections.h"
+#include "threadtop/report/chains.h"
 #include "threadtop/report/format.h"
 #include "threadtop/report/header.h"
 #include "threadtop/report/report.h"
 #include "threadtop/report/stacks.h"
 
 #include <limits.h>
-#include <math.h>
 #include <string.h>
 
-/* Rows past these are counted, not listed. */
 enum {
-    REPORT_THREADS = 20,
-    REPORT_WAITS = 10,
-    REPORT_LOCKS = 5,
-    REPORT_HOTSPOTS = 6,
-    REPORT_STACKS = 4
+    REPORT_LINES = 60,
+    LINES_OF_FIRST_CHAIN = 10, /* with the heading */
+    LINES_OF_NEXT_CHAIN = 3,
 };
 
-enum { GRAPH_MARGIN = 3 };
-
-/* Waits below this round to 0.00. */
-#define MIN_WAIT 0.005
-
-struct layout_options listing_layout_options(const struct listing *listing,
-                                             const struct summary *summary)
-{
-    const struct column *pid =
-        summary->processes.len > 1 ? table_column(&thread_table, "pid") : NULL;
-    return (struct layout_options){.chosen = &listing->columns,
-                                   .needed = {listing->order.column, pid}};
-}
-
-static void put_table(const struct canvas *canvas, const struct table *table, row_list *rows,
-                      const struct layout_options *layout_options, struct order order, size_t max)
-{
-    if (!rows->len)
-        return;
-    table_sort(rows, order, canvas->scratch);
-    size_t more = rows->len > max ? rows->len - max : 0;
-    rows->len -= more;
-    struct layout layout;
-    table_lay_out(table, canvas, rows, layout_options, &layout);
-    page_newline(canvas->page);
-    table_heading(&layout, canvas->page, (struct order){0});
-    page_newline(canvas->page);
-    VEC_EACH (row, *rows) {
-        table_row(&layout, canvas, *row);
-        page_newline(canvas->page);
-    }
-    if (more)
-        page_line(canvas->page, PLAIN, "and %zu more; --json has them all", more);
-}
+struct report {
+    const struct listing *listing;
+    struct listed_table threads, waits, locks;
+    merged_list stacks;
+};
 
 /* How the target has ended; NULL if it has not. */
 static const char *describe_end(const struct summary *summary, struct arena *arena)
@@ -64,60 +36,62 @@ static const char *describe_end(const struct summary *summary, struct arena *are
     return summary->ended || command->phase == COMMAND_ENDED ? "(exited)" : NULL;
 }
 
-static void put_header(const struct canvas *canvas)
+static void put_title(const struct canvas *canvas)
 {
-    const struct summary *summary = canvas->summary;
-    header_title(canvas, arena_printf(canvas->scratch, "%.1f s", summary->seconds),
-                 describe_end(summary, canvas->scratch));
+    header_title(canvas, arena_printf(canvas->scratch, "%.1f s", canvas->summary->seconds),
+                 describe_end(canvas->summary, canvas->scratch));
+}
+
+/* The functions of the sections follow. Their `report` is a struct report. */
+
+static void put_answer(const struct canvas *canvas, const void *report, size_t findings)
+{
+    put_title(canvas);
+    page_newline(canvas->page);
+    finding_list_put(canvas, findings, 1);
+}
+
+static void put_chains(const struct canvas *canvas, const void *report, size_t max)
+{
+    if (max)
+        chains_put_top(canvas, max, LINES_OF_FIRST_CHAIN + (max - 1) * LINES_OF_NEXT_CHAIN);
+}
+
+static void put_figures(const struct canvas *canvas, const void *report, size_t unused)
+{
+    page_newline(canvas->page);
     header_parallelism(canvas, false);
     header_states(canvas);
+    header_concurrency(canvas);
+    header_machine(canvas);
+    phase_list_put(canvas);
 }
 
-static void put_waits(const struct canvas *canvas, const struct listing *listing)
+static void put_waits(const struct canvas *canvas, const void *report, size_t max)
 {
-    row_list rows = {0};
-    rows_of_waits(canvas->summary, &listing->selection, &rows);
-    size_t kept = 0;
-    VEC_EACH (row, rows)
-        if (((const struct wait_row *)*row)->mean_threads >= MIN_WAIT)
-            rows.at[kept++] = *row;
-    rows.len = kept;
-    struct layout_options layout_options = {.unwanted = table_column(&wait_table, "bar")};
-    put_table(canvas, &wait_table, &rows, &layout_options, table_first_order(&wait_table),
-              REPORT_WAITS);
-    VEC_FREE(rows);
+    listed_table_put(canvas, &((const struct report *)report)->waits, max);
 }
 
-static void put_threads(const struct canvas *canvas, const struct listing *listing, size_t max)
+static void put_locks(const struct canvas *canvas, const void *report, size_t max)
 {
-    struct selection selection = listing->selection;
-    row_list rows = {0};
-    rows_of_threads(canvas->summary, &selection, canvas->scratch, &rows);
-    if (rows.len > max) {
-        selection.fold = true;
-        rows_of_threads(canvas->summary, &selection, canvas->scratch, &rows);
-    }
-    struct layout_options layout_options = listing_layout_options(listing, canvas->summary);
-    layout_options.unwanted = table_column(&thread_table, "history");
-    put_table(canvas, &thread_table, &rows, &layout_options, listing->order, max);
-    VEC_FREE(rows);
+    listed_table_put(canvas, &((const struct report *)report)->locks, max);
 }
 
-static void put_locks(const struct canvas *canvas, const struct listing *listing)
+static void put_threads(const struct canvas *canvas, const void *report, size_t max)
 {
-    row_list rows = {0};
-    rows_of_locks(canvas->summary, &listing->selection, &rows);
-    put_table(canvas, &lock_table, &rows, &(struct layout_options){0},
-              table_first_order(&lock_table), REPORT_LOCKS);
-    VEC_FREE(rows);
+    listed_table_put(canvas, &((const struct report *)report)->threads, max);
 }
 
-static void put_hotspots(const struct canvas *canvas)
+static void put_stacks(const struct canvas *canvas, const void *report, size_t max)
+{
+    stacks_put(canvas, &((const struct report *)report)->stacks, max, true);
+}
+
+static void put_hotspots(const struct canvas *canvas, const void *report, size_t max)
 {
     const code_site_list *code_sites = &canvas->summary->hotspots;
     for (size_t i = 0;
-         i < code_sites->len && i < REPORT_HOTSPOTS && code_sites->at[i].mean_threads >= MIN_WAIT;
-         i++) {
+         i < code_sites->len && i < max && code_sites->at[i].mean_threads >= SHOWN_MEAN; i++) {
         const struct code_site *code_site = &code_sites->at[i];
         if (!i) {
             page_newline(canvas->page);
@@ -134,82 +108,66 @@ static void put_hotspots(const struct canvas *canvas)
     }
 }
 
-static void put_findings(const struct canvas *canvas)
+/* What the report leaves out. */
+static void put_notes(const struct canvas *canvas, const void *report, size_t unused)
 {
-    VEC_EACH (finding, canvas->summary->findings) {
-        page_newline(canvas->page);
-        format_finding(canvas, finding);
-    }
-    page_newline(canvas->page);
-}
-
-static void put_phases(const struct canvas *canvas)
-{
-    const struct summary *summary = canvas->summary;
-    struct page *page = canvas->page;
-    struct phases phases = phases_find(canvas->history, summary);
-    if (phases.list.len > 1) {
-        nanos step = (summary->range.to / SLOT / (page->width - GRAPH_MARGIN) + 1) * SLOT;
-        int cells = (int)((summary->range.to + step - 1) / step);
-        double top = summary->cpus < 1 ? summary->cpus : 1;
-        for (int cell = 0; cell < cells; cell++)
-            top = fmax(top, history_parallelism(canvas->history,
-                                                format_cell(summary->range.to, step, cells, cell)));
-        page_line(page, BOLD, "Parallelism over time, from 0 to %.1f CPUs, %g s a column", top,
-                  seconds_of(step));
-        page_put(page, PLAIN, "|");
-        for (int cell = 0; cell < cells; cell++)
-            page_level(page, PLAIN,
-                       history_parallelism(canvas->history,
-                                           format_cell(summary->range.to, step, cells, cell)) /
-                           top);
-        page_line(page, PLAIN, "|");
+    const struct listing *listing = ((const struct report *)report)->listing;
+    struct range range = canvas->summary->range;
+    struct arena *arena = canvas->scratch;
+    const char *text = "This is a summary: --dump has every stack, and --json every figure.";
+    if (listing->selection.hide_idle)
+        text = arena_printf(arena, "The tables leave out what is idle. %s", text);
+    if (listing_has_filter(listing))
+        text = arena_printf(arena, "The tables have only rows that match \"%s\". %s",
+                            listing->selection.filter, text);
+    if (range.from || range.to < history_now(canvas->history)) {
         nanos origin = history_origin(canvas->history);
-        VEC_EACH (phase, phases.list) {
-            const char *subject =
-                finding_text_of_phase(canvas->history, summary, phase, canvas->scratch).subject;
-            const char *joint = !subject ? ""
-                                : phase->kind == FINDING_SERIAL || phase->kind == FINDING_HEALTHY ||
-                                        phase->kind == FINDING_KERNEL_CPU
-                                    ? " in "
-                                    : ": ";
-            page_line(page, PLAIN, "%.1f-%.1f s, %.1f CPUs, %s%s%s",
-                      seconds_of(origin + phase->range.from), seconds_of(origin + phase->range.to),
-                      phase->parallelism, finding_kinds[phase->kind].name, joint,
-                      subject ? subject : "");
-        }
-        page_newline(page);
+        text = arena_printf(arena, "It covers the watch from %s to %s. %s",
+                            format_time(origin + range.from, arena),
+                            format_time(origin + range.to, arena), text);
     }
-    phases_free(&phases);
+    header_missing(canvas);
+    page_newline(canvas->page);
+    page_wrap(canvas->page, PLAIN, text, INT_MAX);
 }
 
 static void put_report(const struct canvas *canvas, const struct listing *listing)
 {
-    put_header(canvas);
-    put_findings(canvas);
-    put_phases(canvas);
-    header_concurrency(canvas);
-    header_machine(canvas);
-    put_waits(canvas, listing);
-    put_locks(canvas, listing);
-    put_hotspots(canvas);
-    merged_list stacks = stacks_merge(canvas->summary, NULL, NULL);
-    stacks_put(canvas, &stacks, REPORT_STACKS, true);
-    VEC_FREE(stacks);
-    put_threads(canvas, listing, REPORT_THREADS);
-    header_missing(canvas);
+    struct report report = {.listing = listing,
+                            .threads = listed_table_of_pools(canvas, listing),
+                            .waits = listed_table_of_waits(canvas, listing),
+                            .locks = listed_table_of_locks(canvas, listing),
+                            .stacks = stacks_merge(canvas->summary, NULL, NULL)};
+    size_t min_threads = listing_asks_for_threads(listing) ? THREAD_ROWS : 2;
+    const struct section sections[] = {
+        {put_answer, .min = 1, .max = 6, .per_turn = 5},
+        {put_chains, .max = 3, .per_turn = 1},
+        {put_figures},
+        {put_waits, .max = 10, .per_turn = 3},
+        {put_locks, .max = 5, .per_turn = 1},
+        {put_hotspots, .max = 6, .per_turn = 2},
+        {put_stacks, .max = 4, .per_turn = 1},
+        {put_threads, .min = min_threads, .max = THREAD_ROWS, .per_turn = 4},
+        {put_notes},
+    };
+    sections_put(canvas, sections, ARRAY_LEN(sections), &report, REPORT_LINES);
+    VEC_FREE(report.threads.rows);
+    VEC_FREE(report.waits.rows);
+    VEC_FREE(report.locks.rows);
+    VEC_FREE(report.stacks);
 }
 
 static void put_batch(const struct canvas *canvas, const struct listing *listing)
 {
-    put_header(canvas);
-    VEC_EACH (finding, canvas->summary->findings) {
-        page_put(canvas->page, PLAIN, format_finding_mark(finding));
-        page_wrap(canvas->page, PLAIN,
-                  finding_text(canvas->summary, finding, canvas->scratch).summary, INT_MAX);
-    }
+    put_title(canvas);
+    header_parallelism(canvas, false);
+    header_states(canvas);
+    finding_list_put(canvas, SIZE_MAX, 0);
     header_wait_channels(canvas);
-    put_threads(canvas, listing, SIZE_MAX);
+    struct listed_table threads = listed_table_of_threads(canvas, listing, &listing->selection);
+    threads.layout.steady = true;
+    listed_table_put(canvas, &threads, SIZE_MAX);
+    VEC_FREE(threads.rows);
     header_missing(canvas);
     page_newline(canvas->page);
 }

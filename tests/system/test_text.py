@@ -38,7 +38,7 @@ def test_thread_names_in_json(workload):
 
 @pytest.mark.parametrize("form", ["--report", "-b"])
 def test_thread_names_in_a_table(workload, form):
-    text = output("-p", parked(workload("names")), form, "-n", 1)
+    text = output("-p", parked(workload("names")), form, "-n", 1, "--sort", "tid")
     assert_is_text(text)
     assert_states_are_aligned(text)
     assert "%s%n%s%n" in text and "a) R 1 (b" in text
