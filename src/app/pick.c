@@ -81,7 +81,7 @@ bool pick_process(struct picker *picker, const struct options *options, struct e
     if (!picker->ui)
         open_picker(picker, options);
     const struct display display = {.terminal = events->terminal, .ui = picker->ui};
-    ui_show_error(picker->ui, error_text);
+    ui_show_message(picker->ui, error_text);
     bool stale = true;
     for (nanos due = 0;;) {
         if (clock_now() >= due) {

@@ -43,12 +43,12 @@ static nanos next_wake(const struct watch *watch, bool stale)
 static void save_report(struct watch *watch, struct ui *ui)
 {
     if (saver_is_busy(&watch->saver)) {
-        ui_show_error(ui, "Not saved: the report before is still being written");
+        ui_show_message(ui, "Not saved: the report before is still being written");
         return;
     }
     struct listing listing = ui_listing(ui);
     saver_start(&watch->saver, watch->history, ui_summary(ui), &listing);
-    ui_show_error(ui, "Saving the report...");
+    ui_show_message(ui, "Saving the report...");
 }
 
 /* Returns what to tell the user. */
@@ -69,7 +69,7 @@ static void serve(void *context, struct ui *ui, unsigned requests)
     if (requests & REQUEST_SAVE_REPORT)
         save_report(watch, ui);
     if (requests & REQUEST_TOGGLE_CHILDREN)
-        ui_show_error(ui, toggle_children(watch->source));
+        ui_show_message(ui, toggle_children(watch->source));
 }
 
 static enum outcome run(struct watch *watch, struct ui *ui)
@@ -110,11 +110,11 @@ static enum outcome run(struct watch *watch, struct ui *ui)
         fed_at = fed ? clock_now() : fed_at;
         stale |= ui_mark_stalled(ui, stalled_seconds(watch, fed_at));
         if (saver_poll(&watch->saver)) {
-            ui_show_error(ui, watch->saver.message);
+            ui_show_message(ui, watch->saver.message);
             stale = true;
         }
         if (watch->recording_lost && !loss_shown) {
-            ui_show_error(ui, watch->recording_error.message);
+            ui_show_message(ui, watch->recording_error.message);
             loss_shown = true;
             stale = true;
         }

@@ -249,7 +249,7 @@ static void handle_prompt_key(struct ui *ui, int key)
         if (number_seconds(ui->prompt.text, &seconds) && seconds >= seconds_of(SLOT))
             ui->options.interval = nanos_of(seconds);
         else
-            ui->error_text = "The interval is a number of seconds, 0.1 or more";
+            ui->message = "The interval is a number of seconds, 0.1 or more";
     }
     if (answer != ANSWER_PENDING)
         ui->prompt_kind = PROMPT_NONE;
@@ -276,7 +276,7 @@ static int click(struct ui *ui, struct input input)
 
 enum outcome ui_input(struct ui *ui, struct input input)
 {
-    ui->error_text = NULL;
+    ui->message = NULL;
     ui->composed = false;
     if (ui->prompt_kind != PROMPT_NONE) {
         handle_prompt_key(ui, input.key);
@@ -346,8 +346,8 @@ void keys_draw_bar(struct ui *ui)
         prompt_draw(&ui->prompt, &ui->page,
                     arena_printf(&ui->scratch, "Seconds between refreshes (now %g)",
                                  seconds_of(ui->options.interval)));
-    else if (ui->error_text)
-        page_put(&ui->page, REVERSE, ui->error_text);
+    else if (ui->message)
+        page_put(&ui->page, REVERSE, ui->message);
     else
         put_hints(ui);
     page_newline(&ui->page);

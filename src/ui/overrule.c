@@ -83,13 +83,13 @@ void overrule(struct ui *ui, const struct wait_row *wait)
     if (!ui->options.user_rules)
         return;
     if (!wait->site.user_rule && !frame_of(&wait->site)) {
-        ui->error_text = wait->site.stack
-                             ? "x applies to a function, and this wait is only in library code"
-                             : "x applies to a function, and this wait has no stack to name one";
+        ui->message = wait->site.stack
+                          ? "x applies to a function, and this wait is only in library code"
+                          : "x applies to a function, and this wait has no stack to name one";
         return;
     }
     const struct wait_row old = *wait;
-    ui->error_text = change_rules(ui, wait);
+    ui->message = change_rules(ui, wait);
     /* Building on the old summary would keep its order of findings in near ties. */
     summary_free(ui->summary);
     ui->summary = NULL;

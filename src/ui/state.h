@@ -93,7 +93,7 @@ struct ui {
     struct prompt prompt;
     enum { PROMPT_NONE, PROMPT_FILTER, PROMPT_INTERVAL } prompt_kind;
     char filter[PROMPT_SIZE];
-    const char *error_text; /* shown in place of the key bar until the next key */
+    const char *message; /* shown in place of the key bar until the next key */
 
     /* The last frame. */
     struct page page;

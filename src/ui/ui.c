@@ -144,9 +144,9 @@ bool ui_mark_stalled(struct ui *ui, int seconds)
     return changed;
 }
 
-void ui_show_error(struct ui *ui, const char *text)
+void ui_show_message(struct ui *ui, const char *text)
 {
-    ui->error_text = text;
+    ui->message = text;
 }
 
 pid_t ui_take_choice(struct ui *ui)

@@ -57,7 +57,7 @@ void ui_mark_ended(struct ui *ui);
 /* Sets how long a stalled source has been silent, or 0. Returns whether the value changed. */
 bool ui_mark_stalled(struct ui *ui, int seconds);
 /* Shows `text` in place of the key bar until the next key. The text is not copied. */
-void ui_show_error(struct ui *ui, const char *text);
+void ui_show_message(struct ui *ui, const char *text);
 /* The ui_request flags of the keys since the last call. */
 unsigned ui_take_requests(struct ui *ui);
 /* The summary on the screen, valid until the next key or refresh. */
