@@ -37,6 +37,24 @@ style stack_time_style(const struct stack_time *stack_time)
     return stack_time->wait ? style_of_wait(stack_time->wait) : style_of_state(STATE_RUNNING);
 }
 
+const struct frame *stack_time_head(const struct stack_time *stack_time)
+{
+    const struct stack *stack = stack_time->stack;
+    const struct wait_row *wait = stack_time->wait;
+    if (!stack || !wait)
+        return stack ? stack_leaf(stack) : NULL;
+    struct call_site site = wait->site.stack == stack ? wait->site : call_site_of(stack, NULL);
+    /* As in describe_wait_places(). */
+    if (wait_row_is_idle(wait) && site.hinted_by)
+        return site.hinted_by;
+    if (site.under)
+        return site.under;
+    if (site.frame || site.library_loop)
+        return site.frame ? site.frame : site.library_loop;
+    /* A goroutine has no name but that of the function in which it began. */
+    return wait->goroutines && !stack->cut ? stack->frames[stack->depth - 1] : NULL;
+}
+
 static uint64_t key_of(const struct stack_time *stack_time)
 {
     uint64_t key =

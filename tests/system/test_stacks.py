@@ -207,8 +207,10 @@ def test_nothing_asks_the_network_for_symbols(spawn, work):
 def test_the_stacks_view(watch):
     screen = watch("sleepy:3 pool:5 spin")
     screen.press("4")
-    text = screen.until("3.00 [mutex ledger_lock] ← post_entry ← contend ← thread_main")
-    assert text.index("[mutex") < text.index("5.00 [condvar (idle) work] ← await_job")
+    text = screen.until(lambda text: re.search(
+        r"3\.00 post_entry \(locks.c:\d+\) \[mutex ledger_lock\] ← contend ← thread_main", text))
+    assert text.index("[mutex") < text.index("5.00 await_job (locks.c:")
+    assert "[condvar (idle) work] ← thread_main" in text
     screen.press("t", "m", "m")
     text = screen.until("3.00  → contend → post_entry → [mutex ledger_lock]")
     assert "1.00  → hold_asleep → nap → [timer]" in text

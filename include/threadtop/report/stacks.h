@@ -23,6 +23,9 @@ bool stack_time_is_idle(const struct stack_time *stack_time);
 /* "running", or its wait. */
 const char *stack_time_label(const struct stack_time *stack_time, struct arena *arena);
 style stack_time_style(const struct stack_time *stack_time);
+/* The frame by which a finding would name it: the hot function, or the wait's call site. May be
+ * NULL. */
+const struct frame *stack_time_head(const struct stack_time *stack_time);
 
 /* The first `max` that have a stack. `brief` leaves out libraries' frames, source and outer
  * frames. */
