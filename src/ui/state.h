@@ -4,6 +4,7 @@
 #include "body.h"
 #include "flame_state.h"
 #include "prompt.h"
+#include "state_series.h"
 #include "threadtop/ui/ui.h"
 
 struct ui;
@@ -84,6 +85,7 @@ struct ui {
     size_t stack_mode;
     bool top_down;
     struct flame_state flame;
+    struct state_series state_series;
     struct arena rule_text;   /* the globs of the rules that x has added, and its messages */
     const char *unclear_glob; /* of the last of those rules, if its wait was unclear before */
     unsigned requests;        /* enum ui_request */

@@ -21,3 +21,7 @@ void activity_add_thread(struct activity_reader *reader, uint64_t key, struct ra
                          struct activity *sum);
 /* Adds that of every thread, exited ones too. */
 void activity_add_all(struct activity_reader *reader, struct range range, struct activity *sum);
+/* The same for each of `count` ranges, which are in order of time. A thread costs nothing in the
+ * ranges since it last ran. */
+void activity_add_all_in_each(struct activity_reader *reader, const struct range *ranges,
+                              size_t count, struct activity *sums);
