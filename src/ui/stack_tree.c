@@ -210,16 +210,24 @@ static void find_path(struct path_finder *finder, const struct stack_time *stack
         find_top_down(finder, stack_time, path);
 }
 
+/* A wait that ended before its target was looked up is no evidence of another target. */
+static bool has_other_target(const struct wait_row *wait, const struct wait_row *usual)
+{
+    if (!wait || !usual || hash_wait_target(wait) == hash_wait_target(usual))
+        return false;
+    return wait->aggregate || resource_has_label(&wait->resource) ||
+           (wait->lock && wait->lock->address);
+}
+
 static void add_time(struct stack_node *node, const struct merged *merged)
 {
     const struct stack_time *stack_time = &merged->stack_time;
-    const struct wait_row *wait = stack_time->wait, *usual = node->largest.wait;
+    const struct wait_row *wait = stack_time->wait;
     node->mean_threads += stack_time->mean_threads;
     node->busy += stack_time_is_idle(stack_time) ? 0 : stack_time->mean_threads;
     node->goroutines += wait && wait->goroutines ? stack_time->mean_threads : 0;
     node->tasks_differ |= merged->members > 1 || merged->first != node->task;
-    if (node->depth == 1 && wait && usual && hash_wait_target(wait) != hash_wait_target(usual))
-        node->targets_differ = true;
+    node->targets_differ |= node->depth == 1 && has_other_target(wait, node->largest.wait);
 }
 
 struct tree {

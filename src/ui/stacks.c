@@ -190,7 +190,8 @@ static void put_head(struct run_writer *writer, const struct stack_node *group)
         int room = page_room(canvas->page) - (writer->lines ? 0 : room_for(label, ascii));
         const char *place = shown.wait ? describe_frame(group->frame, arena) : NULL;
         if (!place || text_width(place, ascii) > room)
-            place = shorten_function(canvas, group->name, (int)fmax(room, LABEL_ROOM));
+            place = shorten_function(canvas, describe_name(group->name, arena),
+                                     (int)fmax(room, LABEL_ROOM));
         put_part(writer, group->busy > 0 ? BOLD : PLAIN, place);
     }
     put_part(writer, stack_time_style(&shown), label);

@@ -123,6 +123,22 @@ TEST(a_parked_pool_is_on_the_first_screen_of_stacks_however_many_groups_are_held
     end(&scene);
 }
 
+TEST(a_group_names_its_lock_unless_some_of_its_threads_are_known_to_wait_for_another)
+{
+    struct scene scene;
+    begin(&scene);
+    park(&scene, 0, 5, RESOURCE_MUTEX, "main post_entry");
+    scene.play.threads[5].detail.resource.address = 0;
+    pass_time(&scene);
+    press(&scene, '4', 1);
+    assert_non_null(find(&scene, "6.00 post_entry (app.c:7) [mutex 0x1000]"));
+    park(&scene, 5, 5, RESOURCE_MUTEX, "main post_entry");
+    scene.play.threads[5].detail.resource.address = 0x3000;
+    pass_time(&scene);
+    assert_non_null(find(&scene, "6.00 post_entry (app.c:7) [mutex (various)]"));
+    end(&scene);
+}
+
 TEST(the_flame_graph_keeps_its_order_when_widths_change)
 {
     struct scene scene;
