@@ -35,6 +35,11 @@ static struct waiters *waiters_in(const struct forest *forest, const struct wait
     return wait ? map_get(&forest->waiters_by_key, key_of(wait)) : NULL;
 }
 
+static struct waiters *waiters_for(const struct forest *forest, const struct lock_row *lock)
+{
+    return map_get(&forest->waiters_by_key, lock->key);
+}
+
 /* A lock's idle waiters count only if it has no others. */
 static void add_wait(struct forest *forest, const struct wait_row *wait)
 {
@@ -127,8 +132,7 @@ static struct waiters *waiters_after(const struct forest *forest, const struct w
                                      const struct wait_row *wait)
 {
     if (node->next && node->next->id.kind == NODE_LOCK)
-        return map_get(&forest->waiters_by_key,
-                       ((const struct lock_row *)node->next->id.subject)->key);
+        return waiters_for(forest, node->next->id.subject);
     struct waiters *next = waiters_in(forest, wait);
     if (!next || node->next)
         return next;
@@ -164,9 +168,9 @@ static void add_blocker(struct forest *forest, struct waiters *waiters,
     set_blocker(forest, waiters, found, mean_threads);
 }
 
-static void match_wait(const struct forest *forest, const struct wait_row *wait)
+/* `waiters` may be NULL. */
+static void match_waiters(struct waiters *waiters)
 {
-    struct waiters *waiters = waiters_in(forest, wait);
     if (waiters)
         waiters->matches = true;
 }
@@ -193,12 +197,15 @@ static void match_filter(const struct forest *forest, const char *filter)
     struct map threads = {0};
     rows_of_waits(forest->summary, &selection, &rows);
     VEC_EACH (wait, rows)
-        match_wait(forest, *wait);
+        match_waiters(waiters_in(forest, *wait));
+    rows_of_locks(forest->summary, &selection, &rows);
+    VEC_EACH (lock, rows)
+        match_waiters(waiters_for(forest, *lock));
     rows_of_threads(forest->summary, &selection, forest->arena, &rows);
     VEC_EACH (entry, rows) {
         const struct thread_row *row = *entry;
         map_put(&threads, row->key, &threads);
-        match_wait(forest, row->main_wait);
+        match_waiters(waiters_in(forest, row->main_wait));
     }
     VEC_EACH (entry, forest->waiters) {
         struct waiters *waiters = *entry;
@@ -226,7 +233,7 @@ static void match(const struct forest *forest, const struct chain_query *query)
         match_filter(forest, query->filter);
         return;
     }
-    match_wait(forest, query->wait);
+    match_waiters(waiters_in(forest, query->wait));
     VEC_EACH (waiters, forest->waiters) {
         const struct blocker *blocker = (*waiters)->blocker;
         (*waiters)->matches |= all || (query->thread && blocker &&

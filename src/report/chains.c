@@ -12,7 +12,7 @@ enum {
     COUNT_WIDTH = 7,
     MARGIN = COUNT_WIDTH + 2,
     HANGING = 2,      /* the indent of wrapped text */
-    INDENT_PART = 4,  /* steps move right only within this part of the width */
+    INDENT_PART = 6,  /* steps move right only within this part of the width */
     DEEPEST_SIDE = 2, /* side branches of side branches beyond this are only counted */
 };
 
@@ -21,7 +21,7 @@ struct detail {
     size_t steps; /* of one branch: half from its start, and half from its end */
     size_t sides; /* at one step */
 };
-static const struct detail details[] = {{6, 4}, {4, 1}, {2, 0}};
+static const struct detail details[] = {{4, 3}, {4, 1}, {2, 0}};
 
 struct writer {
     const struct canvas *canvas;
@@ -106,7 +106,7 @@ static void add_sides(const struct writer *writer, const struct waiters *waiters
         count++;
     }
     rest.text = join(writer, "also ",
-                     sentence_count(count, "more group", "end up here", writer->canvas->scratch));
+                     sentence_count(count, "more group", "lead here", writer->canvas->scratch));
     add_child(writer, indent, last, rest);
 }
 
@@ -120,7 +120,7 @@ static const struct waiters *skip_steps(const struct writer *writer, const struc
     for (size_t i = 0; i < count; i++, waiters = waiters->blocker->next) {
         const struct wait_node *node = waiters->blocker->node;
         guessed |= node && wait_node_is_guess(node);
-        line.mean_threads += 1;
+
         for (const struct branch *side = waiters->sides; side; side = side->next_side)
             line.mean_threads += threads_of(side);
     }
