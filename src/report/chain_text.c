@@ -8,13 +8,12 @@
 #include <math.h>
 #include <string.h>
 
-/* With its id, since threads often share a name. */
+/* A main thread stands for its process, since chains cross from one to another. */
 static const char *name_thread(const struct thread_row *row, struct arena *arena)
 {
-    if (row->tid != row->pid)
-        return arena_printf(arena, "%s (%d)", row->name, row->tid);
-    return row->process->title ? describe_thread(row, arena)
-                               : arena_printf(arena, "%s (pid %d)", row->name, row->pid);
+    return row->tid == row->pid && !thread_row_title(row)
+               ? arena_printf(arena, "%s (pid %d)", row->name, row->pid)
+               : describe_thread(row, arena);
 }
 
 static const char *name_several(const struct waiters *waiters, struct arena *arena)
@@ -51,6 +50,8 @@ static const char *predicate_of(const struct wait_row *wait, bool peer_follows, 
     if (wait->kind->state == STATE_FUTEX || wait_kind_is_sleep(wait->kind) ||
         wait_wording_of(wait->kind)->verb)
         return describe_waiting(wait, arena);
+    if (wait->kind->id == WAIT_SIGNAL)
+        return "wait for a signal";
     if (wait->kind->state == STATE_UNKNOWN)
         return wait->wchan ? arena_printf(arena, "wait in %s,", wait->wchan) : "are blocked";
     return arena_printf(arena, "wait in %s%s%s,", wait->kind->label, target ? " for " : "",
@@ -128,9 +129,8 @@ static const char *describe_thread_activity(const struct summary *summary,
         return function ? arena_printf(arena, "is busy in %s", function) : "is busy";
     }
     /* The threads of one wait may be in several places. */
-    struct call_site site = row->wait_now == blocker->wait && row->stack_now
-                                ? call_site_of(row->stack_now, NULL)
-                                : blocker->wait->site;
+    struct call_site site =
+        row->main_wait == blocker->wait ? thread_row_wait_site(row) : blocker->wait->site;
     return sentence_singular(describe_placed_wait(blocker->wait, blocker->next, &site, arena),
                              arena);
 }
@@ -141,12 +141,12 @@ const char *chain_text_of_blocker(const struct summary *summary, const struct wa
     const struct wait_row *wait = waiters->wait;
     const struct blocker *blocker = waiters->blocker;
     if (!is_peer(blocker))
-        return describe_detailed_step(wait->lock ? wait->lock->chain : wait->chain, blocker->node,
-                                      arena);
+        return describe_step(summary, wait->lock ? wait->lock->chain : wait->chain, blocker->node,
+                             true, arena);
     const struct thread_row *row = blocker->thread;
     const char *who = blocker->node && blocker->node->id.kind == NODE_PROCESS
                           ? arena_printf(arena, "%s (pid %d), probably its thread %s",
-                                         row->process->name, row->pid, row->name)
+                                         row->process->name, row->pid, describe_thread(row, arena))
                           : name_thread(row, arena);
     bool certain = blocker->deadlock || wait->resource.peer.certain;
     return arena_printf(arena, "%s%s %s, which %s", certain ? "" : "probably ", relation_to(wait),
@@ -185,7 +185,8 @@ const char *chain_text_of_end(const struct summary *summary, const struct branch
     const struct waiters *last = branch->last;
     if (branch->cycle && last)
         return arena_printf(arena, "%s %s again; %s", relation_to(last->wait),
-                            last->blocker->thread->name, describe_cycle(summary, branch, arena));
+                            name_thread(last->blocker->thread, arena),
+                            describe_cycle(summary, branch, arena));
     if (branch->cycle)
         return describe_cycle(summary, branch, arena);
     const struct lock_row *lock = last && !last->blocker ? last->wait->lock : NULL;

@@ -126,17 +126,18 @@ static const struct wait_node *node_of_blocker(const struct waiters *waiters)
     return node ? node->next : NULL;
 }
 
-/* Where the graph ends, a tree goes on only to a wait that is held up and leads nowhere. So threads
- * that are blocked on one disk share a tree, and no edge is added that the graph has declined. */
+/* A tree follows the graph, and ends in a wait only if that is held up. So blockers that wait for
+ * one disk share a tree, and those that merely rest in the same way do not. */
 static struct waiters *waiters_after(const struct forest *forest, const struct wait_node *node,
                                      const struct wait_row *wait)
 {
     if (node->next && node->next->id.kind == NODE_LOCK)
         return waiters_for(forest, node->next->id.subject);
     struct waiters *next = waiters_in(forest, wait);
-    if (!next || node->next)
-        return next;
-    return wait_row_is_idle(wait) || node_of_blocker(next) ? NULL : next;
+    if (!next)
+        return NULL;
+    bool goes_on = node_of_blocker(next) ? node->next != NULL : !wait_row_is_idle(wait);
+    return goes_on ? next : NULL;
 }
 
 static void add_blocker(struct forest *forest, struct waiters *waiters,

@@ -32,7 +32,7 @@ static const char *describe_peer_step(const struct summary *summary,
         wait->kind->cause == cause_before(previous))
         return arena_printf(arena, "which waits for %s", describe_resource(&wait->resource, arena));
     const char *who = node->id.kind == NODE_PROCESS
-                          ? arena_printf(arena, "whose thread %s", thread->name)
+                          ? arena_printf(arena, "whose thread %s", describe_thread(thread, arena))
                           : "which";
     if (wait->lock)
         return arena_printf(arena, "%s waits for %s", who, describe_lock(wait->lock, arena));
@@ -52,39 +52,32 @@ static bool is_step(const struct wait_node *node)
     return node->id.kind != NODE_LOCK && node->id.kind != NODE_WAIT;
 }
 
-/* `tid` may be 0. */
-static const char *with_id(const char *name, pid_t tid, struct arena *arena)
-{
-    return tid ? arena_printf(arena, "%s (%d)", name, tid) : name;
-}
-
 /* "held by worker-1, which", to be followed by an activity. The lock must have a holder. */
-static const char *describe_held_by(const struct lock_row *lock, bool detailed, struct arena *arena)
+static const char *describe_held_by(const struct lock_row *lock, struct arena *arena)
 {
-    const struct holder_row *holder = lock->holders.at;
-    const char *name = describe_holder(holder, arena);
-    if (!lock_row_has_sole_holder(lock))
-        return arena_printf(arena, "held by %s and others in turn; the holder", name);
-    return arena_printf(arena, "held by %s, which",
-                        with_id(name, detailed && holder->name ? holder->tid : 0, arena));
+    return arena_printf(arena,
+                        lock_row_has_sole_holder(lock)
+                            ? "held by %s, which"
+                            : "held by %s and others in turn; the holder",
+                        describe_holder(lock->holders.at, arena));
 }
 
 /* describe_activity() gives the place only where it has no lock or target to name. */
-static const char *describe_main_activity(const struct holder_activity *activity, bool detailed,
+static const char *describe_main_activity(const struct holder_activity *activity, bool placed,
                                           struct arena *arena)
 {
     const char *text = describe_activity(activity, arena);
-    const char *place = detailed ? describe_in_site(&activity->site, arena) : "";
+    const char *place = placed ? describe_in_site(&activity->site, arena) : "";
     return strstr(text, place)
                ? text
                : arena_printf(arena, "%s%s%s", text, activity->waits_for ? "" : ",", place);
 }
 
 /* What the holders do: their commonest activity, and the next if that ends the chain. */
-static const char *describe_activities(const struct lock_row *lock, bool detailed,
+static const char *describe_activities(const struct lock_row *lock, bool placed,
                                        struct arena *arena)
 {
-    const char *activity = describe_main_activity(&lock->held, detailed, arena);
+    const char *activity = describe_main_activity(&lock->held, placed, arena);
     if (lock->held_also.share <= 0 || lock->held.waits_for)
         return activity;
     return arena_printf(arena, "%s, and %.0f%% of the time %s", activity,
@@ -106,12 +99,12 @@ static const char *describe_relation(const struct wait_node *previous)
 }
 
 static const char *describe_inferred(const struct wait_node *previous,
-                                     const struct inferred *inferred, bool detailed,
+                                     const struct inferred *inferred, bool placed,
                                      struct arena *arena)
 {
     const char *relation = describe_relation(previous);
     const char *who = describe_thread(inferred->thread, arena),
-               *activity = describe_main_activity(&inferred->activity, detailed, arena);
+               *activity = describe_main_activity(&inferred->activity, placed, arena);
     if (cause_before(previous) == CAUSE_FILE_LOCK)
         return arena_printf(arena, "and by others in turn; the holder probably %s", activity);
     if (inferred->by_title && inferred->threads > 1)
@@ -122,11 +115,7 @@ static const char *describe_inferred(const struct wait_node *previous,
     if (inferred->goroutines && inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s a goroutine that %s", relation, activity);
     if (inferred->threads == 1 && !inferred->goroutines)
-        return arena_printf(
-            arena, "%s %s, which %s", relation,
-            with_id(who, detailed && who == inferred->thread->name ? inferred->thread->tid : 0,
-                    arena),
-            activity);
+        return arena_printf(arena, "%s %s, which %s", relation, who, activity);
     if (inferred->mean_threads < ABOUT_ONE)
         return arena_printf(arena, "%s one thread at a time, which %s", relation, activity);
     return arena_printf(arena, "%s %s at a time, each of which %s", relation,
@@ -134,31 +123,18 @@ static const char *describe_inferred(const struct wait_node *previous,
                         activity);
 }
 
-static const char *describe_holder_step(const struct wait_node *previous,
-                                        const struct wait_node *node, bool detailed,
-                                        struct arena *arena)
-{
-    if (node->id.kind == NODE_INFERRED)
-        return describe_inferred(previous, node->id.subject, detailed, arena);
-    const struct lock_row *lock = node->id.subject;
-    return arena_printf(arena, "%s %s", describe_held_by(lock, detailed, arena),
-                        describe_activities(lock, detailed, arena));
-}
-
-const char *describe_detailed_step(const struct wait_node *previous, const struct wait_node *node,
-                                   struct arena *arena)
-{
-    return describe_holder_step(previous, node, true, arena);
-}
-
 const char *describe_step(const struct summary *summary, const struct wait_node *previous,
-                          const struct wait_node *node, struct arena *arena)
+                          const struct wait_node *node, bool placed, struct arena *arena)
 {
     if (!is_step(node))
         return NULL;
-    if (node->id.kind == NODE_INFERRED || node->id.kind == NODE_HOLDER)
-        return describe_holder_step(previous, node, false, arena);
-    return describe_peer_step(summary, previous, node, arena);
+    if (node->id.kind == NODE_INFERRED)
+        return describe_inferred(previous, node->id.subject, placed, arena);
+    if (node->id.kind != NODE_HOLDER)
+        return describe_peer_step(summary, previous, node, arena);
+    const struct lock_row *lock = node->id.subject;
+    return arena_printf(arena, "%s %s", describe_held_by(lock, arena),
+                        describe_activities(lock, placed, arena));
 }
 
 const char *describe_chain_end(const struct wait_node *first)
@@ -181,12 +157,12 @@ static size_t list_steps(const struct summary *summary, const struct wait_node *
             last = node;
             before_last = previous;
             if (++count < MAX_STEPS)
-                VEC_PUSH(*steps, describe_step(summary, previous, node, arena));
+                VEC_PUSH(*steps, describe_step(summary, previous, node, false, arena));
         }
         previous = node;
     }
     if (count >= MAX_STEPS)
-        VEC_PUSH(*steps, describe_step(summary, before_last, last, arena));
+        VEC_PUSH(*steps, describe_step(summary, before_last, last, false, arena));
     return count;
 }
 
@@ -216,18 +192,4 @@ const char *describe_chain(const struct summary *summary, const struct wait_node
     }
     VEC_FREE(steps);
     return text;
-}
-
-const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
-                                  struct arena *arena)
-{
-    const struct lock_row *lock = chain->id.subject;
-    if (lock->inferred)
-        return arena_printf(arena, "is not known: %s",
-                            describe_chain(summary, chain, "", arena) + strlen(", "));
-    if (!lock->holders.len)
-        return NULL;
-    return arena_printf(
-        arena, "%s%s", describe_activities(lock, false, arena),
-        chain->next == chain->last ? "" : describe_chain(summary, chain->next, "", arena));
 }

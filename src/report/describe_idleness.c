@@ -55,10 +55,14 @@ static const char *quote_for_shell(const char *word, struct arena *arena)
     return arena_printf(arena, "'%s%s'", done, word);
 }
 
+static const char *option_of(const struct user_rule *rule)
+{
+    return rule->idleness == IDLENESS_IDLE ? "--idle-in" : "--held-in";
+}
+
 const char *describe_user_rule(const struct user_rule *rule, struct arena *arena)
 {
-    return arena_printf(arena, "--%s-in %s", rule->idleness == IDLENESS_IDLE ? "idle" : "held",
-                        quote_for_shell(rule->glob, arena));
+    return arena_printf(arena, "%s %s", option_of(rule), quote_for_shell(rule->glob, arena));
 }
 
 const char *describe_idleness(enum idleness idleness)
@@ -125,7 +129,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
 {
     switch (wait->because) {
     case BECAUSE_USER:
-        return describe_user_rule(wait->site.user_rule, arena);
+        return arena_printf(arena, "%s %s", option_of(wait->site.user_rule),
+                            wait->site.user_rule->glob);
     case BECAUSE_CHAIN:
         return "it waits behind a thread that waits for work";
     case BECAUSE_AWAITED:
@@ -155,6 +160,8 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         return arena_printf(arena, wait_row_is_idle(wait) ? "%s" : "only a hint: %s",
                             hint(wait, arena));
     case BECAUSE_CONFIRMED:
+        if (wait->site.in_request && !wait->inferred && !wait_row_has_turnover(wait))
+            return hint(wait, arena);
         return arena_printf(arena, "%s, and %s", hint(wait, arena),
                             wait->inferred                ? "other threads are past it"
                             : wait_row_has_turnover(wait) ? "its threads keep coming back"

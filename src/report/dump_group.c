@@ -144,7 +144,7 @@ static void put_wait(const struct canvas *canvas, const struct dump_group *group
     const struct wait_node *chain = wait->lock ? wait->lock->chain : wait->chain;
     enum node_kind next = chain && chain->next ? chain->next->id.kind : NODE_NONE;
     if (next == NODE_HOLDER || next == NODE_INFERRED)
-        put_detail(canvas, describe_step(canvas->summary, chain, chain->next, arena));
+        put_detail(canvas, describe_step(canvas->summary, chain, chain->next, false, arena));
     else if (wait->lock && wait->lock->read_held)
         put_detail(canvas, "held by readers, who are not recorded");
 }

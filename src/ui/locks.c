@@ -13,7 +13,9 @@ static void build_locks(struct ui *ui, const struct canvas *canvas, const struct
 {
     rows_of_locks(ui->summary, &ui->options.listing.selection, &ui->rows);
     struct layout_options layout_options = {.needed = {screen->order.column},
-                                            .shift = screen->shift};
+                                            .shift = screen->shift,
+                                            .memory = &ui_screen(ui)->layout_memory,
+                                            .top = screen->position.top};
     body_table(&ui->body, canvas, &lock_table, &ui->rows, &layout_options, screen->order,
                VIEW_LOCK_DETAIL, true);
     bool hidden = ui->summary->missing_sources &
@@ -35,11 +37,10 @@ static const char *describe_selected(const struct canvas *canvas, const struct l
 {
     struct arena *arena = canvas->scratch;
     const char *text = name_with_address(lock, arena);
-    if (lock->sites.len)
-        text = arena_printf(arena, "%s, wanted%s", text,
-                            describe_in_frame(lock->sites.at->frame, arena));
-    const char *chain = describe_holder_chain(canvas->summary, lock->chain, arena);
-    return chain ? arena_printf(arena, "%s. The holder %s", text, chain) : text;
+    if (lock->site.frame)
+        text = arena_printf(arena, "%s, wanted%s", text, describe_in_site(&lock->site, arena));
+    return arena_printf(arena, "%s%s", text,
+                        describe_chain(canvas->summary, lock->chain, text, arena));
 }
 
 static void footer_locks(struct ui *ui, const struct canvas *canvas, const struct item *selected)
@@ -61,14 +62,14 @@ const struct view locks_view = {
 };
 
 /* The name of a waiter, preferring one that is not also the main holder. */
-static const char *name_waiter(const struct lock_row *lock)
+static const char *name_waiter(const struct lock_row *lock, struct arena *arena)
 {
     if (lock->goroutines)
         return "A goroutine";
     VEC_EACH (row, lock->threads)
         if (!lock->holders.len || (*row)->tid != lock->holders.at->tid)
-            return (*row)->name;
-    return lock->threads.len ? lock->threads.at[0]->name : "A thread";
+            return describe_thread(*row, arena);
+    return lock->threads.len ? describe_thread(lock->threads.at[0], arena) : "A thread";
 }
 
 static style style_of_step(const struct wait_node *node)
@@ -85,12 +86,12 @@ static void put_chain(struct ui *ui, struct page *page, const struct lock_row *l
     ui_section(page, "Wait chain");
     page_put(page, PLAIN, "  ");
     page_wrap(page, PLAIN,
-              arena_printf(&ui->scratch, "%s waits for %s,", name_waiter(lock),
+              arena_printf(&ui->scratch, "%s waits for %s,", name_waiter(lock, &ui->scratch),
                            describe_lock(lock, &ui->scratch)),
               INT_MAX);
     const struct wait_node *previous = NULL;
     CHAIN_EACH (node, lock->chain) {
-        const char *step = describe_step(ui->summary, previous, node, &ui->scratch);
+        const char *step = describe_step(ui->summary, previous, node, true, &ui->scratch);
         previous = node;
         if (!step)
             continue;
@@ -111,8 +112,10 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
         if (!i)
             ui_section(page, "Held by, and what the holder mostly does");
         size_t line = page->line_ends.len;
-        page_printf(page, PLAIN, "%5.0f%%  %s (%d) ", holder->share * 100,
-                    describe_holder(holder, &ui->scratch), holder->tid);
+        page_printf(page, PLAIN, "%5.0f%%  %s ", holder->share * 100,
+                    describe_holder(holder, &ui->scratch));
+        if (holder->name && !holder->name_shared)
+            page_printf(page, PLAIN, "(%d) ", holder->tid);
         page_wrap(page, style_of_state(holder->activity.state),
                   describe_activity(&holder->activity, &ui->scratch), INT_MAX);
         if (holder->thread)

@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-/* The frame that the screen names as the wait's place; may be NULL. */
-static const struct frame *frame_of(const struct call_site *site)
-{
-    return site->under ? site->under : site->frame ? site->frame : site->library_loop;
-}
-
 /* A glob that matches only this name, such as Go's "main.(*Pool).Get". */
 static const char *glob_of(const char *name, struct arena *arena)
 {
@@ -35,7 +29,8 @@ static const char *change_rules(struct ui *ui, const struct wait_row *wait)
     user_rule_list *rules = ui->options.user_rules;
     if (!wait->site.user_rule) {
         struct user_rule rule = {
-            .glob = glob_of(frame_name(frame_of(&wait->site), &ui->rule_text), &ui->rule_text),
+            .glob = glob_of(frame_name(call_site_known_by(&wait->site), &ui->rule_text),
+                            &ui->rule_text),
             .idleness = wait_row_is_idle(wait) ? IDLENESS_HELD_UP : IDLENESS_IDLE};
         ui->unclear_glob = wait->idleness == IDLENESS_UNCLEAR ? rule.glob : NULL;
         VEC_PUSH(*rules, rule);
@@ -82,7 +77,7 @@ void overrule(struct ui *ui, const struct wait_row *wait)
 {
     if (!ui->options.user_rules)
         return;
-    if (!wait->site.user_rule && !frame_of(&wait->site)) {
+    if (!wait->site.user_rule && !call_site_known_by(&wait->site)) {
         ui->message = wait->site.stack
                           ? "x applies to a function, and this wait is only in library code"
                           : "x applies to a function, and this wait has no stack to name one";

@@ -10,7 +10,9 @@ static void build_waits(struct ui *ui, const struct canvas *canvas, const struct
 {
     rows_of_waits(ui->summary, &ui->options.listing.selection, &ui->rows);
     struct layout_options layout_options = {.needed = {screen->order.column},
-                                            .shift = screen->shift};
+                                            .shift = screen->shift,
+                                            .memory = &ui_screen(ui)->layout_memory,
+                                            .top = screen->position.top};
     body_table(&ui->body, canvas, &wait_table, &ui->rows, &layout_options, screen->order,
                VIEW_WAIT_DETAIL, true);
     ui_explain_empty(ui, "No thread was seen waiting.");

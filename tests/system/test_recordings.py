@@ -256,7 +256,7 @@ def test_a_trace_has_a_track_a_thread_and_a_counter():
 def test_every_view_of_a_recording_and_moving_in_time(terminal):
     screen = terminal([THREADTOP, "--replay", FIXTURE], TZ="UTC")
     screen.until(lambda text: "REPLAY" in text and "all 6 s" in text and "Deadlock of 2" in text)
-    for key, sign in zip("23456", ["WCHAN", "CONT%", "bottom-up", "0.1 s a cell", "Next: "]):
+    for key, sign in zip("23456", ["WHY", "CONT%", "bottom-up", "0.1 s a cell", "Next: "]):
         screen.press(key)
         screen.until(sign)
     screen.press("5")

@@ -93,7 +93,7 @@ def test_thread_detail(watch):
 def test_waits_view_lists_the_threads_in_a_wait(watch):
     screen = watch("flock:3 tcp:1 sleep:5")
     screen.press("2")
-    text = screen.until(lambda text: re.search(r"WAITING ON\n +3\.00 █+ .*kernel .*flock", text))
+    text = screen.until(lambda text: re.search(r"WHY.*\n +3\.00 .*kernel .*take_flock", text))
     assert text.index("1.00") < text.index("5.00")
     screen.press("Enter")
     screen.until(lambda text: names(text) == ["flock-0", "flock-1", "flock-2"])

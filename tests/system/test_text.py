@@ -90,7 +90,7 @@ def test_every_text_in_a_recording(work, terminal):
         "name"].startswith(AWKWARD)
 
     screen = terminal([THREADTOP, "--replay", work / "odd"])
-    for key, sign in zip("123456", ["RUN%", "WCHAN", "WAITERS", "bottom-up", "a cell", "Next"]):
+    for key, sign in zip("123456", ["RUN%", "WHY", "WAITERS", "bottom-up", "a cell", "Next"]):
         screen.press(key)
         text = screen.until(sign)
         assert text.startswith("a;b??[2J?%s%n") and text.splitlines()[23].endswith("q Quit")

@@ -44,6 +44,12 @@ size_t stacks_shared_depth(const struct stack *a, const struct stack *b);
 /* Whether they share more of the program's code than a function that starts all its threads. */
 bool stacks_share_own_code(const struct stack *a, const struct stack *b);
 
+/* The frame that a person would know the site by, even if it has no name; may be NULL. */
+static inline const struct frame *call_site_known_by(const struct call_site *site)
+{
+    return site->under ? site->under : site->frame ? site->frame : site->library_loop;
+}
+
 /* The function that a person would know the site by; NULL if none has a name. */
 static inline const char *call_site_function(const struct call_site *site)
 {

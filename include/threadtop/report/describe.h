@@ -56,20 +56,13 @@ const char *describe_site_name(const struct call_site *site, struct arena *arena
 const char *describe_function(struct code_site site);
 
 /* One step of a chain, such as "held by worker-1, which is running"; NULL for a node that the step
- * before has named already. `previous` may be NULL. */
-const char *describe_step(const struct summary *summary, const struct wait_node *previous,
-                          const struct wait_node *node, struct arena *arena);
-/* The same for a holder or an inferred one, with its id and the place in the code where it waits.
+ * before has named already. `previous` may be NULL. `placed` adds where in the code a holder waits.
  */
-const char *describe_detailed_step(const struct wait_node *previous, const struct wait_node *node,
-                                   struct arena *arena);
+const char *describe_step(const struct summary *summary, const struct wait_node *previous,
+                          const struct wait_node *node, bool placed, struct arena *arena);
 /* What follows the last step, if the chain is a cycle or breaks off; else NULL. */
 const char *describe_chain_end(const struct wait_node *first);
 /* The steps after `first`, which may be NULL, each led by a comma. The middle of the chain is left
  * out if it would make `sentence` too long. */
 const char *describe_chain(const struct summary *summary, const struct wait_node *first,
                            const char *sentence, struct arena *arena);
-/* For the chain of a lock: what its holder does, and so on to the end of the chain: "waits for
- * mutex B, held by worker-1, which is running". NULL if no holder is known or inferred. */
-const char *describe_holder_chain(const struct summary *summary, const struct wait_node *chain,
-                                  struct arena *arena);
