@@ -80,7 +80,7 @@ def test_suspending_and_resuming(terminal, workload):
     screen.type("fg\n")
     screen.until(lambda text: "spin-0" in text and text.splitlines()[29].endswith("q Quit"))
     screen.press("2")
-    screen.until("WCHAN")
+    screen.until("WHY")
     screen.press("q")
     screen.type("echo done $?\n")
     screen.until("done 0")
@@ -112,7 +112,7 @@ def test_no_colour(session, workload, args, env):
 def test_the_c_locale_gets_ascii(session, workload):
     pid = workload("names spin")
     ssh = session("-p", pid, LC_ALL="C")
-    for key, sign in zip(b"1245", [b"spin-0", b"WCHAN", b"bottom-up", b"a cell"]):
+    for key, sign in zip(b"1245", [b"spin-0", b"WHY", b"bottom-up", b"a cell"]):
         os.write(ssh.ours, bytes([key]))
         ssh.until(sign)
     assert ssh.seen.isascii()
