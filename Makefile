@@ -82,7 +82,7 @@ uninstall:
 deb: $(BUILD)/threadtop
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr ZSH_DIR=vendor-completions
-	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md doc/*.md
+	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md doc/*.md doc/*.png
 	sh src/packaging/deb.sh $(BUILD)/deb $(BUILD)
 
 clean:

@@ -21,8 +21,11 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
     struct page *page = canvas->page;
     if (summary->processes.len)
         page_printf(page, BOLD, "%s %d", summary->processes.at->name, summary->processes.at->pid);
-    if (summary->processes.len > 1)
-        page_printf(page, BOLD, " +%zu", summary->processes.len - 1);
+    size_t processes = 0;
+    VEC_EACH (process, summary->processes)
+        processes += !process->dropped;
+    if (processes > 1)
+        page_printf(page, BOLD, " +%zu", processes - 1);
     if (summary->children != CHILDREN_IGNORED)
         page_put(page, PLAIN, " (with children)");
     if (status) {

@@ -24,7 +24,15 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
                     state_info[state].meaning);
     put_meaning(page, DIM, '.', "idle", "any of those waits, when it is for work to arrive");
     page_wrap(page, PLAIN,
-              "Parallelism is CPU time over wall time. The header counts mean threads.", INT_MAX);
+              arena_printf(canvas->scratch,
+                           "Parallelism is CPU time over wall time. Its bar has %s running, %s "
+                           "runnable and %s held-up threads. Counts are means over the window. A "
+                           "finding is marked ! if something is held up, ? if threadtop cannot "
+                           "tell, and * otherwise.",
+                           format_state_block(STATE_RUNNING, page->ascii),
+                           format_state_block(STATE_RUNNABLE, page->ascii),
+                           format_state_block(STATE_FUTEX, page->ascii)),
+              INT_MAX);
     page_line(page, BOLD, "Keys (Down for more)");
     keys_draw_help(ui, page);
     header_missing(canvas);
