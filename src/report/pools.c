@@ -120,9 +120,13 @@ static struct pool pool_of(const struct thread_row *row)
 /* Threads often all have the program's name, so the idle ones are told apart by where they wait. */
 static struct pool idle_pool_of(const struct thread_row *row)
 {
-    if (!thread_row_is_idle(row) || !row->main_wait)
+    if (!row->left_early && !(thread_row_is_idle(row) && row->main_wait))
         return (struct pool){.key = row->key};
     struct pool pool = pool_of(row);
+    if (row->left_early) {
+        pool.key = hash_number(pool.key, row->process->dropped);
+        return pool;
+    }
     pool.key =
         hash_number(hash_number(pool.key, row->main_wait->kind->id), thread_row_wait_site(row).key);
     return pool;

@@ -3,5 +3,6 @@
 
 #include "threadtop/report/tables.h"
 
-/* The new rows are made in `arena`. With `only_idle`, a thread that is not idle keeps its row. */
+/* The new rows are made in `arena`. With `only_idle`, a thread keeps its row unless it is idle or
+ * has exited. */
 void pools_fold(row_list *rows, bool only_idle, struct arena *arena);

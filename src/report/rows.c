@@ -7,6 +7,7 @@
 
 /* Less than this is the rounding of the counters. */
 #define NOTABLE_SHORT_LIVED 0.05
+#define NOTABLE_GROUP 0.5 /* mean goroutines */
 #define MIN_WAITERS 0.005 /* less rounds to 0.00 */
 
 const char *thread_row_label(const struct thread_row *row)
@@ -58,15 +59,36 @@ static bool thread_wanted(const struct thread_row *row, const struct selection *
            (!is_filtering(selection) || thread_matches(row, selection->filter));
 }
 
+static void add_goroutines(const struct summary *summary, const struct selection *selection,
+                           struct arena *arena, row_list *rows)
+{
+    VEC_EACH (group, summary->goroutines) {
+        if (!group->main_wait || group->goroutines->system || group->mean_threads < NOTABLE_GROUP)
+            continue;
+        struct thread_row *row = ARENA_NEW(arena, struct thread_row);
+        *row = *group;
+        row->name = arena_printf(arena, "%s (%zu)", group->name, group->members);
+        row->idle_share = wait_row_is_idle(group->main_wait);
+        if (thread_wanted(row, selection))
+            VEC_PUSH(*rows, row);
+    }
+}
+
 void rows_of_threads(const struct summary *summary, const struct selection *selection,
                      struct arena *arena, row_list *rows)
 {
+    row_list groups = {0};
+    if (selection->goroutines)
+        add_goroutines(summary, selection, arena, &groups);
     rows->len = 0;
     VEC_EACH (row, summary->threads)
         if (thread_wanted(row, selection))
             VEC_PUSH(*rows, row);
-    if (selection->fold || (selection->room && rows->len > selection->room))
+    if (selection->fold || (selection->room && rows->len + groups.len > selection->room))
         pools_fold(rows, !selection->fold, arena);
+    VEC_EACH (group, groups)
+        VEC_PUSH(*rows, *group);
+    VEC_FREE(groups);
     const struct thread_row *rest = &summary->short_lived;
     if (rest->mean_threads >= NOTABLE_SHORT_LIVED && thread_wanted(rest, selection))
         VEC_PUSH(*rows, rest);
@@ -79,6 +101,7 @@ const struct thread_row *rows_find_thread(const struct summary *summary,
     const struct thread_row *found = summary_thread(summary, key);
     struct selection folding = *selection;
     folding.room = 1;
+    folding.goroutines = true;
     row_list rows = {0};
     for (int all = 0; all < 2 && !found; all++) {
         folding.fold = all;

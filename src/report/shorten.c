@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A wait's label is shortened too, if it leaves its target fewer columns than this. */
-enum { MIN_TARGET = 14 };
+enum { MIN_TARGET = 21 };
 
 static int width_of(const struct canvas *canvas, const char *text)
 {
@@ -105,8 +105,9 @@ const char *shorten_wait(const struct canvas *canvas, const struct wait_row *wai
     if (!target)
         return shorten_to_end(canvas, label, " ", width);
     int needed = width_of(canvas, target) < MIN_TARGET ? width_of(canvas, target) : MIN_TARGET;
-    int label_room = width - needed - 1;
-    label = shorten_to_end(canvas, label, " ", label_room > width / 2 ? label_room : width / 2);
+    label = last_parts(canvas, label, " ", width - needed - 1);
+    if (width_of(canvas, label) + needed >= width)
+        label = shorten_to_end(canvas, label, "", width / 2);
     int room = width - width_of(canvas, label) - 1;
     return arena_printf(arena, "%s %s", label,
                         shorten_to_end(canvas, target, strchr(target, '/') ? "/" : ".:", room));

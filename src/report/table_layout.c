@@ -112,8 +112,7 @@ static int layout_width(struct layout *layout, enum measure measure)
 {
     int width = -1;
     PLACE_EACH (place, layout)
-        if (!place->dropped)
-            width += place->widths[measure] + 1;
+        width += place->widths[measure] + 1;
     return width;
 }
 
@@ -125,42 +124,39 @@ static int by_priority(const struct place *place)
     return place->column->priority;
 }
 
+static int if_uniform(const struct place *place)
+{
+    return place->column->priority > YIELDS_LAST && !place->tells;
+}
+
 static int for_text(const struct place *place)
 {
     int priority = place->column->priority;
-    if (priority > YIELDS_IF_UNIFORM && !place->tells)
-        return OPTIONAL + priority;
-    return priority >= YIELDS || (priority == YIELDS_IF_UNIFORM && !place->tells) ? priority : 0;
+    return priority >= YIELDS || (priority == YIELDS_LAST && !place->tells) ? priority : 0;
 }
 
-/* Drops columns until the rest fit at these widths. One that was dropped before a wider one may fit
- * after all, and is then put back if it tells anything. */
-static void drop_columns(struct layout *layout, const struct layout_options *options,
-                         drop_order *order, enum measure measure, int room)
+static bool drop_one(struct layout *layout, const struct layout_options *options, drop_order *order)
 {
-    struct place *dropped[MAX_COLUMNS];
-    size_t count = 0;
-    while (layout_width(layout, measure) > room) {
-        struct place *victim = NULL;
-        PLACE_EACH (place, layout)
-            if (!place->dropped && !is_needed(place->column, options) &&
-                order(place) >= (victim ? order(victim) : 1))
-                victim = place;
-        if (!victim)
-            break;
-        victim->dropped = true;
-        dropped[count++] = victim;
-    }
-    while (count--) {
-        struct place *place = dropped[count];
-        place->dropped = order(place) > OPTIONAL;
-        place->dropped |= layout_width(layout, WHOLE) > room;
-    }
-    size_t kept = 0;
+    struct place *victim = NULL;
     PLACE_EACH (place, layout)
-        if (!place->dropped)
-            layout->places[kept++] = *place;
-    layout->count = kept;
+        if (!is_needed(place->column, options) && order(place) >= (victim ? order(victim) : 1))
+            victim = place;
+    if (!victim)
+        return false;
+    layout->count--;
+    memmove(victim, victim + 1, (size_t)(layout->places + layout->count - victim) * sizeof *victim);
+    return true;
+}
+
+static void make_room_for_text(struct layout *layout, const struct layout_options *options,
+                               int room)
+{
+    if (layout_width(layout, PREFERRED) <= room)
+        return;
+    while (drop_one(layout, options, if_uniform))
+        continue;
+    while (layout_width(layout, PREFERRED) > room && drop_one(layout, options, for_text))
+        continue;
 }
 
 /* Widens the columns in turn. Returns the room that is left. */
@@ -212,9 +208,9 @@ void table_lay_out(const struct table *table, const struct canvas *canvas, const
     int room = canvas->page->width;
     /* Whoever scrolls sideways is looking for the columns that would yield. */
     if (!chosen && !options->shift && !options->steady)
-        drop_columns(layout, options, for_text, PREFERRED, room);
-    if (!chosen)
-        drop_columns(layout, options, by_priority, LEAST, room);
+        make_room_for_text(layout, options, room);
+    while (!chosen && layout_width(layout, LEAST) > room && drop_one(layout, options, by_priority))
+        continue;
     int spare = room - layout_width(layout, LEAST);
     for (enum measure measure = PREFERRED; measure < MEASURES; measure++)
         spare = share_room(layout, spare, measure);

@@ -5,7 +5,7 @@
 #include "view_parts.h"
 #include "views.h"
 
-enum { MENU_INDENT = 14, NAME_PART = 5 /* of the footer */ };
+enum { MENU_INDENT = 14, NAME_PART = 4 /* of the footer */ };
 
 static void build_threads(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {

@@ -121,6 +121,21 @@ static void draw_missing(struct ui *ui, const struct missing *missing)
     page_wrap(page, HUE_AMBER | BOLD, command, MISSING_LINES - 1);
 }
 
+/* What a tall terminal has room for, unless a long finding has taken that. */
+static void draw_background(struct ui *ui, const struct canvas *canvas, int height)
+{
+    if ((int)ui->page.line_ends.len > height / 2)
+        return;
+    if (height >= HEIGHT_FOR_MACHINE) {
+        header_concurrency(canvas);
+        header_machine(canvas);
+    }
+    if (height >= HEIGHT_FOR_GRAPH && ui_screen(ui)->id != VIEW_TIMELINE)
+        state_graph_draw(ui, canvas,
+                         height / GRAPH_PART < MAX_GRAPH_LINES ? height / GRAPH_PART
+                                                               : MAX_GRAPH_LINES);
+}
+
 void ui_draw_header(struct ui *ui, const struct canvas *canvas, int height)
 {
     const struct screen *screen = ui_screen(ui);
@@ -128,14 +143,6 @@ void ui_draw_header(struct ui *ui, const struct canvas *canvas, int height)
     header_parallelism(canvas, true);
     if (height >= HEIGHT_FOR_STATES)
         header_states(canvas);
-    if (height >= HEIGHT_FOR_MACHINE) {
-        header_concurrency(canvas);
-        header_machine(canvas);
-    }
-    if (height >= HEIGHT_FOR_GRAPH && screen->id != VIEW_TIMELINE)
-        state_graph_draw(ui, canvas,
-                         height / GRAPH_PART < MAX_GRAPH_LINES ? height / GRAPH_PART
-                                                               : MAX_GRAPH_LINES);
     missing_list missing = missing_of_summary(ui->summary, &ui->scratch);
     bool has_missing = missing.len && height >= HEIGHT_FOR_MISSING;
     if (height >= HEIGHT_FOR_FINDINGS && !screen->view->has_findings)
@@ -143,6 +150,7 @@ void ui_draw_header(struct ui *ui, const struct canvas *canvas, int height)
     if (has_missing)
         draw_missing(ui, missing.at);
     VEC_FREE(missing);
+    draw_background(ui, canvas, height);
     if (height >= HEIGHT_FOR_FINDINGS)
         draw_tabs(ui);
 }

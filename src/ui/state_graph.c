@@ -14,7 +14,7 @@
 enum {
     SCALE_WIDTH = 7,
     TICK_COLUMNS = 12,   /* at least, from one time on the axis to the next */
-    LETTER_COLUMNS = 12, /* from one letter in a band of a blocked state to the next */
+    LETTER_COLUMNS = 24, /* from one letter in a band of a blocked state to the next */
 };
 
 struct graph {
@@ -127,6 +127,16 @@ static enum state state_shown(const struct graph *graph, const double *states, i
     return parts_of(graph, states, 1, above) >= 0.5 ? STATE_RUNNING : largest;
 }
 
+static bool is_lowest_of_band(const struct graph *graph, const double *states, int row,
+                              enum state state)
+{
+    double below[STATES];
+    if (!row)
+        return true;
+    parts_of(graph, states, row - 1, below);
+    return state_shown(graph, states, row - 1, below) != state;
+}
+
 static void put_cell(struct page *page, const struct graph *graph, int column, int row)
 {
     const double *states = states_at(graph, column), least = 0.1;
@@ -142,7 +152,8 @@ static void put_cell(struct page *page, const struct graph *graph, int column, i
         page_level(page, text_style, fmax(parts[state], least));
     else if ((state == STATE_RUNNING ? parts[state] : filled) < 0.5)
         page_put(page, text_style, state == STATE_RUNNING ? "_" : ".");
-    else if (state_is_blocked(state) && column % LETTER_COLUMNS == LETTER_COLUMNS / 2)
+    else if (state_is_blocked(state) && column % LETTER_COLUMNS == LETTER_COLUMNS / 2 &&
+             is_lowest_of_band(graph, states, row, state))
         page_put(page, text_style, (char[]){state_info[state].letter, '\0'});
     else
         page_put(page, text_style, format_state_block(state, page->ascii));

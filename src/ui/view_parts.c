@@ -20,6 +20,7 @@ void ui_explain_empty(struct ui *ui, const char *otherwise)
 void ui_list_threads(struct ui *ui, const struct summary *summary, size_t heading_lines)
 {
     struct selection selection = ui->options.listing.selection;
+    selection.goroutines = ui_screen(ui)->id == VIEW_THREADS; /* they have no timeline */
     if (!ui->folding_chosen)
         selection.room = ui->body_height > heading_lines ? ui->body_height - heading_lines : 1;
     rows_of_threads(summary, &selection, &ui->scratch, &ui->rows);

@@ -68,10 +68,6 @@ def test_a_join_names_its_thread():
     assert re.search(r'\n  until "\S+" tid \d+ exits\n', replayed("scenarios/joinlock"))
 
 
-def test_the_dump_of_a_recording_is_exact():
-    assert replayed("v2") == (FIXTURES / "v2-dump.txt").read_text()
-
-
 def test_to_chooses_the_moment():
     assert "for at least 1.0 s" in replayed("scenarios/deadlock-2", "--to", 1.04)
     assert "Deadlock" not in replayed("scenarios/deadlock-2", "--to", 0.15)

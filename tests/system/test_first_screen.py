@@ -98,3 +98,11 @@ def test_a_filter_shows_beside_the_tabs_however_narrow(replay):
     screen = replay("mixed", width=50)
     screen.type("/ledger\n")
     assert re.search(r" 1 Threads  2 .* 7 .*/ledger\n", screen.until("q Quit"))
+
+
+def test_goroutines_that_wait_have_rows(replay):
+    screen = replay("go-mutex")
+    assert re.search(r"- goroutines \(\d+\) +futex .*sync.Mutex", screen.text())
+    screen.click("goroutines (", "goroutines (")
+    screen.press("Enter")
+    assert "sync.(*Mutex).Lock" in screen.until("Esc Back")

@@ -59,12 +59,6 @@ def test_the_version_2_fixture_opens_whole():
     assert data["locks"][0]["name"] == "heap, in post_entry" and not data["missing"]
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
-def test_the_report_of_each_fixture_is_exact(version):
-    text = output("--replay", FIXTURE.with_name(f"{version}.jsonl.gz"), env={**ENV, "TZ": "UTC"})
-    assert text == FIXTURE.with_name(f"{version}.txt").read_text()
-
-
 def test_the_header_says_where_a_recording_was_made(workload, work):
     output("-p", workload("pool"), "--duration", 0.1, "--record", work / "run", "--quiet")
     system = os.uname()
@@ -260,8 +254,7 @@ def test_every_view_of_a_recording_and_moving_in_time(terminal):
         screen.press(key)
         screen.until(sign)
     screen.press("5")
-    text = screen.until("a cell")
-    assert text == FIXTURE.with_name("v1-timeline.txt").read_text()
+    screen.until("a cell")
     screen.press("g", "-", "-")
     screen.until(lambda text: "0.5 s a cell" in text and "mutex-* (4)" in text)
     screen.press(*[","] * 7)

@@ -15,11 +15,12 @@ struct canvas {
     struct arena *scratch; /* for text that is needed only until the page is done */
 };
 
-/* From these priorities on, a column ... */
+/* Priorities with a meaning. Where text would be cut, a column above YIELDS_LAST gives up its room
+ * if its cells tell nothing. */
 enum {
-    YIELDS_IF_UNIFORM = 2, /* gives its room to text that is cut, if its cells tell nothing */
-    YIELDS = 7,            /* does so in any case */
-    OPTIONAL = 99,         /* shows only when asked for */
+    YIELDS_LAST = 2, /* so does this one, after all the others */
+    YIELDS = 7,      /* from here on they do so in any case */
+    OPTIONAL = 99,   /* it shows only when asked for */
 };
 
 /* A column has `number`, `text` or `draw`. */
@@ -70,7 +71,7 @@ struct layout {
         const struct column *column;
         int left, width;
         int widths[MEASURES]; /* for this content */
-        bool tells, dropped;
+        bool tells;
     } places[MAX_COLUMNS];
     size_t count;
 };

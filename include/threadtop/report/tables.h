@@ -15,7 +15,8 @@ const char *thread_row_label(const struct thread_row *row);
 struct selection {
     const char *filter; /* part of a name, title, id, state, reason, target, call or wait channel */
     bool hide_idle;
-    bool fold;   /* one row for a pool such as worker-1, worker-2, ... */
+    bool fold;       /* one row for a pool such as worker-1, worker-2, ... */
+    bool goroutines; /* list the groups of them that wait, after the threads */
     size_t room; /* if there are more threads than this, the idle ones are folded; 0 for never */
 };
 
