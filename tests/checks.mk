@@ -96,6 +96,6 @@ bench: $(BUILD)/threadtop $(BUILD)/workload
 
 picture: $(BUILD)/threadtop $(BUILD)/workload
 	sh tests/workload/demo.sh $(BUILD) mixed \
-	    $(PYTHON) "$(CURDIR)/tests/pictures/render.py" --size 100x28 --wait 20 "$(CURDIR)/doc/screen.png"
+	    $(PYTHON) "$(CURDIR)/tests/pictures/render.py" --wait 20 "$(CURDIR)/doc/screen.png"
 
 -include $(UNIT_OBJECTS:.o=.d)

@@ -121,6 +121,9 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
             /* One that runs in the same call is a waiter that spins. */
             if (spins)
                 continue;
+            /* So is one that is blocked at the very same place, on a futex that has been named. */
+            if (waiters->wait && time->wait && time->stack == stack)
+                continue;
             /* One that waits for a lock which a waiter holds is behind it, not ahead. */
             if (waiters->wait && time->wait && time->wait->lock &&
                 time->wait->lock->held.wait == waiters->wait)

@@ -114,7 +114,7 @@ static const char *brief_evidence(const struct wait_row *wait)
     }
     return wait->idleness == IDLENESS_UNCLEAR   ? "no evidence"
            : wait->kind->flags & KIND_AMBIGUOUS ? "by default"
-                                                : "its kind";
+                                                : "as a rule";
 }
 
 const char *describe_because_briefly(const struct wait_row *wait, struct arena *arena)

@@ -134,7 +134,7 @@ struct listed_table listed_table_of_threads(const struct canvas *canvas,
     struct listed_table listed = {.table = &thread_table,
                                   .layout = listing_layout_options(listing, canvas->summary),
                                   .describe_rest = describe_more_threads};
-    listed.layout.unwanted = table_column(&thread_table, "history");
+    listed.layout.unwanted[0] = table_column(&thread_table, "history");
     rows_of_threads(canvas->summary, selection, canvas->scratch, &listed.rows);
     sort_rows(canvas, &listed, listing->order);
     return listed;
@@ -165,7 +165,7 @@ struct listed_table listed_table_of_waits(const struct canvas *canvas,
                                           const struct listing *listing)
 {
     struct listed_table listed = {.table = &wait_table,
-                                  .layout.unwanted = table_column(&wait_table, "bar"),
+                                  .layout.unwanted[0] = table_column(&wait_table, "bar"),
                                   .describe_rest = describe_more_waits};
     rows_of_waits(canvas->summary, &listing->selection, &listed.rows);
     size_t kept = 0;

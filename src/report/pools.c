@@ -70,15 +70,17 @@ static const struct thread_row *fold_pool(const struct pool *pool, struct arena 
     if (pool->members.len == 1)
         return first;
     uint64_t *keys = arena_zeroed(arena, pool->members.len * sizeof *keys);
+    const char *name = thread_row_label(first);
+    VEC_EACH (entry, pool->members)
+        name = strcmp(thread_row_label(*entry), name) ? pool->name : name;
     struct thread_row *sum = ARENA_NEW(arena, struct thread_row);
-    *sum =
-        (struct thread_row){.key = pool->key,
-                            .pid = first->pid,
-                            .name = arena_printf(arena, "%s (%zu)", pool->name, pool->members.len),
-                            .process = first->process,
-                            .member_keys = keys,
-                            .left_early = true,
-                            .cpu = -1};
+    *sum = (struct thread_row){.key = pool->key,
+                               .pid = first->pid,
+                               .name = arena_printf(arena, "%s (%zu)", name, pool->members.len),
+                               .process = first->process,
+                               .member_keys = keys,
+                               .left_early = true,
+                               .cpu = -1};
     VEC_EACH (entry, pool->members) {
         const struct thread_row *row = *entry;
         keys[sum->members++] = row->key;

@@ -106,7 +106,7 @@ const char *shorten_wait(const struct canvas *canvas, const struct wait_row *wai
         return shorten_to_end(canvas, label, " ", width);
     int needed = width_of(canvas, target) < MIN_TARGET ? width_of(canvas, target) : MIN_TARGET;
     label = last_parts(canvas, label, " ", width - needed - 1);
-    if (width_of(canvas, label) + needed >= width)
+    if (width_of(canvas, label) > width / 2 && width_of(canvas, label) + needed >= width)
         label = shorten_to_end(canvas, label, "", width / 2);
     int room = width - width_of(canvas, label) - 1;
     return arena_printf(arena, "%s %s", label,

@@ -194,15 +194,20 @@ void table_lay_out(const struct table *table, const struct canvas *canvas, const
     for (size_t i = 0; i < count && layout->count < MAX_COLUMNS; i++) {
         const struct column *column = chosen ? options->chosen->at[i] : &table->columns[i];
         if (!chosen && !is_needed(column, options) &&
-            (column->priority == OPTIONAL || column == options->unwanted))
+            (column->priority == OPTIONAL || column == options->unwanted[0] ||
+             column == options->unwanted[1]))
             continue;
         if (!is_needed(column, options) && shift-- > 0)
             continue;
         struct content content = content_of(column, canvas, &measured);
+        content.tells |= !table->uniform_yields && !column->tells;
         if (options->memory)
             content = remember(&options->memory->columns[column - table->columns], content,
                                canvas->summary->range.to);
-        layout->places[layout->count++] = place_of(column, content);
+        struct place place = place_of(column, content);
+        if (options->steady && is_needed(column, options))
+            place.width = place.widths[LEAST] = place.widths[PREFERRED];
+        layout->places[layout->count++] = place;
     }
 
     int room = canvas->page->width;

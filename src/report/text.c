@@ -62,6 +62,7 @@ static void put_figures(const struct canvas *canvas, const void *report, size_t 
     page_newline(canvas->page);
     header_parallelism(canvas, false);
     header_states(canvas);
+    header_wait_channels(canvas);
     header_concurrency(canvas);
     header_machine(canvas);
     phase_list_put(canvas);
@@ -166,6 +167,7 @@ static void put_batch(const struct canvas *canvas, const struct listing *listing
     header_wait_channels(canvas);
     struct listed_table threads = listed_table_of_threads(canvas, listing, &listing->selection);
     threads.layout.steady = true;
+    threads.layout.unwanted[1] = table_column(&thread_table, "function");
     listed_table_put(canvas, &threads, SIZE_MAX);
     VEC_FREE(threads.rows);
     header_missing(canvas);

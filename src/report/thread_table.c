@@ -204,4 +204,4 @@ static const struct column columns[] = {
      .text = syscall_name, .style = row_style},
 };
 
-const struct table thread_table = {columns, ARRAY_LEN(columns), "state"};
+const struct table thread_table = {columns, ARRAY_LEN(columns), "state", .uniform_yields = true};

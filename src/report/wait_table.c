@@ -105,8 +105,8 @@ static double importance(const void *wait)
 }
 
 static const struct column columns[] = {
-    {"threads", "THREADS", "mean threads in it; sorts idle waits last", 0, .decimals = 2,
-     .number = threads, .style = row_style, .rank = importance},
+    {"threads", "THREADS", "mean threads in it; sorts idle waits last", 0, .fit = true,
+     .decimals = 2, .number = threads, .style = row_style, .rank = importance},
     {"bar", "", "the same as a bar", 10, 6, 20, .draw = bar},
     {"seen", "SEEN", "distinct threads seen in it", 11, .fit = true, .number = members,
      .style = row_style},

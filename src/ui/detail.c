@@ -51,9 +51,11 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
                        row->system_seconds);
         page_newline(page);
     }
-    page_cell(page, PLAIN, "history", LABEL_WIDTH);
-    format_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, page_room(page));
-    page_newline(page);
+    if (!row->goroutines) {
+        page_cell(page, PLAIN, "history", LABEL_WIDTH);
+        format_strip(canvas, row, canvas->summary->range.to, HISTORY_STEP, page_room(page));
+        page_newline(page);
+    }
     if (row->wait_now) {
         page_cell(page, PLAIN, "now", LABEL_WIDTH);
         const char *text = describe_wait(row->wait_now, canvas->scratch);

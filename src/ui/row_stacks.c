@@ -11,7 +11,7 @@ static bool is_of_thread(const void *subject, const struct thread_row *row,
     const struct thread_row *wanted = subject;
     return wanted->member_keys ? bsearch(&row->key, wanted->member_keys, wanted->members,
                                          sizeof row->key, compare_keys) != NULL
-                               : row == wanted;
+                               : row->key == wanted->key;
 }
 
 static bool is_in_wait(const void *wait, const struct thread_row *row,

@@ -81,7 +81,7 @@ def response():
                 with monitor(THREADTOP, "-p", target.pid) as screen:
                     frames.append(screen.read(5, rb"\(idle\)") - screen.began)
                     screen.read(1)
-                    for key, sign in [(b"2", b"WHY"), (b"1", b"RUNQ"), (b"g", rb"tick-\*"),
+                    for key, sign in [(b"2", b"WHY"), (b"1", b"TID"), (b"g", rb"tick-\*"),
                                       (b"g", rb"(pool|tick)-\d"),  # either may sort first
                                       (b"4", b"bottom-up"), (b"5", b"a cell")]:
                         screen.read(random.uniform(0.1, 0.3))

@@ -151,7 +151,7 @@ def test_waits_show_their_function_and_evidence_at_80_columns(replay):
     screen = replay("mixed")
     screen.press("2")
     text = screen.until("WHY")
-    assert re.search(r"file lock /srv/db/lockfile +take_flock +held: its kind$", text, re.M)
+    assert re.search(r"file lock /srv/db/lockfile +take_flock +held: as a rule$", text, re.M)
     assert re.search(r"condvar \(idle\) +await_job +idle: its name$", text, re.M)
     screen.type("/condvar\n")
     text = screen.until("\nidle: the name await_job\n")
@@ -231,7 +231,7 @@ def test_x_says_why_it_needs_a_stack(replay):
 def test_x_works_on_a_live_process(watch):
     screen = watch("flock:2")
     screen.press("2")
-    screen.until(lambda text: "in take_flock (" in text.partition("WAITING ON")[2])
+    screen.until(lambda text: "in take_flock (" in " ".join(text.partition("WAITING ON")[2].split()))
     screen.until(lambda text: re.search(r"^! 2 threads wait for a file lock", text, re.M))
     screen.press("x")
     screen.until(lambda text: "idle: --idle-in take_flock" in text)

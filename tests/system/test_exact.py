@@ -33,7 +33,7 @@ def test_text(version, form):
     ("waits", "scenarios/mixed", (80, 24), "2", ""),
     ("stacks", "scenarios/mixed", (80, 24), "4", ""),
     ("flame", "v2", (80, 24), "4f", ""),
-    ("chains", "scenarios/empty-pool", (80, 24), "7", ""),
+    ("chains", "scenarios/slow-consumer", (80, 24), "7", ""),
     ("chains-cycle", "scenarios/deadlock-3", (80, 24), "7", ""),
 ])
 def test_screen(terminal, name, recording, size, keys, options):

@@ -60,7 +60,7 @@ def test_columns_that_tell_nothing_give_way(replay):
 
 def test_a_target_that_is_cut_keeps_its_end(replay):
     assert re.search(r"tcp-0 .*reply \S*1:\d{4,5} ", replay("tcp", width=60).text())
-    assert re.search(r"flock-0 .*lock …\S*lockfile ", replay("flock", width=54).text())
+    assert re.search(r"flock-0 .* …db/lockfile ", replay("flock", width=53).text())
 
 
 def test_in_is_where_a_thread_waits_or_runs(replay):

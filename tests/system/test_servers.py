@@ -1,16 +1,18 @@
 """Following descendants by default, process titles, and the options that go with them."""
 
 import gzip
+import itertools
 import json
 import os
 import pathlib
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
-from support import (FIXTURE, THREADTOP, WORKLOAD, built, lines_of, named, output, refreshes,
-                     report, run, state_of, wait_until)
+from support import (FIXTURE, THREADTOP, TIMEOUT, WORKLOAD, built, lines_of, named, output,
+                     refreshes, report, run, state_of, wait_until)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,9 @@ def children_of(pid):
 
 
 def await_text(lines, text):
-    assert any(text.encode() in line for line in lines)
+    end = time.monotonic() + TIMEOUT
+    assert any(text.encode() in line
+               for line in itertools.takewhile(lambda _: time.monotonic() < end, lines))
 
 
 def test_a_master_is_followed_unless_the_user_says_no(server, spawn):

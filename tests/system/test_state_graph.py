@@ -46,7 +46,7 @@ def test_the_states_differ_in_ascii_without_colour(terminal):
     legend, rows, _ = graph(text)
     assert text.isascii()
     assert legend.endswith("# running  + runnable  =K kernel")
-    assert "=K=" in rows[1]
+    assert "=K=" in "".join(rows)
 
 
 def test_idle_threads_are_left_out(terminal):

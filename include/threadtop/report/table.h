@@ -39,8 +39,7 @@ struct column {
     void (*draw)(const struct canvas *canvas, const void *row, int width);
     /* `text` for a cell of this width. Without it, text that is too long loses its end. */
     const char *(*shorten)(const struct canvas *canvas, const void *row, int width);
-    /* Whether the cell says more than the rest of its row. Without it, cells tell if they differ.
-     */
+    /* Whether the cell says more than the rest of its row. May be NULL. */
     bool (*tells)(const void *row, int argument);
     style (*style)(const void *row, int argument);
     double (*rank)(const void *row); /* sorts in place of the content, from the smallest */
@@ -51,6 +50,7 @@ struct table {
     const struct column *columns;
     size_t count;
     const char *first_order; /* the name of the column that it is sorted by at first */
+    bool uniform_yields;     /* a column whose cells are all the same tells nothing */
 };
 
 typedef VEC(const void *) row_list;
@@ -96,11 +96,11 @@ bool column_descends(const struct column *column);
 void table_sort(row_list *rows, struct order order, struct arena *scratch);
 
 struct layout_options {
-    const column_list *chosen;      /* exactly these columns, if there are any */
-    const struct column *needed[2]; /* never dropped; may be NULL */
-    const struct column *unwanted;
+    const column_list *chosen;        /* exactly these columns, if there are any */
+    const struct column *needed[2];   /* never dropped; may be NULL */
+    const struct column *unwanted[2]; /* left out unless they are chosen; may be NULL */
     int shift;   /* leave out this many of the columns that could be dropped, from the left */
-    bool steady; /* no column yields, so that each refresh has the same ones */
+    bool steady; /* for a log: no column yields for what its cells hold */
     struct layout_memory *memory; /* set for a screen, where only the rows near `top` count */
     size_t top;
 };
