@@ -43,6 +43,7 @@ static const struct sample *next(struct source *source, bool last, struct error 
         collector_activate_thread(live->collector, task_thread(relation->related.task));
     nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID) + titles_cpu(live->titles);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
+    pacer_count_awake(&live->pacer, sample->threads.len);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));
 
     /* Take a sample within the first slot even at a slow rate, so that the first screen is

@@ -20,7 +20,6 @@
 #define MIN_BUDGET 0.01 /* percent */
 
 enum {
-    DEFAULT_RATE = 20,
     MAX_RATE = 1000,
     DEFAULT_WIDTH = 80,
     MIN_WIDTH = 20,
@@ -174,7 +173,7 @@ static const struct spec {
     {0, "children", NULL, "follow descendants (default: CMD, a master, a script)", AT(children)},
     {0, "no-children", NULL, "never follow descendants", AT(no_children)},
     {0, "duration", "TIME", "stop after this long (a report on a process: 5)", take_duration},
-    {0, "rate", "HZ", "samples a second (20)", take_rate},
+    {0, "rate", "HZ", "samples a second (20, or fewer with many threads awake)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
 
     {0, "idle-in", "GLOB", "waits under a function that matches are idle", take_idle_in,
@@ -424,7 +423,6 @@ bool options_parse(struct options *options, int argc, char **argv, bool screen, 
         .interval = DEFAULT_INTERVAL,
         .duration = NEVER,
         .to = NEVER,
-        .rate = DEFAULT_RATE,
         .listing = {.width = DEFAULT_WIDTH, .order = table_first_order(&thread_table)},
         .no_color = no_color && *no_color,
     };

@@ -33,8 +33,8 @@ struct options {
     nanos interval;
     long refreshes; /* 0 for no limit */
     nanos duration; /* NEVER for no limit */
-    double rate;
-    double budget; /* a share of one CPU */
+    double rate;    /* 0 for the default */
+    double budget;  /* a share of one CPU */
 
     user_rule_list user_rules; /* in the order given */
     struct arena arena;        /* holds their globs */

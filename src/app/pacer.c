@@ -8,8 +8,17 @@
 #define BUDGET_FRACTION 0.85
 /* Sample at least this often, however small the budget. */
 #define MAX_PERIOD (10 * SECOND)
+/* By default, samples are spaced so that about this many threads are read in a second, up to this
+ * period. The shares of a pool are as exact from many threads read seldom as from few read often.
+ */
+#define READINGS_PER_SECOND 600.0
+#define MAX_ADAPTED_PERIOD (250 * MILLISECOND)
+/* No sample counts for more threads, or the period would lengthen within a burst of a large pool,
+ * and the last sample of the burst would stand for too much time. */
+#define MAX_COUNTED_THREADS 180.0
 
 enum {
+    DEFAULT_RATE = 20,
     /* The period follows the mean cost of this many samples. If it followed the last one, a sample
      * that caught many threads awake would stand for more time than one that did not. */
     SMOOTHING = 24,
@@ -22,8 +31,9 @@ enum {
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
 {
-    nanos period = nanos_of(1 / rate);
-    *pacer = (struct pacer){.asked = period, .period = period, .budget = budget, .random = seed};
+    nanos period = nanos_of(1 / (rate > 0 ? rate : DEFAULT_RATE));
+    *pacer = (struct pacer){
+        .asked = period, .period = period, .adapts = rate <= 0, .budget = budget, .random = seed};
     for (size_t i = 0; i < PACER_PARTS; i++)
         pacer->parts[i] = (uint8_t)i;
 }
@@ -49,6 +59,15 @@ static nanos random_interval(struct pacer *pacer)
     double periods = step + (step < -0.5 ? 2 : step < 0.5 ? 1 : 0);
     pacer->phase = phase;
     return (nanos)(periods * (double)pacer->period);
+}
+
+void pacer_count_awake(struct pacer *pacer, size_t threads)
+{
+    if (!pacer->adapts || pacer->samples < STARTUP_SAMPLES)
+        return;
+    pacer->awake += (fmin((double)threads, MAX_COUNTED_THREADS) - pacer->awake) / SMOOTHING;
+    nanos period = nanos_of(fmax(pacer->awake / READINGS_PER_SECOND, 1.0 / DEFAULT_RATE));
+    pacer->asked = period < MAX_ADAPTED_PERIOD ? period : MAX_ADAPTED_PERIOD;
 }
 
 void pacer_advance(struct pacer *pacer, nanos time, nanos cpu)

@@ -4,6 +4,7 @@
 #include "threadtop/base/clock.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum { PACER_PARTS = 16 };
 
@@ -11,6 +12,8 @@ struct pacer {
     nanos asked, period; /* mean times between samples */
     double budget;       /* a share of one CPU */
     nanos due;
+    bool adapts;  /* `asked` follows the next */
+    double awake; /* threads that have run from one sample to the next; a moving average */
 
     nanos cpu;
     double cost; /* CPU time per sample, with all related work; a moving average */
@@ -21,7 +24,10 @@ struct pacer {
         parts[PACER_PARTS]; /* a shuffle of a period's parts; those not yet sampled come first */
 };
 
+/* With a rate of 0, it is 20 Hz, and less while many threads are awake. */
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed);
+/* Call it before pacer_advance(), with the number of threads that the sample found changed. */
+void pacer_count_awake(struct pacer *pacer, size_t threads);
 /* Sets `due` after a sample that began at `time`. `cpu` is all that counts against the budget. */
 void pacer_advance(struct pacer *pacer, nanos time, nanos cpu);
 

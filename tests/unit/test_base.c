@@ -136,3 +136,25 @@ TEST(expensive_samples_lower_the_rate_to_the_budget)
     assert_true(pacer_slowed(&pacer));
     assert_near((double)cpu / (double)pacer.due, 0.043, 0.005);
 }
+
+static double rate_with_awake(double asked, size_t threads, int samples)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, asked, 0.05, 7);
+    for (int i = 0; i < samples; i++) {
+        pacer_count_awake(&pacer, threads);
+        pacer_advance(&pacer, pacer.due, 0);
+    }
+    assert_false(pacer_slowed(&pacer));
+    return 1 / seconds_of(pacer.period);
+}
+
+TEST(the_default_rate_falls_while_many_threads_are_awake)
+{
+    assert_near(rate_with_awake(0, 25, 200), 20, 0.1);
+    assert_near(rate_with_awake(0, 60, 200), 10, 0.1);
+    assert_near(rate_with_awake(0, 5000, 200), 4, 0.1);
+    assert_near(rate_with_awake(20, 5000, 200), 20, 0.1);
+    /* A burst of 300 ms is sampled at nearly the full rate to its end. */
+    assert_true(rate_with_awake(0, 5000, 3 + 6) > 14);
+}
