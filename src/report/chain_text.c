@@ -1,6 +1,7 @@
 #include "chain_text.h"
 
 #include "hot_code.h"
+#include "pools.h"
 #include "sentence.h"
 #include "threadtop/report/describe.h"
 #include "wait_wording.h"
@@ -29,7 +30,9 @@ static const char *name_several(const struct waiters *waiters, struct arena *are
                                      : arena_printf(arena, "%s and other %s", first, noun);
     if (strcmp(first, waiters->other->name) == 0)
         return arena_printf(arena, "%s %s", first, noun);
-    return arena_printf(arena, "%.*s* %s", (int)strcspn(first, "0123456789"), first, noun);
+    char pool[TITLE_SIZE];
+    pools_name(first, pool);
+    return arena_printf(arena, "%s %s", pool, noun);
 }
 
 /* In the plural. With `peer_follows`, the next step names the process at the other end. */

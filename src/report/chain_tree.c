@@ -1,5 +1,6 @@
 #include "chain_tree.h"
 
+#include "pools.h"
 #include "threadtop/report/describe.h"
 #include "threadtop/report/tables.h"
 
@@ -57,8 +58,10 @@ static void add_wait(struct forest *forest, const struct wait_row *wait)
 
 static bool same_pool(const char *a, const char *b)
 {
-    size_t len = strcspn(a, "0123456789");
-    return len == strcspn(b, "0123456789") && strncmp(a, b, len) == 0;
+    char pool_a[TITLE_SIZE], pool_b[TITLE_SIZE];
+    pools_name(a, pool_a);
+    pools_name(b, pool_b);
+    return strcmp(pool_a, pool_b) == 0;
 }
 
 static void add_thread(struct waiters *waiters, const struct thread_row *row)
@@ -185,11 +188,6 @@ static const char *hot_function(const struct wait_node *node)
     return NULL;
 }
 
-static bool has(const char *text, const char *filter)
-{
-    return text && strcasestr(text, filter);
-}
-
 /* Waiters match by their wait, their function or any of their threads, and by their blocker's. */
 static void match_filter(const struct forest *forest, const char *filter)
 {
@@ -211,34 +209,40 @@ static void match_filter(const struct forest *forest, const char *filter)
     VEC_EACH (entry, forest->waiters) {
         struct waiters *waiters = *entry;
         const struct blocker *blocker = waiters->blocker;
-        waiters->matches |= has(call_site_function(&waiters->wait->site), filter);
+        waiters->matches |= filter_in(call_site_function(&waiters->wait->site), filter);
         if (blocker)
             waiters->matches |=
                 (blocker->thread && map_get(&threads, blocker->thread->key)) ||
-                (blocker->wait && has(call_site_function(&blocker->wait->site), filter)) ||
-                has(hot_function(blocker->node), filter);
+                (blocker->wait && filter_in(call_site_function(&blocker->wait->site), filter)) ||
+                filter_in(hot_function(blocker->node), filter);
     }
     map_free(&threads);
     VEC_FREE(rows);
 }
 
-static bool is_held_up(const struct waiters *waiters)
+static bool is_worth_listing(const struct waiters *waiters)
 {
     return !wait_row_is_idle(waiters->wait) && waiters->mean_threads >= MIN_WAITERS;
+}
+
+static bool is_filtered(const struct chain_query *query)
+{
+    return selection_has_filter(&(struct selection){.filter = query->filter});
 }
 
 static void match(const struct forest *forest, const struct chain_query *query)
 {
     bool all = !query->wait && !query->thread;
-    if (all && query->filter && *query->filter) {
+    if (all && is_filtered(query)) {
         match_filter(forest, query->filter);
         return;
     }
     match_waiters(waiters_in(forest, query->wait));
     VEC_EACH (waiters, forest->waiters) {
         const struct blocker *blocker = (*waiters)->blocker;
-        (*waiters)->matches |= all || (query->thread && blocker &&
-                                       blocker->thread == query->thread && is_held_up(*waiters));
+        (*waiters)->matches |=
+            all || (query->thread && blocker && blocker->thread == query->thread &&
+                    is_worth_listing(*waiters));
     }
 }
 
@@ -320,7 +324,7 @@ static double least_notable(const struct forest *forest)
 {
     double largest = 0;
     VEC_EACH (waiters, forest->waiters)
-        if (is_held_up(*waiters))
+        if (is_worth_listing(*waiters))
             largest = fmax(largest, (*waiters)->mean_threads);
     return fmin(SMALL_PART * largest, MIN_NOTABLE);
 }
@@ -341,13 +345,13 @@ branch_list chain_trees(const struct summary *summary, const struct chain_query 
     match(&forest, query);
 
     VEC_SORT(forest.waiters, compare_waiters);
-    double least = query->filter && *query->filter ? 0 : least_notable(&forest);
+    double least = is_filtered(query) ? 0 : least_notable(&forest);
     const struct waiters *asked_for = waiters_in(&forest, query->wait);
     VEC_EACH (entry, forest.waiters) {
         struct waiters *waiters = *entry;
         bool notable = waiters->branch ? waiters_besides_blockers(waiters) >= MIN_NOTABLE
                                        : waiters->mean_threads >= least;
-        if ((notable && is_held_up(waiters)) || (waiters == asked_for && !waiters->branch))
+        if ((notable && is_worth_listing(waiters)) || (waiters == asked_for && !waiters->branch))
             add_branch(&forest, waiters);
     }
     branch_list trunks = list_trunks(&forest, query);

@@ -17,7 +17,7 @@ struct waiters {
 
     const struct thread_row *first, *other; /* of their threads; either may be NULL */
     size_t threads;
-    bool one_pool; /* their names differ only from the first digit on */
+    bool one_pool; /* pools_name() is the same for all their names */
 
     struct blocker *blocker; /* NULL if not known */
     struct branch *branch;   /* that passes through them */

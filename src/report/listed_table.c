@@ -118,7 +118,7 @@ static void sort_rows(const struct canvas *canvas, struct listed_table *listed, 
 
 bool listing_has_filter(const struct listing *listing)
 {
-    return listing->selection.filter && *listing->selection.filter;
+    return selection_has_filter(&listing->selection);
 }
 
 bool listing_asks_for_threads(const struct listing *listing)

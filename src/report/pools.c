@@ -1,12 +1,9 @@
 #include "pools.h"
 
-#include "threadtop/evidence/title.h"
-
 #include <ctype.h>
 #include <string.h>
 
-/* The name with its last run of digits replaced by a star. */
-static void name_pool(const char *name, char pool[TITLE_SIZE])
+void pools_name(const char *name, char pool[TITLE_SIZE])
 {
     int end = (int)strlen(name);
     while (end && !isdigit((unsigned char)name[end - 1]))
@@ -113,7 +110,7 @@ static struct pool pool_of(const struct thread_row *row)
     if (thread_row_title(row))
         name_titled_pool(thread_row_title(row), pool.name);
     else
-        name_pool(row->name, pool.name);
+        pools_name(row->name, pool.name);
     pool.key = hash_text(hash_text(row->tid == row->pid, pool.name),
                          row->tid == row->pid ? NULL : row->process->name);
     return pool;

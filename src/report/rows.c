@@ -15,7 +15,7 @@ const char *thread_row_label(const struct thread_row *row)
     return thread_row_title(row) ? thread_row_title(row) : row->name;
 }
 
-static bool has(const char *text, const char *filter)
+bool filter_in(const char *text, const char *filter)
 {
     return text && strcasestr(text, filter);
 }
@@ -23,9 +23,9 @@ static bool has(const char *text, const char *filter)
 static bool wait_matches(const struct wait_row *wait, const char *filter)
 {
     struct arena arena = {0};
-    bool matches = has(wait->kind->label, filter) ||
-                   has(describe_wait_target(wait, &arena), filter) || has(wait->wchan, filter) ||
-                   has(wait->syscall, filter);
+    bool matches = filter_in(wait->kind->label, filter) ||
+                   filter_in(describe_wait_target(wait, &arena), filter) ||
+                   filter_in(wait->wchan, filter) || filter_in(wait->syscall, filter);
     arena_free(&arena);
     return matches;
 }
@@ -33,8 +33,9 @@ static bool wait_matches(const struct wait_row *wait, const char *filter)
 static bool lock_matches(const struct lock_row *lock, const char *filter)
 {
     struct arena arena = {0};
-    bool matches = has(describe_lock(lock, &arena), filter) ||
-                   (lock->holders.len && has(describe_holder(lock->holders.at, &arena), filter));
+    bool matches =
+        filter_in(describe_lock(lock, &arena), filter) ||
+        (lock->holders.len && filter_in(describe_holder(lock->holders.at, &arena), filter));
     arena_free(&arena);
     return matches;
 }
@@ -44,19 +45,15 @@ static bool thread_matches(const struct thread_row *row, const char *filter)
     char id[16];
     snprintf(id, sizeof id, "%d", row->tid);
     const struct wait_row *wait = row->main_wait;
-    return has(row->name, filter) || has(row->process->title, filter) || has(id, filter) ||
-           has(state_info[row->state].name, filter) || (wait && wait_matches(wait, filter));
-}
-
-static bool is_filtering(const struct selection *selection)
-{
-    return selection->filter && *selection->filter;
+    return filter_in(row->name, filter) || filter_in(row->process->title, filter) ||
+           filter_in(id, filter) || filter_in(state_info[row->state].name, filter) ||
+           (wait && wait_matches(wait, filter));
 }
 
 static bool thread_wanted(const struct thread_row *row, const struct selection *selection)
 {
     return !(selection->hide_idle && thread_row_is_idle(row)) &&
-           (!is_filtering(selection) || thread_matches(row, selection->filter));
+           (!selection_has_filter(selection) || thread_matches(row, selection->filter));
 }
 
 static void add_goroutines(const struct summary *summary, const struct selection *selection,
@@ -121,8 +118,8 @@ void rows_of_waits(const struct summary *summary, const struct selection *select
         const struct wait_row *wait = *entry;
         if (selection->hide_idle && wait_row_is_idle(wait))
             continue;
-        if (!is_filtering(selection) || wait_matches(wait, selection->filter) ||
-            has(state_info[wait->kind->state].name, selection->filter))
+        if (!selection_has_filter(selection) || wait_matches(wait, selection->filter) ||
+            filter_in(state_info[wait->kind->state].name, selection->filter))
             VEC_PUSH(*rows, wait);
     }
 }
@@ -133,7 +130,7 @@ void rows_of_locks(const struct summary *summary, const struct selection *select
     VEC_EACH (entry, summary->locks) {
         const struct lock_row *lock = *entry;
         if (lock->waiters >= MIN_WAITERS &&
-            (!is_filtering(selection) || lock_matches(lock, selection->filter)))
+            (!selection_has_filter(selection) || lock_matches(lock, selection->filter)))
             VEC_PUSH(*rows, lock);
     }
 }

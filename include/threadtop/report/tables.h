@@ -20,6 +20,14 @@ struct selection {
     size_t room; /* if there are more threads than this, the idle ones are folded; 0 for never */
 };
 
+static inline bool selection_has_filter(const struct selection *selection)
+{
+    return selection->filter && *selection->filter;
+}
+
+/* Whether the filter is part of the text, in any case. The text may be NULL. */
+bool filter_in(const char *text, const char *filter);
+
 /* Each replaces what `rows` holds. A folded pool's row is made in `arena`. */
 void rows_of_threads(const struct summary *summary, const struct selection *selection,
                      struct arena *arena, row_list *rows);
