@@ -30,6 +30,8 @@ void builder_add_idle_time(struct builder *builder);
 void builder_order_waits(struct builder *builder);
 void builder_add_chains(struct builder *builder);
 void builder_add_findings(struct builder *builder);
+/* Marks the thread at the root of each warning's chain. */
+void builder_mark_blockers(struct builder *builder);
 
 /* `stack` may be NULL. The result lasts as long as the builder. */
 const struct call_site *builder_call_site(struct builder *builder, const struct stack *stack);

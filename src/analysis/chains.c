@@ -140,3 +140,31 @@ void builder_add_chains(struct builder *builder)
                                                successor_in_range, &chains);
     map_free_all(&chains.representatives);
 }
+
+/* NULL unless the step is one thread. */
+static const struct thread_row *thread_of_step(const struct summary *summary, struct node_id step)
+{
+    const struct lock_row *lock = step.subject;
+    const struct inferred *inferred = step.subject;
+    if (step.kind == NODE_HOLDER && lock_row_has_sole_holder(lock))
+        return summary_thread(summary, lock->holders.at->thread);
+    if (step.kind == NODE_INFERRED && !inferred->goroutines &&
+        (inferred->threads == 1 || inferred->by_title))
+        return inferred->thread;
+    return step.kind == NODE_THREAD ? step.subject : NULL;
+}
+
+void builder_mark_blockers(struct builder *builder)
+{
+    struct summary *summary = builder->summary;
+    VEC_EACH (finding, summary->findings) {
+        if (!finding->chain || !finding_is_warning(finding))
+            continue;
+        const struct thread_row *row = NULL;
+        CHAIN_EACH (node, finding->chain)
+            if (node->id.kind != NODE_WAIT && node->id.kind != NODE_LOCK)
+                row = thread_of_step(summary, node->id);
+        if (row && row->tid)
+            summary->threads.at[row - summary->threads.at].blocks_others = true;
+    }
+}

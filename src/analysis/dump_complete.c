@@ -60,3 +60,13 @@ bool dump_is_complete(const struct dump *dump)
     }
     return dump->groups.len && (summary->incidents.len || !may_be_stuck(summary));
 }
+
+bool dump_lacks_goroutines(const struct dump *dump)
+{
+    VEC_EACH (group, dump->groups)
+        if (!dump_group_goroutines(group))
+            VEC_EACH (row, group->rows)
+                if (awaits_goroutines(group, *row))
+                    return true;
+    return false;
+}

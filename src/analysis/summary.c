@@ -57,6 +57,7 @@ struct summary *summary_new(const struct history *history, struct range range,
     builder_order_waits(&builder);
     summary->hotspots = code_sites_hottest(summary, NULL, NULL);
     builder_add_findings(&builder);
+    builder_mark_blockers(&builder);
     add_unsampled(summary);
 
     map_free(&builder.process_rows);

@@ -2,6 +2,7 @@
 #include "builder.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Waits below this round to nothing in every output. */
 #define MIN_WAIT 0.0005
@@ -217,6 +218,27 @@ static void add_goroutines(struct builder *builder, const struct thread_row *row
     wait->passing += wait->kind->state == STATE_SLEEP ? 0 : ran;
 }
 
+/* A wait is not said to be in one function if this share of it is in others. */
+#define VARIED_SHARE 0.3
+
+static void mark_varied_sites(struct summary *summary)
+{
+    struct map elsewhere = {0}; /* mean threads, by the key of the wait */
+    VEC_EACH (time, summary->site_times) {
+        const char *own = call_site_function(&time->site),
+                   *usual = call_site_function(&time->wait->site);
+        if (!own || !usual || strcmp(own, usual) == 0)
+            continue;
+        double *sum = map_get(&elsewhere, time->wait->key);
+        if (!sum)
+            map_put(&elsewhere, time->wait->key, sum = NEW(double));
+        *sum += time->mean_threads;
+        summary_writable_wait(summary, time->wait)->site_varies =
+            *sum >= VARIED_SHARE * time->wait->mean_threads;
+    }
+    map_free_all(&elsewhere);
+}
+
 void builder_describe_waits(struct builder *builder)
 {
     VEC_EACH (row, builder->summary->goroutines)
@@ -232,6 +254,7 @@ void builder_describe_waits(struct builder *builder)
             wait->site_threads = time->mean_threads;
         }
     }
+    mark_varied_sites(builder->summary);
 }
 
 static int importance(const struct wait_row *wait)

@@ -63,9 +63,8 @@ void thread_row_finish(struct thread_row *row, const struct row_state *before)
     thread_row_order_wait_times(row);
 }
 
-struct call_site thread_row_wait_site(const struct thread_row *row)
+struct call_site thread_row_site_in(const struct thread_row *row, const struct wait_row *wait)
 {
-    const struct wait_row *wait = row->main_wait;
     const struct stack_time *longest = NULL;
     STACK_TIME_EACH (time, row->typical ? row->typical : row)
         if (wait && time->wait == wait && time->stack &&
@@ -84,7 +83,7 @@ bool thread_row_is_busy(const struct thread_row *row)
 
 bool thread_row_is_idle(const struct thread_row *row)
 {
-    return row->idle_share >= IDLE_SHARE;
+    return row->idle_share >= IDLE_SHARE && !row->blocks_others;
 }
 
 int thread_row_rank(const struct thread_row *row)
@@ -98,7 +97,7 @@ int thread_row_rank(const struct thread_row *row)
         group = EXITED;
     else if (thread_row_is_idle(row))
         group = IDLE;
-    else if (state_is_blocked(row->state) && row->main_wait)
+    else if (state_is_blocked(row->state) && row->main_wait && !row->blocks_others)
         group = by_idleness[row->main_wait->idleness];
     return group * STATES + state_info[row->state].sort_rank;
 }

@@ -12,7 +12,7 @@ struct pacer {
     nanos asked, period; /* mean times between samples */
     double budget;       /* a share of one CPU */
     nanos due;
-    bool adapts;  /* `asked` follows the next */
+    bool adapts;  /* `asked` follows `awake` */
     double awake; /* threads that have run from one sample to the next; a moving average */
 
     nanos cpu;

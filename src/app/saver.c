@@ -30,7 +30,7 @@ static int create_file(struct save *save)
             snprintf(save->name, sizeof save->name, "%s.txt", save->stem);
         else
             snprintf(save->name, sizeof save->name, "%s-%d.txt", save->stem, copy);
-        int fd = open(save->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+        int fd = open(save->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         if (fd >= 0 || errno != EEXIST || copy == MAX_COPIES)
             return fd;
     }

@@ -1,5 +1,6 @@
 #include "threadtop/base/text.h"
 
+#include <ctype.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
@@ -71,4 +72,17 @@ const char *text_signal(int number, struct arena *arena)
 {
     const char *name = sigabbrev_np(number);
     return name ? arena_printf(arena, "SIG%s", name) : arena_printf(arena, "signal %d", number);
+}
+
+const char *text_shell_word(const char *word, struct arena *arena)
+{
+    const char *end = word;
+    while (*end && (isalnum((unsigned char)*end) || strchr("_.:/+-", *end)))
+        end++;
+    if (!*end)
+        return word;
+    const char *done = "";
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+        done = arena_printf(arena, "%s%.*s'\\''", done, (int)(quote - word), word);
+    return arena_printf(arena, "'%s%s'", done, word);
 }

@@ -132,8 +132,9 @@ static const char *describe_thread_activity(const struct summary *summary,
         return function ? arena_printf(arena, "is busy in %s", function) : "is busy";
     }
     /* The threads of one wait may be in several places. */
-    struct call_site site =
-        row->main_wait == blocker->wait ? thread_row_wait_site(row) : blocker->wait->site;
+    struct call_site site = row->main_wait == blocker->wait
+                                ? thread_row_site_in(row, row->main_wait)
+                                : blocker->wait->site;
     return sentence_singular(describe_placed_wait(blocker->wait, blocker->next, &site, arena),
                              arena);
 }

@@ -97,6 +97,13 @@ const char *describe_wait(const struct wait_row *wait, struct arena *arena)
                         target ? target : "");
 }
 
+const char *describe_wait_and_site(const struct wait_row *wait, struct arena *arena)
+{
+    return arena_printf(arena, "%s%s%s", describe_wait(wait, arena),
+                        describe_in_site(&wait->site, arena),
+                        wait->site_varies ? " and elsewhere" : "");
+}
+
 const char *describe_holder(const struct holder_row *holder, struct arena *arena)
 {
     if (holder->name)

@@ -99,7 +99,7 @@ const char *describe_thread_place(const struct thread_row *row, struct arena *ar
 {
     if (!state_is_blocked(row->state))
         return describe_hottest(row->typical ? row->typical : row, arena);
-    struct call_site site = thread_row_wait_site(row);
+    struct call_site site = thread_row_site_in(row, row->main_wait);
     if (site.frame)
         return describe_site_name(&site, arena);
     return site.library_loop ? short_name(site.library_loop, arena) : NULL;

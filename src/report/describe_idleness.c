@@ -1,9 +1,7 @@
 /* Words for the evidence by which a wait counts as idle or held up. */
 #include "sentence.h"
+#include "threadtop/base/text.h"
 #include "threadtop/report/describe.h"
-
-#include <ctype.h>
-#include <string.h>
 
 static const char *by_kind(const struct wait_row *wait, struct arena *arena)
 {
@@ -42,19 +40,6 @@ const char *describe_demand(const struct demand_row *row, struct arena *arena)
     return arena_printf(arena, "%s, for up to %s", text, sentence_duration(row->oldest, arena));
 }
 
-static const char *quote_for_shell(const char *word, struct arena *arena)
-{
-    const char *end = word;
-    while (*end && (isalnum((unsigned char)*end) || strchr("_.:/+-", *end)))
-        end++;
-    if (!*end)
-        return word;
-    const char *done = "";
-    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
-        done = arena_printf(arena, "%s%.*s'\\''", done, (int)(quote - word), word);
-    return arena_printf(arena, "'%s%s'", done, word);
-}
-
 static const char *option_of(const struct user_rule *rule)
 {
     return rule->idleness == IDLENESS_IDLE ? "--idle-in" : "--held-in";
@@ -62,7 +47,7 @@ static const char *option_of(const struct user_rule *rule)
 
 const char *describe_user_rule(const struct user_rule *rule, struct arena *arena)
 {
-    return arena_printf(arena, "%s %s", option_of(rule), quote_for_shell(rule->glob, arena));
+    return arena_printf(arena, "%s %s", option_of(rule), text_shell_word(rule->glob, arena));
 }
 
 const char *describe_idleness(enum idleness idleness)
@@ -102,7 +87,7 @@ static const char *brief_evidence(const struct wait_row *wait)
     case BECAUSE_PACED:
         return "others busy";
     case BECAUSE_NAME:
-        return "its name";
+        return "function name";
     case BECAUSE_PLACE:
         return "its stack";
     case BECAUSE_REQUEST:
@@ -112,17 +97,14 @@ static const char *brief_evidence(const struct wait_row *wait)
     case BECAUSE_KIND:
         break;
     }
-    return wait->idleness == IDLENESS_UNCLEAR   ? "no evidence"
-           : wait->kind->flags & KIND_AMBIGUOUS ? "by default"
-                                                : "as a rule";
+    if (wait->idleness == IDLENESS_UNCLEAR)
+        return "no evidence";
+    return wait->kind->flags & KIND_AMBIGUOUS ? "assumed" : "its type";
 }
 
 const char *describe_because_briefly(const struct wait_row *wait, struct arena *arena)
 {
-    return arena_printf(arena, "%s: %s",
-                        wait->idleness == IDLENESS_HELD_UP ? "held"
-                                                           : describe_idleness(wait->idleness),
-                        brief_evidence(wait));
+    return arena_printf(arena, "%s: %s", describe_idleness(wait->idleness), brief_evidence(wait));
 }
 
 const char *describe_because(const struct wait_row *wait, struct arena *arena)

@@ -104,7 +104,7 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
     if (finding->figures.one_lock.stalled && !lock->holders.len &&
         finding->kind != FINDING_BARRIER_WAIT)
         text = sentence_offer(text,
-                              arena_printf(arena, "; nobody has got it in %s",
+                              arena_printf(arena, "; no waiter has got it in %s",
                                            sentence_duration(lock->longest, arena)),
                               arena);
     const struct lock_row *other = finding->figures.one_lock.stalled_too;

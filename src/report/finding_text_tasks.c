@@ -34,7 +34,7 @@ struct finding_text word_blocked_tasks(const struct summary *summary, const stru
     return (struct finding_text){
         .subject = describe_site_name(&wait->site, arena),
         .summary = text,
-        .evidence = arena_printf(arena, "The wait is in %s. It counts as held up by this: %s.",
+        .evidence = arena_printf(arena, "The wait is in %s. Signs that it is held up: %s.",
                                  describe_wait(wait, arena), describe_because(wait, arena)),
         .advice = function && wait->because == BECAUSE_CONFIRMED
                       ? arena_printf(arena, "%s If this is a wait for work, say so with --idle-in.",

@@ -54,16 +54,15 @@ void header_title(const struct canvas *canvas, const char *period, const char *s
     page_newline(page);
 }
 
-/* Running, runnable and held-up threads. The whole bar is the CPUs, or the threads if they are
- * more. */
+/* Running, runnable and held-up threads, and held-up goroutines. The whole bar is the CPUs, or the
+ * threads if they are more. */
 static void put_stacked_bar(struct page *page, const struct summary *summary)
 {
     double threads[STATES] = {[STATE_RUNNING] = summary->states[STATE_RUNNING],
                               [STATE_RUNNABLE] = summary->states[STATE_RUNNABLE]};
     double held_up = 0;
     VEC_EACH (wait, summary->waits) {
-        if ((*wait)->idleness != IDLENESS_HELD_UP || (*wait)->goroutines ||
-            !state_is_blocked((*wait)->kind->state))
+        if ((*wait)->idleness != IDLENESS_HELD_UP || !state_is_blocked((*wait)->kind->state))
             continue;
         threads[(*wait)->kind->state] += (*wait)->mean_threads;
         held_up += (*wait)->mean_threads;

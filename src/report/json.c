@@ -28,7 +28,7 @@ static json_t *thread_json(const struct thread_row *row, struct arena *arena)
 {
     const struct wait_row *wait = row->main_wait;
     /* clang-format off */
-    return json_pack("{si si so so ss so so so so so so so so so so sb}",
+    return json_pack("{si si so so ss so so so so so so so so so so sb sb}",
                      "pid", row->pid,
                      "tid", row->tid,
                      "name", json_text(row->name),
@@ -44,7 +44,8 @@ static json_t *thread_json(const struct thread_row *row, struct arena *arena)
                      "alive", json_figure(row->mean_threads),
                      "cpu_seconds", json_figure(row->cpu_seconds),
                      "system_seconds", json_figure(row->system_seconds),
-                     "exited", row->exited && !row->process->dropped);
+                     "exited", row->exited && !row->process->dropped,
+                     "dropped", row->exited && row->process->dropped);
     /* clang-format on */
 }
 
@@ -205,10 +206,10 @@ static json_t *processes_json(const struct summary *summary)
 {
     json_t *list = json_array();
     VEC_EACH (process, summary->processes)
-        json_array_append_new(list, json_pack("{si so sb so}", "pid", process->pid, "name",
-                                              json_text(process->name), "exited",
-                                              process->exited && !process->dropped, "gc_pause",
-                                              json_figure(process->gc_pause_share)));
+        json_array_append_new(list, json_pack("{si sb so sb so}", "pid", process->pid, "dropped",
+                                              process->dropped, "name", json_text(process->name),
+                                              "exited", process->exited && !process->dropped,
+                                              "gc_pause", json_figure(process->gc_pause_share)));
     return list;
 }
 

@@ -147,7 +147,7 @@ struct listed_table listed_table_of_pools(const struct canvas *canvas,
     struct selection selection = listing->selection;
     selection.room = asked ? THREAD_ROWS : 1;
     struct listed_table listed = listed_table_of_threads(canvas, listing, &selection);
-    if (listed.rows.len > (asked ? THREAD_ROWS : UNFOLDED_THREADS)) {
+    if (!asked && listed.rows.len > UNFOLDED_THREADS) {
         VEC_FREE(listed.rows);
         selection.fold = true;
         listed = listed_table_of_threads(canvas, listing, &selection);

@@ -126,8 +126,8 @@ static struct pool idle_pool_of(const struct thread_row *row)
         pool.key = hash_number(pool.key, row->process->dropped);
         return pool;
     }
-    pool.key =
-        hash_number(hash_number(pool.key, row->main_wait->kind->id), thread_row_wait_site(row).key);
+    pool.key = hash_number(hash_number(pool.key, row->main_wait->kind->id),
+                           thread_row_site_in(row, row->main_wait).key);
     return pool;
 }
 

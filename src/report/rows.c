@@ -10,14 +10,28 @@
 #define NOTABLE_GROUP 0.5 /* mean goroutines */
 #define MIN_WAITERS 0.005 /* less rounds to 0.00 */
 
-const char *thread_row_label(const struct thread_row *row)
-{
-    return thread_row_title(row) ? thread_row_title(row) : row->name;
-}
-
 bool filter_in(const char *text, const char *filter)
 {
     return text && strcasestr(text, filter);
+}
+
+static bool site_matches(const struct call_site *site, const char *filter)
+{
+    struct arena arena = {0};
+    bool matches =
+        filter_in(describe_in_site(site, &arena) + (site->frame ? strlen(" in ") : 0), filter);
+    arena_free(&arena);
+    return matches;
+}
+
+static bool place_matches(const struct thread_row *row, const char *filter)
+{
+    struct arena arena = {0};
+    struct call_site site = thread_row_site_in(row, row->main_wait);
+    bool matches =
+        site_matches(&site, filter) || filter_in(describe_thread_place(row, &arena), filter);
+    arena_free(&arena);
+    return matches;
 }
 
 static bool wait_matches(const struct wait_row *wait, const char *filter)
@@ -47,7 +61,7 @@ static bool thread_matches(const struct thread_row *row, const char *filter)
     const struct wait_row *wait = row->main_wait;
     return filter_in(row->name, filter) || filter_in(row->process->title, filter) ||
            filter_in(id, filter) || filter_in(state_info[row->state].name, filter) ||
-           (wait && wait_matches(wait, filter));
+           (wait && wait_matches(wait, filter)) || place_matches(row, filter);
 }
 
 static bool thread_wanted(const struct thread_row *row, const struct selection *selection)
@@ -119,6 +133,7 @@ void rows_of_waits(const struct summary *summary, const struct selection *select
         if (selection->hide_idle && wait_row_is_idle(wait))
             continue;
         if (!selection_has_filter(selection) || wait_matches(wait, selection->filter) ||
+            site_matches(&wait->site, selection->filter) ||
             filter_in(state_info[wait->kind->state].name, selection->filter))
             VEC_PUSH(*rows, wait);
     }

@@ -86,11 +86,12 @@ merged_list stacks_merge(const struct summary *summary, stack_time_test *test, c
                 continue;
             size_t at = indexes_find(&places, key_of(stack_time), list.len);
             if (at >= list.len) {
-                VEC_PUSH(list, (struct merged){*stack_time, row, 1});
+                VEC_PUSH(list, (struct merged){*stack_time, row, row, 1});
                 continue;
             }
             list.at[at].stack_time.mean_threads += stack_time->mean_threads;
-            list.at[at].members += list.at[at].first != row;
+            list.at[at].members += list.at[at].last != row;
+            list.at[at].last = row;
         }
     }
     indexes_free(&places);

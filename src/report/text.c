@@ -109,6 +109,14 @@ static void put_hotspots(const struct canvas *canvas, const void *report, size_t
     }
 }
 
+static bool has_decided(const struct summary *summary, const struct user_rule *rule)
+{
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->site.user_rule == rule)
+            return true;
+    return false;
+}
+
 /* What the report leaves out. */
 static void put_notes(const struct canvas *canvas, const void *report, size_t unused)
 {
@@ -121,6 +129,11 @@ static void put_notes(const struct canvas *canvas, const void *report, size_t un
     if (listing_has_filter(listing))
         text = arena_printf(arena, "The tables have only rows that match \"%s\". %s",
                             listing->selection.filter, text);
+    if (canvas->history->user_rules)
+        VEC_EACH (rule, *canvas->history->user_rules)
+            if (has_decided(canvas->summary, rule))
+                text =
+                    arena_printf(arena, "It applies %s. %s", describe_user_rule(rule, arena), text);
     if (range.from || range.to < history_now(canvas->history)) {
         nanos origin = history_origin(canvas->history);
         text = arena_printf(arena, "It covers the watch from %s to %s. %s",

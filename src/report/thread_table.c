@@ -72,15 +72,23 @@ static const char *state(const void *data, struct arena *scratch)
     return state_info[row->state].name;
 }
 
+/* A thread that mostly runs is not described by where it rests. */
+static const struct wait_row *shown_wait(const void *data)
+{
+    const struct thread_row *row = data;
+    bool rests = row->main_wait && wait_row_is_idle(row->main_wait);
+    return rests && !state_is_blocked(row->state) ? NULL : row->main_wait;
+}
+
 static const char *waiting_on(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    const struct wait_row *wait = shown_wait(data);
     return wait ? describe_wait(wait, scratch) : "";
 }
 
 static const char *short_wait(const struct canvas *canvas, const void *data, int width)
 {
-    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    const struct wait_row *wait = shown_wait(data);
     return wait ? shorten_wait(canvas, wait, width) : "";
 }
 
@@ -108,13 +116,13 @@ static bool has_run(const void *row, int which)
 
 static const char *wchan(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    const struct wait_row *wait = shown_wait(data);
     return wait && wait->wchan ? wait->wchan : "";
 }
 
 static const char *syscall_name(const void *data, struct arena *scratch)
 {
-    const struct wait_row *wait = ((const struct thread_row *)data)->main_wait;
+    const struct wait_row *wait = shown_wait(data);
     return wait && wait->syscall ? wait->syscall : "";
 }
 

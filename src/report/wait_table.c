@@ -45,11 +45,14 @@ static const char *short_label(const struct canvas *canvas, const void *wait, in
 
 static const struct frame *frame_of(const void *wait)
 {
-    return call_site_known_by(&((const struct wait_row *)wait)->site);
+    const struct wait_row *row = wait;
+    return row->site_varies ? NULL : call_site_known_by(&row->site);
 }
 
 static const char *function(const void *wait, struct arena *scratch)
 {
+    if (((const struct wait_row *)wait)->site_varies)
+        return "(various)";
     return frame_of(wait) ? describe_name(frame_name(frame_of(wait), scratch), scratch) : "";
 }
 

@@ -66,10 +66,15 @@ static void put_shares(const struct canvas *canvas, const struct thread_row *row
     }
 }
 
-static const char *describe_placed(const struct wait_row *wait, struct arena *arena)
+/* The wait's row may sum several places, so the thread's own is given where that is known. */
+static const char *describe_own_wait(const struct thread_row *row, const struct wait_row *wait,
+                                     struct arena *arena)
 {
-    return arena_printf(arena, "%s%s", describe_wait(wait, arena),
-                        describe_in_site(&wait->site, arena));
+    struct call_site site =
+        row->member_keys ? (struct call_site){0} : thread_row_site_in(row, wait);
+    return site.frame ? arena_printf(arena, "%s%s", describe_wait(wait, arena),
+                                     describe_in_site(&site, arena))
+                      : describe_wait_and_site(wait, arena);
 }
 
 static void put_wait_times(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
@@ -84,7 +89,8 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
             ui_section(page, "Waits");
         size_t line = page->line_ends.len;
         page_printf(page, PLAIN, "%5.1f%% ", share * 100);
-        page_wrap(page, style_of_wait(wait), describe_placed(wait, canvas->scratch), INT_MAX);
+        page_wrap(page, style_of_wait(wait), describe_own_wait(row, wait, canvas->scratch),
+                  INT_MAX);
         body_link_line(&ui->body, line, wait->key, VIEW_WAIT_DETAIL, wait);
         page_line(page, PLAIN, "       wchan %s  syscall %s", wait->wchan ? wait->wchan : "-",
                   wait->syscall ? wait->syscall : "-");
@@ -169,7 +175,7 @@ static void build_wait(struct ui *ui, const struct canvas *canvas, const struct 
         page_line(page, PLAIN, "No thread was in this wait during this window.");
         return;
     }
-    page_wrap(page, style_of_wait(wait) | BOLD, describe_placed(wait, canvas->scratch),
+    page_wrap(page, style_of_wait(wait) | BOLD, describe_wait_and_site(wait, canvas->scratch),
               TITLE_LINES);
     body_pin(&ui->body);
     page_line(page, PLAIN, "%.2f %s on average, %zu seen; %s, %s", wait->mean_threads,

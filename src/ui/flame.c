@@ -311,5 +311,5 @@ const struct view flame_view = {
     .footer_lines = FOOTER_LINES,
     .input = flame_input,
     .click = flame_click,
-    .keys = "Enter Zoom|f List|m Which|i Idle|/ Filter",
+    .keys = "Enter Zoom|f List|m States|i Idle|/ Filter",
 };

@@ -145,10 +145,10 @@ enum { MAX_KEYS = 9 };
 
 static const struct binding {
     int keys[MAX_KEYS];
-    void (*act)(struct ui *ui, int key);                 /* NULL quits */
-    const char *label, *help;                            /* NULL keeps it out of the help */
-    const char *bar;                                     /* NULL keeps it off the key bar */
-    enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK } where; /* when the key bar shows it */
+    void (*act)(struct ui *ui, int key); /* NULL quits */
+    const char *label, *help;            /* NULL keeps it out of the help */
+    const char *bar;                     /* NULL keeps it off the key bar */
+    enum { ALWAYS, IN_TABLE, IN_DETAIL, ON_LINK, MORE_BELOW } where; /* when the key bar shows it */
     bool needs_target; /* disabled in the picker, which has no states, views or time */
 } bindings[] = {
     {{'h', '?', INPUT_F(1)}, toggle_help, "h ? F1", "this help", "F1 Help"},
@@ -157,16 +157,18 @@ static const struct binding {
      "1 to 7, Tab",
      "choose a view",
      .needs_target = true},
-    {{INPUT_UP, INPUT_DOWN, INPUT_PAGE_UP, INPUT_PAGE_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP,
+    {{INPUT_PAGE_DOWN, INPUT_PAGE_UP, INPUT_UP, INPUT_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP,
       INPUT_WHEEL_DOWN},
      move,
      "Up Down",
-     "move; also PgUp, PgDn, Home, End and the mouse"},
+     "move; also PgUp, PgDn, Home, End and the mouse",
+     "PgDn More",
+     MORE_BELOW},
     {{INPUT_LEFT, INPUT_RIGHT}, shift_columns, "Left Right", "show the columns that do not fit"},
     {{'/', '\\', INPUT_F(4)},
      open_prompt,
      "/ \\ F4",
-     "filter by name, id, state, reason or wait channel",
+     "filter by name, id, state, reason, wait channel or function",
      "F4 Filter",
      IN_TABLE},
     {{INPUT_F(6)},
@@ -230,7 +232,12 @@ static const struct binding {
      ", .",
      "step back and forward in time; Z returns to the present",
      .needs_target = true},
-    {{'c'}, make_request, "c", "follow the process's descendants, or stop", .needs_target = true},
+    {{'c'},
+     make_request,
+     "c",
+     "follow the process's descendants, or stop",
+     "c Children",
+     .needs_target = true},
     {{'q', INPUT_F(10)}, NULL, "q F10", "quit"},
 };
 
@@ -324,7 +331,10 @@ static void put_hints(struct ui *ui)
     const bool shown[] = {[ALWAYS] = true,
                           [IN_TABLE] = screen->view->table && !ui->depth,
                           [IN_DETAIL] = ui->depth,
-                          [ON_LINK] = item && item->opens != VIEW_NONE};
+                          [ON_LINK] = item && item->opens != VIEW_NONE,
+                          [MORE_BELOW] =
+                              !screen->view->table &&
+                              screen->position.top + screen->position.room < ui->body.items.len};
     ARRAY_EACH (binding, bindings) {
         if (binding->bar && shown[binding->where] && applies(ui, binding))
             put_hint(ui, binding->bar, (int)strlen(binding->bar), binding->keys[0], reserved);

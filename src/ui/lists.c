@@ -23,7 +23,7 @@ static void put_wait(const struct canvas *canvas, const struct thread_row *row)
         page_offer(page, PLAIN, "wchan %s  ", wait->wchan);
     if (wait->syscall)
         page_offer(page, PLAIN, "syscall %s  ", wait->syscall);
-    struct call_site site = thread_row_wait_site(row);
+    struct call_site site = thread_row_site_in(row, row->main_wait);
     const struct frame *frame = site.under ? site.under : site.frame;
     if (frame && !page_offer(page, PLAIN, "%s  ", describe_frame(frame, canvas->scratch)) &&
         frame->file)

@@ -70,7 +70,8 @@ static const char *tab_title(struct ui *ui, size_t tab)
                : arena_printf(&ui->scratch, " %s", view->title);
 }
 
-/* Where room is short, tabs keep only their number, from the left; the current one never does. */
+/* Where room is short, tabs move closer, and then keep only their number, from the left; the
+ * current one never does. */
 static void draw_tabs(struct ui *ui)
 {
     struct page *page = &ui->page;
@@ -80,13 +81,16 @@ static void draw_tabs(struct ui *ui)
         titles[tab] = tab_title(ui, tab);
         width += (int)strlen(" 1 ") + (int)strlen(titles[tab]);
     }
+    bool tight = width > page->width;
+    width -= tight ? TABS : 0;
     for (size_t tab = 0; tab < TABS; tab++) {
         if (width > page->width && tab != ui->tab) {
             width -= (int)strlen(titles[tab]);
             titles[tab] = "";
         }
         int left = page->column;
-        page_offer(page, tab == ui->tab ? REVERSE | BOLD : PLAIN, " %zu%s ", tab + 1, titles[tab]);
+        page_offer(page, tab == ui->tab ? REVERSE | BOLD : PLAIN, "%s%zu%s ", tight ? "" : " ",
+                   tab + 1, titles[tab]);
         ui_add_button(ui, left, '1' + (int)tab);
     }
     page_put(page, BOLD, selection);
@@ -144,6 +148,10 @@ void ui_draw_header(struct ui *ui, const struct canvas *canvas, int height)
     if (height >= HEIGHT_FOR_STATES)
         header_states(canvas);
     missing_list missing = missing_of_summary(ui->summary, &ui->scratch);
+    ui->had_children |= ui->summary->children != CHILDREN_IGNORED;
+    if (ui->had_children && ui->summary->children == CHILDREN_IGNORED && !missing.len)
+        VEC_PUSH(missing,
+                 (struct missing){.brief = "Its children are not watched; c follows them"});
     bool has_missing = missing.len && height >= HEIGHT_FOR_MISSING;
     if (height >= HEIGHT_FOR_FINDINGS && !screen->view->has_findings)
         draw_findings(ui, canvas, height, MIN_BELOW + (has_missing ? MISSING_LINES : 0));

@@ -304,7 +304,7 @@ const struct view stacks_view = {
     .title = "Stacks",
     .build = build_stacks,
     .input = stacks_input,
-    .keys = "f Flame graph|m Which|t Turn over|/ Filter",
+    .keys = "f Flame graph|m States|t Invert|/ Filter",
     .help = "m chooses all states, on a CPU or held up; t turns the tree over; f draws a flame "
             "graph, in which the arrows move, Enter zooms in and Esc zooms out",
 };

@@ -78,6 +78,7 @@ struct ui {
     int finding_lines; /* the most that the header has needed at this size, so that rows stay put */
     int height;
     bool ended, composed;
+    bool had_children; /* descendants were followed at some time */
     int stalled_seconds;
     pid_t choice;
     struct kernel_stack kernel_stack;

@@ -188,7 +188,7 @@ const struct view timeline_view = {
     .title = "Timeline",
     .build = build,
     .input = timeline_input,
-    .keys = ", Back|. Forward|+ In|- Out|g Group|i Idle",
+    .keys = ", Back|. Forward|+ Zoom|- Unzoom|g Group|i Idle",
     .help = "+ and - zoom; Left and Right scroll",
 };
 

@@ -26,10 +26,7 @@ static void footer_waits(struct ui *ui, const struct canvas *canvas, const struc
     size_t end = page->line_ends.len + FOOTER_LINES;
     if (selected) {
         const struct wait_row *wait = selected->row;
-        page_wrap(page, style_of_wait(wait),
-                  arena_printf(arena, "%s%s", describe_wait(wait, arena),
-                               describe_in_site(&wait->site, arena)),
-                  FOOTER_LINES / 2);
+        page_wrap(page, style_of_wait(wait), describe_wait_and_site(wait, arena), FOOTER_LINES / 2);
         page_wrap(page, PLAIN,
                   arena_printf(arena, "%s: %s", describe_idleness(wait->idleness),
                                describe_because(wait, arena)),

@@ -97,7 +97,7 @@ def test_threads_of_one_name_have_their_ids_in_the_timeline(replay):
 def test_a_filter_shows_beside_the_tabs_however_narrow(replay):
     screen = replay("mixed", width=50)
     screen.type("/ledger\n")
-    assert re.search(r" 1 Threads  2 .* 7 .*/ledger\n", screen.until("q Quit"))
+    assert re.search(r"1 Threads 2 .* 7 .*/ledger\n", screen.until("q Quit"))
 
 
 def test_goroutines_that_wait_have_rows(replay):
@@ -106,3 +106,15 @@ def test_goroutines_that_wait_have_rows(replay):
     screen.click("goroutines (", "goroutines (")
     screen.press("Enter")
     assert "sync.(*Mutex).Lock" in screen.until("Esc Back")
+
+
+def test_the_root_of_a_warning_comes_first_and_is_never_hidden(replay):
+    root = r"TID .*\n *\d+ .*in transaction +sleep "
+    assert re.search(root, replay("master-locked", "-i").text())
+
+
+def test_the_filter_matches_functions_and_source_lines(replay):
+    for text in ("take_fl", "io.c:194"):
+        screen = replay("mixed")
+        screen.type(f"/{text}\n")
+        assert re.findall(r"^ *\d+ (\w+)-\d", screen.until(f"/{text}"), re.M) == ["flock"] * 4

@@ -14,6 +14,7 @@ import tempfile
 import zlib
 
 import pytest
+from dumps import dump
 from runtimes import on_each
 from support import (BUILD, ENV, PROGRAMS, THREADTOP, Process, missing, need, need_perf, need_root,
                      output, parked, refreshes, report, report_when, run, wait_until)
@@ -308,7 +309,7 @@ def test_100000_goroutines_are_sampled_and_a_small_group_is_kept(spawn, work, ru
 @on_each("go")
 def test_a_dump_reads_all_of_100000_goroutines(spawn, runtime):
     pid = parked(start_load(spawn, runtime, "many"))
-    counts = re.findall(r"^(\d+) goroutines", output("-p", pid, "--dump"), re.M)
+    counts = re.findall(r"^(\d+) goroutines", dump("-p", pid), re.M)
     assert set(counts) >= {"60000", "30000", "10000", "5"}
 
 

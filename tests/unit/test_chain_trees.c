@@ -107,7 +107,7 @@ TEST(x_matches_a_name_with_wildcards_and_quotes_literally)
     }
     assert_true(shows(ui, "To keep that: --idle-in '(\\*Pool).Get\\['\\''a]'"));
     assert_true(shows(ui, "idle: your rule"));
-    assert_true(shows(ui, "held: "));
+    assert_true(shows(ui, "held up: "));
     ui_input(ui, (struct input){.key = 'x'});
     assert_int_equal(rules.len, 0);
     ui_free(ui);

@@ -41,6 +41,8 @@ void dump_free(struct dump *dump);
 /* Whether it has all the stacks and names that look-ups could still bring, and no incident is
  * about to be confirmed. */
 bool dump_is_complete(const struct dump *dump);
+/* Whether it is of a Go program whose goroutines are still being read. */
+bool dump_lacks_goroutines(const struct dump *dump);
 
 /* Whether there is a stack to be read. A main thread that has exited has none, and that of a
  * goroutine on a CPU is its thread's. */

@@ -50,6 +50,7 @@ struct wait_row {
     bool no_requests;      /* its process listens, and is known to have no client waiting */
     bool may_await_signal; /* as in struct incident */
     bool peer_varies;      /* `resource` has the latest */
+    bool site_varies;      /* a notable part of its time is in other functions than `site` */
     bool in_incident;
     bool goroutines;             /* its figures count those, and it has no wait channel */
     const char *wchan, *syscall; /* each may be NULL */
@@ -132,6 +133,7 @@ struct thread_row {
     size_t members;                   /* 1, or the threads of a folded pool */
     const uint64_t *member_keys;      /* of a pool, or NULL */
     const struct thread_row *typical; /* the pool's member that is most like it; or NULL */
+    bool blocks_others;               /* a warning names it as a holder or the like */
     bool name_shared;                 /* with another thread */
     bool exited;
     bool left_early;    /* it exited while the rest of the target went on */
@@ -383,13 +385,14 @@ const struct thread_row *summary_thread(const struct summary *summary, uint64_t 
 void thread_row_finish(struct thread_row *row, const struct row_state *before);
 /* Orders its waits again, after a change to them. */
 void thread_row_order_wait_times(struct thread_row *row);
-/* Where it mostly is in its main wait; all zeros if that is not known. */
-struct call_site thread_row_wait_site(const struct thread_row *row);
+/* Where it mostly is in that wait, which may be NULL; all zeros if that is not known. */
+struct call_site thread_row_site_in(const struct thread_row *row, const struct wait_row *wait);
 /* Whether it was mostly running or runnable. If not, it has a main wait. */
 bool thread_row_is_busy(const struct thread_row *row);
-/* Whether it did next to nothing but wait for work. */
+/* Whether it did next to nothing but wait for work, and holds nobody up. */
 bool thread_row_is_idle(const struct thread_row *row);
-/* Its place when sorted by wait state: running, runnable, held up, cannot tell, idle, exited. */
+/* Its place when sorted by wait state: running, runnable, holding others up, held up, cannot
+ * tell, idle, exited. */
 int thread_row_rank(const struct thread_row *row);
 
 /* The title of its process, if it is the main thread; else NULL. */

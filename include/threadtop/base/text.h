@@ -25,6 +25,9 @@ int text_width(const char *text, bool ascii);
 /* Whether `word` is in a list separated by spaces. An entry's final '*' matches any ending. */
 bool text_listed(const char *list, const char *word);
 
+/* The word as it is typed in a shell: quoted if need be. */
+const char *text_shell_word(const char *word, struct arena *arena);
+
 /* "SIGSEGV", or "signal 40" for one that has no name. */
 const char *text_signal(int number, struct arena *arena);
 

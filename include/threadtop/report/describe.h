@@ -50,6 +50,8 @@ const char *describe_frame(const struct frame *frame, struct arena *arena);
 const char *describe_in_frame(const struct frame *frame, struct arena *arena);
 /* Likewise, or " in postgres+0x45d95c, under LockAcquire". */
 const char *describe_in_site(const struct call_site *site, struct arena *arena);
+/* describe_wait() and the site, with " and elsewhere" if that varies. */
+const char *describe_wait_and_site(const struct wait_row *wait, struct arena *arena);
 /* "post_entry"; NULL if the site has no frame. */
 const char *describe_site_name(const struct call_site *site, struct arena *arena);
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */

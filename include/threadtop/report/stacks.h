@@ -7,7 +7,7 @@
 /* Time with one stack and in one wait. */
 struct merged {
     struct stack_time stack_time;
-    const struct thread_row *first; /* of its threads */
+    const struct thread_row *first, *last; /* of its threads */
     size_t members;
 };
 typedef VEC(struct merged) merged_list;

@@ -9,7 +9,10 @@ extern const struct table wait_table;   /* of struct wait_row */
 extern const struct table lock_table;   /* of struct lock_row */
 
 /* What a row is called: its name, or for a main thread the title of its process, if any. */
-const char *thread_row_label(const struct thread_row *row);
+static inline const char *thread_row_label(const struct thread_row *row)
+{
+    return thread_row_title(row) ? thread_row_title(row) : row->name;
+}
 
 /* Which rows the user wants to see. */
 struct selection {
