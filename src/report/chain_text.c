@@ -47,6 +47,8 @@ static const char *predicate_of(const struct wait_row *wait, bool peer_follows, 
                             : wait->kind->id == WAIT_JOIN ? "a thread"
                                                           : "a child");
     struct wait_wording words = wait_wording_for_cause(wait->kind, wait->kind->cause);
+    if (wait->kind->state == STATE_STOPPED)
+        return words.verb;
     if (wait_wording_has_verb(wait->kind) && words.before_target && !wait_row_is_idle(wait))
         return target ? arena_printf(arena, "%s%s%s,", words.verb, words.before_target, target)
                       : words.verb;
@@ -107,7 +109,11 @@ const char *chain_text_of_head(const struct branch *branch, struct arena *arena)
         text = arena_printf(arena, "a goroutine %s", sentence_singular(text, arena));
     else
         text = arena_printf(arena, "%s %s", name_several(waiters, arena), text);
-    const char *remark = branch->deadlock ? NULL : remark_on(wait, arena);
+    if (waiters->similar)
+        text = arena_printf(arena, "%s, or in %s", text,
+                            sentence_count((double)waiters->similar, "similar wait", NULL, arena));
+    /* The evidence for a wait with a deadlock in it need not be true of its other threads. */
+    const char *remark = branch->deadlock || waiters->split ? NULL : remark_on(wait, arena);
     return remark ? arena_printf(arena, "%s; %s", text, remark) : text;
 }
 
@@ -183,6 +189,17 @@ static const char *describe_cycle(const struct summary *summary, const struct br
                            : "cycle over this window; no deadlock has been proved";
 }
 
+/* A server that is no step of the graph. NULL if the resource has none. */
+static const char *describe_last_server(const struct summary *summary,
+                                        const struct resource *resource, struct arena *arena)
+{
+    const char *text = describe_server(resource, arena);
+    VEC_EACH (process, summary->processes)
+        if (process->pid == resource_peer_process(resource))
+            return text;
+    return text ? arena_printf(arena, "%s, which is not under watch", text) : NULL;
+}
+
 const char *chain_text_of_end(const struct summary *summary, const struct branch *branch,
                               struct arena *arena)
 {
@@ -193,8 +210,12 @@ const char *chain_text_of_end(const struct summary *summary, const struct branch
                             describe_cycle(summary, branch, arena));
     if (branch->cycle)
         return describe_cycle(summary, branch, arena);
-    const struct lock_row *lock = last && !last->blocker ? last->wait->lock : NULL;
-    if (!lock || lock->kind->flags & KIND_NO_HOLDER)
+    if (!last || last->blocker || last->similar || last->wait->aggregate)
+        return NULL;
+    const struct lock_row *lock = last->wait->lock;
+    if (!lock)
+        return describe_last_server(summary, &last->wait->resource, arena);
+    if (lock->kind->flags & KIND_NO_HOLDER)
         return NULL;
     return lock->kind->cause == CAUSE_BARRIER ? "who is late is not known"
            : lock->read_held                  ? "held by readers, who are not known"

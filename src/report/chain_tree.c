@@ -36,24 +36,61 @@ static struct waiters *waiters_in(const struct forest *forest, const struct wait
     return wait ? map_get(&forest->waiters_by_key, key_of(wait)) : NULL;
 }
 
+/* Those of which the thread is one while it is in the wait. Either argument may be NULL. */
+static struct waiters *waiters_with(const struct forest *forest, const struct thread_row *thread,
+                                    const struct wait_row *wait)
+{
+    struct waiters *all = waiters_in(forest, wait), *own = NULL;
+    if (all && all->split && thread)
+        own = map_get(&forest->waiters_by_key, hash_number(all->key, thread->key));
+    return own ? own : all;
+}
+
 static struct waiters *waiters_for(const struct forest *forest, const struct lock_row *lock)
 {
     return map_get(&forest->waiters_by_key, lock->key);
+}
+
+static struct waiters *new_waiters(struct forest *forest, uint64_t key, const struct wait_row *wait)
+{
+    struct waiters *waiters = ARENA_NEW(forest->arena, struct waiters);
+    *waiters = (struct waiters){.key = key, .wait = wait, .one_pool = true};
+    map_put(&forest->waiters_by_key, key, waiters);
+    VEC_PUSH(forest->waiters, waiters);
+    return waiters;
 }
 
 /* A lock's idle waiters count only if it has no others. */
 static void add_wait(struct forest *forest, const struct wait_row *wait)
 {
     struct waiters *waiters = waiters_in(forest, wait);
-    if (!waiters) {
-        waiters = ARENA_NEW(forest->arena, struct waiters);
-        map_put(&forest->waiters_by_key, key_of(wait), waiters);
-        VEC_PUSH(forest->waiters, waiters);
+    if (!waiters)
+        waiters = new_waiters(forest, key_of(wait), wait);
+    if (wait_row_is_idle(waiters->wait) && !wait_row_is_idle(wait)) {
+        waiters->wait = wait;
+        waiters->mean_threads = 0;
     }
-    if (!waiters->wait || (wait_row_is_idle(waiters->wait) && !wait_row_is_idle(wait)))
-        *waiters = (struct waiters){.key = key_of(wait), .wait = wait, .one_pool = true};
     if (wait_row_is_idle(wait) == wait_row_is_idle(waiters->wait))
         waiters->mean_threads += wait->mean_threads;
+}
+
+/* A deadlock's edge is true of one thread, but a wait's row may have others that wait for
+ * something else: all joins at one site share a row. Only a lock's waiters all wait for one thing.
+ */
+static void split_off(struct forest *forest, const struct link *link)
+{
+    const struct wait_row *wait = summary_wait_of_link(forest->summary, link);
+    const struct thread_row *row = summary_thread(forest->summary, link->thread);
+    struct waiters *all = waiters_with(forest, row, wait);
+    if (!all || all->only || wait->lock)
+        return;
+    struct waiters *own = new_waiters(forest, hash_number(all->key, row->key), wait);
+    own->only = row;
+    for (size_t i = 0; i < row->wait_time_count; i++)
+        if (row->wait_times[i].wait == wait)
+            own->mean_threads = row->wait_times[i].mean_threads;
+    all->mean_threads -= own->mean_threads;
+    all->split = true;
 }
 
 static bool same_pool(const char *a, const char *b)
@@ -82,7 +119,7 @@ static void add_threads(struct forest *forest)
     VEC_EACH (row, forest->summary->threads) {
         for (size_t i = 0; i < row->wait_time_count; i++) {
             const struct wait_time *time = &row->wait_times[i];
-            struct waiters *waiters = waiters_in(forest, time->wait);
+            struct waiters *waiters = waiters_with(forest, row, time->wait);
             if (waiters && time->mean_threads >= passing * fmin(waiters->mean_threads, 1))
                 add_thread(waiters, row);
         }
@@ -108,15 +145,18 @@ static void set_blocker(struct forest *forest, struct waiters *waiters, struct b
 static void add_deadlock(struct forest *forest, const struct incident_row *incident)
 {
     const struct summary *summary = forest->summary;
+    for (size_t i = 0; i < incident->link_count; i++)
+        split_off(forest, &incident->links[i]);
     for (size_t i = 0; i < incident->link_count; i++) {
+        const struct link *link = &incident->links[i];
         const struct link *next = &incident->links[(i + 1) % incident->link_count];
-        struct waiters *waiters =
-            waiters_in(forest, summary_wait_of_link(summary, &incident->links[i]));
+        struct waiters *waiters = waiters_with(forest, summary_thread(summary, link->thread),
+                                               summary_wait_of_link(summary, link));
         struct blocker found = {.key = next->thread,
                                 .deadlock = incident,
                                 .thread = summary_thread(summary, next->thread),
                                 .wait = summary_wait_of_link(summary, next)};
-        found.next = waiters_in(forest, found.wait);
+        found.next = waiters_with(forest, found.thread, found.wait);
         if (waiters && !waiters->blocker && found.next)
             set_blocker(forest, waiters, found, 1);
     }
@@ -131,16 +171,28 @@ static const struct wait_node *node_of_blocker(const struct waiters *waiters)
 
 /* A tree follows the graph, and ends in a wait only if that is held up. So blockers that wait for
  * one disk share a tree, and those that merely rest in the same way do not. */
-static struct waiters *waiters_after(const struct forest *forest, const struct wait_node *node,
-                                     const struct wait_row *wait)
+static struct waiters *waiters_after(const struct forest *forest, const struct blocker *blocker)
 {
+    const struct wait_node *node = blocker->node;
+    const struct wait_row *wait = blocker->wait;
     if (node->next && node->next->id.kind == NODE_LOCK)
         return waiters_for(forest, node->next->id.subject);
-    struct waiters *next = waiters_in(forest, wait);
+    struct waiters *next = waiters_with(forest, blocker->thread, wait);
     if (!next)
         return NULL;
     bool goes_on = node_of_blocker(next) ? node->next != NULL : !wait_row_is_idle(wait);
     return goes_on ? next : NULL;
+}
+
+/* A thread may sleep under one lock, and run in different functions under two others. Blockers with
+ * one key share one description, so the key of a holder at the root includes what it does. */
+static uint64_t key_of_holder(const struct blocker *holder, const struct holder_activity *held)
+{
+    uint64_t key = holder->thread->key;
+    if (holder->next)
+        return key;
+    key = hash_text(hash_number(key, held->state), held->function.name);
+    return hash_number(hash_number(key, held->wait ? key_of(held->wait) : 0), held->site.key);
 }
 
 static void add_blocker(struct forest *forest, struct waiters *waiters,
@@ -153,11 +205,6 @@ static void add_blocker(struct forest *forest, struct waiters *waiters,
         found.wait = lock->held.wait;
         if (lock_row_has_sole_holder(lock))
             found.thread = summary_thread(forest->summary, lock->holders.at->thread);
-        /* With one lock it may sleep, and with another run. */
-        if (found.thread)
-            found.key = found.wait || lock->held.waits_for
-                            ? found.thread->key
-                            : hash_number(found.thread->key, lock->held.state);
     } else if (node->id.kind == NODE_INFERRED) {
         const struct inferred *inferred = node->id.subject;
         found.wait = inferred->activity.wait;
@@ -168,7 +215,9 @@ static void add_blocker(struct forest *forest, struct waiters *waiters,
         found.wait = thread_row_is_busy(found.thread) ? NULL : found.thread->main_wait;
         found.key = hash_number(found.thread->key, waiters->wait->resource.peer.role);
     }
-    found.next = waiters_after(forest, node, found.wait);
+    found.next = waiters_after(forest, &found);
+    if (node->id.kind == NODE_HOLDER && found.thread)
+        found.key = key_of_holder(&found, &((const struct lock_row *)node->id.subject)->held);
     set_blocker(forest, waiters, found, mean_threads);
 }
 
@@ -197,6 +246,9 @@ static void match_filter(const struct forest *forest, const char *filter)
     rows_of_waits(forest->summary, &selection, &rows);
     VEC_EACH (wait, rows)
         match_waiters(waiters_in(forest, *wait));
+    VEC_EACH (waiters, forest->waiters)
+        if ((*waiters)->only)
+            (*waiters)->matches = waiters_in(forest, (*waiters)->wait)->matches;
     rows_of_locks(forest->summary, &selection, &rows);
     VEC_EACH (lock, rows)
         match_waiters(waiters_for(forest, *lock));
@@ -204,7 +256,7 @@ static void match_filter(const struct forest *forest, const char *filter)
     VEC_EACH (entry, rows) {
         const struct thread_row *row = *entry;
         map_put(&threads, row->key, &threads);
-        match_waiters(waiters_in(forest, row->main_wait));
+        match_waiters(waiters_with(forest, row, row->main_wait));
     }
     VEC_EACH (entry, forest->waiters) {
         struct waiters *waiters = *entry;
@@ -230,6 +282,35 @@ static bool is_filtered(const struct chain_query *query)
     return selection_has_filter(&(struct selection){.filter = query->filter});
 }
 
+/* Whether the row, or one of its members, is the blocker or takes turns at being it. */
+static bool is_blocker(const struct thread_row *row, const struct blocker *blocker)
+{
+    const struct wait_node *node = blocker->node;
+    if (node && node->id.kind == NODE_INFERRED)
+        return thread_row_includes(row, ((const struct inferred *)node->id.subject)->thread->key);
+    if (blocker->thread)
+        return thread_row_includes(row, blocker->thread->key);
+    if (node && node->id.kind == NODE_HOLDER)
+        VEC_EACH (holder, ((const struct lock_row *)node->id.subject)->holders)
+            if (thread_row_includes(row, holder->thread))
+                return true;
+    return false;
+}
+
+static bool is_emptied(const struct waiters *waiters)
+{
+    return waiters->split && !waiters->threads;
+}
+
+static bool is_asked_for(const struct forest *forest, const struct waiters *waiters,
+                         const struct chain_query *query)
+{
+    if (waiters->only)
+        return waiters->wait == query->wait &&
+               (!query->thread || thread_row_includes(query->thread, waiters->only->key));
+    return !is_emptied(waiters) && waiters == waiters_with(forest, query->thread, query->wait);
+}
+
 static void match(const struct forest *forest, const struct chain_query *query)
 {
     bool all = !query->wait && !query->thread;
@@ -237,12 +318,11 @@ static void match(const struct forest *forest, const struct chain_query *query)
         match_filter(forest, query->filter);
         return;
     }
-    match_waiters(waiters_in(forest, query->wait));
-    VEC_EACH (waiters, forest->waiters) {
-        const struct blocker *blocker = (*waiters)->blocker;
-        (*waiters)->matches |=
-            all || (query->thread && blocker && blocker->thread == query->thread &&
-                    is_worth_listing(*waiters));
+    VEC_EACH (entry, forest->waiters) {
+        struct waiters *waiters = *entry;
+        waiters->matches = all || is_asked_for(forest, waiters, query) ||
+                           (query->thread && waiters->blocker && !wait_row_is_idle(waiters->wait) &&
+                            is_blocker(query->thread, waiters->blocker));
     }
 }
 
@@ -254,7 +334,8 @@ static int compare_waiters(const void *left, const void *right)
     order = order ? order
                   : ORDER(round(waiters_besides_blockers(b)), round(waiters_besides_blockers(a)));
     order = order ? order : ORDER(a->blockers > 0, b->blockers > 0);
-    return order ? order : ORDER(a->wait->place, b->wait->place);
+    order = order ? order : ORDER(a->wait->place, b->wait->place);
+    return order ? order : ORDER(a->key, b->key);
 }
 
 /* Takes all that no branch has yet. Returns the waiters at which it meets one, or NULL. */
@@ -301,7 +382,8 @@ static int compare_trunks(const void *left, const void *right)
                   : ORDER(a->head->wait->idleness != IDLENESS_HELD_UP,
                           b->head->wait->idleness != IDLENESS_HELD_UP);
     order = order ? order : ORDER(round(b->mean_threads), round(a->mean_threads));
-    return order ? order : ORDER(a->head->wait->place, b->head->wait->place);
+    order = order ? order : ORDER(a->head->wait->place, b->head->wait->place);
+    return order ? order : ORDER(a->head->key, b->head->key);
 }
 
 /* A branch comes after its parent, so going backwards sums each before it is added. */
@@ -310,7 +392,8 @@ static branch_list list_trunks(const struct forest *forest, const struct chain_q
     branch_list trunks = {0};
     for (size_t i = forest->branches.len; i-- > 0;) {
         const struct branch *branch = forest->branches.at[i];
-        bool lone = !branch->steps && !branch->head->sides && !branch->head->wait->lock;
+        bool lone = !branch->steps && !branch->head->sides &&
+                    (!branch->head->wait->lock || branch->head->similar);
         if (branch->parent)
             branch->parent->mean_threads += branch->mean_threads;
         else if (branch->head->matches && !(lone && query->skip_lone))
@@ -329,16 +412,66 @@ static double least_notable(const struct forest *forest)
     return fmin(SMALL_PART * largest, MIN_NOTABLE);
 }
 
+static void add_similar(struct waiters *sum, const struct waiters *part)
+{
+    sum->mean_threads += part->mean_threads;
+    sum->blocker = sum->blocker == part->blocker ? sum->blocker : NULL;
+    sum->one_pool &= part->one_pool;
+    if (part->first)
+        add_thread(sum, part->first);
+    if (part->other)
+        add_thread(sum, part->other);
+    if (part->threads > 2)
+        sum->threads += part->threads - 2;
+}
+
+/* Waits that are each too small for a branch may add up, as when a thread locks many files in turn.
+ * Those of one kind at one site get a branch together. */
+static void add_small_waits(struct forest *forest, double least)
+{
+    size_t count = forest->waiters.len;
+    for (size_t i = 0; i < count; i++) {
+        const struct waiters *part = forest->waiters.at[i];
+        const struct wait_row *wait = part->wait;
+        if (part->branch || !part->matches || wait_row_is_idle(wait) || is_emptied(part))
+            continue;
+        uint64_t key = hash_number(hash_text(wait->site.key, wait->kind->name), wait->idleness);
+        key = hash_number(key, wait->goroutines);
+        struct waiters *sum = map_get(&forest->waiters_by_key, key);
+        if (sum) {
+            sum->similar++;
+        } else {
+            sum = new_waiters(forest, key, wait);
+            sum->blocker = part->blocker;
+            sum->matches = true;
+        }
+        add_similar(sum, part);
+    }
+    for (size_t i = count; i < forest->waiters.len; i++) {
+        struct waiters *sum = forest->waiters.at[i];
+        if (sum->mean_threads >= least && is_worth_listing(sum))
+            add_branch(forest, sum);
+    }
+}
+
+bool chains_have_waiters(const struct summary *summary)
+{
+    double sum = 0;
+    VEC_EACH (wait, summary->waits)
+        sum += wait_row_is_idle(*wait) ? 0 : (*wait)->mean_threads;
+    return sum >= MIN_WAITERS;
+}
+
 branch_list chain_trees(const struct summary *summary, const struct chain_query *query,
                         struct arena *arena)
 {
     struct forest forest = {.summary = summary, .arena = arena};
     VEC_EACH (wait, summary->waits)
         add_wait(&forest, *wait);
-    add_threads(&forest);
     VEC_EACH (incident, summary->incidents)
         if (incident->kind == INCIDENT_DEADLOCK)
             add_deadlock(&forest, incident);
+    add_threads(&forest);
     VEC_EACH (waiters, forest.waiters)
         if (!(*waiters)->blocker && node_of_blocker(*waiters))
             add_blocker(&forest, *waiters, node_of_blocker(*waiters));
@@ -346,14 +479,15 @@ branch_list chain_trees(const struct summary *summary, const struct chain_query 
 
     VEC_SORT(forest.waiters, compare_waiters);
     double least = is_filtered(query) ? 0 : least_notable(&forest);
-    const struct waiters *asked_for = waiters_in(&forest, query->wait);
     VEC_EACH (entry, forest.waiters) {
         struct waiters *waiters = *entry;
         bool notable = waiters->branch ? waiters_besides_blockers(waiters) >= MIN_NOTABLE
                                        : waiters->mean_threads >= least;
-        if ((notable && is_worth_listing(waiters)) || (waiters == asked_for && !waiters->branch))
+        if ((notable && is_worth_listing(waiters)) ||
+            (!waiters->branch && is_asked_for(&forest, waiters, query)))
             add_branch(&forest, waiters);
     }
+    add_small_waits(&forest, least);
     branch_list trunks = list_trunks(&forest, query);
     VEC_FREE(forest.waiters);
     VEC_FREE(forest.branches);

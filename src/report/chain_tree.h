@@ -7,13 +7,17 @@
 
 #include "threadtop/report/chains.h"
 
-/* The threads or goroutines in one wait, or in all the waits for one lock. */
+/* The threads or goroutines in one wait, or in all the waits for one lock. A thread that is in a
+ * deadlock and waits for no lock has waiters of its own; and small waits at one site are summed. */
 struct waiters {
     uint64_t key;
     const struct wait_row *wait; /* the most important */
     double mean_threads;
     double blockers; /* the part of them that other waiters wait for */
     bool matches;    /* the query */
+    size_t similar;  /* the number of other small waits that have been added to `wait` */
+    bool split;      /* threads in deadlocks have been taken out of them */
+    const struct thread_row *only; /* set if they are one such thread */
 
     const struct thread_row *first, *other; /* of their threads; either may be NULL */
     size_t threads;

@@ -97,10 +97,20 @@ const char *describe_wait(const struct wait_row *wait, struct arena *arena)
                         target ? target : "");
 }
 
+const char *describe_wait_at(const struct wait_row *wait, const struct call_site *site,
+                             struct arena *arena)
+{
+    const char *text = describe_wait(wait, arena);
+    /* describe_lock_name() calls such a lock after its site, which would be said twice. */
+    if (site->frame && wait->lock && wait->lock->on_heap && !wait->lock->name)
+        text = arena_printf(arena, "%s%s", describe_lock(wait->lock, arena),
+                            wait_row_is_idle(wait) ? " (idle)" : "");
+    return arena_printf(arena, "%s%s", text, describe_in_site(site, arena));
+}
+
 const char *describe_wait_and_site(const struct wait_row *wait, struct arena *arena)
 {
-    return arena_printf(arena, "%s%s%s", describe_wait(wait, arena),
-                        describe_in_site(&wait->site, arena),
+    return arena_printf(arena, "%s%s", describe_wait_at(wait, &wait->site, arena),
                         wait->site_varies ? " and elsewhere" : "");
 }
 
@@ -133,7 +143,8 @@ const char *describe_waiting(const struct wait_row *wait, struct arena *arena)
         return arena_printf(arena, "wait on %s %s", wait->kind->label, target);
     if (wait->kind->state == STATE_FUTEX)
         return arena_printf(arena, "wait on %s %s",
-                            strchr("aeiou", *wait->kind->label) ? "an" : "a", wait->kind->label);
+                            strchr("aeiouAEIOU", *wait->kind->label) ? "an" : "a",
+                            wait->kind->label);
     return arena_printf(arena, "are blocked (%s%s%s)", wait->kind->label, target ? " " : "",
                         target ? target : "");
 }

@@ -17,9 +17,19 @@ static enum wait_cause cause_before(const struct wait_node *previous)
     return ((const struct wait_row *)previous->id.subject)->kind->cause;
 }
 
-static const char *describe_peer_step(const struct summary *summary,
-                                      const struct wait_node *previous,
-                                      const struct wait_node *node, struct arena *arena)
+const char *describe_server(const struct resource *resource, struct arena *arena)
+{
+    const struct related_task *peer = &resource->peer;
+    if (!resource->name || !peer->name || peer->role == ROLE_HOLDS ||
+        !resource_peer_process(resource))
+        return NULL;
+    return arena_printf(arena, "%sserved by %s (pid %d)", peer->certain ? "" : "probably ",
+                        peer->name, peer->task.pid);
+}
+
+static const char *describe_peer_activity(const struct summary *summary,
+                                          const struct wait_node *previous,
+                                          const struct wait_node *node, struct arena *arena)
 {
     const struct thread_row *thread = node->id.subject;
     if (thread_row_is_busy(thread)) {
@@ -36,6 +46,8 @@ static const char *describe_peer_step(const struct summary *summary,
                           : "which";
     if (wait->lock)
         return arena_printf(arena, "%s waits for %s", who, describe_lock(wait->lock, arena));
+    if (wait->kind->state == STATE_STOPPED)
+        return arena_printf(arena, "%s is %s", who, wait->kind->label);
     const char *target = describe_wait_target(wait, arena);
     if (wait_kind_is_sleep(wait->kind))
         return arena_printf(arena, "%s is asleep%s", who,
@@ -45,6 +57,21 @@ static const char *describe_peer_step(const struct summary *summary,
         return arena_printf(arena, "%s waits for %s to exit", who, target ? target : "a child");
     return arena_printf(arena, "%s waits in %s%s%s", who, wait->kind->label, target ? " for " : "",
                         target ? target : "");
+}
+
+/* The step before has named the resource. If that is an address or a path, the process is yet to be
+ * named. */
+static const char *describe_peer_step(const struct summary *summary,
+                                      const struct wait_node *previous,
+                                      const struct wait_node *node, struct arena *arena)
+{
+    const char *activity = describe_peer_activity(summary, previous, node, arena), *server = NULL;
+    if (previous && previous->id.kind == NODE_WAIT)
+        server = describe_server(&((const struct wait_row *)previous->id.subject)->resource, arena);
+    else if (previous && previous->id.kind == NODE_HOLDER)
+        server =
+            describe_server(&((const struct lock_row *)previous->id.subject)->held.resource, arena);
+    return server ? arena_printf(arena, "%s, %s", server, activity) : activity;
 }
 
 static bool is_step(const struct wait_node *node)
@@ -73,12 +100,33 @@ static const char *describe_main_activity(const struct holder_activity *activity
                : arena_printf(arena, "%s%s%s", text, activity->waits_for ? "" : ",", place);
 }
 
-/* What the holders do: their commonest activity, and the next if that ends the chain. */
-static const char *describe_activities(const struct lock_row *lock, bool placed,
-                                       struct arena *arena)
+static bool same_text(const char *a, const char *b)
 {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* A wait that ends before its descriptor is looked up has only a general kind, such as "socket
+ * read" for "server reply". It is known by having the same system call and wait channel. */
+static bool is_unidentified_form(const struct summary *summary,
+                                 const struct holder_activity *activity, const struct wait_row *of)
+{
+    if (!of || !resource_has_label(&of->resource) || resource_has_label(&activity->resource))
+        return false;
+    VEC_EACH (wait, summary->waits)
+        if ((*wait)->kind == activity->kind && !resource_has_label(&(*wait)->resource) &&
+            same_text((*wait)->syscall, of->syscall) && same_text((*wait)->wchan, of->wchan))
+            return true;
+    return false;
+}
+
+/* What the holders do: their commonest activity, and the next if that ends the chain. */
+static const char *describe_activities(const struct summary *summary, const struct wait_node *node,
+                                       bool placed, struct arena *arena)
+{
+    const struct lock_row *lock = node->id.subject;
     const char *activity = describe_main_activity(&lock->held, placed, arena);
-    if (lock->held_also.share <= 0 || lock->held.waits_for)
+    if (lock->held_also.share <= 0 || lock->held.waits_for || node->next ||
+        is_unidentified_form(summary, &lock->held_also, lock->held.wait))
         return activity;
     return arena_printf(arena, "%s, and %.0f%% of the time %s", activity,
                         lock->held_also.share * 100, describe_activity(&lock->held_also, arena));
@@ -134,7 +182,7 @@ const char *describe_step(const struct summary *summary, const struct wait_node 
         return describe_peer_step(summary, previous, node, arena);
     const struct lock_row *lock = node->id.subject;
     return arena_printf(arena, "%s %s", describe_held_by(lock, arena),
-                        describe_activities(lock, placed, arena));
+                        describe_activities(summary, node, placed, arena));
 }
 
 const char *describe_chain_end(const struct wait_node *first)

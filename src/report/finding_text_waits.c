@@ -55,17 +55,6 @@ static const char *other_targets(const struct finding *finding, struct arena *ar
                         sentence_count((double)figures->resources - 1, noun, NULL, arena));
 }
 
-/* The process behind a local socket or a FUSE mount, whose own name does not give it. */
-static const char *describe_server(const struct resource *resource, struct arena *arena)
-{
-    const struct related_task *peer = &resource->peer;
-    if (!resource->name || !peer->name || peer->role == ROLE_HOLDS ||
-        !resource_peer_process(resource))
-        return "";
-    return arena_printf(arena, ", %sserved by %s (pid %d)", peer->certain ? "" : "probably ",
-                        peer->name, peer->task.pid);
-}
-
 /* An event loop's wait says nothing by itself. */
 static struct finding_text word_slow_peer(const struct finding *finding, struct arena *arena)
 {
@@ -96,9 +85,12 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
         /* Several processes have that end of the pipe. */
         bool guessed = !top->resource.name && !top->resource.peer.certain &&
                        resource_kind_is(top->resource.kind, RESOURCE_IS_PIPE);
-        text = arena_printf(arena, "%s%s%s%s%s", text, words.before_target,
-                            guessed ? "several processes, perhaps " : "", target,
-                            describe_server(&top->resource, arena));
+        text = arena_printf(arena, "%s%s%s%s", text, words.before_target,
+                            guessed ? "several processes, perhaps " : "", target);
+        /* A server that is watched is named by the chain. */
+        const char *server = describe_server(&top->resource, arena);
+        if (server && (top->inferred || !finding->chain || !finding->chain->next))
+            text = arena_printf(arena, "%s, %s", text, server);
         text =
             arena_printf(arena, "%s%s", text, describe_chain(summary, finding->chain, text, arena));
         text = sentence_offer(text, other_targets(finding, arena), arena);

@@ -10,6 +10,18 @@
 #define NOTABLE_GROUP 0.5 /* mean goroutines */
 #define MIN_WAITERS 0.005 /* less rounds to 0.00 */
 
+static int compare_keys(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+bool thread_row_includes(const struct thread_row *row, uint64_t key)
+{
+    if (!row->member_keys)
+        return row->key == key;
+    return bsearch(&key, row->member_keys, row->members, sizeof key, compare_keys) != NULL;
+}
+
 bool filter_in(const char *text, const char *filter)
 {
     return text && strcasestr(text, filter);

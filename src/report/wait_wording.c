@@ -138,6 +138,8 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
     [WAIT_GO_SEND] = {.verb = "wait to send on a channel",
                       .advice = "The receivers set the pace: make them faster, or run more. If "
                                 "none is left, these goroutines have leaked."},
+    [WAIT_GO_GC] = {.verb = "wait for the garbage collector"},
+    [WAIT_GO_PARKED] = {.verb = "are parked"},
     [WAIT_GO_DIAL] = {.verb = "wait for a connection to a server",
                       .advice = "The server is slow to accept, or the Transport's MaxConnsPerHost "
                                 "is reached. Other goroutines show which."},

@@ -27,6 +27,12 @@ static const char *explain_empty(const struct ui *ui)
         return "No chain matches the filter. Esc clears it.";
     if (ui->summary->seconds <= 0)
         return "Sampling...";
+    if (chains_have_waiters(ui->summary))
+        return "The waits that are not idle are each too small for a chain. Waits (2) lists them.";
+    VEC_EACH (finding, ui->summary->findings)
+        if (finding_is_warning(finding))
+            return "No blocked thread is held up in this window. Findings (6) explains the "
+                   "warning, and Stacks (4) shows what runs or spins.";
     return "No wait counts as held up in this window. Waits (2) says why each is idle, and x there "
            "overrules that. Stacks (4) shows what runs or spins.";
 }

@@ -72,9 +72,7 @@ static const char *describe_own_wait(const struct thread_row *row, const struct 
 {
     struct call_site site =
         row->member_keys ? (struct call_site){0} : thread_row_site_in(row, wait);
-    return site.frame ? arena_printf(arena, "%s%s", describe_wait(wait, arena),
-                                     describe_in_site(&site, arena))
-                      : describe_wait_and_site(wait, arena);
+    return site.frame ? describe_wait_at(wait, &site, arena) : describe_wait_and_site(wait, arena);
 }
 
 static void put_wait_times(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)

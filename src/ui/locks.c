@@ -1,5 +1,7 @@
 /* The Locks view, and one lock in detail. */
+#include "pane_stack.h"
 #include "row_stacks.h"
+#include "threadtop/report/chains.h"
 #include "threadtop/report/format.h"
 #include "view_parts.h"
 #include "views.h"
@@ -7,7 +9,13 @@
 #include <inttypes.h>
 #include <limits.h>
 
-enum { LISTED_HOLDERS = 8, LISTED_STACKS = 6, FOOTER_LINES = 4, TITLE_LINES = 2 };
+enum {
+    LISTED_HOLDERS = 8,
+    LISTED_STACKS = 6,
+    HOLDER_STACK_LINES = 16,
+    FOOTER_LINES = 4,
+    TITLE_LINES = 2
+};
 
 static void build_locks(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
@@ -20,8 +28,11 @@ static void build_locks(struct ui *ui, const struct canvas *canvas, const struct
                VIEW_LOCK_DETAIL, true);
     bool hidden = ui->summary->missing_sources &
                   (MISSING_SYSCALL_OWNER | MISSING_SYSCALL_PTRACE | MISSING_SYSCALL_ABSENT);
-    ui_explain_empty(ui, hidden ? "Locks cannot be seen without the syscall file."
-                                : "No thread was seen waiting for a lock.");
+    ui_explain_empty(
+        ui, hidden ? "Locks cannot be seen without the syscall file."
+            : chains_have_waiters(ui->summary)
+                ? "No thread was seen waiting for a lock. Waits (2) has others that are not idle."
+                : "No thread was seen waiting for a lock.");
 }
 
 /* A lock with no name is called by its address already. */
@@ -123,6 +134,17 @@ static void put_holders(struct ui *ui, struct page *page, const struct lock_row 
     }
 }
 
+/* It has no row to open, as a known holder has. */
+static void put_inferred_stack(const struct canvas *canvas, const struct inferred *inferred)
+{
+    merged_list stacks = stacks_of_inferred(canvas->summary, inferred);
+    if (stacks.len) {
+        ui_section(canvas->page, "The probable holder's commonest stack");
+        pane_stack_put(canvas, &stacks, !inferred->activity.wait, HOLDER_STACK_LINES);
+    }
+    VEC_FREE(stacks);
+}
+
 static void build_lock(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     struct page *page = canvas->page;
@@ -147,6 +169,8 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
                   INT_MAX);
     put_chain(ui, page, lock);
     put_holders(ui, page, lock);
+    if (lock->inferred)
+        put_inferred_stack(canvas, lock->inferred);
     ui_section(page, "Share of the time with so many waiting");
     format_histogram(page, style_of_state(STATE_FUTEX), lock->waiter_histogram.at,
                      lock->waiter_histogram.len);

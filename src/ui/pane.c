@@ -10,6 +10,7 @@ enum { WIDTH_FOR_COLUMNS = 130, GAP = 2, FEWEST_STACK_LINES = 3 };
 struct subject {
     merged_list stacks;
     struct chain_query chain;
+    bool running; /* it is a thread that mostly runs or waits for a CPU */
 };
 
 static const struct wait_row *main_wait_for(const struct summary *summary,
@@ -30,8 +31,11 @@ static struct subject subject_of(const struct summary *summary, const struct ite
         return (struct subject){stacks_of_lock(summary, item->row),
                                 {.wait = main_wait_for(summary, item->row)}};
     const struct thread_row *row = item->row;
+    bool running = !state_is_blocked(row->state);
+    bool only_rests = running && row->main_wait && wait_row_is_idle(row->main_wait);
     return (struct subject){stacks_of_thread(summary, row),
-                            {.wait = row->main_wait, .thread = row}};
+                            {.wait = only_rests ? NULL : row->main_wait, .thread = row},
+                            running};
 }
 
 static void put_chain(const struct canvas *canvas, const struct chain_query *query, size_t lines)
@@ -40,8 +44,11 @@ static void put_chain(const struct canvas *canvas, const struct chain_query *que
     page_line(page, BOLD, CHAINS_HEADING);
     if (query->wait || query->thread)
         chains_put(canvas, query, 1, lines - 1);
-    if (page->line_ends.len == 1)
-        page_line(page, PLAIN, "It hardly waits, and no thread is known to wait for it.");
+    if (page->line_ends.len > 1)
+        return;
+    bool rests = query->thread && query->thread->main_wait;
+    page_line(page, PLAIN, "It %s, and no thread is known to wait for it.",
+              rests ? "blocks only when idle" : "is hardly ever blocked");
 }
 
 static void put_rule(struct page *page)
@@ -63,7 +70,8 @@ static void put_subject(const struct canvas *canvas, const struct subject *subje
     put_chain(&part, &subject->chain, wide ? lines : lines - FEWEST_STACK_LINES);
     page_reset(&stack, wide ? left - GAP : page->width, page->ascii);
     part.page = &stack;
-    pane_stack_put(&part, &subject->stacks, wide ? lines : lines - chain.line_ends.len);
+    pane_stack_put(&part, &subject->stacks, subject->running,
+                   wide ? lines : lines - chain.line_ends.len);
 
     size_t chain_top = wide ? 0 : stack.line_ends.len;
     for (size_t line = 0; line < lines; line++) {

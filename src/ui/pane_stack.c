@@ -61,7 +61,8 @@ static void put_frames(const struct canvas *canvas, const struct stack *stack, s
     }
 }
 
-void pane_stack_put(const struct canvas *canvas, const merged_list *stacks, size_t lines)
+void pane_stack_put(const struct canvas *canvas, const merged_list *stacks, bool on_cpu,
+                    size_t lines)
 {
     struct page *page = canvas->page;
     const struct stack_time *top = NULL;
@@ -69,12 +70,14 @@ void pane_stack_put(const struct canvas *canvas, const merged_list *stacks, size
     VEC_EACH (merged, *stacks) {
         const struct stack_time *time = &merged->stack_time;
         total += time->mean_threads;
-        if (time->stack && (!top || time->mean_threads > top->mean_threads))
+        if (time->stack && !(on_cpu && time->wait) &&
+            (!top || time->mean_threads > top->mean_threads))
             top = time;
     }
     page_put(page, BOLD, "STACK");
     if (!top) {
-        page_line(page, PLAIN, "  none was taken in this window");
+        page_line(page, PLAIN, "  %s in this window",
+                  on_cpu ? "there is no CPU sample" : "none was taken");
         return;
     }
     if (top->mean_threads < NEARLY_ALL * total)

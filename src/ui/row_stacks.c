@@ -1,17 +1,12 @@
 #include "row_stacks.h"
 
-static int compare_keys(const void *a, const void *b)
-{
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
+#include "threadtop/report/tables.h"
+#include "threadtop/runtime/rules.h"
 
 static bool is_of_thread(const void *subject, const struct thread_row *row,
                          const struct stack_time *stack_time)
 {
-    const struct thread_row *wanted = subject;
-    return wanted->member_keys ? bsearch(&row->key, wanted->member_keys, wanted->members,
-                                         sizeof row->key, compare_keys) != NULL
-                               : row->key == wanted->key;
+    return thread_row_includes(subject, row->key);
 }
 
 static bool is_in_wait(const void *wait, const struct thread_row *row,
@@ -24,6 +19,27 @@ static bool waits_for_lock(const void *lock, const struct thread_row *row,
                            const struct stack_time *stack_time)
 {
     return stack_time->wait && stack_time->wait->lock == lock;
+}
+
+/* CPU samples do not say who holds a lock, so these go by the function that the holder runs. */
+static bool is_of_inferred(const void *subject, const struct thread_row *row,
+                           const struct stack_time *stack_time)
+{
+    const struct inferred *inferred = subject;
+    const struct holder_activity *activity = &inferred->activity;
+    const struct code_site *hot = &activity->function;
+    const struct frame *frame = hot->caller ? hot->caller : hot->frame;
+    if (stack_time->wait != activity->wait || (inferred->threads == 1 && row != inferred->thread))
+        return false;
+    if (activity->wait)
+        return stack_time->stack == activity->site.stack;
+    return frame && frame->function ? stack_has_function(stack_time->stack, frame->function)
+                                    : row == inferred->thread;
+}
+
+merged_list stacks_of_inferred(const struct summary *summary, const struct inferred *inferred)
+{
+    return stacks_merge(summary, is_of_inferred, inferred);
 }
 
 merged_list stacks_of_thread(const struct summary *summary, const struct thread_row *row)

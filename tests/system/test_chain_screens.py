@@ -114,6 +114,33 @@ def test_an_idle_program_has_no_chains(replay):
     assert unwrapped(tree_lines(replay("idle"))).startswith("No wait counts as held up")
 
 
+@pytest.mark.parametrize("name", ["saturated", "quota"])
+def test_waiting_for_a_cpu_is_not_called_idle(replay, name):
+    text = unwrapped(tree_lines(replay(name)))
+    assert "Findings (6)" in text
+    assert "idle" not in text
+
+
+@pytest.mark.parametrize("name, words", [("stopped", "holder-0 is stopped by a signal in"),
+                                         ("go-gc", "goroutines wait for the garbage collector")])
+def test_a_label_that_is_no_noun_gets_a_verb(replay, name, words):
+    assert words in unwrapped(tree_lines(replay(name)))
+
+
+def test_the_page_of_a_lock_has_the_stack_of_its_probable_holder(replay):
+    screen = replay("slow-reader", height=33)
+    tree_lines(screen)
+    screen.press("Enter")
+    text = screen.until("probable holder's").partition("probable holder's")[2]
+    assert re.search(r"^#\d +back_up_index \(wait_chains.c:158\)", text, re.M)
+
+
+def test_locks_points_to_other_waits(replay):
+    screen = replay("flock")
+    screen.press("3")
+    screen.until("Waits (2) has others")
+
+
 def pane(screen, sign):
     """The lines under the pane's rule, once they show `sign`."""
     def lines(text):
@@ -137,6 +164,17 @@ def test_the_pane_of_a_running_thread_shows_who_waits_for_it(replay):
     text = pane(screen, "STACK")
     assert re.search(r"^#\d +recompute \(", text, re.M)
     assert "held by mutex-1, which is busy" in text
+
+
+def test_the_pane_of_a_running_thread_leaves_out_its_idle_wait(replay):
+    screen = replay("go-gc", width=160, height=48)
+    screen.type("/running\n")
+    text = pane(screen, "It blocks only when idle")
+    assert re.search(r"^STACK .* running +THREADS", text, re.M)
+
+
+def test_the_pane_of_a_thread_that_waits_for_a_cpu_does_not_deny_that(replay):
+    pane(replay("saturated", width=160, height=48), "It is hardly ever blocked")
 
 
 def test_a_small_pane_keeps_the_programs_own_frames(replay):

@@ -1,5 +1,6 @@
 /* Trees of waits in a limited space, and the key that overrules a wait. */
 #include "threadtop/report/chains.h"
+#include "threadtop/report/tables.h"
 #include "threadtop/ui/ui.h"
 #include "unit.h"
 
@@ -74,6 +75,124 @@ TEST(trees_of_any_shape_have_distinct_steps_and_keep_to_their_lines)
         summary_free(summary);
         play_end(&play);
     }
+}
+
+/* The lines of all the trees that a query finds. */
+struct trees {
+    struct summary *summary;
+    struct page page;
+    struct arena arena;
+    chain_line_list lines;
+};
+
+static size_t list_trees(struct trees *trees, const struct play *play, struct chain_query query)
+{
+    page_reset(&trees->page, 80, false);
+    trees->lines.len = 0;
+    const struct canvas canvas = {&trees->page, play->history, trees->summary, &trees->arena};
+    return chains_list(&canvas, &query, SIZE_MAX, &trees->lines);
+}
+
+static void end_trees(struct trees *trees, struct play *play)
+{
+    VEC_FREE(trees->lines);
+    page_free(&trees->page);
+    arena_free(&trees->arena);
+    summary_free(trees->summary);
+    play_end(play);
+}
+
+/* Thread `boss` holds the lock of that number and joins the next thread. */
+static void join_next(struct play *play, int boss)
+{
+    play_block(play, boss, 'S', X86_FUTEX, "futex_wait")->detail.resource = (struct resource){
+        .kind = RESOURCE_JOIN,
+        .address = address_of(100 + (uint64_t)boss),
+        .peer = {task_of_thread(PLAY_PID, PLAY_PID + boss + 1), ROLE_EXITS, .certain = true}};
+}
+
+TEST(joins_at_one_site_lead_each_to_its_own_thread)
+{
+    /* Two deadlocks: 1 and 2, 3 and 4. Thread 7 waits for 5, which joins one that sleeps. */
+    struct play play;
+    play_begin(&play, 4);
+    play_block(&play, 0, 'S', X86_NANOSLEEP, "hrtimer_nanosleep");
+    for (int boss = 1; boss <= 5; boss += 2)
+        join_next(&play, boss);
+    block_on(&play, 2, 1, NULL);
+    block_on(&play, 4, 3, NULL);
+    play_block(&play, 6, 'S', X86_NANOSLEEP, "hrtimer_nanosleep");
+    block_on(&play, 7, 5, NULL);
+    for (int i = 0; i < 3 * SAMPLES; i++) {
+        for (int boss = 1; boss <= 5; boss += 2)
+            play_owner(&play, address_of((uint64_t)boss), PLAY_PID + boss);
+        play_sample(&play, PLAY_PERIOD);
+    }
+    struct trees trees = {play_summary(&play)};
+    assert_int_equal(trees.summary->incidents.len, 2);
+    assert_int_equal(list_trees(&trees, &play, (struct chain_query){0}), 3);
+    assert_keys_differ(&trees.lines);
+
+    unsigned blockers[3] = {0}; /* of each tree, a bit for each thread */
+    int tree = -1;
+    VEC_EACH (line, trees.lines) {
+        tree += !*line->prefix;
+        if (line->thread)
+            blockers[tree] |= 1U << (line->thread->tid - PLAY_PID);
+    }
+    const unsigned first = 1U << 1 | 1U << 2, second = 1U << 3 | 1U << 4;
+    assert_true(blockers[0] == first || blockers[0] == second);
+    assert_int_equal(blockers[0] ^ blockers[1], first | second);
+    assert_int_equal(blockers[2], 1U << 5);
+
+    const struct thread_row *boss = &trees.summary->threads.at[3];
+    struct chain_query of_boss = {.wait = boss->main_wait, .thread = boss};
+    assert_int_equal(list_trees(&trees, &play, of_boss), 1);
+    VEC_EACH (line, trees.lines)
+        if (line->thread)
+            assert_in_range(line->thread->tid - PLAY_PID, 3, 4);
+    end_trees(&trees, &play);
+}
+
+TEST(small_waits_that_add_up_share_a_tree)
+{
+    enum { LOCKS = 40 };
+    struct play play;
+    play_begin(&play, 4);
+    for (uint64_t i = 0; i < (uint64_t)LOCKS * 3; i++) {
+        play_run(&play, 0, MILLISECOND, 0);
+        block_on(&play, 0, i / 3, NULL);
+        play_sample(&play, PLAY_PERIOD);
+    }
+    struct trees trees = {play_summary(&play)};
+    assert_int_equal(trees.summary->locks.len, LOCKS);
+    assert_int_equal(list_trees(&trees, &play, (struct chain_query){0}), 1);
+    assert_int_equal(trees.lines.len, 1);
+    assert_near(trees.lines.at->mean_threads, 1, 0.05);
+    assert_non_null(strstr(trees.lines.at->text, "or in 39 similar waits"));
+    end_trees(&trees, &play);
+}
+
+TEST(a_folded_pool_has_the_trees_that_lead_to_a_member)
+{
+    struct play play;
+    play_begin(&play, 4);
+    block_on(&play, 0, 0, NULL);
+    for (int i = 0; i < SAMPLES; i++) {
+        play_run(&play, 1, PLAY_PERIOD, 0);
+        play_run(&play, 2, PLAY_PERIOD, 0);
+        play_owner(&play, address_of(0), PLAY_PID + 2);
+        play_sample(&play, PLAY_PERIOD);
+    }
+    struct trees trees = {play_summary(&play)};
+    row_list rows = {0};
+    rows_of_threads(trees.summary, &(struct selection){.fold = true}, &trees.arena, &rows);
+    const struct thread_row *pool = rows.at[1], *bystander = &trees.summary->threads.at[1];
+    assert_int_equal(pool->members, 2);
+    assert_int_equal(list_trees(&trees, &play, (struct chain_query){.thread = pool}), 1);
+    assert_int_equal(list_trees(&trees, &play, (struct chain_query){.thread = bystander}), 0);
+    VEC_FREE(rows);
+    end_trees(&trees, &play);
 }
 
 static bool shows(struct ui *ui, const char *text)

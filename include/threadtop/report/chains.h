@@ -10,7 +10,7 @@
 struct chain_query {
     const char *filter;              /* as in struct selection, or part of a function's name */
     const struct wait_row *wait;     /* only the tree with this wait, even if it is idle */
-    const struct thread_row *thread; /* or the trees in which others wait for this thread */
+    const struct thread_row *thread; /* or those in which others wait for this thread or pool */
     bool skip_lone;                  /* leave out waits that lead to no thread and no lock */
 };
 
@@ -28,6 +28,8 @@ struct chain_line {
 };
 typedef VEC(struct chain_line) chain_line_list;
 
+/* Whether the waits that are not idle add up to more than rounds to 0.0 threads. */
+bool chains_have_waiters(const struct summary *summary);
 /* Adds the lines of the first `max` trees: deadlocks, and then the largest. Returns how many trees
  * there are in all. The text belongs to the canvas's scratch arena. */
 size_t chains_list(const struct canvas *canvas, const struct chain_query *query, size_t max,

@@ -50,13 +50,19 @@ const char *describe_frame(const struct frame *frame, struct arena *arena);
 const char *describe_in_frame(const struct frame *frame, struct arena *arena);
 /* Likewise, or " in postgres+0x45d95c, under LockAcquire". */
 const char *describe_in_site(const struct call_site *site, struct arena *arena);
-/* describe_wait() and the site, with " and elsewhere" if that varies. */
+/* "mutex pool_lock in acquire (pool.cc:41)". */
+const char *describe_wait_at(const struct wait_row *wait, const struct call_site *site,
+                             struct arena *arena);
+/* The same at the wait's own site, with " and elsewhere" if that varies. */
 const char *describe_wait_and_site(const struct wait_row *wait, struct arena *arena);
 /* "post_entry"; NULL if the site has no frame. */
 const char *describe_site_name(const struct call_site *site, struct arena *arena);
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */
 const char *describe_function(struct code_site site);
 
+/* "served by nginx (pid 12)": the process behind a local socket or a FUSE mount, whose own name
+ * does not give it. NULL for other resources. */
+const char *describe_server(const struct resource *resource, struct arena *arena);
 /* One step of a chain, such as "held by worker-1, which is running"; NULL for a node that the step
  * before has named already. `previous` may be NULL. `placed` adds where in the code a holder waits.
  */

@@ -14,6 +14,9 @@ static inline const char *thread_row_label(const struct thread_row *row)
     return thread_row_title(row) ? thread_row_title(row) : row->name;
 }
 
+/* Whether it is the row with this key, a copy of that, or a pool with that member. */
+bool thread_row_includes(const struct thread_row *row, uint64_t key);
+
 /* Which rows the user wants to see. */
 struct selection {
     const char *filter; /* part of a name, title, id, state, reason, target, call or wait channel */
