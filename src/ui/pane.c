@@ -47,8 +47,8 @@ static void put_chain(const struct canvas *canvas, const struct chain_query *que
     if (page->line_ends.len > 1)
         return;
     bool rests = query->thread && query->thread->main_wait;
-    page_line(page, PLAIN, "It %s, and no thread is known to wait for it.",
-              rests ? "blocks only when idle" : "is hardly ever blocked");
+    page_line(page, PLAIN, "%s, and no thread is known to wait for it.",
+              rests ? "Its main wait is idle" : "It is hardly ever blocked");
 }
 
 static void put_rule(struct page *page)

@@ -169,7 +169,7 @@ def test_the_pane_of_a_running_thread_shows_who_waits_for_it(replay):
 def test_the_pane_of_a_running_thread_leaves_out_its_idle_wait(replay):
     screen = replay("java-read-gc", width=160, height=48)
     screen.type("/running\n")
-    text = pane(screen, "It blocks only when idle")
+    text = pane(screen, "Its main wait is idle")
     assert re.search(r"^STACK .* running +THREADS", text, re.M)
 
 
