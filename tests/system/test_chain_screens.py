@@ -269,7 +269,8 @@ def test_x_says_why_it_needs_a_stack(replay):
 def test_x_works_on_a_live_process(watch):
     screen = watch("flock:2")
     screen.press("2")
-    screen.until(lambda text: "in take_flock (" in " ".join(text.partition("WAITING ON")[2].split()))
+    screen.until(
+        lambda text: "in take_flock (" in " ".join(text.partition("WAITING ON")[2].split()))
     screen.until(lambda text: re.search(r"^! 2 threads wait for a file lock", text, re.M))
     screen.press("x")
     screen.until(lambda text: "idle: --idle-in take_flock" in text)
