@@ -10,7 +10,8 @@ void waiter_free_if_unlisted(struct waiter *waiter)
 static const struct resource *language_resource(const struct waiter *waiter)
 {
     const struct cached_lookup *futex = waiter->resource.lookup, *stack = waiter->stack.lookup;
-    if (!futex || futex->request.kind != JOB_FUTEX || futex->answer.resource.kind == RESOURCE_NONE)
+    if (!futex || !stack || futex->request.kind != JOB_FUTEX ||
+        futex->answer.resource.kind == RESOURCE_NONE)
         return NULL;
     return stack->answer.resource.kind == RESOURCE_NONE ? NULL : &stack->answer.resource;
 }
