@@ -16,14 +16,14 @@ PYTHON ?= /usr/bin/python3
 SCENARIO ?= mixed
 
 # pkg-config is asked only when a recipe runs, so that `make deps all` works on a bare machine.
-PACKAGES = ncursesw libproc2 jansson libdw libelf zlib libmnl
+PACKAGES = ncursesw libproc2 jansson libdw libelf zlib libmnl libtraceevent
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
            -Wno-missing-field-initializers -Wno-unused-parameter -Wno-format-nonliteral
 OWN_CPPFLAGS = -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DNCURSES_WIDECHAR=1 \
                -isystem /usr/include/libiberty -DHAVE_DECL_BASENAME=1
 OWN_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(EXTRA_CFLAGS)
 LIBS = $$($(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
-STATIC_LIBS = -lncursesw -ltinfo -lproc2 -ljansson -ldw -lelf -lz -llzma -lbz2 -lzstd -liberty -lm \
+STATIC_LIBS = -lncursesw -ltinfo -lproc2 -ljansson -ldw -lelf -lz -llzma -lbz2 -lzstd -liberty -ltraceevent -lm \
               -Wl,--wrap=dlopen,--wrap=getpwuid,--wrap=getgrgid
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)

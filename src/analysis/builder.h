@@ -25,6 +25,10 @@ void builder_describe_waits(struct builder *builder);
 /* These two decide idleness: by each wait's own evidence, and then by what it waits for. */
 void builder_judge_waits(struct builder *builder);
 void builder_judge_chains(struct builder *builder);
+void builder_add_wakers(struct builder *builder);
+/* Continues chains through the wakers of the waits that have no inferred holder. Call it once
+ * idleness is decided: that a wait has a waker is no sign that it is held up. */
+void builder_link_wakers(struct builder *builder);
 void builder_infer_holders(struct builder *builder);
 void builder_add_idle_time(struct builder *builder);
 void builder_order_waits(struct builder *builder);

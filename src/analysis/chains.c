@@ -75,7 +75,7 @@ static struct node_id after_wait(struct chains *chains, const struct wait_row *w
     if (wait->lock)
         return node_of(NODE_LOCK, wait->lock);
     if (wait->inferred)
-        return node_of(NODE_INFERRED, wait->inferred);
+        return (struct node_id){NODE_INFERRED, wait->inferred, wait->inferred->traced};
     const struct representative *peer = peer_of(chains, &wait->resource);
     return peer && peer->row->main_wait != wait ? node_of_peer(peer) : (struct node_id){0};
 }

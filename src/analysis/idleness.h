@@ -4,6 +4,7 @@
  *   idleness_demand.c   the requests on its process's sockets
  *   idleness_goroutines.c  where goroutines differ from threads
  *   idleness_chains.c   what it waits for, once chains are known
+ *   summary_wakers.c    who wakes it, in one case
  *   idleness_backlog.c  the clients that wait meanwhile */
 #pragma once
 

@@ -320,11 +320,11 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
     return waiters->turnover || stuck ? inferred : NULL;
 }
 
-static struct inferred *infer_for_wait(const struct waiters *waiters)
+static const struct inferred *infer_for_wait(const struct waiters *waiters)
 {
     const struct wait_row *wait = waiters->wait;
     if (wait->cause == CAUSE_FULL_QUEUE)
-        return infer_by_elimination(waiters);
+        return wait->wakers ? wait->wakers : infer_by_elimination(waiters);
     if (wait->cause == CAUSE_FILE_LOCK)
         return infer_from_turns(waiters);
     struct inferred *inferred = infer_by_stack(waiters);
@@ -337,10 +337,11 @@ static struct inferred *infer_for_wait(const struct waiters *waiters)
     return inferred || !wait->passing ? inferred : infer_by_elimination(waiters);
 }
 
-static struct inferred *infer(struct waiters waiters)
+static const struct inferred *infer(struct waiters waiters)
 {
     find_waiters(&waiters);
-    struct inferred *inferred = waiters.lock ? infer_for_lock(&waiters) : infer_for_wait(&waiters);
+    const struct inferred *inferred =
+        waiters.lock ? infer_for_lock(&waiters) : infer_for_wait(&waiters);
     map_free(&waiters.threads);
     map_free(&waiters.processes);
     return inferred;

@@ -50,9 +50,11 @@ struct summary *summary_new(const struct history *history, struct range range,
     builder_describe_waits(&builder);
     builder_add_incidents(&builder);
     builder_judge_waits(&builder);
+    builder_add_wakers(&builder);
     builder_infer_holders(&builder);
     builder_add_chains(&builder);
     builder_judge_chains(&builder);
+    builder_link_wakers(&builder);
     builder_add_idle_time(&builder);
     builder_order_waits(&builder);
     summary->hotspots = code_sites_hottest(summary, NULL, NULL);

@@ -5,6 +5,7 @@
 #include "threadtop/collect/collector.h"
 #include "threadtop/collect/inspector.h"
 #include "threadtop/collect/titles.h"
+#include "threadtop/collect/wake_tracer.h"
 
 /* The look-ups' share of the CPU budget. Sampling gets the rest, and whatever they leave unused. */
 #define INSPECTOR_SHARE 0.4
@@ -14,11 +15,17 @@ struct live {
     struct collector *collector;
     struct inspector *inspector;
     struct titles *titles;
+    struct wake_tracer *wakes; /* may be NULL */
     const struct events *events;
     struct pacer pacer;
     nanos start; /* on the monotonic clock */
     nanos duration;
 };
+
+static bool is_watched(const void *inspector, pid_t tid)
+{
+    return inspector_has_thread(inspector, tid);
+}
 
 static const struct sample *next(struct source *source, bool last, struct error *error)
 {
@@ -37,11 +44,14 @@ static const struct sample *next(struct source *source, bool last, struct error 
     sample->slowed = pacer_slowed(&live->pacer);
     inspector_annotate(live->inspector, sample);
     titles_annotate(live->titles, sample);
+    if (live->wakes)
+        wake_tracer_annotate(live->wakes, sample, is_watched, live->inspector);
     /* Poll each lock owner closely. One that ran unnoticed would seem to be still blocked, and
      * could be reported in a false deadlock. */
     VEC_EACH (relation, sample->relations)
         collector_activate_thread(live->collector, task_thread(relation->related.task));
-    nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID) + titles_cpu(live->titles);
+    nanos own = clock_read(CLOCK_THREAD_CPUTIME_ID) + titles_cpu(live->titles) +
+                (live->wakes ? wake_tracer_cpu(live->wakes) : 0);
     sample->own_cpu = own + inspector_cpu(live->inspector, false);
     pacer_count_awake(&live->pacer, sample->threads.len);
     pacer_advance(&live->pacer, sample->time, own + inspector_cpu(live->inspector, true));
@@ -72,6 +82,7 @@ static bool toggle_children(struct source *source, bool *follows)
 static void free_live(struct source *source)
 {
     struct live *live = (struct live *)source;
+    wake_tracer_free(live->wakes);
     titles_free(live->titles);
     inspector_free(live->inspector);
     collector_free(live->collector);
@@ -110,6 +121,8 @@ struct source *source_live(const struct options *options, const pid_t *pids, siz
         good = collector_add(live->collector, pids[i], EVENT_FOUND, error);
     if (good && !command->pid)
         collector_find_children(live->collector);
+    if (good && !options->no_wakers && !options_dump_at_once(options))
+        live->wakes = wake_tracer_new();
     if (good)
         return &live->source;
     free_live(&live->source);

@@ -172,6 +172,7 @@ static const struct spec {
      .group = "What to watch"},
     {0, "children", NULL, "follow descendants (default: CMD, a master, a script)", AT(children)},
     {0, "no-children", NULL, "never follow descendants", AT(no_children)},
+    {0, "no-wakers", NULL, "do not trace wake-ups, even as root", AT(no_wakers)},
     {0, "duration", "TIME", "stop after this long (a report on a process: 5)", take_duration},
     {0, "rate", "HZ", "samples a second (20, or fewer with many threads awake)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},

@@ -25,6 +25,7 @@ struct options {
     VEC(pid_t) ids;
     const char *name;
     char **command;
+    bool no_wakers;
     bool children, no_children; /* with neither, it depends on the target */
     const char *record, *replay;
     nanos from, to;

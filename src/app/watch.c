@@ -32,9 +32,9 @@ static void record(struct watch *watch, const struct sample *sample)
 }
 
 /* A live trace cannot wait for its reader, so past the limit it is ended as a valid file. */
-static void trace(struct watch *watch)
+static void trace(struct watch *watch, const struct sample *sample)
 {
-    tracer_step(watch->tracer);
+    tracer_step(watch->tracer, sample);
     if (watch->options->replay || sink_backlog(watch->output->sink) <= MAX_BACKLOG)
         return;
     history_end_observing(watch->history);
@@ -78,7 +78,7 @@ bool watch_step(struct watch *watch, bool last)
     }
     history_feed(watch->history, sample);
     if (watch->tracer)
-        trace(watch);
+        trace(watch, sample);
     watch->period = sample->period > 0 ? sample->period : SLOT;
     return true;
 }

@@ -2,12 +2,11 @@
 
 #include "threadtop/base/file.h"
 #include "threadtop/base/text.h"
+#include "threadtop/os/perf_ring.h"
 #include "threadtop/os/proc_parse.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A sampled fault is of use for this long, and a ring whose thread has had none is then closed. */
@@ -42,7 +41,6 @@ static struct perf_event_mmap_page *open_ring(pid_t tid)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
         .config = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
@@ -51,7 +49,7 @@ static struct perf_event_mmap_page *open_ring(pid_t tid)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = perf_open(&attributes, tid, -1);
     if (fd < 0)
         return NULL;
     void *page = mmap(NULL, 2 * page_size(), PROT_READ, MAP_SHARED, fd, 0);

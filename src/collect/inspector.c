@@ -74,6 +74,11 @@ nanos inspector_cpu(const struct inspector *inspector, bool counted)
     return lookups + demand_worker_cpu(inspector->demand, counted);
 }
 
+bool inspector_has_thread(const struct inspector *inspector, pid_t tid)
+{
+    return lookup_scheduler_has_thread(inspector->scheduler, tid);
+}
+
 static struct inspected_process *find_process(const struct inspector *inspector, pid_t pid)
 {
     return map_get(&inspector->processes, (uint64_t)pid);

@@ -167,6 +167,11 @@ void lookup_scheduler_take_result(struct lookup_scheduler *scheduler, struct job
         VEC_PUSH(sample->relations, lock_owner_relation(&lookup->answer.resource, job));
 }
 
+bool lookup_scheduler_has_thread(const struct lookup_scheduler *scheduler, pid_t tid)
+{
+    return map_get(&scheduler->waiters, (uint64_t)tid);
+}
+
 bool lookup_scheduler_rename_thread(struct lookup_scheduler *scheduler, pid_t tid, const char *name)
 {
     struct waiter *waiter = map_get(&scheduler->waiters, (uint64_t)tid);

@@ -48,3 +48,4 @@ void lookup_scheduler_remove_process(struct lookup_scheduler *scheduler,
                                      const struct lookup_process *process);
 /* Adds the look-ups that are due to the workers' batches. */
 void lookup_scheduler_request(struct lookup_scheduler *scheduler);
+bool lookup_scheduler_has_thread(const struct lookup_scheduler *scheduler, pid_t tid);

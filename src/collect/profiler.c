@@ -2,11 +2,8 @@
 
 #include <asm/perf_regs.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* In a thread's CPU time. 49 Hz avoids aliasing with work that repeats at a round rate. */
@@ -90,9 +87,7 @@ struct sample_prefix {
 
 struct event_ring {
     struct job thread;
-    struct perf_event_mmap_page *page; /* the mapping alone keeps the event open */
-    size_t size;                       /* of the data, which follows that page */
-    uint64_t tail, drain_end;          /* positions in the data: read so far, and to read up to */
+    struct perf_ring ring;
     nanos opened_at;
     unsigned cpu_samples;
     bool takes_turns;
@@ -101,34 +96,10 @@ struct event_ring {
 
 enum open_result { RING_OPENED, THREAD_GONE, NO_ROOM, PERF_DENIED };
 
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static void close_ring(const struct event_ring *ring)
-{
-    munmap(ring->page, page_size() + ring->size);
-}
-
-/* Maps the largest ring that the limits on locked memory allow. */
-static bool map_ring(struct event_ring *ring, int fd)
-{
-    for (ring->size = MAX_RING_BYTES; ring->size >= MIN_RING_BYTES && ring->size >= page_size();
-         ring->size /= 2) {
-        ring->page =
-            mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (ring->page != MAP_FAILED)
-            return true;
-    }
-    return false;
-}
-
 static enum open_result open_ring(struct event_ring *ring, nanos period)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)period,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
@@ -139,13 +110,12 @@ static enum open_result open_ring(struct event_ring *ring, nanos period)
         .watermark = true, /* nothing polls the ring, so avoid wake-ups */
         .wakeup_watermark = MAX_RING_BYTES,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, ring->thread.tid, -1, -1,
-                          PERF_FLAG_FD_CLOEXEC);
+    int fd = perf_open(&attributes, ring->thread.tid, -1);
     if (fd < 0 && (errno == ESRCH || errno == EINTR))
         return THREAD_GONE;
     if (fd < 0)
         return errno == EMFILE || errno == ENOMEM ? NO_ROOM : PERF_DENIED;
-    bool mapped = map_ring(ring, fd);
+    bool mapped = perf_ring_map(&ring->ring, fd, MAX_RING_BYTES, MIN_RING_BYTES);
     close(fd);
     return mapped ? RING_OPENED : NO_ROOM;
 }
@@ -166,42 +136,6 @@ static bool parse_sample(const uint8_t *record, size_t size, struct snapshot *sn
            valid_bytes <= size - sizeof prefix - sizeof valid_bytes;
 }
 
-/* Copies the bytes at the ring's tail, which may wrap around its end. */
-static void copy_from_ring(const struct event_ring *ring, void *to, size_t size)
-{
-    const uint8_t *data = (const uint8_t *)ring->page + page_size();
-    size_t offset = ring->tail % ring->size;
-    size_t before_end = size < ring->size - offset ? size : ring->size - offset;
-    memcpy(to, data + offset, before_end);
-    memcpy((uint8_t *)to + before_end, data, size - before_end);
-}
-
-/* Frees the space before `position` for the kernel. */
-static void advance_tail(struct event_ring *ring, uint64_t position)
-{
-    ring->tail = position;
-    __atomic_store_n(&ring->page->data_tail, position, __ATOMIC_RELEASE);
-}
-
-/* Consumes one record, and returns whether it was a usable sample. */
-static bool take_record(struct event_ring *ring, struct perf_sample *sample)
-{
-    struct perf_event_header header;
-    copy_from_ring(ring, &header, sizeof header);
-    if (!header.size) {
-        advance_tail(ring, ring->drain_end);
-        return false;
-    }
-    uint8_t *record = VEC_RESERVE(sample->record, header.size);
-    copy_from_ring(ring, record, header.size);
-    advance_tail(ring, ring->tail + header.size);
-    if (header.type != PERF_RECORD_SAMPLE)
-        return false;
-    ring->cpu_samples++;
-    sample->thread = ring->thread;
-    return parse_sample(record, header.size, &sample->snapshot);
-}
-
 static bool has_execed(const struct event_ring *ring, const struct batch *batch)
 {
     VEC_EACH (job, batch->jobs)
@@ -213,19 +147,23 @@ static bool has_execed(const struct event_ring *ring, const struct batch *batch)
 void profiler_begin_drain(struct profiler *profiler, const struct batch *batch)
 {
     VEC_EACH (ring, profiler->rings) {
-        ring->drain_end = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+        perf_ring_begin(&ring->ring);
         /* After an exec, a sample could be from either program. */
         if (has_execed(ring, batch))
-            advance_tail(ring, ring->drain_end);
+            perf_ring_skip(&ring->ring);
     }
 }
 
 bool profiler_next_sample(struct profiler *profiler, struct perf_sample *sample)
 {
-    VEC_EACH (ring, profiler->rings)
-        while (ring->tail < ring->drain_end)
-            if (take_record(ring, sample))
+    VEC_EACH (ring, profiler->rings) {
+        while (perf_ring_next_sample(&ring->ring, &sample->record)) {
+            ring->cpu_samples++;
+            sample->thread = ring->thread;
+            if (parse_sample(sample->record.at, sample->record.len, &sample->snapshot))
                 return true;
+        }
+    }
     return false;
 }
 
@@ -273,7 +211,7 @@ static void close_finished_rings(struct profiler *profiler, const struct demand 
         if (stays_open(demand, ring))
             profiler->rings.at[kept++] = *ring;
         else
-            close_ring(ring);
+            perf_ring_unmap(&ring->ring);
     }
     profiler->rings.len = kept;
 }
@@ -375,6 +313,6 @@ bool profiler_next_opened(struct profiler *profiler, struct job *thread)
 void profiler_free(struct profiler *profiler)
 {
     VEC_EACH (ring, profiler->rings)
-        close_ring(ring);
+        perf_ring_unmap(&ring->ring);
     VEC_FREE(profiler->rings);
 }

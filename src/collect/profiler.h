@@ -5,6 +5,7 @@
  * Nothing here reads a process's memory or mappings, so a held mmap_lock does not block it. */
 #pragma once
 
+#include "threadtop/os/perf_ring.h"
 #include "threadtop/symbols/unwind.h"
 #include "worker.h"
 
@@ -21,7 +22,7 @@ struct profiler {
 struct perf_sample {
     struct job thread;        /* the JOB_PROFILE job that opened the ring */
     struct snapshot snapshot; /* points into `record` */
-    VEC(uint8_t) record;
+    perf_record record;
 };
 
 /* Selects the samples that the rings hold now, for profiler_next_sample(). */

@@ -32,6 +32,9 @@ void incidents_detect(struct history *history);
 /* Call it after any change to a thread's wait. It drops the incidents that the change disproves. */
 void incidents_follow(struct history *history, struct thread *thread);
 
+/* wakes.c */
+void wakes_add(struct history *history, const struct wake_sample *wake);
+
 /* runtime.c */
 void runtimes_add_sample(struct history *history, const struct sample *sample);
 void runtimes_end_process(struct history *history, struct watched_process *process);

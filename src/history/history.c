@@ -295,6 +295,8 @@ void history_feed(struct history *history, const struct sample *sample)
     }
     VEC_EACH (name, sample->thread_names)
         feed_thread_name(history, name);
+    VEC_EACH (wake, sample->wakes)
+        wakes_add(history, wake);
     runtimes_add_sample(history, sample);
     if (after_gap)
         concurrency_add_gap(history, cpu);

@@ -23,6 +23,7 @@ void retention_free_thread(struct thread *thread)
     thread->process->threads--;
     time_series_free(&thread->account.series);
     time_series_free(&thread->profile);
+    wake_history_free(thread->wakes);
     free(thread->runtime_name);
     free(thread);
 }
@@ -125,7 +126,8 @@ static size_t each_series(struct history *history, size_t (*visit)(const struct 
     size_t sum = visit(history, &history->totals) + visit(history, &history->departed.series) +
                  visit(history, &history->departed_profile);
     VEC_EACH (thread, history->threads)
-        sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile);
+        sum += visit(history, &(*thread)->account.series) + visit(history, &(*thread)->profile) +
+               ((*thread)->wakes ? visit(history, &(*thread)->wakes->series) : 0);
     VEC_EACH (process, history->processes) {
         struct runtime_history *runtime = &(*process)->runtime;
         sum += visit(history, &(*process)->throttling) + visit(history, &runtime->series);

@@ -6,7 +6,7 @@ set -eu
 apt_packages() {
     case $1 in
     build) echo gcc libc6-dev pkg-config libncurses-dev libproc2-dev libjansson-dev zlib1g-dev \
-        libdw-dev libiberty-dev libmnl-dev ;;
+        libdw-dev libiberty-dev libmnl-dev libtraceevent-dev ;;
     test | test-runtimes | sanitize | tsan) echo libcmocka-dev python3-pytest python3-pytest-xdist tmux ncurses-term \
         xz-utils time util-linux procps elfutils g++ man-db locales openssh-server openssh-client \
         libfuse3-dev fuse3 dwz linux-libc-dev-arm64-cross ;;
@@ -28,7 +28,7 @@ apt_packages() {
 dnf_packages() {
     case $1 in
     build) echo gcc pkgconf-pkg-config ncurses-devel procps-ng-devel jansson-devel zlib-devel \
-        elfutils-devel binutils-devel libmnl-devel ;;
+        elfutils-devel binutils-devel libmnl-devel libtraceevent-devel ;;
     test | test-runtimes | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
         ncurses-term xz time util-linux procps-ng elfutils gcc-c++ man-db libasan libubsan libtsan \
         openssh-server openssh-clients fuse3-devel fuse3 dwz ;;

@@ -31,7 +31,7 @@ _threadtop() {
         ;;
     *)
         if [[ $current == -* ]]; then
-            words=$(printf '%s\n' -p --pid --children --no-children --duration --rate --max-overhead \
+            words=$(printf '%s\n' -p --pid --children --no-children --no-wakers --duration --rate --max-overhead \
                 --idle-in --held-in \
                 --report --dump --json --folded --trace -b --batch --live --output \
                 --record --quiet --replay --from --to \

@@ -14,6 +14,7 @@ _arguments -s \
     '*'{-p+,--pid=}'[watch these processes]:process:_sequence _pids' \
     '(--no-children)--children[follow descendants too]' \
     '(--children)--no-children[never follow descendants]' \
+    '--no-wakers[do not trace wake-ups, even as root]' \
     '--duration=[stop after this long]:time' \
     '--rate=[samples a second]:rate' \
     '--max-overhead=[own CPU budget]:percent' \

@@ -27,6 +27,8 @@ static const char *const roles[] = {
     [ROLE_EXITS] = "exits"};
 static const char *const instructions[] = {
     [INSTRUCTION_ORDINARY] = "ordinary", [INSTRUCTION_ATOMIC] = "atomic", [INSTRUCTION_SPIN] = "spin"};
+static const char *const waker_kinds[] = {
+    [WAKER_THREAD] = "thread", [WAKER_HARD_INTERRUPT] = "hard_interrupt", [WAKER_SOFT_INTERRUPT] = "soft_interrupt"};
 static const char *const children[] = {
     [CHILDREN_IGNORED] = "ignored", [CHILDREN_REQUESTED] = "requested", [CHILDREN_DETECTED] = "detected"};
 /* Version 1 has the sum of these bits, so their values must stay. */
@@ -163,6 +165,19 @@ static const struct field cpu_sample_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct wake_sample
+static const struct field wake_fields[] = {
+    {"woken", AT(tid), FIELD_NUMBER, 1, MAX_ID},
+    {"by", AT(kind), ONE_OF(waker_kinds)},
+    {"waker", AT(waker), FIELD_NUMBER, 0, MAX_ID},
+    {"waker_pid", AT(waker_pid), FIELD_NUMBER, 0, MAX_ID},
+    {"name", AT(name), FIELD_TEXT},
+    {"count", AT(count), FIELD_NUMBER, 0, MAX_ID},
+    {"waited", AT(waited), FIELD_NUMBER, 0, LONGEST_WATCH},
+    {"age", AT(age), FIELD_NUMBER, 0, LONGEST_WATCH},
+};
+#undef OWNER
+
 #define OWNER struct demand_sample
 static const struct field sockets_fields[] = {
     {"sockets", AT(pid), FIELD_NUMBER, 1, MAX_ID},
@@ -230,6 +245,7 @@ const struct line_kind thread_lines = {thread_fields, ARRAY_LEN(thread_fields)};
 const struct line_kind detail_lines = {detail_fields, ARRAY_LEN(detail_fields)};
 const struct line_kind relation_lines = {relation_fields, ARRAY_LEN(relation_fields)};
 const struct line_kind cpu_sample_lines = {cpu_sample_fields, ARRAY_LEN(cpu_sample_fields)};
+const struct line_kind wake_lines = {wake_fields, ARRAY_LEN(wake_fields)};
 const struct line_kind sockets_lines = {sockets_fields, ARRAY_LEN(sockets_fields)};
 const struct line_kind demand_lines = {demand_fields, ARRAY_LEN(demand_fields)};
 const struct line_kind thread_name_lines = {thread_name_fields, ARRAY_LEN(thread_name_fields)};

@@ -240,6 +240,19 @@ static bool take_cpu_sample(struct playback *playback, const json_t *line, struc
     return cpu_sample.stack || FAIL(error, "the CPU sample has no stack");
 }
 
+static bool take_wake(struct playback *playback, const json_t *line, struct error *error)
+{
+    struct wake_sample state = {0};
+    bool good = fields_decode(&wake_lines, &playback->coder, &state, line, error);
+    if (good) {
+        struct wake_sample wake = state;
+        fields_detach(&wake_lines, &wake, &playback->text);
+        VEC_PUSH(playback->sample.wakes, wake);
+    }
+    fields_clear(&wake_lines, &state);
+    return good;
+}
+
 static bool take_sockets(struct playback *playback, const json_t *line, struct error *error)
 {
     struct demand_sample reading = {0};
@@ -410,7 +423,7 @@ static void clear_sample(struct playback *playback)
         states_forget_threads(&playback->threads, process->pid);
     sample->processes.len = sample->threads.len = playback->gone.len = 0;
     sample->late_details.len = sample->relations.len = sample->cpu_samples.len = 0;
-    sample->sockets_read.len = sample->demand.len = 0;
+    sample->sockets_read.len = sample->demand.len = sample->wakes.len = 0;
     sample->thread_names.len = sample->runtimes.len = sample->goroutines.len = 0;
     arena_free(&playback->text);
     playback->entries = playback->bytes = 0;
@@ -440,19 +453,13 @@ static enum line_result take_line(struct playback *playback, const json_t *line,
     static const struct {
         const struct line_kind *kind; /* NULL for a stack, which has no table of fields */
         bool (*take)(struct playback *playback, const json_t *line, struct error *error);
-    } readers[] = {{&thread_lines, take_thread},
-                   {&sample_lines, take_sample},
-                   {&process_lines, take_process},
-                   {&cpu_sample_lines, take_cpu_sample},
-                   {&relation_lines, take_relation},
-                   {&detail_lines, take_detail},
-                   {&sockets_lines, take_sockets},
-                   {&demand_lines, take_demand},
-                   {&goroutine_lines, take_goroutines},
-                   {&runtime_lines, take_runtime},
-                   {&thread_name_lines, take_thread_name},
-                   {&frame_lines, take_frame},
-                   {NULL, take_stack}};
+    } readers[] = {{&thread_lines, take_thread},   {&sample_lines, take_sample},
+                   {&process_lines, take_process}, {&cpu_sample_lines, take_cpu_sample},
+                   {&wake_lines, take_wake},       {&relation_lines, take_relation},
+                   {&detail_lines, take_detail},   {&sockets_lines, take_sockets},
+                   {&demand_lines, take_demand},   {&goroutine_lines, take_goroutines},
+                   {&runtime_lines, take_runtime}, {&thread_name_lines, take_thread_name},
+                   {&frame_lines, take_frame},     {NULL, take_stack}};
     if (!playback->has_header)
         return take_header(playback, line, error) ? LINE_TAKEN : LINE_BAD;
     ARRAY_EACH (reader, readers) {

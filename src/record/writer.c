@@ -205,6 +205,11 @@ bool writer_add(struct writer *writer, const struct sample *sample)
         put_entry(writer, &relation_lines, &writer->relation, relation);
     VEC_EACH (cpu_sample, sample->cpu_samples)
         put_entry(writer, &cpu_sample_lines, &(struct cpu_sample){0}, cpu_sample);
+    VEC_EACH (wake, sample->wakes) {
+        struct wake_sample state = {0};
+        put_entry(writer, &wake_lines, &state, wake);
+        fields_clear(&wake_lines, &state);
+    }
     put_demand(writer, sample);
     put_runtimes(writer, sample);
     VEC_EACH (thread, sample->threads)

@@ -88,6 +88,9 @@ static const char *remark_on(const struct wait_row *wait, struct arena *arena)
         return describe_demand(wait->demand, arena);
     if (wait->idleness == IDLENESS_UNCLEAR)
         return "cannot tell whether that is idle";
+    /* The next step says what they wait for, which tells more. */
+    if (wait_row_is_idle(wait) && wait->wakers && wait->because == BECAUSE_KIND)
+        return NULL;
     if (wait_row_is_idle(wait))
         return arena_printf(arena, "idle: %s", describe_because(wait, arena));
     bool tells_more = wait->because == BECAUSE_STUCK || wait->because == BECAUSE_USER;
@@ -213,6 +216,9 @@ const char *chain_text_of_end(const struct summary *summary, const struct branch
     if (!last || last->blocker || last->similar || last->wait->aggregate)
         return NULL;
     const struct lock_row *lock = last->wait->lock;
+    if (last->wait->waking_process)
+        return arena_printf(arena, "woken by %s, which is not under watch",
+                            describe_waker(last->wait->waking_process, arena));
     if (!lock)
         return describe_last_server(summary, &last->wait->resource, arena);
     if (lock->kind->flags & KIND_NO_HOLDER)

@@ -24,7 +24,7 @@ struct forest {
 /* Waits that lead nowhere and would read the same, as in two kernel functions, count as one. */
 static uint64_t key_of(const struct wait_row *wait)
 {
-    if (wait->lock || wait->chain || wait->in_incident)
+    if (wait->lock || wait->chain || wait->waking_process || wait->in_incident)
         return wait->lock ? wait->lock->key : wait->key;
     uint64_t key = hash_number(hash_text(hash_wait_target(wait), wait->kind->name), wait->idleness);
     return hash_number(hash_number(key, wait->goroutines), wait->site.key);
@@ -274,7 +274,9 @@ static void match_filter(const struct forest *forest, const char *filter)
 
 static bool is_worth_listing(const struct waiters *waiters)
 {
-    return !wait_row_is_idle(waiters->wait) && waiters->mean_threads >= MIN_WAITERS;
+    const struct wait_row *wait = waiters->wait;
+    return (!wait_row_is_idle(wait) || wait->wakers || wait->waking_process) &&
+           waiters->mean_threads >= MIN_WAITERS;
 }
 
 static bool is_filtered(const struct chain_query *query)

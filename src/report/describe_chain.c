@@ -153,6 +153,13 @@ static const char *describe_inferred(const struct wait_node *previous,
     const char *relation = describe_relation(previous);
     const char *who = describe_thread(inferred->thread, arena),
                *activity = describe_main_activity(&inferred->activity, placed, arena);
+    if (inferred->traced)
+        return arena_printf(
+            arena, "woken%s by %s %s", inferred->indirect ? ", through one another," : "",
+            inferred->threads == 1
+                ? arena_printf(arena, "%s, which", who)
+                : arena_printf(arena, "%s and %zu more, each of which", who, inferred->threads - 1),
+            activity);
     if (cause_before(previous) == CAUSE_FILE_LOCK)
         return arena_printf(arena, "and by others in turn; the holder probably %s", activity);
     if (inferred->by_title && inferred->threads > 1)

@@ -86,6 +86,8 @@ static const char *brief_evidence(const struct wait_row *wait)
         return "nobody works";
     case BECAUSE_PACED:
         return "others busy";
+    case BECAUSE_BETWEEN_QUEUES:
+        return "its waker";
     case BECAUSE_NAME:
         return "function name";
     case BECAUSE_PLACE:
@@ -136,6 +138,9 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         return "no thread is at work on what it waits for";
     case BECAUSE_PACED:
         return "it is ahead of threads that are busy";
+    case BECAUSE_BETWEEN_QUEUES:
+        return "its waker sleeps and wakes two groups in step, as a slow stage between two queues "
+               "does";
     case BECAUSE_NAME:
     case BECAUSE_PLACE:
     case BECAUSE_REQUEST:
@@ -145,7 +150,9 @@ const char *describe_because(const struct wait_row *wait, struct arena *arena)
         if (wait->site.in_request && !wait->inferred && !wait_row_has_turnover(wait))
             return hint(wait, arena);
         return arena_printf(arena, "%s, and %s", hint(wait, arena),
-                            wait->inferred                ? "other threads are past it"
+                            wait->inferred && wait->inferred->traced
+                                ? "other threads keep waking it"
+                            : wait->inferred              ? "other threads are past it"
                             : wait_row_has_turnover(wait) ? "its threads keep coming back"
                                                           : "its place in a task");
     case BECAUSE_KIND:

@@ -126,12 +126,18 @@ struct finding_text word_one_thread(const struct summary *summary, const struct 
 {
     const char *function = describe_function(finding->site);
     double others = fmax(summary->states[STATE_RUNNING] - finding->mean_threads, 0);
+    const struct pacer_row *pacer = &summary->pacer;
+    const char *followers =
+        pacer->root && pacer->root->thread == finding->thread
+            ? arena_printf(arena, ", and %s",
+                           sentence_threads(pacer->mean_threads, "wait for it", arena))
+            : "";
     return (struct finding_text){
         .subject = function ? function : finding->thread->name,
         .summary = arena_printf(
-            arena, "One thread, %s, does nearly all the work%s; it may use %.4g CPUs",
+            arena, "One thread, %s, does nearly all the work%s%s; it may use %.4g CPUs",
             describe_thread(finding->thread, arena),
-            describe_hot_clause(summary, ", in ", finding->site, arena), summary->cpus),
+            describe_hot_clause(summary, ", in ", finding->site, arena), followers, summary->cpus),
         .evidence = arena_printf(
             arena, "Thread %d runs %.0f%% of the time; all others together use %.2f CPUs.",
             finding->thread->tid, finding->mean_threads * 100, others),

@@ -157,6 +157,9 @@ struct finding_text word_all_well(const struct summary *summary, const struct fi
                                    ? word_idle(summary, arena)
                                    : word_healthy(summary, finding, arena);
     text.evidence = list_idle_waits(summary, arena);
+    const char *pacer = finding->kind == FINDING_IDLE ? describe_pacer(summary, arena) : NULL;
+    if (pacer)
+        text.summary = sentence_offer(text.summary, arena_printf(arena, "; %s", pacer), arena);
     const char *places = describe_wait_places(summary, wait_row_is_idle, arena);
     if (places)
         text.summary = sentence_offer(text.summary, arena_printf(arena, "; %s", places), arena);

@@ -24,11 +24,28 @@ static json_t *states_json(const double *figures, double scale)
     return states;
 }
 
+static json_t *wakers_json(const struct thread_row *row)
+{
+    json_t *list = json_array();
+    for (const struct waker_row *waker = row->wakers;
+         waker && waker < row->wakers + row->waker_count; waker++)
+        /* clang-format off */
+        json_array_append_new(list, json_pack("{ss so so so so so}",
+                                              "kind", describe_waker_kind(waker),
+                                              "pid", waker->pid ? json_integer(waker->pid) : json_null(),
+                                              "tid", waker->tid ? json_integer(waker->tid) : json_null(),
+                                              "name", json_text(waker->thread ? waker->thread->name : waker->name),
+                                              "share", json_figure(waker->share),
+                                              "wakes", json_figure(waker->wakes)));
+    /* clang-format on */
+    return list;
+}
+
 static json_t *thread_json(const struct thread_row *row, struct arena *arena)
 {
     const struct wait_row *wait = row->main_wait;
     /* clang-format off */
-    return json_pack("{si si so so ss so so so so so so so so so so sb sb}",
+    return json_pack("{si si so so ss so so so so so so so so so so so sb sb}",
                      "pid", row->pid,
                      "tid", row->tid,
                      "name", json_text(row->name),
@@ -44,6 +61,7 @@ static json_t *thread_json(const struct thread_row *row, struct arena *arena)
                      "alive", json_figure(row->mean_threads),
                      "cpu_seconds", json_figure(row->cpu_seconds),
                      "system_seconds", json_figure(row->system_seconds),
+                     "woken_by", wakers_json(row),
                      "exited", row->exited && !row->process->dropped,
                      "dropped", row->exited && row->process->dropped);
     /* clang-format on */

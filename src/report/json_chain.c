@@ -49,7 +49,7 @@ static void add_node(json_t *steps, const struct wait_node *node, struct arena *
     } else if (node->id.kind == NODE_INFERRED) {
         const struct inferred *inferred = node->id.subject;
         add_step(steps, one_task(inferred->thread->tid),
-                 resource_of_activity(&inferred->activity, arena), false);
+                 resource_of_activity(&inferred->activity, arena), inferred->traced);
     } else if (node->id.kind == NODE_THREAD || node->id.kind == NODE_PROCESS) {
         const struct thread_row *row = node->id.subject;
         add_step(steps, one_task(row->tid),

@@ -1,6 +1,7 @@
 #include "threadtop/report/trace.h"
 
 #include "threadtop/base/json.h"
+#include "threadtop/history/store.h"
 #include "threadtop/report/describe.h"
 
 enum { NANOS_PER_MICRO = 1000 };
@@ -18,6 +19,7 @@ struct tracer {
     struct map tracks; /* by the thread's key */
     bool has_events;
     nanos counted;
+    json_int_t flows;
 };
 
 static void put_event(struct tracer *tracer, json_t *event)
@@ -135,8 +137,27 @@ static void put_counter(struct tracer *tracer, nanos to)
     tracer->counted = to;
 }
 
-void tracer_step(struct tracer *tracer)
+/* An arrow for the last of the wake-ups. Each end binds to the slice that encloses it. */
+static void put_flow(struct tracer *tracer, const struct wake_sample *wake)
 {
+    const struct history *history = tracer->history;
+    const struct thread *ends[] = {map_get(&history->live_threads, (uint64_t)wake->waker),
+                                   map_get(&history->live_threads, (uint64_t)wake->tid)};
+    nanos time = history_now(history) - wake->age;
+    if (!ends[0] || !ends[1] || time < ends[0]->first_seen || time < ends[1]->first_seen)
+        return;
+    tracer->flows++;
+    for (int end = 0; end < 2; end++)
+        put_event(tracer, json_pack("{ss ss ss ss sI si si sI s{si}}", "ph", end ? "f" : "s", "bp",
+                                    "e", "name", "wakes", "cat", "wake", "id", tracer->flows, "pid",
+                                    ends[end]->process->pid, "tid", ends[end]->tid, "ts",
+                                    micros(tracer, time) + end, "args", "count", wake->count));
+}
+
+void tracer_step(struct tracer *tracer, const struct sample *sample)
+{
+    VEC_EACH (wake, sample->wakes)
+        put_flow(tracer, wake);
     nanos to = slot_floor(history_now(tracer->history));
     if (to > tracer->counted)
         put_counter(tracer, to);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define HISTORY_STEP (500 * MILLISECOND)
+#define SHOWN_WAKER 0.02
 #define SHOWN_SHARE 0.0005
 
 enum { BAR_WIDTH = 20, LABEL_WIDTH = 11, LISTED_STACKS = 5, TITLE_LINES = 3 };
@@ -95,6 +96,19 @@ static void put_wait_times(struct ui *ui, const struct canvas *canvas, const str
     }
 }
 
+static void put_wakers(struct ui *ui, const struct canvas *canvas, const struct thread_row *row)
+{
+    for (size_t i = 0; i < row->waker_count && row->wakers[i].share >= SHOWN_WAKER; i++) {
+        const struct waker_row *waker = &row->wakers[i];
+        if (i == 0)
+            ui_section(canvas->page, "Woken by");
+        page_line(canvas->page, PLAIN, "%5.1f%% %s", waker->share * 100,
+                  describe_waker(waker, canvas->scratch));
+        if (waker->thread)
+            body_link(&ui->body, waker->thread->key, VIEW_THREAD_DETAIL, waker->thread);
+    }
+}
+
 static void put_kernel_stack(struct page *page, const struct kernel_stack *stack)
 {
     if (!stack->given)
@@ -130,6 +144,7 @@ static void build_thread(struct ui *ui, const struct canvas *canvas, const struc
                   INT_MAX);
     put_shares(canvas, row);
     put_wait_times(ui, canvas, row);
+    put_wakers(ui, canvas, row);
     if (row->member_keys) {
         ui->rows.len = 0;
         for (size_t i = 0; i < row->members; i++)

@@ -25,10 +25,11 @@ enum because {
     BECAUSE_AT_REST,      /* a lone thread has not run, while others serve */
     BECAUSE_NOBODY_WORKS, /* a main thread awaits workers, and all the others rest */
     BECAUSE_PACED,        /* it waits for threads that are busy */
-    BECAUSE_NAME,         /* site.hinted_by, and nothing else */
-    BECAUSE_PLACE,        /* threads of its pool rest elsewhere, and nothing else */
-    BECAUSE_REQUEST,      /* site.in_request, and nothing else */
-    BECAUSE_CONFIRMED,    /* one of those three hints, and `inferred` or its turnover */
+    BECAUSE_BETWEEN_QUEUES, /* its waker sleeps, and wakes another group in step with it */
+    BECAUSE_NAME,           /* site.hinted_by, and nothing else */
+    BECAUSE_PLACE,          /* threads of its pool rest elsewhere, and nothing else */
+    BECAUSE_REQUEST,        /* site.in_request, and nothing else */
+    BECAUSE_CONFIRMED,      /* one of those three hints, and `inferred` or its turnover */
 };
 
 /* Waits of an ambiguous kind have a row for each call site; the others, one for all. */
@@ -39,11 +40,13 @@ struct wait_row {
     enum idleness idleness; /* in this range; see idleness.c */
     enum wait_cause cause;  /* likewise */
     enum because because;
-    struct call_site site;            /* its commonest */
-    const struct demand_row *demand;  /* that it is held up by, or holds up; may be NULL */
-    const struct inferred *inferred;  /* who probably has what it waits for; may be NULL */
-    const struct thread_row *example; /* the first of its threads; NULL if none has a row */
-    size_t parked;                    /* of its threads, those that have not run in the range */
+    struct call_site site;           /* its commonest */
+    const struct demand_row *demand; /* that it is held up by, or holds up; may be NULL */
+    const struct inferred *inferred; /* who probably has what it waits for; may be NULL */
+    const struct inferred *wakers;   /* the watched threads that are seen to end it; may be NULL */
+    const struct waker_row *waking_process; /* or the process outside the watch; may be NULL */
+    const struct thread_row *example;       /* the first of its threads; NULL if none has a row */
+    size_t parked;         /* of its threads, those that have not run in the range */
     size_t passing;        /* and those that have done more than to time out and wait again */
     bool timed;            /* one of them has a timeout now */
     bool serves_clients;   /* it is the only wait for events in a process that listens */
@@ -124,6 +127,17 @@ struct goroutine_figures {
     uint64_t example;         /* the id of one of them */
 };
 
+/* One thread's wake-ups by one waker. A thread with no `pid` stands for several. */
+struct waker_row {
+    enum waker_kind kind;
+    bool is_timer;                   /* the interrupt can only have been that */
+    const struct thread_row *thread; /* NULL unless it is watched */
+    pid_t pid, tid;
+    const char *name; /* of a process that is not watched; else NULL */
+    double share;     /* of the time that all the wake-ups stand for */
+    double wakes;     /* that were traced */
+};
+
 /* A thread, a pool of them, or a group of goroutines. */
 struct thread_row {
     uint64_t key;
@@ -154,6 +168,8 @@ struct thread_row {
     const struct wait_row *main_wait; /* that best describes it; NULL if it hardly waits */
     struct stack_time *stack_times;   /* all of its time but the runnable; none for a pool */
     size_t stack_time_count;
+    struct waker_row *wakers; /* largest first */
+    size_t waker_count;
 
     const struct wait_row *wait_now; /* NULL if it is in state R or has exited */
     const struct stack *stack_now;   /* of that wait, or of a group of goroutines; may be NULL */
@@ -183,13 +199,15 @@ struct holder_activity {
     struct code_site function;        /* that it runs; the name is NULL if not known */
 };
 
-/* The threads that probably hold a lock or a resource, or empty a queue. */
+/* The threads that probably hold a lock or a resource, or empty a queue; or that wake a wait. */
 struct inferred {
     const struct thread_row *thread; /* the one with most of that time */
     size_t threads;
     double mean_threads;
     struct holder_activity activity; /* the commonest */
     bool goroutines;                 /* they are, and `thread` at most runs one */
+    bool traced;                     /* they are its wakers, and not a guess */
+    bool indirect;                   /* some of its threads wake others of them in turn */
     bool by_title;                   /* of its process; `threads` have such a title */
     /* Set if it waits for the lock itself, in this signal handler. */
     const struct frame *handler, *interrupted;
@@ -245,6 +263,12 @@ struct incident_row {
     size_t link_count;
 };
 
+/* The thread at the end of most chains of wake-ups, and the mean threads that wait for it. */
+struct pacer_row {
+    const struct inferred *root; /* NULL if there is none */
+    double mean_threads;
+};
+
 struct summary {
     struct range range;
     double seconds;
@@ -283,6 +307,7 @@ struct summary {
     VEC(struct incident_row) incidents; /* latest first */
     demand_list demand;                 /* most connections first */
     VEC(const struct demand_row *) late_clients; /* those rows of them that no wait explains */
+    struct pacer_row pacer;
     VEC(double) concurrency; /* [n] is the share of the time with n threads running */
 
     /* Its subjects are struct thread_row, wait_row, lock_row and inferred. A holder's is its lock's

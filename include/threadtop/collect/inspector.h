@@ -17,6 +17,8 @@ void inspector_free(struct inspector *inspector);
 
 /* Call it with every sample, in order. */
 void inspector_annotate(struct inspector *inspector, struct sample *sample);
+/* Whether a live thread with this id is under watch. */
+bool inspector_has_thread(const struct inspector *inspector, pid_t tid);
 /* The workers' CPU time in the batches that they have finished. What is `counted` against the
  * budget leaves out loading symbols, and an allowance for the first look-ups. */
 nanos inspector_cpu(const struct inspector *inspector, bool counted);

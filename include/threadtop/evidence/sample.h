@@ -11,6 +11,7 @@
 #include "threadtop/evidence/runtime.h"
 #include "threadtop/evidence/syscalls.h"
 #include "threadtop/evidence/wait_detail.h"
+#include "threadtop/evidence/wake.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -151,6 +152,7 @@ struct sample {
     VEC(struct late_detail) late_details;
     VEC(struct relation) relations;
     VEC(struct cpu_sample) cpu_samples;
+    VEC(struct wake_sample) wakes;
     VEC(pid_t) sockets_read;              /* the processes whose sockets have just been read */
     VEC(struct demand_sample) demand;     /* all that those readings have found */
     VEC(struct thread_name) thread_names; /* that are new */
@@ -166,6 +168,7 @@ static inline void sample_free(struct sample *sample)
     VEC_FREE(sample->late_details);
     VEC_FREE(sample->relations);
     VEC_FREE(sample->cpu_samples);
+    VEC_FREE(sample->wakes);
     VEC_FREE(sample->sockets_read);
     VEC_FREE(sample->demand);
     VEC_FREE(sample->thread_names);

@@ -5,6 +5,7 @@
 #include "threadtop/history/demand.h"
 #include "threadtop/history/history.h"
 #include "threadtop/history/runtime.h"
+#include "threadtop/history/wakes.h"
 
 /* The CPUs that may be used and the evidence that cannot be read, from one moment on. */
 struct cpu_limits {
@@ -59,6 +60,7 @@ struct thread {
     struct affinity affinity;
     struct account account;
     struct time_series profile; /* CPU samples, by index in the history's `stacks` */
+    struct wake_history *wakes; /* NULL until it is seen to be woken */
 
     bool found;       /* it was there before the watch began */
     bool on_cpu;      /* in state R, and counted under `cpu` in the history's `cpu_users` */

@@ -23,6 +23,7 @@ enum node_kind {
 struct node_id {
     enum node_kind kind;
     const void *subject; /* its type follows from the kind and from the graph's user */
+    bool traced;         /* a NODE_INFERRED that has been seen to end the wait */
 };
 
 struct wait_node {
@@ -33,12 +34,12 @@ struct wait_node {
     const struct wait_node *last;  /* of the chain */
     const struct wait_node *cycle; /* equal for all chains that lead into one cycle; else NULL */
     bool on_cycle;
-    bool guessed; /* the chain passes through a NODE_PROCESS or a NODE_INFERRED */
+    bool guessed; /* the chain passes through a node that is a guess */
 };
 
 static inline bool wait_node_is_guess(const struct wait_node *node)
 {
-    return node->id.kind == NODE_PROCESS || node->id.kind == NODE_INFERRED;
+    return node->id.kind == NODE_PROCESS || (node->id.kind == NODE_INFERRED && !node->id.traced);
 }
 
 /* All zeros is an empty graph. */

@@ -30,6 +30,13 @@ const char *describe_thread_place(const struct thread_row *row, struct arena *ar
 /* What the threads of a wait do, in the plural: "are asleep", "wait on a condvar". */
 const char *describe_waiting(const struct wait_row *wait, struct arena *arena);
 
+/* "thread", "process", "timer" or "interrupt". */
+const char *describe_waker_kind(const struct waker_row *waker);
+/* "worker-1", "psql (pid 12)", "a timer". */
+const char *describe_waker(const struct waker_row *waker, struct arena *arena);
+/* "reader, which is asleep in poll_feed, sets the pace of 4 threads"; NULL if none is seen to. */
+const char *describe_pacer(const struct summary *summary, struct arena *arena);
+
 /* The evidence for a wait's idleness, in a few words. */
 const char *describe_because(const struct wait_row *wait, struct arena *arena);
 /* "idle", "held up" or "unclear". */
