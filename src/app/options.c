@@ -174,7 +174,7 @@ static const struct spec {
     {0, "no-children", NULL, "never follow descendants", AT(no_children)},
     {0, "no-wakers", NULL, "do not trace wake-ups, even as root", AT(no_wakers)},
     {0, "duration", "TIME", "stop after this long (a report on a process: 5)", take_duration},
-    {0, "rate", "HZ", "samples a second (20, or fewer with many threads awake)", take_rate},
+    {0, "rate", "HZ", "samples a second (20 at first, then 4 to 10)", take_rate},
     {0, "max-overhead", "PERCENT", "own CPU budget; past it the rate drops (5)", take_budget},
 
     {0, "idle-in", "GLOB", "waits under a function that matches are idle", take_idle_in,

@@ -16,9 +16,14 @@
 /* No sample counts for more threads, or the period would lengthen within a burst of a large pool,
  * and the last sample of the burst would stand for too much time. */
 #define MAX_COUNTED_THREADS 180.0
+/* It starts faster, so that the first screens and a default report have samples enough. */
+#define FAST_START (5 * SECOND)
+/* Timers mostly have periods that divide this one, so it is the longest that is stratified. */
+#define MAX_CYCLE (100 * MILLISECOND)
 
 enum {
-    DEFAULT_RATE = 20,
+    STEADY_RATE = 10,
+    START_RATE = 20,
     /* The period follows the mean cost of this many samples. If it followed the last one, a sample
      * that caught many threads awake would stand for more time than one that did not. */
     SMOOTHING = 24,
@@ -31,7 +36,7 @@ enum {
 
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed)
 {
-    nanos period = nanos_of(1 / (rate > 0 ? rate : DEFAULT_RATE));
+    nanos period = nanos_of(1 / (rate > 0 ? rate : START_RATE));
     *pacer = (struct pacer){
         .asked = period, .period = period, .adapts = rate <= 0, .budget = budget, .random = seed};
     for (size_t i = 0; i < PACER_PARTS; i++)
@@ -44,9 +49,10 @@ static double random_fraction(struct pacer *pacer)
     return (double)(pacer->random >> 11) * 0x1p-53;
 }
 
-/* The time to the next sample, from half a period to one and a half. The phase is random, so that a
- * periodic workload cannot stay in step with the sampler. It is also stratified: each of the
- * period's parts is sampled once before any is sampled again, which lowers the variance. */
+/* The time to the next sample, which is a period on average. The phase is random, so that a
+ * periodic workload cannot stay in step with the sampler. It is also stratified: each of a cycle's
+ * parts is sampled once before any is sampled again, which lowers the variance. A period that is
+ * longer than a cycle is made up with whole cycles. */
 static nanos random_interval(struct pacer *pacer)
 {
     size_t left = PACER_PARTS - pacer->samples % PACER_PARTS;
@@ -56,9 +62,9 @@ static nanos random_interval(struct pacer *pacer)
     pacer->parts[left - 1] = part;
     double phase = (part + random_fraction(pacer)) / PACER_PARTS;
     double step = phase - pacer->phase;
-    double periods = step + (step < -0.5 ? 2 : step < 0.5 ? 1 : 0);
     pacer->phase = phase;
-    return (nanos)(periods * (double)pacer->period);
+    double cycle = fmin((double)pacer->period, MAX_CYCLE);
+    return (nanos)((step + round((double)pacer->period / cycle - step)) * cycle);
 }
 
 void pacer_count_awake(struct pacer *pacer, size_t threads)
@@ -66,7 +72,8 @@ void pacer_count_awake(struct pacer *pacer, size_t threads)
     if (!pacer->adapts || pacer->samples < STARTUP_SAMPLES)
         return;
     pacer->awake += (fmin((double)threads, MAX_COUNTED_THREADS) - pacer->awake) / SMOOTHING;
-    nanos period = nanos_of(fmax(pacer->awake / READINGS_PER_SECOND, 1.0 / DEFAULT_RATE));
+    nanos period = nanos_of(fmax(pacer->awake / READINGS_PER_SECOND,
+                                 1.0 / (pacer->due < FAST_START ? START_RATE : STEADY_RATE)));
     pacer->asked = period < MAX_ADAPTED_PERIOD ? period : MAX_ADAPTED_PERIOD;
 }
 

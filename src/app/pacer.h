@@ -24,7 +24,7 @@ struct pacer {
         parts[PACER_PARTS]; /* a shuffle of a period's parts; those not yet sampled come first */
 };
 
-/* With a rate of 0, it is 20 Hz, and less while many threads are awake. */
+/* With a rate of 0, it is 20 Hz at first, then 10, and less while many threads are awake. */
 void pacer_init(struct pacer *pacer, double rate, double budget, uint64_t seed);
 /* Call it before pacer_advance(), with the number of threads that the sample found changed. */
 void pacer_count_awake(struct pacer *pacer, size_t threads);

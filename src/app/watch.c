@@ -3,6 +3,7 @@
 #include "threadtop/report/trace.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 /* A watch that ends sooner than this shows no progress line. */
@@ -155,4 +156,31 @@ bool watch_to_end(struct watch *watch)
         fflush(watch->messages->file);
     }
     return finished;
+}
+
+/* Refreshes may take this much of the CPU budget; a lower rate makes up for that. Their first costs
+ * and those of a small process are within the allowance, so they are never put off. */
+#define REFRESH_SHARE 0.4
+#define REFRESH_ALLOWANCE 0.05 /* seconds */
+
+bool watch_begin_refresh(struct watch *watch)
+{
+    if (watch->options->replay)
+        return true;
+    if (watch->refresh_budget.rate <= 0)
+        watch->refresh_budget =
+            (struct token_bucket){.rate = watch->options->budget * REFRESH_SHARE,
+                                  .capacity = REFRESH_ALLOWANCE,
+                                  .tokens = REFRESH_ALLOWANCE,
+                                  .max_debt = INFINITY};
+    watch->refresh_began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    return watch->source->ended ||
+           token_bucket_level(&watch->refresh_budget, history_now(watch->history)) >= 0;
+}
+
+void watch_end_refresh(struct watch *watch)
+{
+    if (!watch->options->replay)
+        token_bucket_spend(&watch->refresh_budget, history_now(watch->history),
+                           seconds_of(clock_read(CLOCK_THREAD_CPUTIME_ID) - watch->refresh_began));
 }

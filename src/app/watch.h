@@ -7,9 +7,12 @@
 #include "recorder.h"
 #include "saver.h"
 #include "source.h"
+#include "threadtop/base/token_bucket.h"
 #include "threadtop/ui/ui.h"
 
 struct watch {
+    struct token_bucket refresh_budget; /* seconds of CPU time; set at the first refresh */
+    nanos refresh_began;                /* on this thread's CPU clock */
     const struct options *options;
     struct events *events;
     struct output *output;   /* not open for the screen, or with --quiet */
@@ -55,3 +58,8 @@ bool watch_to_end(struct watch *watch);
 enum outcome watch_on_screen(struct watch *watch);
 void watch_in_text(struct watch *watch);
 void watch_for_dump(struct watch *watch);
+
+/* Whether a live watch's budget allows for a refresh now. If so, call watch_end_refresh() after it.
+ */
+bool watch_begin_refresh(struct watch *watch);
+void watch_end_refresh(struct watch *watch);

@@ -103,8 +103,9 @@ static enum outcome run(struct watch *watch, struct ui *ui)
         bool ends = watch->source->ended && !had_ended;
         if (ends && options->replay)
             ui_mark_ended(ui);
-        if ((fed || ends) && ui_refresh(ui, ends)) {
-            stale = true;
+        if ((fed || ends) && watch_begin_refresh(watch) && ui_refresh(ui, ends)) {
+            stale = !display_draw(&display);
+            watch_end_refresh(watch);
             refreshes++;
         }
         fed_at = fed ? clock_now() : fed_at;

@@ -35,7 +35,10 @@ static void run_batch(struct watch *watch)
         if (!options->replay && !watch->source->ended &&
             sink_backlog(watch->output->sink) > OUTPUT_BACKLOG)
             continue;
+        if (!watch_begin_refresh(watch))
+            continue;
         summary = print(watch, (struct range){slot_floor(printed), now}, summary);
+        watch_end_refresh(watch);
         printed = now;
         count++;
         if (count == options->refreshes)

@@ -15,7 +15,8 @@
 /* One batch can far exceed the limit, and that must not stop the look-ups for long. */
 #define MAX_QUEUED_READ_DEBT QUEUED_READS_PER_SECOND
 
-/* A language's stack takes many reads, so the same holds for repeating its look-up. */
+/* The same holds for repeating the look-up of a stack that has never varied, or of a language's,
+ * which takes many reads. */
 #define LANGUAGE_READS_PER_SECOND 40.0
 #define LANGUAGE_READ_BURST 100.0
 /* A wait of this length for an assumed lock is read before it is due: it may be in a deadlock. */
@@ -308,7 +309,7 @@ static bool is_rate_limited(const struct waiter *waiter, const struct cached_loo
     if ((!known && lookup->request.kind != JOB_STACK) || now - waiter->since >= LASTING_WAIT)
         return false;
     const struct lookup_process *process = waiter->process;
-    if (lookup->answer.stack && process->has_language &&
+    if (lookup->answer.stack && (process->has_language || !lookup->varies) &&
         token_bucket_level(&process->language_reads, now) < 1)
         return true;
     double reserve = known ? QUEUED_READ_BURST / 2 : 0;

@@ -24,6 +24,12 @@
 #define TIGHTEN_INTERVAL (3 * SECOND)
 enum { TIGHTENINGS = 4 };
 
+/* Where threads come and go, each sample has CPU time that no counter explains, and each search
+ * reads every parked thread in vain. After this many such searches in a row, a process of this size
+ * is searched only if a probe finds a thread that has woken. That catches a pool's burst at once,
+ * and the sweep finds a single thread. */
+enum { MAX_VAIN_SEARCHES = 3, MIN_PROBED_THREADS = 100 };
+
 struct process {
     struct thread_set set;
     struct parked_rescan rescan;
@@ -37,6 +43,7 @@ struct process {
     nanos exited_cpu; /* an upper bound on the CPU time that is in the clock and in no counter */
     int tightenings;  /* left */
     nanos tightened_at;
+    int vain_searches; /* in a row */
 
     struct child_time children;
     uint64_t first_children_faults;
@@ -69,7 +76,16 @@ static void find_woken_threads(struct process *process, nanos clock_before)
 {
     struct thread_set *set = &process->set;
     nanos surplus = clock_before - set->counted_cpu;
-    if (surplus > process->exited_cpu && !woken_search(set, clock_before - process->exited_cpu)) {
+    bool unexplained = surplus > process->exited_cpu;
+    if (!unexplained && process->vain_searches)
+        process->vain_searches--;
+    if (unexplained && process->vain_searches >= MAX_VAIN_SEARCHES &&
+        set->by_tid.len >= MIN_PROBED_THREADS && !woken_probe(set)) {
+        /* The next sample's surplus is then that of its own interval. */
+        process->exited_cpu = surplus;
+        process->rescan.pending_wraps = WRAPS_PER_FULL_SWEEP;
+    } else if (unexplained && !woken_search(set, clock_before - process->exited_cpu)) {
+        process->vain_searches += process->vain_searches < 2 * MAX_VAIN_SEARCHES;
         nanos counted_cpu = peek_counted_cpu(set);
         process->exited_cpu = read_cpu_clock(process) - counted_cpu;
         process->tightenings = TIGHTENINGS;

@@ -44,11 +44,11 @@ int task_dir_open_file(const struct task_dir *dir, pid_t tid, const char *name)
     return procfs->open(procfs->context, dir->fd, path);
 }
 
-tid_list task_dir_list(const struct task_dir *dir)
+tid_list task_dir_list(const struct task_dir *dir, size_t skip)
 {
     const struct procfs *procfs = dir->reader->procfs;
     tid_list tids = {0};
-    procfs->list_threads(procfs->context, dir->fd, dir->pid, &tids);
+    procfs->list_threads(procfs->context, dir->fd, dir->pid, skip, &tids);
     return tids;
 }
 

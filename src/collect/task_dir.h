@@ -45,6 +45,6 @@ void task_dir_close(struct task_dir *dir);
 /* One of a thread's files; a descriptor, or -errno. */
 int task_dir_open_file(const struct task_dir *dir, pid_t tid, const char *name);
 /* The caller frees it. */
-tid_list task_dir_list(const struct task_dir *dir);
+tid_list task_dir_list(const struct task_dir *dir, size_t skip);
 /* 0 once the process has been reaped. */
 size_t task_dir_count(const struct task_dir *dir);

@@ -103,7 +103,7 @@ static int compare_threads(const void *a, const void *b)
 static void list_threads(const struct procfs *procfs, struct census_process *process)
 {
     tid_list tids = {0};
-    procfs->list_threads(procfs->context, PROCFS_ROOT, process->pid, &tids);
+    procfs->list_threads(procfs->context, PROCFS_ROOT, process->pid, 0, &tids);
     census_thread_list old = process->threads;
     process->threads = (census_thread_list){0};
     VEC_EACH (tid, tids) {

@@ -8,6 +8,9 @@
 /* A thread is active for this long after it runs, so that a once-a-second timer starts no search.
  */
 #define ACTIVE_TIME (1500 * MILLISECOND)
+#define WHOLE_LISTING_INTERVAL (3 * SECOND)
+
+enum { LISTED_TAIL = 32 };
 
 void thread_set_mark_changed(struct thread_set *set, struct task *task)
 {
@@ -94,10 +97,25 @@ enum reading thread_set_read(struct thread_set *set, struct task *task, bool tho
     return reading;
 }
 
+/* New threads come last, and listing takes about a microsecond for each. So if the last few begin
+ * with a known thread, they are enough. A whole listing now and then finds any that one has missed.
+ */
+static tid_list list_newest(struct thread_set *set)
+{
+    if (set->by_tid.len > LISTED_TAIL && set->now - set->listed_at < WHOLE_LISTING_INTERVAL) {
+        tid_list tail = task_dir_list(&set->dir, set->by_tid.len - LISTED_TAIL);
+        if (tail.len && map_get(&set->by_tid, (uint64_t)tail.at[0]))
+            return tail;
+        VEC_FREE(tail);
+    }
+    set->listed_at = set->now;
+    return task_dir_list(&set->dir, 0);
+}
+
 /* A listing can miss live threads, so it only ever adds; a thread is dropped on ESRCH alone. */
 void thread_set_find_new(struct thread_set *set)
 {
-    tid_list listing = task_dir_list(&set->dir);
+    tid_list listing = list_newest(set);
     size_t known = set->tasks.len;
     VEC_EACH (entry, listing) {
         pid_t tid = *entry;

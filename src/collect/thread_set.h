@@ -10,6 +10,7 @@ struct thread_set {
     nanos now;
     nanos counted_cpu;           /* CPU time seen in threads' counters */
     nanos quiet_at;              /* when it was last certain that no parked thread had run */
+    nanos listed_at;             /* when all its threads were last listed */
     cpu_set_t cpus;              /* that any thread may use */
     struct condition condition;  /* as it is reported of each thread */
     enum event new_thread_event; /* how a new thread is reported */

@@ -7,6 +7,7 @@
  * woken threads until the next sample. Threads that wake together were mostly parked together, so
  * after an overshoot this many more are read. */
 enum { NEIGHBOURS = 32 };
+enum { PROBES_AT_ENDS = 4, SPREAD_PROBES = 24 };
 
 struct cursors {
     struct task *forward, *backward;
@@ -49,4 +50,21 @@ bool woken_search(struct thread_set *set, nanos goal)
             break;
     }
     return set->counted_cpu >= goal;
+}
+
+bool woken_probe(struct thread_set *set)
+{
+    struct cursors cursors = {.forward = set->after_last_woken, .backward = set->last_parked};
+    struct task *task = NULL;
+    for (int i = 0; i < PROBES_AT_ENDS && (task = next(&cursors, set->now)); i++)
+        if (thread_set_read(set, task, false) != READ_SAME)
+            return true;
+    size_t stride = set->tasks.len / SPREAD_PROBES + 1;
+    for (size_t i = hash_number(0, (uint64_t)set->now) % stride; i < set->tasks.len; i += stride) {
+        task = set->tasks.at[i];
+        if (!task->active && task->read_at != set->now &&
+            thread_set_read(set, task, false) != READ_SAME)
+            return true;
+    }
+    return false;
 }

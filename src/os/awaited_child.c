@@ -49,7 +49,7 @@ static bool list_children(const struct target *target, tid_list *children)
         return count == 1;
     }
     tid_list threads = {0};
-    procfs->list_threads(procfs->context, PROCFS_ROOT, target->pid, &threads);
+    procfs->list_threads(procfs->context, PROCFS_ROOT, target->pid, 0, &threads);
     VEC_EACH (tid, threads)
         list_children_of(target, *tid, children);
     VEC_FREE(threads);

@@ -37,7 +37,7 @@ static void kernel_close(void *context, int fd)
     close(fd);
 }
 
-static void kernel_list_threads(void *context, int task_dir, pid_t pid, tid_list *tids)
+static void kernel_list_threads(void *context, int task_dir, pid_t pid, size_t skip, tid_list *tids)
 {
     char path[PATH_SIZE] = ".";
     if (task_dir == PROCFS_ROOT)
@@ -45,6 +45,9 @@ static void kernel_list_threads(void *context, int task_dir, pid_t pid, tid_list
     int fd = openat(task_dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return;
+    /* A position in this directory is an index, after "." and "..". */
+    if (skip)
+        lseek(fd, (off_t)skip + 2, SEEK_SET);
     DIR *listing = fdopendir(fd);
     if (!listing) {
         close(fd);

@@ -136,20 +136,21 @@ static void fake_close(void *context, int fd)
     fake->open_fds--;
 }
 
-static void list_threads(void *context, int task_dir, pid_t pid, tid_list *tids)
+static void list_threads(void *context, int task_dir, pid_t pid, size_t skip, tid_list *tids)
 {
+    size_t index = 0;
     const struct fake_proc *fake = context;
     const struct fake_thread *leader =
         task_dir == PROCFS_ROOT ? fake_proc_thread(fake, pid) : thread_of(fake, task_dir);
     VEC_EACH (thread, fake->threads)
-        if ((*thread)->leader == leader && !(*thread)->exited)
+        if ((*thread)->leader == leader && !(*thread)->exited && index++ >= skip)
             VEC_PUSH(*tids, (*thread)->tid);
 }
 
 static size_t count_threads(void *context, int task_dir, pid_t pid)
 {
     tid_list tids = {0};
-    list_threads(context, task_dir, pid, &tids);
+    list_threads(context, task_dir, pid, 0, &tids);
     size_t count = tids.len;
     VEC_FREE(tids);
     return count;

@@ -5,6 +5,7 @@
 #include "threadtop/base/text.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 TEST(a_map_agrees_with_an_array)
@@ -151,10 +152,32 @@ static double rate_with_awake(double asked, size_t threads, int samples)
 
 TEST(the_default_rate_falls_while_many_threads_are_awake)
 {
-    assert_near(rate_with_awake(0, 25, 200), 20, 0.1);
-    assert_near(rate_with_awake(0, 60, 200), 10, 0.1);
+    assert_near(rate_with_awake(0, 25, 80), 20, 0.1);
+    assert_near(rate_with_awake(0, 25, 200), 10, 0.1);
+    assert_near(rate_with_awake(0, 100, 200), 6, 0.1);
     assert_near(rate_with_awake(0, 5000, 200), 4, 0.1);
     assert_near(rate_with_awake(20, 5000, 200), 20, 0.1);
     /* A burst of 300 ms is sampled at nearly the full rate to its end. */
     assert_true(rate_with_awake(0, 5000, 3 + 6) > 14);
+}
+
+/* With purely random phases, the error would be about 5 points. */
+TEST(slow_samples_see_a_pool_on_a_common_timer_evenly)
+{
+    enum { RUNS = 200 };
+    const nanos timer = 50 * MILLISECOND;
+    double squares = 0;
+    for (uint64_t seed = 0; seed < RUNS; seed++) {
+        struct pacer pacer;
+        pacer_init(&pacer, 4, 0.05, seed);
+        nanos seen = 0, start = (nanos)seed * timer / RUNS;
+        while (pacer.due < 25 * SECOND) {
+            nanos time = pacer.due;
+            pacer_advance(&pacer, time, 0);
+            assert_in_range(pacer.due - time, 200 * MILLISECOND - 1, 300 * MILLISECOND);
+            seen += (start + time) % timer < timer * 3 / 10 ? pacer.due - time : 0;
+        }
+        squares += pow((double)seen / (double)pacer.due - 0.3, 2);
+    }
+    assert_near(sqrt(squares / RUNS), 0, 0.025);
 }

@@ -230,3 +230,60 @@ TEST(one_thread_that_was_frozen_in_place_has_all_the_others_read)
     assert_int_equal(listed, THREADS);
     pool_end(&pool);
 }
+
+/* A thread that comes and goes between two samples. */
+static void churn(struct pool *pool, pid_t *next)
+{
+    fake_proc_add_thread(&pool->fake, PID, ++*next);
+    fake_proc_run(&pool->fake, *next, MILLISECOND);
+    fake_proc_exit(&pool->fake, *next);
+}
+
+TEST(churn_costs_few_reads_and_hides_neither_a_burst_nor_a_single_thread)
+{
+    struct pool pool;
+    pool_begin(&pool, PLENTY_OF_FDS);
+    pid_t next = LAST;
+    int reads = 0;
+    for (int i = 0; i < 50; i++) {
+        churn(&pool, &next);
+        take_sample(&pool);
+        reads += i >= 10 ? pool.threads_read : 0;
+    }
+    assert_in_range(reads, 1, THREADS);
+
+    churn(&pool, &next);
+    for (pid_t tid = MIDDLE; tid < MIDDLE + THREADS / 20; tid++)
+        fake_proc_run(&pool.fake, tid, MILLISECOND);
+    take_sample(&pool);
+    assert_int_equal(pool.sample.threads.len, THREADS / 20);
+
+    fake_proc_run(&pool.fake, PID + 7, MILLISECOND);
+    bool found = false;
+    for (nanos waited = 0; !found && waited < 5 * SECOND; waited += STEP) {
+        churn(&pool, &next);
+        take_sample(&pool);
+        found = sample_find_thread(&pool.sample, PID + 7, EVENT_CHANGED);
+    }
+    assert_true(found);
+    pool_end(&pool);
+}
+
+TEST(new_threads_are_found_however_many_have_come_and_gone)
+{
+    struct pool pool;
+    pool_begin(&pool, PLENTY_OF_FDS);
+    pid_t next = LAST, oldest = PID;
+    for (int count = 1; count < 200; count *= 3) {
+        for (int i = 0; i < count; i++) {
+            fake_proc_exit(&pool.fake, ++oldest);
+            fake_proc_add_thread(&pool.fake, PID, ++next);
+            fake_proc_run(&pool.fake, next, MILLISECOND);
+        }
+        take_sample(&pool);
+        for (int i = 0; i < count; i++)
+            assert_non_null(sample_find_thread(&pool.sample, next - i, EVENT_BORN));
+        rest(&pool);
+    }
+    pool_end(&pool);
+}

@@ -22,7 +22,8 @@ struct procfs {
     void (*close)(void *context, int fd);
 
     /* Appends the ids. It can miss live threads while others exit. */
-    void (*list_threads)(void *context, int task_dir, pid_t pid, tid_list *tids);
+    /* Leaves out the first `skip`. Threads are listed in order of their creation. */
+    void (*list_threads)(void *context, int task_dir, pid_t pid, size_t skip, tid_list *tids);
     /* 0 once the process has been reaped. */
     size_t (*count_threads)(void *context, int task_dir, pid_t pid);
     /* Appends every process, with only its id and its parent's. */
