@@ -9,7 +9,7 @@
 # make structure   checks the direction of includes, and that no objects refer to each other in a circle
 # make lint        checks the format and the structure, and runs the linters and the compiler with -Werror
 # make format      formats the C files
-# make bench       the benchmarks; BENCH='cost accuracy' chooses some
+# make bench       the quick benchmarks; BENCH='cost accuracy' chooses some, long ones too
 # make picture     draws the README's picture of the screen
 
 CORE_OBJECTS = $(filter-out %/main.o,$(OBJECTS))

@@ -160,7 +160,7 @@ bool watch_to_end(struct watch *watch)
 
 /* Refreshes may take this much of the CPU budget; a lower rate makes up for that. Their first costs
  * and those of a small process are within the allowance, so they are never put off. */
-#define REFRESH_SHARE 0.4
+#define REFRESH_SHARE 0.3
 #define REFRESH_ALLOWANCE 0.05 /* seconds */
 
 bool watch_begin_refresh(struct watch *watch)

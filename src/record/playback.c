@@ -1,6 +1,7 @@
 #include "threadtop/record/playback.h"
 
 #include "last_readings.h"
+#include "line_cache.h"
 #include "line_kinds.h"
 #include "upgrade_v1.h"
 
@@ -25,6 +26,7 @@ struct playback {
     struct sample state, sample;
     struct arena text; /* the sample's strings */
     struct relation relation;
+    struct line_cache lines;
     struct states processes, threads, late_details, thread_names;
     struct last_readings runtimes;
     struct machine_sample machine; /* the last reading */
@@ -59,6 +61,7 @@ void playback_free(struct playback *playback)
     states_free(&playback->threads);
     states_free(&playback->late_details);
     states_free(&playback->thread_names);
+    line_cache_free(&playback->lines);
     last_readings_free(&playback->runtimes);
     stack_store_free(&playback->store);
     VEC_FREE(playback->order);
@@ -512,7 +515,7 @@ enum line_result playback_line(struct playback *playback, const char *text, size
         return LINE_BAD;
     }
     json_error_t problem;
-    json_t *line = json_loadb(text + start, len - start, 0, &problem);
+    json_t *line = line_cache_parse(&playback->lines, text + start, len - start, &problem);
     enum line_result result = LINE_BAD;
     if (line)
         result = take_line(playback, line, error);

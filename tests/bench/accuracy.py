@@ -9,7 +9,7 @@ import subprocess
 from harness import ENV, THREADTOP, WORKLOAD, row, spread, table, workload
 
 CPUS = len(os.sched_getaffinity(0))
-RUNS = 4
+RUNS = 2
 STATE_OF = {"running": "running", "runnable": "runnable", "timer": "sleep", "condvar": "futex",
             "mutex": "futex", "socket": "io"}
 
@@ -47,6 +47,7 @@ def accuracy():
     for name, parts, options, rivals in [
             ("random short waits", "random", [], 0),
             ("a period of 50 ms", "periodic", [], 0),
+            ("200 with a period of 50 ms", "periodic:200", [], 0),
             ("bursts after 3 s parked", "bursts", [], 0),
             ("random, CPUs overloaded", "random", [], 8 * CPUS),
             ("random, budget of 0.2%", "random", ["--max-overhead", "0.2"], 0),

@@ -8,10 +8,11 @@ import re
 import statistics
 import subprocess
 import tempfile
+import time
 
 from harness import THREADTOP, monitor, row, spread, table, workload
 
-ROUNDS, WARM_UP, SECONDS = 4, 10, 10
+ROUNDS, WARM_UP, SECONDS = 3, 10, 6
 PEERS = {"top": ["top", "-H", "-d", "1", "-p"], "htop": ["htop", "-d", "10", "-p"],
          "pidstat": ["pidstat", "-t", "1", "-p"]}
 
@@ -50,10 +51,10 @@ def peer_round(command, target, turn):
         return screen.cpu_share(SECONDS) * 100, screen.megabytes("VmHWM")
 
 
-def cost():
+def compare_with(peers):
     """The tools take turns, as the speed of a virtual CPU drifts."""
     table("Own CPU, in percent of one, and peak resident memory", "workload", "threadtop", "rate",
-          *PEERS, "CPU against top", "memory against top", "held descriptors")
+          *peers, f"CPU against {peers[0]}", "held descriptors")
     for name, parts in [*((f"server of {n}", server(n)) for n in (100, 1000, 10000)),
                         ("500 all awake", "tick:500"),
                         ("pool of 1,000 that takes turns", "sem:1000 post"),
@@ -62,13 +63,30 @@ def cost():
         with workload(parts) as target:
             for turn in range(ROUNDS):
                 own, (rate, held, pinned) = own_round(target)
-                rounds.append([own, *(peer_round(peer, target, turn) for peer in PEERS.values())])
+                rounds.append([own, *(peer_round(PEERS[peer], target, turn) for peer in peers)])
         tools = [(statistics.mean(cpu for cpu, _ in tool), max(peak for _, peak in tool))
                  for tool in zip(*rounds)]
         cells = [f"{cpu:.2f}%, {peak:.1f} MB" for cpu, peak in tools]
         row(name, cells[0], b" Hz".join(rate).decode(), *cells[1:],
-            spread([own[0] / top[0] for own, top, *_ in rounds], ".2f"),
-            f"{tools[0][1] / tools[1][1]:.2f}", f"{held}, and {pinned:.1f} MB of kernel memory")
+            spread([own[0] / peer[0] for own, peer, *_ in rounds], ".2f"),
+            f"{held}, and {pinned:.1f} MB of kernel memory")
+
+
+def cost():
+    compare_with(["top"])
+
+
+def peers():
+    compare_with(["htop", "pidstat"])
+
+
+def batch():
+    table("Own CPU at 20,000 threads, in percent of one", "output", "threadtop")
+    with workload(server(20000)) as target:
+        for options in (["-b"], ["-b", "--json"]):
+            with monitor(THREADTOP, "-p", target.pid, *options, "--output", os.devnull) as run:
+                run.read(15)
+                row(" ".join(options), f"{run.cpu_share(20) * 100:.1f}")
 
 
 def response():
@@ -126,14 +144,19 @@ def memory():
 def recording():
     """An hour's worth of samples, taken at fifty times the rate. The threads are told to wake that
     much more often, so that each sample has as many changes as it would have."""
-    table("A recording of a server of 100 threads", "samples", "size", "replay", "memory")
+    table("A recording of a server of 100 threads", "samples", "size", "replay", "memory",
+          "to its last second")
     with tempfile.TemporaryDirectory() as place, workload("pool:98 fasttick:2") as target:
         subprocess.run([THREADTOP, "-p", str(target.pid), "--record", f"{place}/hour", "--quiet",
                         "--rate", "1000", "--max-overhead", "100", "--duration", "72"], check=True)
         result = subprocess.run(["time", "-f", "%e %M", THREADTOP, "--replay", f"{place}/hour"],
                                 check=True, capture_output=True, text=True)
         seconds, kilobytes = result.stderr.split()
+        began = time.monotonic()
+        subprocess.run([THREADTOP, f"{place}/hour", "--from", "71"], check=True,
+                       stdout=subprocess.DEVNULL)
+        skipping = time.monotonic() - began
         with gzip.open(f"{place}/hour") as lines:
             samples = sum(line.startswith(b'{"sample"') for line in lines)
         row(samples, f"{os.path.getsize(f'{place}/hour') / 1e6:.1f} MB", f"{seconds} s",
-            f"{int(kilobytes) / 1024:.1f} MB")
+            f"{int(kilobytes) / 1024:.1f} MB", f"{skipping:.2f} s")

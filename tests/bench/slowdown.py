@@ -39,15 +39,15 @@ def switch_rate(pid, tids):
     return switches() - before
 
 
-def rounds(target, span):
+def rounds(target, span, watched=None):
     """The percent lost at the start of each watch, and afterwards."""
     before = speed(target, time.sleep, UNWATCHED)
     for _ in range(ROUNDS):
-        with monitor(THREADTOP, "-p", target.pid) as screen:
-            watched = [speed(target, screen.read, seconds) for seconds in (START, span)]
+        with monitor(THREADTOP, "-p", (watched or target).pid) as screen:
+            during = [speed(target, screen.read, seconds) for seconds in (START, span)]
         time.sleep(HOOKS_LINGER)
         after = speed(target, time.sleep, UNWATCHED)
-        yield 100 * (1 - watched[0] / before), 100 * (1 - 2 * watched[1] / (before + after))
+        yield 100 * (1 - during[0] / before), 100 * (1 - 2 * during[1] / (before + after))
         before = after
 
 
@@ -64,3 +64,14 @@ def slowdown():
             rate = switch_rate(target.pid, tids)
             span = max(AFTERWARDS, rate // REST_RATE)
             row(name, f"{rate:,}", *map(spread, zip(*rounds(target, span))), span)
+
+
+def wakers():
+    """Tracing costs every process the same. One that is not watched pays for nothing else."""
+    table(f"Slowdown of a process that is not watched, in percent, over {ROUNDS} rounds, as root",
+          "switches a second", f"first {START} s", "the next 5 s")
+    with workload("tell handover") as bystander, workload("pool:8") as watched:
+        tids = [int(tid) for tid in os.listdir(f"/proc/{bystander.pid}/task")]
+        for tid in tids:
+            os.sched_setaffinity(tid, {max(os.sched_getaffinity(0))})
+        row(switch_rate(bystander.pid, tids), *map(spread, zip(*rounds(bystander, 5, watched))))
