@@ -77,8 +77,9 @@ def test_a_command_that_the_user_interrupts_has_not_crashed(spawn):
 def test_a_core_dump_is_seen_in_a_process_that_was_attached_to(spawn):
     if "/" in pathlib.Path("/proc/sys/kernel/core_pattern").read_text():
         pytest.skip("core dumps do not go to the current directory here")
-    target = spawn(WORKLOAD, "pool:2", "ballast:32", "cue", "crash", ready=True)
-    with refreshes(target.pid) as until:
+    target = spawn(WORKLOAD, "pool:2", "ballast:64", "cue", "crash", ready=True)
+    # The dump takes some 0.1 s, and must not fall between two samples.
+    with refreshes(target.pid, "--rate", 200, "--max-overhead", 100) as until:
         until(lambda data: True)
         target.send_signal(signal.SIGUSR1)
         finding = until(lambda data: kinds(data)[0] == "crashed")["findings"][0]

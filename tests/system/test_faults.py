@@ -100,7 +100,7 @@ def test_a_target_that_is_killed_at_each_step_of_the_first_samples(spawn, reaped
             continue
         data = checked(json.loads(result.stdout))
         assert data["processes"] == [{"pid": target.pid, "name": "workload", "exited": True,
-                                      "gc_pause": None}]
+                                      "dropped": False, "gc_pause": None}]
         samples = data["seconds"] and data["sample_hz"] * data["seconds"]
         assert samples < 50, step
         assert samples or "time for 0 samples" in data["findings"][0]["evidence"]

@@ -97,7 +97,7 @@ def test_threads_of_one_name_have_their_ids_in_the_timeline(replay):
 def test_a_filter_shows_beside_the_tabs_however_narrow(replay):
     screen = replay("mixed", width=50)
     screen.type("/ledger\n")
-    assert re.search(r"1 Threads 2 .* 7 .*/ledger\n", screen.until("q Quit"))
+    screen.until(lambda text: re.search(r"1 Threads 2 .* 7 .*/ledger\n(.*\n)*.*q Quit", text))
 
 
 def test_goroutines_that_wait_have_rows(replay):

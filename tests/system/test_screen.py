@@ -15,7 +15,9 @@ def names(text):
 
 def test_the_first_screen_is_complete_at_80_by_24(watch):
     screen = watch(MIXED)
-    text = screen.until(lambda text: len(names(text)) == 7 and "Top wait channels:" in text)
+    # The first frame does not wait for symbols, and IN shows once a function is known.
+    text = screen.until(lambda text: len(names(text)) == 7 and "Top wait channels:" in text and
+                        re.search(r"WAITING ON +IN", text))
     assert re.search(r"^workload \d+  7 threads  last .* s  .* Hz  own CPU .*%.*\d\d:\d\d", text)
     assert re.search(r"Parallelism [\d.]+ of \d+ CPUs?  [█▓▒░]{20}", text)
     assert re.search(r"running [\d.]+  runnable [\d.]+  futex [\d.]+  io [\d.]+  kernel", text)
