@@ -88,5 +88,5 @@ deb: $(BUILD)/threadtop
 clean:
 	rm -rf $(BUILD)
 
-include tests/checks.mk
+include src/packaging/dist.mk tests/checks.mk
 -include $(OBJECTS:.o=.d)

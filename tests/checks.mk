@@ -1,7 +1,6 @@
 # make test        the unit tests and the tests of the real program
 # make scenarios   records the scenarios that the tests replay; SCENARIOS='mutex wal' chooses some
 # make test-runtimes  the tests of Java, Python and Go on more versions, which micromamba installs
-# make test-vm     the static program on Debian's own kernel, under QEMU
 # make sanitize    the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make tsan        the tests of the threaded parts under ThreadSanitizer
 # make fuzz        a short seeded run of each fuzzer; FUZZ_RUNS=N makes it longer
@@ -11,6 +10,7 @@
 # make format      formats the C files
 # make bench       the quick benchmarks; BENCH='cost accuracy' chooses some, long ones too
 # make picture     draws the README's picture of the screen
+# The goals for other kernels, architectures and distributions are in tests/*/goals.mk.
 
 CORE_OBJECTS = $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
@@ -24,7 +24,7 @@ RUNTIMES ?= $(BUILD)/runtimes
 # Most tests only wait, so there are more workers than CPUs. With 0, they run in pytest itself.
 WORKERS ?= 6
 
-.PHONY: programs objects fuzzers test scenarios test-runtimes test-vm sanitize tsan fuzz cross \
+.PHONY: programs objects fuzzers test scenarios test-runtimes sanitize tsan fuzz cross \
         structure lint format bench picture
 
 # Tests may use the private headers that lie beside the sources.
@@ -41,9 +41,6 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
 $(FUZZERS): $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(CORE_OBJECTS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-$(BUILD)/vmlinuz: | $(AFTER_DEPS)
-	sh tests/vm/fetch-kernel.sh $@
-
 test: programs
 	$(PYTEST) -n $(WORKERS) tests/system $(PYTEST_ARGS)
 
@@ -53,9 +50,6 @@ scenarios: $(BUILD)/threadtop $(BUILD)/workload
 test-runtimes: programs
 	sh tests/runtimes/install.sh $(RUNTIMES)
 	THREADTOP_RUNTIMES=$(RUNTIMES) $(PYTEST) -n $(WORKERS) tests/system -m runtimes $(PYTEST_ARGS)
-
-test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(BUILD)/vmlinuz
-	$(PYTEST) tests/vm $(PYTEST_ARGS)
 
 sanitize: | $(AFTER_DEPS)
 	$(MAKE) test BUILD=$(BUILD)/sanitize EXTRA_CFLAGS='$(SANITIZERS)' \
@@ -98,4 +92,5 @@ picture: $(BUILD)/threadtop $(BUILD)/workload
 	sh tests/workload/demo.sh $(BUILD) mixed \
 	    $(PYTHON) "$(CURDIR)/tests/pictures/render.py" --wait 20 "$(CURDIR)/doc/screen.png"
 
+include $(wildcard tests/*/goals.mk)
 -include $(UNIT_OBJECTS:.o=.d)

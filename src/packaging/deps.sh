@@ -19,6 +19,7 @@ apt_packages() {
     static) echo liblzma-dev libbz2-dev libzstd-dev ;;
     deb) echo dpkg-dev ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
+    test-arm64) echo qemu-system-arm clang lld cpio python3-pytest ;;
     cross) echo clang libc6-dev-arm64-cross ;;
     picture) echo python3-pil python3-pyte fonts-dejavu-core ;;
     bench) echo procps htop sysstat time python3 default-jdk-headless golang-go ;;

@@ -1,39 +1,21 @@
-"""The static program on Debian's own kernel, with no libraries and no locale. init.sh has the
+"""The static program on Debian's own kernel, with no libraries and no locale. cases.sh has the
 cases; emulation is too uneven for close figures."""
 
 import json
 import shutil
-import subprocess
 
 import pytest
+from guest import boot
 from pytest import approx
 from support import BUILD, ROOT, checked, kinds, named
 
 
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
-    place = tmp_path_factory.mktemp("vm")
-    root = place / "root"
-    for name in ("bin", "proc", "sys", "dev", "etc", "tmp"):
-        (root / name).mkdir(parents=True)
-    for source, target in [(shutil.which("busybox"), "bin/busybox"),
-                           (BUILD / "threadtop-static", "bin/threadtop"),
-                           (BUILD / "workload-static", "bin/workload"),
-                           (ROOT / "tests/vm/init.sh", "init")]:
-        shutil.copy(source, root / target)
-    for path in (root, *root.rglob("*")):
-        path.chmod(0o1777 if path.name == "tmp" else 0o755)
-    (root / "bin/sh").symlink_to("busybox")
-    subprocess.run("find . | cpio --quiet -o -H newc -R 0:0 >../initrd", shell=True, cwd=root,
-                   check=True)
-    subprocess.run(["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "768", "-nic", "none",
-                    "-display", "none", "-no-reboot", "-kernel", BUILD / "vmlinuz",
-                    "-initrd", "initrd", "-append", "console=ttyS0 quiet panic=-1",
-                    "-serial", "file:console", "-serial", "file:results"],
-                   cwd=place, check=True, timeout=900, stdin=subprocess.DEVNULL)
-    parts = (place / "results").read_text().split("@@ ")
-    assert parts[-1].startswith("end"), (place / "console").read_text() + parts[-1]
-    return dict(part.split("\n", 1) for part in parts[1:])
+    files = {"bin/busybox": shutil.which("busybox"), "bin/threadtop": BUILD / "threadtop-static",
+             "bin/workload": BUILD / "workload-static"}
+    return boot(tmp_path_factory.mktemp("vm"), ["qemu-system-x86_64", "-m", "768"],
+                BUILD / "vmlinuz", ROOT / "tests/vm/cases.sh", files)
 
 
 @pytest.fixture
