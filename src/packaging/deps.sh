@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: deps.sh GROUP... Installs the packages of those groups that are missing. A group is
-# "build", "runtimes" (what the tests of other languages use) or one of the Makefile's goals.
+# "build", "runtimes" (what the tests of other languages use) or one of the Makefile's goals. A goal
+# that only the other package manager has a list for is refused.
 set -eu
 
 apt_packages() {
@@ -18,6 +19,11 @@ apt_packages() {
     fuzz) echo clang libclang-rt-dev ;;
     static) echo liblzma-dev libbz2-dev libzstd-dev ;;
     deb) echo dpkg-dev ;;
+    static-arm64) echo clang lld debian-archive-keyring ;;
+    archive) echo git ;;
+    dist) for part in static static-arm64 deb archive; do apt_packages $part; done ;;
+    test-dist) apt_packages dist && apt_packages test-arm64 && echo lintian rpm util-linux ;;
+    test-readers) echo chromium nodejs npm perl python3-pytest debian-archive-keyring ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
     test-arm64) echo qemu-system-arm clang lld cpio python3-pytest ;;
     cross) echo clang libc6-dev-arm64-cross ;;
@@ -32,13 +38,27 @@ dnf_packages() {
         elfutils-devel binutils-devel libmnl-devel libtraceevent-devel ;;
     test | test-runtimes | sanitize | tsan) echo libcmocka-devel python3-pytest python3-pytest-xdist tmux \
         ncurses-term xz time util-linux procps-ng elfutils gcc-c++ man-db libasan libubsan libtsan \
-        openssh-server openssh-clients fuse3-devel fuse3 dwz ;;
+        openssh-server openssh-clients fuse3-devel fuse3 dwz glibc-static libstdc++-static \
+        glibc-locale-source ;;
     scenarios) dnf_packages test && dnf_packages runtimes &&
         echo ruby abseil-cpp-devel boost-devel glib2-devel sqlite-devel tbb-devel libuv-devel ;;
     runtimes) echo java-devel rust golang musl-gcc nodejs gdb strace zsh ;;
     lint) echo clang clang-tools-extra python3-flake8 ShellCheck libcmocka-devel fuse3-devel ;;
+    fuzz) echo clang compiler-rt ;;
+    archive) echo git ;;
+    rpm) echo git rpm-build ;;
     picture) echo python3-pillow python3-pyte dejavu-sans-mono-fonts ;;
     bench) echo procps-ng htop sysstat time python3 java-devel golang ;;
+    esac
+}
+
+# Usage: refusal GOAL. Why the goal cannot be made with this machine's package manager.
+refusal() {
+    case $manager/$1 in
+    dnf/static) echo "Fedora has no static libdw, libproc2, libtraceevent or Jansson." \
+        "Build the file on Debian; it runs here too." ;;
+    dnf/*) echo "It uses Debian's packages and tools." ;;
+    apt/*) echo "The package would need this machine's libraries. Make it where it will be installed." ;;
     esac
 }
 
@@ -62,6 +82,14 @@ else
     echo "Neither apt nor dnf is here. Install the equivalents of: $(apt_packages build)" >&2
     exit 1
 fi
+
+for group in "$@"; do
+    if [ -z "$("${manager}_packages" "$group")" ] &&
+        [ -n "$(apt_packages "$group")$(dnf_packages "$group")" ]; then
+        echo "\`make $group\` does not work on a system with $manager. $(refusal "$group")" >&2
+        exit 1
+    fi
+done
 
 updated=''
 for group in "$@"; do

@@ -4,6 +4,11 @@
 # It installs nothing, runs none of their scripts, and needs no root. They come from $DEBIAN_MIRROR,
 # or else from the mirror that this machine uses.
 set -eu
+keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+if ! command -v apt-get >/dev/null || [ ! -e $keyring ]; then
+    echo "This goal unpacks Debian's packages, which takes apt-get and debian-archive-keyring." >&2
+    exit 1
+fi
 alone=''
 [ "$1" != --alone ] || { alone=yes && shift; }
 suite=$1 arch=$2
@@ -22,8 +27,7 @@ state=$(mktemp -d)
 trap 'rm -rf "$state"' EXIT
 mkdir -p "$state/lists/partial" "$state/archives/partial" "$state/none"
 touch "$state/status"
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
-    >"$state/sources.list"
+echo "deb [signed-by=$keyring] $mirror $suite main" >"$state/sources.list"
 cat >"$state/apt.conf" <<END
 Dir::State "$state"; Dir::State::status "$state/status"; Dir::Cache "$state";
 Dir::Etc::SourceList "$state/sources.list"; Dir::Etc::SourceParts "$state/none";

@@ -110,3 +110,35 @@ def test_the_static_program(workload, terminal):
     screen.until("Choose a process")
     screen.type(f"/{pid}\n")
     screen.until(lambda text: re.search(rf"{pid} \w+ .* workload", text))
+
+
+@pytest.fixture
+def deps(work):
+    """Runs deps.sh where no package is installed, and the package manager only prints its call."""
+    def start(manager, *groups):
+        (work / "env").symlink_to(shutil.which("env"))
+        (work / "grep").symlink_to(shutil.which("grep"))
+        for name, script in {manager: 'echo "called $*"', "id": "echo 0", "rpm": "exit 1"}.items():
+            (work / name).write_text(f"#!/bin/sh\n{script}\n")
+            (work / name).chmod(0o755)
+        return run(PACKAGING / "deps.sh", "build", *groups, program="/bin/sh", env={"PATH": work})
+    return start
+
+
+@pytest.mark.parametrize("manager, goal, package", [
+    ("dnf", "all", "procps-ng-devel"), ("dnf", "test", "glibc-static"), ("dnf", "rpm", "rpm-build"),
+    ("apt-get", "all", "libproc2-dev"), ("apt-get", "dist", "lld")])
+def test_deps_installs_what_a_goal_needs(deps, manager, goal, package):
+    result = deps(manager, goal)
+    assert result.returncode == 0, result.stderr
+    assert package in " ".join(re.findall(r"^called install (.*)", result.stdout, re.M)).split()
+
+
+@pytest.mark.parametrize("manager, goal", [
+    *(("dnf", goal) for goal in ["static", "deb", "dist", "cross", "test-vm", "test-dist"]),
+    ("apt-get", "rpm")])
+def test_deps_refuses_another_distributions_goal_before_it_installs(deps, manager, goal):
+    result = deps(manager, goal)
+    assert result.returncode == 1
+    assert f"make {goal}" in result.stderr
+    assert result.stdout == ""
