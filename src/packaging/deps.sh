@@ -22,10 +22,13 @@ apt_packages() {
     static-arm64) echo clang lld debian-archive-keyring ;;
     archive) echo git ;;
     dist) for part in static static-arm64 deb archive; do apt_packages $part; done ;;
-    test-dist) apt_packages dist && apt_packages test-arm64 && echo lintian rpm util-linux ;;
+    test-dist) echo qemu-system-arm cpio python3-pytest lintian rpm util-linux && apt_packages dist ;;
     test-readers) echo chromium nodejs npm perl python3-pytest debian-archive-keyring ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
-    test-arm64) echo qemu-system-arm clang lld cpio python3-pytest ;;
+    test-arm64) echo qemu-system-arm cpio python3-pytest golang-go default-jdk-headless &&
+        apt_packages static-arm64 ;;
+    test-distros) echo python3-pytest util-linux mount procps tmux debian-archive-keyring &&
+        apt_packages static ;;
     cross) echo clang libc6-dev-arm64-cross ;;
     picture) echo python3-pil python3-pyte fonts-dejavu-core ;;
     bench) echo procps htop sysstat time python3 default-jdk-headless golang-go ;;
