@@ -4,6 +4,7 @@
 #include "threadtop/report/format.h"
 #include "threadtop/runtime/rules.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -166,13 +167,24 @@ void stacks_put(const struct canvas *canvas, const merged_list *list, size_t max
     }
 }
 
-/* A semicolon ends a frame, and a control character could end the line. */
+static bool is_number(const char *text)
+{
+    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.")];
+}
+
+/* A semicolon ends a frame, and a control character could end the line. flamegraph.pl takes a
+ * number after a space, at the end of a stack, for a second weight. */
 static void write_frame(FILE *file, const char *name)
 {
     fputc(';', file);
     while (*name) {
         struct glyph glyph = text_next(&name, false);
-        fwrite(*glyph.bytes == ';' ? ":" : glyph.bytes, 1, glyph.len, file);
+        if (*glyph.bytes == ';')
+            fputc(':', file);
+        else if (*glyph.bytes == ' ' && is_number(name))
+            fputc('_', file);
+        else
+            fwrite(glyph.bytes, 1, glyph.len, file);
     }
 }
 

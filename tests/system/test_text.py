@@ -79,6 +79,14 @@ def test_paths_and_the_programs_own_name(spawn, work):
     check_outputs("--replay", work / "run")
 
 
+def test_a_folded_stack_ends_in_one_number(work):
+    text = gzip.decompress(FIXTURE.read_bytes()).decode()
+    (work / "odd").write_text(re.sub(r'("function": ?"\w+)"', r'\1 12"', text))
+    folded = output("--replay", work / "odd", "--folded")
+    assert re.search(r"_12 \d+$", folded, re.M)
+    assert not re.search(r" \d+ \d+$", folded, re.M)
+
+
 def test_every_text_in_a_recording(work, terminal):
     lines = [json.loads(line) for line in gzip.decompress(FIXTURE.read_bytes()).splitlines()]
     for line in lines:
