@@ -1,7 +1,8 @@
 /* Reports each thread's states, in order, to the history's observer. */
 #include "feed.h"
 
-#define NOTABLE_QUEUE 0.1 /* of a stretch; less runnable time gets no stretch of its own */
+/* After this many samples in state R, a thread is not assumed to return to its last wait. */
+enum { RECENT_SAMPLES = 20 };
 
 void history_observe(struct history *history,
                      void (*observer)(void *context, const struct stretch *stretch), void *context)
@@ -10,26 +11,33 @@ void history_observe(struct history *history,
     history->observer_context = context;
 }
 
-/* The counters say how much of a stretch in state R was spent waiting for a CPU, but not when. It
- * is reported first, and taken off the stretch. */
-static void report_runnable_part(const struct history *history, const struct account *account,
-                                 const struct counters *next, struct stretch *stretch)
+static const struct wait *likely_wait(struct history *history, const struct account *account,
+                                      const struct thread_sample *next)
 {
-    double run = seconds_of(next->run - account->counters.run);
-    double queued = seconds_of(next->queued - account->counters.queued);
-    double share = run > 0 ? queued / (run + queued) : !account->tickless;
-    if (share < NOTABLE_QUEUE || share > 1)
-        return;
-    struct stretch runnable = *stretch;
-    stretch->range.from += (nanos)(share * (double)(stretch->range.to - stretch->range.from));
-    runnable.state = STATE_RUNNABLE;
-    runnable.range.to = stretch->range.from;
-    history->observer(history->observer_context, &runnable);
+    if (account->wait)
+        return account->wait;
+    if (next->letter == 'S' || next->letter == 'D')
+        return waits_intern(&history->waits, next);
+    return account->streak < RECENT_SAMPLES ? account->recent : NULL;
+}
+
+static void add_counts(struct history *history, const struct account *account,
+                       const struct thread_sample *next, struct stretch *stretch)
+{
+    /* One that has left state R has run, even if the earlier counters already had that time. */
+    stretch->ran = account_has_run(account, next) || (!stretch->wait && next->letter != 'R');
+    if (stretch->ran) {
+        stretch->run = next->counters.run - account->counters.run;
+        stretch->queued = next->counters.queued - account->counters.queued;
+        stretch->likely_wait = likely_wait(history, account, next);
+    } else if (!stretch->wait && !account->tickless) {
+        stretch->state = STATE_RUNNABLE;
+    }
 }
 
 /* `unchanged` says that it is known not to have run since the previous sample. */
-static void report_stretch(const struct history *history, struct thread *thread,
-                           const struct counters *next, bool unchanged)
+static void report_stretch(struct history *history, struct thread *thread,
+                           const struct thread_sample *next, bool unchanged)
 {
     const struct wait *wait = thread_wait(thread);
     struct stretch stretch = {.thread = thread->serial,
@@ -43,8 +51,8 @@ static void report_stretch(const struct history *history, struct thread *thread,
     thread->reported = history->tick.now;
     if (history->tick.after_gap && !unchanged)
         stretch.range.to = history->tick.previous;
-    if (!wait && next && !history->tick.after_gap)
-        report_runnable_part(history, &thread->account, next, &stretch);
+    if (next && !history->tick.after_gap)
+        add_counts(history, &thread->account, next, &stretch);
     if (stretch.range.to < history->tick.now) {
         history->observer(history->observer_context, &stretch);
         stretch.range = (struct range){history->tick.previous, history->tick.now};
@@ -59,8 +67,7 @@ void stretches_report(struct history *history, struct thread *thread,
                       const struct thread_sample *next)
 {
     if (history->observer)
-        report_stretch(history, thread, next ? &next->counters : NULL,
-                       next && !account_has_run(&thread->account, next));
+        report_stretch(history, thread, next, next && !account_has_run(&thread->account, next));
 }
 
 void history_end_observing(struct history *history)

@@ -1,8 +1,11 @@
 #include "threadtop/report/trace.h"
 
+#include "stretch_parts.h"
 #include "threadtop/base/json.h"
 #include "threadtop/history/store.h"
 #include "threadtop/report/describe.h"
+
+#include <inttypes.h>
 
 enum { NANOS_PER_MICRO = 1000 };
 
@@ -11,6 +14,7 @@ struct track {
     uint64_t names, key; /* hashes of what has been written, and of the slice */
     struct range range;
     json_t *slice;
+    struct unplaced_time unplaced;
 };
 
 struct tracer {
@@ -60,32 +64,59 @@ static const char *target_of(const struct wait *wait, struct arena *arena)
     return !wait->lock->name && wait->lock->on_heap ? "heap" : wait->lock->name;
 }
 
-/* Equal for stretches that make one slice. */
-static uint64_t key_of(const struct stretch *stretch)
+/* Equal for parts that make one slice. */
+static uint64_t key_of(const struct stretch_part *part)
 {
-    const struct wait *wait = stretch->wait;
+    const struct wait *wait = part->wait;
     if (!wait)
-        return stretch->state;
-    uint64_t target = wait->lock ? hash_text(wait->lock->on_heap, wait->lock->name)
+        return part->state;
+    uint64_t target = wait->lock ? hash_text(wait->lock->address, wait->lock->name)
                                  : resource_label_hash(&wait->resource);
-    return hash_number(hash_number(stretch->state, wait->kind->id), target);
+    return hash_number(hash_number(part->state, wait->kind->id), target);
 }
 
-/* Slices are written before any range is summarised, so they show the default idleness of a kind.
- */
-static json_t *slice_of(const struct stretch *stretch)
+/* Slices are written before any range is summarised, so a kind whose idleness depends on other
+ * evidence gets no verdict. */
+static bool is_surely_idle(const struct wait_kind *kind)
 {
-    const struct wait *wait = stretch->wait;
-    const char *state = state_info[stretch->state].name;
-    json_t *name = wait ? json_sprintf("%s: %s%s", state, wait->kind->label,
-                                       wait->kind->idleness == IDLENESS_IDLE ? " (idle)" : "")
-                        : json_string(state);
+    return kind->idleness == IDLENESS_IDLE && !(kind->flags & KIND_AMBIGUOUS);
+}
+
+static json_t *args_of(const struct wait *wait)
+{
+    if (!wait)
+        return json_object();
     struct arena arena = {0};
-    json_t *target = json_text(wait ? target_of(wait, &arena) : NULL);
+    json_t *args = json_pack("{so so}", "target", json_text(target_of(wait, &arena)), "wchan",
+                             json_text(wait->wchan));
     arena_free(&arena);
-    return json_pack("{ss so ss si si s{so so}}", "ph", "X", "name", name, "cat", state, "pid",
-                     stretch->pid, "tid", stretch->tid, "args", "target", target, "wchan",
-                     json_text(wait ? wait->wchan : NULL));
+    if (wait->lock && wait->lock->address)
+        json_object_set_new(args, "address", json_sprintf("0x%" PRIx64, wait->lock->address));
+    return args;
+}
+
+static json_t *slice_of(const struct stretch *stretch, const struct stretch_part *part)
+{
+    const struct wait *wait = part->wait;
+    const char *state = state_info[part->state].name;
+    json_t *name = wait ? json_sprintf("%s: %s%s", state, wait->kind->label,
+                                       is_surely_idle(wait->kind) ? " (idle)" : "")
+                        : json_string(state);
+    return json_pack("{ss so ss si si so}", "ph", "X", "name", name, "cat", state, "pid",
+                     stretch->pid, "tid", stretch->tid, "args", args_of(wait));
+}
+
+static void add_part(struct tracer *tracer, struct track *track, const struct stretch *stretch,
+                     const struct stretch_part *part)
+{
+    uint64_t key = key_of(part);
+    if (!track->slice || key != track->key) {
+        close_slice(tracer, track);
+        track->slice = slice_of(stretch, part);
+        track->key = key;
+        track->range.from = part->range.from;
+    }
+    track->range.to = part->range.to;
 }
 
 void tracer_add_stretch(void *context, const struct stretch *stretch)
@@ -102,16 +133,10 @@ void tracer_add_stretch(void *context, const struct stretch *stretch)
     }
     track->names = names;
 
-    uint64_t key = key_of(stretch);
-    if (stretch->range.to > stretch->range.from) {
-        if (!track->slice || key != track->key) {
-            close_slice(tracer, track);
-            track->slice = slice_of(stretch);
-            track->key = key;
-            track->range.from = stretch->range.from;
-        }
-        track->range.to = stretch->range.to;
-    }
+    struct stretch_part parts[MAX_STRETCH_PARTS];
+    size_t count = stretch_divide(stretch, &track->unplaced, parts);
+    for (size_t i = 0; i < count; i++)
+        add_part(tracer, track, stretch, &parts[i]);
     if (stretch->last) {
         close_slice(tracer, track);
         map_remove(&tracer->tracks, stretch->thread);
@@ -137,7 +162,8 @@ static void put_counter(struct tracer *tracer, nanos to)
     tracer->counted = to;
 }
 
-/* An arrow for the last of the wake-ups. Each end binds to the slice that encloses it. */
+/* An arrow for the last of the wake-ups. Perfetto draws an arrow between the edges of two slices,
+ * whatever its own time, so each end gets a slice of no length. */
 static void put_flow(struct tracer *tracer, const struct wake_sample *wake)
 {
     const struct history *history = tracer->history;
@@ -148,10 +174,12 @@ static void put_flow(struct tracer *tracer, const struct wake_sample *wake)
         return;
     tracer->flows++;
     for (int end = 0; end < 2; end++)
-        put_event(tracer, json_pack("{ss ss ss ss sI si si sI s{si}}", "ph", end ? "f" : "s", "bp",
-                                    "e", "name", "wakes", "cat", "wake", "id", tracer->flows, "pid",
-                                    ends[end]->process->pid, "tid", ends[end]->tid, "ts",
-                                    micros(tracer, time) + end, "args", "count", wake->count));
+        put_event(tracer,
+                  json_pack("{ss ss ss sI sb si si sI si s{si}}", "ph", "X", "name",
+                            end ? "woken" : "wakes", "cat", "wake", "bind_id", tracer->flows,
+                            end ? "flow_in" : "flow_out", true, "pid", ends[end]->process->pid,
+                            "tid", ends[end]->tid, "ts", micros(tracer, time) + end, "dur", 0,
+                            "args", "count", wake->count));
 }
 
 void tracer_step(struct tracer *tracer, const struct sample *sample)

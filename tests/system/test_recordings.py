@@ -1,5 +1,6 @@
 """--record, --replay and --trace."""
 
+import collections
 import gzip
 import json
 import os
@@ -242,9 +243,24 @@ def test_a_trace_has_a_track_a_thread_and_a_counter():
         slices = [e for e in events if e["ph"] == "X" and e["tid"] == tid]
         assert all(a["ts"] + a["dur"] == b["ts"] for a, b in zip(slices, slices[1:]))
         assert slices[-1]["ts"] + slices[-1]["dur"] == approx(6e6, abs=1e5)
-    assert {"running", "futex: mutex", "futex: condvar (idle)"} <= {e["name"] for e in events}
+    assert {"running", "futex: mutex", "futex: condvar"} <= {e["name"] for e in events}
     counter = [e["args"]["cpus"] for e in events if e["name"] == "parallelism"]
     assert len(counter) >= 55 and counter[5] == approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["brieflock-8", "crowd", "duty", "saturated", "turns"])
+def test_the_slices_of_a_trace_add_up_to_the_measured_times(name):
+    """Samples alone would be far off: most of these threads switch many times between two."""
+    path = FIXTURE.parent / f"scenarios/{name}.jsonl.gz"
+    data = json.loads(output(path, "--json"))
+    traced = collections.Counter()
+    for event in json.loads(output(path, "--trace"))["traceEvents"]:
+        if event["ph"] == "X":
+            traced[event["tid"], event["cat"]] += event["dur"] / 1e6
+    for thread in data["threads"]:
+        for state in ("running", "runnable"):
+            seconds = thread["states"][state] * thread["alive"] * data["seconds"]
+            assert traced[thread["tid"], state] == approx(seconds, abs=0.075)
 
 
 def test_every_view_of_a_recording_and_moving_in_time(terminal):

@@ -45,13 +45,13 @@ def test_a_stage_that_sleeps_between_two_queues_is_not_called_idle(name):
 @scenarios("stage-2-asleep")
 def test_a_trace_has_arrows_between_neighbours(name):
     events = json.loads(output(recording(name), "--trace"))["traceEvents"]
-    ends = {(event["id"], event["ph"]): event for event in events if event.get("cat") == "wake"}
-    arrows = {(start["tid"], ends[key, "f"]["tid"]) for (key, phase), start in ends.items()
-              if phase == "s"}
+    ends = {(event["bind_id"], event["name"]): event for event in events if "bind_id" in event}
+    arrows = {(start["tid"], ends[key, "woken"]["tid"]) for (key, name), start in ends.items()
+              if name == "wakes"}
     tids = [thread["tid"] for thread in stages(replay(name))]
     assert arrows >= {(tids[a], tids[b]) for a, b in [(2, 1), (1, 0), (2, 3), (3, 4)]}
     for end in ends.values():
-        assert any(event["ph"] == "X" and event["tid"] == end["tid"] and
+        assert any(event.get("dur") and event["tid"] == end["tid"] and
                    event["ts"] <= end["ts"] <= event["ts"] + event["dur"] for event in events)
 
 
