@@ -23,7 +23,7 @@ apt_packages() {
     archive) echo git ;;
     dist) for part in static static-arm64 deb archive; do apt_packages $part; done ;;
     test-dist) echo qemu-system-arm cpio python3-pytest lintian rpm util-linux && apt_packages dist ;;
-    test-readers) echo chromium nodejs npm perl python3-pytest debian-archive-keyring ;;
+    test-readers) echo chromium perl python3-pytest debian-archive-keyring ;;
     test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
     test-arm64) echo qemu-system-arm cpio python3-pytest golang-go default-jdk-headless &&
         apt_packages static-arm64 ;;

@@ -7,6 +7,7 @@ import subprocess
 from support import BUILD, ENV, ROOT, TIMEOUT, lines_of
 
 READERS = BUILD / "readers"
+NODE = READERS / "node/bin/node"
 
 # What each key of Perfetto's answer selects. Times are in nanoseconds.
 PERFETTO_TABLES = {
@@ -38,7 +39,7 @@ def perfetto_query():
 @contextlib.contextmanager
 def reader(script, *args, **request):
     """Starts one of the scripts here. Yields a function from a file to what is understood of it."""
-    process = subprocess.Popen(["node", ROOT / "tests/readers" / script, READERS, *args],
+    process = subprocess.Popen([NODE, ROOT / "tests/readers" / script, READERS, *args],
                                env={**ENV, "NODE_PATH": str(READERS / "node_modules")},
                                stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     answers = lines_of(process.stdout)
