@@ -47,7 +47,7 @@ static bool may_wait_for_page(const struct thread_sample *thread)
 enum job_kind cached_lookup_kind(const struct thread_sample *thread)
 {
     uint64_t flags = call_flags(&thread->call);
-    if (flags & SYSCALL_FUTEX_ARGS)
+    if (flags & SYSCALL_FUTEX)
         return JOB_FUTEX;
     /* Only the wait channel says which call has been restarted. */
     if (flags & SYSCALL_RESTARTS)

@@ -52,7 +52,7 @@ TEST(a_call_has_the_same_flags_by_name_as_by_number)
 TEST(the_call_decides_which_resource_is_looked_up)
 {
     enum { POLL = 7, FCNTL = 72, RESTART_SYSCALL = 219, SPLICE = 275, FUTEX_WAITV = 449 };
-    enum { STAT = 4, WAIT4 = 61, OPENAT = 257, CLONE3 = 435 };
+    enum { STAT = 4, WAIT4 = 61, OPENAT = 257, CLONE3 = 435, FUTEX_REQUEUE = 456 };
     static const struct {
         enum job_kind kind;
         int number;
@@ -60,7 +60,8 @@ TEST(the_call_decides_which_resource_is_looked_up)
         const char *wchan;
     } cases[] = {
         {JOB_FUTEX, X86_FUTEX},
-        {JOB_NONE, FUTEX_WAITV},
+        {JOB_FUTEX, FUTEX_WAITV},
+        {JOB_NONE, FUTEX_REQUEUE},
         {JOB_FUTEX, RESTART_SYSCALL, .wchan = "futex_wait_queue"},
         {JOB_NONE, RESTART_SYSCALL, .wchan = "do_sys_poll"},
         {JOB_POLL, POLL, 1},

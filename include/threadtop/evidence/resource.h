@@ -142,7 +142,7 @@ struct related_task {
  */
 struct resource {
     enum resource_kind kind;
-    bool timed;       /* the wait has a timeout */
+    bool timed;       /* the wait has a timeout, or is on other futexes too */
     bool writing;     /* the wait is a poll for room to write, and for no input */
     bool needs_stack; /* the runtime builds its locks from this kind, so only a stack can tell */
     bool on_heap;     /* it is in memory that no file or symbol names */

@@ -12,7 +12,7 @@ enum call_status {
     CALL_INSIDE,
 };
 
-enum { CALL_ARGS = 4 }; /* no wait is told apart by a later argument */
+enum { CALL_ARGS = 5 }; /* no wait is told apart by a later argument */
 
 struct call {
     enum call_status status;
@@ -36,11 +36,11 @@ enum syscall_flag {
     SYSCALL_OPENS = 1 << 9,
     SYSCALL_FILE_SYSTEM = 1 << 10, /* takes a path, or works on a file's metadata or page cache */
     SYSCALL_MAPS_MEMORY = 1 << 11, /* changes mappings, and so takes mmap_lock */
-    SYSCALL_FUTEX = 1 << 12,
-    SYSCALL_FUTEX_ARGS = 1 << 13, /* and its arguments are those of futex(2) */
-    SYSCALL_FILE_LOCK = 1 << 14,  /* its first argument is the file's descriptor */
-    SYSCALL_SEMAPHORE = 1 << 15,  /* of System V */
-    SYSCALL_POLLS = 1 << 16,      /* its arguments are an array of struct pollfd and its length */
+    SYSCALL_FUTEX = 1 << 12,       /* can wait on futexes */
+    SYSCALL_FUTEX_ARGS = 1 << 13,  /* and its arguments are those of futex(2) */
+    SYSCALL_FILE_LOCK = 1 << 14,   /* its first argument is the file's descriptor */
+    SYSCALL_SEMAPHORE = 1 << 15,   /* of System V */
+    SYSCALL_POLLS = 1 << 16,       /* its arguments are an array of struct pollfd and its length */
     SYSCALL_SELECTS = 1 << 17,
     SYSCALL_EPOLL = 1 << 18, /* this and the next two wait for events of that interface */
     SYSCALL_IO_URING = 1 << 19,

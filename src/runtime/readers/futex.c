@@ -31,8 +31,9 @@ uint64_t futex_signature(const struct call *call)
         value = 0; /* the argument is unused */
     else if (!is_state_value(value))
         value = (MAX_STATE_VALUE + 1) | (value & FUTEX_WAITERS);
-    return hash_number(hash_number(wait.address, (uint32_t)call->args[1]),
-                       (uint64_t)value << 1 | wait.timed);
+    uint64_t flags = (uint64_t)wait.realtime << 2 | (uint64_t)wait.shared << 1 | wait.timed;
+    uint64_t hash = hash_number(hash_number(wait.address, wait.listed), wait.command);
+    return hash_number(hash, (uint64_t)value << 3 | flags);
 }
 
 static void decode_pi_mutex(struct runtime_set runtimes, const struct futex_wait *wait,
@@ -80,12 +81,24 @@ static struct futex_object decode_window(struct runtime_set runtimes, const stru
     return object;
 }
 
+/* Any of them can end the wait, so it must not count as one for a lock and its holder. */
+static struct futex_object first_of_several(const struct futex_wait *wait)
+{
+    return (struct futex_object){
+        .resource = {.kind = RESOURCE_FUTEX, .timed = true, .address = wait->address},
+        .shared = wait->shared};
+}
+
 struct futex_object futex_decode(struct runtime_set runtimes, const struct memory *memory,
                                  const struct call *call, bool repeated)
 {
     struct futex_wait wait = futex_wait_of(call);
     wait.memory = memory;
     wait.repeated = repeated;
+    if (wait.listed && !futex_wait_read_array(&wait))
+        return (struct futex_object){.resource.kind = RESOURCE_NONE};
+    if (wait.listed > 1)
+        return first_of_several(&wait);
     for (int attempt = 1; futex_wait_read_window(&wait); attempt++) {
         struct futex_object object = decode_window(runtimes, &wait);
         if (object.resource.kind != RESOURCE_LOCK_WORD || attempt == MAX_ATTEMPTS)

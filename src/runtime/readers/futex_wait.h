@@ -20,15 +20,18 @@ struct futex_wait {
     uint32_t command; /* FUTEX_WAIT or the like, without flags */
     uint32_t value;   /* that the waiter expected */
     bool timed, realtime, shared;
-    bool repeated; /* the thread has been woken, and has come back to wait for the same value */
+    bool repeated;   /* the thread has been woken, and has come back to wait for the same value */
+    uint32_t listed; /* for futex_waitv, how many futexes its array has; else 0 */
     uint64_t stack_pointer;
     size_t pointer_size;         /* 4 or 8 */
     const struct memory *memory; /* for what lies outside the window */
     uint8_t window[FUTEX_WINDOW_BEFORE + FUTEX_WINDOW_FROM];
 };
 
-/* Parses the call. The window is not read yet. */
+/* Parses the call. The window is not read yet. For futex_waitv, `address` is its array's. */
 struct futex_wait futex_wait_of(const struct call *call);
+/* Makes it a wait on the first futex of futex_waitv's array; false if the array is gone. */
+bool futex_wait_read_array(struct futex_wait *wait);
 /* Returns false if the futex itself cannot be read. Unmapped bytes around it read as 0. */
 bool futex_wait_read_window(struct futex_wait *wait);
 
