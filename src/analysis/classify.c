@@ -58,6 +58,11 @@ static bool is_in_fault(const struct wait_evidence *evidence)
     return evidence->call && strcmp(evidence->call, FAULT_CALL) == 0;
 }
 
+static bool is_call_hidden(const struct wait_evidence *evidence)
+{
+    return !evidence->call;
+}
+
 static bool is_frozen(const struct wait_evidence *evidence)
 {
     return evidence->condition.freezer == FREEZER_FROZEN;
@@ -171,9 +176,12 @@ static const struct rule rules[] = {
     /* Storage. A wait for a page shows the same channel on every file system. */
     RULE(WAIT_FUSE_DAEMON, "DB", FILE_CALLS, PAGE_WCHANS, .resource = RESOURCE_FUSE_FILE),
     RULE(WAIT_NFS_SERVER, "DB", FILE_CALLS, PAGE_WCHANS, .resource = RESOURCE_NFS_FILE),
-    RULE(WAIT_FUSE_DAEMON, "B", .resource = RESOURCE_FUSE_FILE, .test = is_in_fault),
-    RULE(WAIT_NFS_SERVER, "B", .resource = RESOURCE_NFS_FILE, .test = is_in_fault),
-    RULE(WAIT_PAGE_FAULT, "B", .resource = RESOURCE_FILE, .test = is_in_fault),
+    /* FUSE alone waits interruptibly. */
+    RULE(WAIT_FUSE_DAEMON, "S", FILE_CALLS, NO_WCHAN, .both = true, .resource = RESOURCE_FUSE_FILE),
+    RULE(WAIT_FUSE_DAEMON, .resource = RESOURCE_FUSE_FILE, .test = is_in_fault),
+    RULE(WAIT_NFS_SERVER, .resource = RESOURCE_NFS_FILE, .test = is_in_fault),
+    RULE(WAIT_PAGE_FAULT, .resource = RESOURCE_FILE, .test = is_in_fault),
+    RULE(WAIT_SWAP, .resource = RESOURCE_SWAP),
     RULE(WAIT_DISK_READ, "B", SYSCALL_READS, .resource = RESOURCE_FILE),
     RULE(WAIT_FILE_WRITE, "B", SYSCALL_WRITES, .resource = RESOURCE_FILE),
     RULE(WAIT_SWAP, .wchans = "do_swap_page swap_read*"),
@@ -182,10 +190,11 @@ static const struct rule rules[] = {
     RULE(WAIT_JOURNAL, .wchans = JOURNAL_WCHANS),
     RULE(WAIT_DISK_READ, "D", SYSCALL_READS, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS,
          .both = true),
-    RULE(WAIT_DISK_WRITE, "D", SYSCALL_WRITES, NO_WCHAN " " PAGE_WCHANS " " DISK_WCHANS,
-         .both = true),
+    RULE(WAIT_DISK_WRITE, "D", SYSCALL_WRITES, PAGE_WCHANS " " DISK_WCHANS, .both = true),
+    RULE(WAIT_PAGE_IO, .wchans = PAGE_WCHANS, .test = is_call_hidden),
     RULE(WAIT_DISK, .wchans = PAGE_WCHANS " " DISK_WCHANS),
-    RULE(WAIT_FILE_SYSTEM, "D", .wchans = "ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"),
+    RULE(WAIT_FILE_SYSTEM, "D",
+         .wchans = "d_alloc_parallel d_wait_lookup ext4_* xfs_* btrfs_* f2fs_* zfs_* ceph_* cifs_*"),
     RULE(WAIT_PIPE_LOCK, "D", .wchans = "pipe_* anon_pipe_*"),
     RULE(WAIT_SOCKET_LOCK, "D", .wchans = "__lock_sock lock_sock_nested unix_*"),
     RULE(WAIT_TERMINAL_LOCK, "D", .wchans = "tty_* n_tty_* __flush_work"),

@@ -30,14 +30,14 @@ enum { MAX_RETRIES = 3 };
 /* Brief waits in a call that takes a path are looked up once this many were seen at one place. */
 enum { RECURRING_WAITS = 8 };
 
-/* A stopped thread is outside any call too. A fault that waits for mmap_lock is left out, because
- * reading the mappings would join that queue. */
+/* A stopped thread is outside any call too. A fault that is known to wait for mmap_lock is left
+ * out, because reading the mappings would join that queue. */
 static bool may_wait_for_page(const struct thread_sample *thread)
 {
     if (thread->call.status != CALL_OUTSIDE)
         return false;
     if (!thread->wchan)
-        return thread->letter == LETTER_BRIEF;
+        return thread->letter == LETTER_BRIEF || thread->letter == 'D';
     return text_listed("folio_wait_* __folio_lock* wait_on_page_* __lock_page* filemap_* "
                        "__filemap_* io_schedule* blk_* submit_bio_wait rq_qos_wait "
                        "request_wait_answer fuse_* __fuse_* rpc_wait_* nfs_*",
@@ -121,7 +121,7 @@ struct cached_lookup *cached_lookup_use(struct map *lookups, const struct job *j
                                               .may_read = job->may_read,
                                               .on_resource = job->on_resource,
                                               .repeated = job->repeated || lookup->request.repeated,
-                                              .brief = job->brief,
+                                              .lacks_wchan = job->lacks_wchan,
                                               .key = key,
                                               .image = job->image,
                                               .switches = job->switches,
@@ -139,7 +139,7 @@ struct job cached_lookup_job(const struct cached_lookup *lookup)
                         .may_read = request->may_read,
                         .on_resource = request->on_resource,
                         .repeated = request->repeated,
-                        .brief = request->brief,
+                        .lacks_wchan = request->lacks_wchan,
                         .key = request->key,
                         .image = request->image,
                         .switches = request->switches,

@@ -20,7 +20,7 @@ enum { MAX_SPARE_LOOKUPS = 256 };
 struct lookup_request {
     enum job_kind kind;
     pid_t pid, tid;
-    bool may_read, on_resource, repeated, brief;
+    bool may_read, on_resource, repeated, lacks_wchan;
     uint64_t key, image, switches;
     struct call call;
 };

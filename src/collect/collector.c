@@ -411,14 +411,10 @@ bool collector_kernel_stack(pid_t pid, pid_t tid, char *text, size_t size)
 {
     if (procfs_read_file(&kernel_procfs, text, size, "%d/task/%d/stack", pid, tid) < 0)
         return false;
-    /* "[<0>] futex_wait+0x8c/0x110" becomes "futex_wait". */
     char *out = text;
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
-        *end = '\0';
-        line += strcspn(line, " ");
-        if (*line == ' ')
-            line++;
-        size_t len = strcspn(line, "+");
+        line = parse_kernel_frame(line);
+        size_t len = strlen(line);
         memmove(out, line, len);
         out[len] = '\n';
         out += len + 1;

@@ -11,7 +11,8 @@
 
 /* A sampled fault is of use for this long, and a ring whose thread has had none is then closed. */
 #define FAULT_LIFETIME (3 * SECOND)
-/* A file is inferred if it has this share of all the bytes that are mapped from files. */
+/* A file is inferred if it has this share of all the bytes that are mapped from files; and
+ * swap, if it has this share of all that are not in memory. */
 #define DOMINANT_SHARE 0.8
 
 enum {
@@ -120,10 +121,39 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
     return a && b ? a->inode == b->inode && a->device == b->device : a == b;
 }
 
+/* In bytes. */
+struct paging {
+    uint64_t swapped, resident_from_files;
+};
+
+static uint64_t status_bytes(const char *status, const char *key)
+{
+    const char *field = file_field(status, key);
+    return field ? strtoull(field, NULL, 10) * 1024 : 0;
+}
+
+static struct paging read_paging(const struct target *target)
+{
+    char text[STATUS_SIZE];
+    file_read(text, sizeof text, "/proc/%d/task/%d/status", target->pid, target->tid);
+    return (struct paging){.swapped = status_bytes(text, "VmSwap:"),
+                           .resident_from_files = status_bytes(text, "RssFile:")};
+}
+
+/* Of a major fault that has ended. An address outside the mapped files may also be in one that has
+ * been unmapped since, and then its page is gone. */
+static struct fault_source source_at(struct target *target, uint64_t address)
+{
+    const struct mapping *file = file_at(target, address);
+    return (struct fault_source){.file = file,
+                                 .swap = !file && read_paging(target).swapped &&
+                                         target_is_resident(target, address, 1)};
+}
+
 /* Returns whether any fault at `pc` has been sampled. The thread's own decides. Those of the
- * process's other threads name a file only if they agree. */
+ * process's other threads name a source only if they agree. */
 static bool find_sampled(const struct fault_sampler *sampler, struct target *target, uint64_t pc,
-                         const struct mapping **found)
+                         struct fault_source *found)
 {
     bool sampled = false, agreed = true;
     VEC_EACH (ring, sampler->rings) {
@@ -133,24 +163,17 @@ static bool find_sampled(const struct fault_sampler *sampler, struct target *tar
             continue;
         if (!sampled)
             target_refresh_data(target);
-        const struct mapping *file = file_at(target, latest.address);
-        agreed &= !sampled || is_same_file(file, *found);
+        struct fault_source source = source_at(target, latest.address);
+        agreed &=
+            !sampled || (is_same_file(source.file, found->file) && source.swap == found->swap);
         sampled = true;
-        *found = file;
+        *found = source;
         if (ring->tid == target->tid)
             return true;
     }
     if (!agreed)
-        *found = NULL;
+        *found = (struct fault_source){0};
     return sampled;
-}
-
-static bool has_swapped_pages(const struct target *target)
-{
-    char text[STATUS_SIZE];
-    file_read(text, sizeof text, "/proc/%d/task/%d/status", target->pid, target->tid);
-    const char *field = file_field(text, "VmSwap:");
-    return field && strtoull(field, NULL, 10) > 0;
 }
 
 /* glibc maps the whole of its locale archive, and touches little of it. */
@@ -167,6 +190,14 @@ static bool is_part_of_program(const struct target *target, const struct mapping
     return false;
 }
 
+static uint64_t mapped_from_files(const struct target *target)
+{
+    uint64_t bytes = 0;
+    VEC_EACH (mapping, target->mappings)
+        bytes += may_fault_on(mapping) ? mapping->end - mapping->start : 0;
+    return bytes;
+}
+
 /* The only large file of data, if it dwarfs the code. */
 static const struct mapping *find_dominant_file(const struct target *target)
 {
@@ -179,25 +210,51 @@ static const struct mapping *find_dominant_file(const struct target *target)
             return NULL;
         found = mapping;
     }
-    uint64_t own = 0, all = 0;
-    VEC_EACH (mapping, target->mappings) {
-        all += may_fault_on(mapping) ? mapping->end - mapping->start : 0;
+    uint64_t own = 0;
+    VEC_EACH (mapping, target->mappings)
         own += is_same_file(mapping, found) ? mapping->end - mapping->start : 0;
-    }
-    return (double)own >= DOMINANT_SHARE * (double)all ? found : NULL;
+    return (double)own >= DOMINANT_SHARE * (double)mapped_from_files(target) ? found : NULL;
 }
 
-const struct mapping *fault_look_up(struct fault_sampler *sampler, struct target *target,
-                                    uint64_t pc, bool may_infer)
+static bool is_swap_dominant(const struct target *target, struct paging paging)
 {
-    update_rings(sampler, target, clock_now());
-    const struct mapping *found = NULL;
-    if (find_sampled(sampler, target, pc, &found) || !may_infer)
-        return found;
+    uint64_t mapped = mapped_from_files(target);
+    uint64_t absent = mapped > paging.resident_from_files ? mapped - paging.resident_from_files : 0;
+    return (double)paging.swapped >= DOMINANT_SHARE * (double)(paging.swapped + absent);
+}
+
+static struct fault_source infer_source(struct target *target, uint64_t pc)
+{
     target_refresh_data(target);
     if (target->may_read && !target_is_resident(target, pc, 1))
-        return file_at(target, pc);
-    return has_swapped_pages(target) ? NULL : find_dominant_file(target);
+        return (struct fault_source){.file = file_at(target, pc)};
+    struct paging paging = read_paging(target);
+    if (paging.swapped)
+        return (struct fault_source){.swap = is_swap_dominant(target, paging)};
+    return (struct fault_source){.file = find_dominant_file(target)};
+}
+
+static bool is_still_in_fault(const struct target *target, const struct job *job)
+{
+    struct call call;
+    return target_call(target, job->tid, &call) && call.status == CALL_OUTSIDE &&
+           target_switches(target, job->tid) == job->switches;
+}
+
+struct fault_source fault_look_up(struct fault_sampler *sampler, struct target *target,
+                                  const struct job *job)
+{
+    update_rings(sampler, target, clock_now());
+    struct fault_source source = {0};
+    if (find_sampled(sampler, target, job->call.pc, &source))
+        return source;
+    if (!job->lacks_wchan)
+        return infer_source(target, job->call.pc);
+    /* The fault may wait for mmap_lock instead. Inferring takes that lock too, behind the waiters
+     * that it already has, so a wait that outlasts it is not for the lock. */
+    if (is_still_in_fault(target, job))
+        source = infer_source(target, job->call.pc);
+    return is_still_in_fault(target, job) ? source : (struct fault_source){0};
 }
 
 void fault_sampler_free(struct fault_sampler *sampler)

@@ -54,7 +54,7 @@ struct job lookup_process_job(const struct lookup_process *process,
                         .image = process->image,
                         .may_read = process->may_read,
                         .call = thread->call,
-                        .brief = thread->letter == LETTER_BRIEF,
+                        .lacks_wchan = !thread->wchan,
                         .switches = thread->counters.switches};
 }
 

@@ -92,7 +92,10 @@ static void look_up_child(struct target *target, struct job *job)
 
 static void look_up_fault(struct context *context, struct target *target, struct job *job)
 {
-    const struct mapping *file = fault_look_up(&context->faults, target, job->call.pc, !job->brief);
+    struct fault_source source = fault_look_up(&context->faults, target, job);
+    if (source.swap)
+        job->detail.resource = (struct resource){.kind = RESOURCE_SWAP};
+    const struct mapping *file = source.file;
     if (!file)
         return;
     struct resource_id id = {.scope = SCOPE_INODE, .space = file->device, .id = file->inode};

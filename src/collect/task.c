@@ -20,10 +20,8 @@ enum {
 };
 
 static const char *const file_names[TASK_FILES] = {
-    [FILE_SCHEDSTAT] = "schedstat",
-    [FILE_STAT] = "stat",
-    [FILE_SYSCALL] = "syscall",
-    [FILE_WCHAN] = "wchan",
+    [FILE_SCHEDSTAT] = "schedstat", [FILE_STAT] = "stat",   [FILE_SYSCALL] = "syscall",
+    [FILE_WCHAN] = "wchan",         [FILE_STACK] = "stack",
 };
 
 struct task *task_new(const struct task_dir *dir, pid_t tid)
@@ -206,12 +204,29 @@ static bool read_call(struct task *task, struct task_dir *dir, struct call *call
     return parsed;
 }
 
+/* Before Linux 5.16, wchan is always 0 on x86 without frame pointers. The kernel stack, which takes
+ * root, begins with the same function. Yama would deny it where it has denied `syscall`. */
+static const char *read_stack_top(struct task *task, struct task_dir *dir, char *text)
+{
+    if (dir->skips_kernel_stacks || dir->syscall_missing)
+        return NULL;
+    int failure = read_file(task, dir, FILE_STACK, text);
+    dir->skips_kernel_stacks = failure == EACCES || failure == EPERM;
+    return failure ? NULL : parse_wchan(parse_kernel_frame(text));
+}
+
 static void read_wchan(struct task *task, struct task_dir *dir, const struct task_stat *stat)
 {
     char text[TEXT_SIZE];
+    const char *wchan = NULL;
     if (stat->has_wchan && !read_file(task, dir, FILE_WCHAN, text))
-        task->seen.wchan = strings_keep(&dir->reader->symbols, parse_wchan(text));
-    if (task->seen.wchan)
+        wchan = parse_wchan(text);
+    if (wchan)
+        dir->skips_kernel_stacks = true;
+    else
+        wchan = read_stack_top(task, dir, text);
+    task->seen.wchan = strings_keep(&dir->reader->symbols, wchan);
+    if (wchan)
         dir->wchan_works = true;
     else
         dir->wchan_unreadable = true;

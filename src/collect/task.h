@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-enum task_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, FILE_WCHAN, TASK_FILES };
+enum task_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, FILE_WCHAN, FILE_STACK, TASK_FILES };
 
 struct task {
     struct thread_sample seen; /* the latest reading */

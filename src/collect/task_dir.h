@@ -31,6 +31,7 @@ struct task_dir {
     unsigned syscall_missing; /* enum missing_source; while set, `syscall` is left alone */
     bool wchan_works;         /* some thread has shown a wait channel */
     bool wchan_unreadable;    /* some blocked thread has shown none */
+    bool skips_kernel_stacks; /* they are denied, or the wchan file has been seen to work */
 
     /* The last wait that was read in a call that implies its wait channel, and when. */
     struct call shared_call;

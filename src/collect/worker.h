@@ -39,7 +39,7 @@ struct job {
     uint64_t switches; /* the thread's context switches when `call` was read */
     bool on_resource;  /* the call's first argument says what it waits on */
     bool repeated;     /* the thread has come back to this same wait */
-    bool brief;        /* the wait ended before its state could be read */
+    bool lacks_wchan;  /* the wait was too brief for one, or the kernel gives none */
     bool lasting;      /* it is a recheck: the thread has been in this one wait for a while */
     bool thorough;     /* as in struct process_reading */
     nanos asked;       /* the time of the sample after which the job was sent */

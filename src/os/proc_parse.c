@@ -164,6 +164,16 @@ const char *parse_wchan(char *text)
     return *text && strcmp(text, "0") != 0 ? text : NULL;
 }
 
+/* A line is like "[<0>] request_wait_answer+0x8c/0x110 [fuse]". */
+char *parse_kernel_frame(char *text)
+{
+    text += strcspn(text, " \n");
+    if (*text == ' ')
+        text++;
+    text[strcspn(text, "+\n")] = '\0';
+    return text;
+}
+
 bool parse_cpu_listed(const char *list, int cpu)
 {
     uint64_t first = 0;

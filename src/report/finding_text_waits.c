@@ -113,9 +113,12 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
                                  .advice = words.advice};
 }
 
-static const char *how_to_find_out(unsigned missing_sources)
+static const char *how_to_find_out(const struct finding *finding)
 {
-    if (missing_sources & MISSING_SYSCALL_OWNER)
+    unsigned missing_sources = finding->figures.waits.missing_sources;
+    bool needs_wchan =
+        missing_sources & MISSING_WCHAN && finding->wait->kind->state == STATE_UNKNOWN;
+    if (missing_sources & MISSING_SYSCALL_OWNER || needs_wchan)
         return "Run threadtop with sudo to find out.";
     if (missing_sources & MISSING_SYSCALL_PTRACE)
         return "Run threadtop with sudo, or start the program with threadtop -- CMD, to find out.";
@@ -173,7 +176,7 @@ struct finding_text word_unclear_waits(const struct summary *summary, const stru
                 arena_printf(arena, ";%s",
                              describe_chain(summary, finding->chain, text.summary, arena) + 1),
                 arena);
-        text.advice = how_to_find_out(finding->figures.waits.missing_sources);
+        text.advice = how_to_find_out(finding);
     }
     return text;
 }

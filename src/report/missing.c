@@ -22,9 +22,9 @@ static const struct {
       "No locks or stacks: this kernel has no /proc/PID/syscall"}},
     {MISSING_WCHAN,
      {"wchan",
-      "it reads 0, as it does for another user's process (use sudo) and on some kernels before "
-      "5.16",
-      "No wait channels: this kernel gives none"}},
+      "it reads 0, as it does for another user's process and on some kernels before 5.16; run "
+      "threadtop with sudo",
+      "No wait channels: this kernel gives them only to root", true}},
     {MISSING_SCHEDSTAT,
      {"schedstat",
       "this kernel has no CONFIG_SCHED_INFO, so times come from stat, in clock ticks, and "

@@ -79,8 +79,18 @@ static const struct wait_wording by_kind[WAIT_KINDS] = {
                                          "rate; vm.dirty_bytes sets how much may be pending."},
     [WAIT_PAGE_FAULT] = {.verb = "wait for mapped pages to be read from storage",
                          .before_target = ": ",
-                         .advice = "What it maps is not in the page cache. Give it more memory, or "
-                                   "read ahead with madvise."},
+                         .advice =
+                             "What it maps is not in the page cache. Give it more memory, or "
+                             "read ahead with madvise. If no file is named, it may be swap: see "
+                             "VmSwap in /proc/PID/status."},
+    [WAIT_PAGE_IO] = {.verb = "wait for pages of a file or of swap to be read or written",
+                      .advice = "A disk, NFS, FUSE and swap look alike without the system call. "
+                                "Run threadtop with sudo to tell them apart."},
+    [WAIT_FILE_SYSTEM] = {.verb = "wait in a file system",
+                          .before_target = " for ",
+                          .advice = "Its storage may be slow, which iostat -x shows, or they may "
+                                    "queue for one of its locks. As root, the thread's detail "
+                                    "shows its kernel stack."},
     [WAIT_NFS_SERVER] =
         {.verb = "wait for an NFS server",
          .before_target = " for ",

@@ -1,4 +1,5 @@
-/* Preloaded, it makes the kernel look as if it lacked what KERNEL_WITHOUT names. */
+/* Preloaded, it makes the kernel look as if it lacked what KERNEL_WITHOUT names. Without wchan,
+ * kernel stacks are denied too, as they are to all but root, unless KERNEL_STACKS is set. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -40,6 +41,10 @@ long syscall(long number, ...)
 
 int openat64(int dir, const char *path, int flags, ...)
 {
+    if (lacks("wchan") && strcmp(basename(path), "stack") == 0 && !getenv("KERNEL_STACKS")) {
+        errno = EACCES;
+        return -1;
+    }
     if (!lacks(basename(path)))
         return (int)syscall(SYS_openat, dir, path, flags, 0600);
     if (!lacks("wchan")) {

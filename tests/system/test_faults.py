@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import pathlib
 import resource
 import signal
 import subprocess
@@ -177,6 +178,21 @@ def test_a_kernel_that_lacks_a_source_still_gives_locks(workload, source):
     assert set(missing(data)) - {"perf"} <= {source}
     assert data["locks"][0]["sites"][0]["function"] == "post_entry"
     assert any(wait["wchan"] for wait in data["waits"]) == (source != "wchan")
+
+
+def test_kernel_stacks_give_root_the_wait_channels_that_a_kernel_lacks(workload):
+    pid = parked(workload("pool:2 pipefull:1 flock:1 sleep"))
+    try:
+        pathlib.Path(f"/proc/{pid}/stack").read_text()
+    except OSError:
+        pytest.skip("kernel stacks cannot be read")
+
+    def channels(data):
+        return {thread["tid"]: thread["wchan"] for thread in data["threads"]}
+    truth = channels(report_when(pid, lambda data: all(channels(data).values())))
+    data = report_when(pid, lambda data: channels(data) == truth,
+                       env={**kernel_without("wchan"), "KERNEL_STACKS": "1"})
+    assert "wchan" not in missing(data)
 
 
 def test_a_kernel_without_schedstat_gives_cpu_time_in_ticks(workload):

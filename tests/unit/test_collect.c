@@ -40,6 +40,14 @@ TEST(wchan_loses_its_decorations)
     assert_null(parse_wchan((char[]){"0"}));
 }
 
+TEST(a_kernel_stack_begins_with_the_wait_channel)
+{
+    char stack[] = "[<0>] request_wait_answer+0x8c/0x110 [fuse]\n[<0>] fuse_getattr+0x1/0x2\n";
+    assert_string_equal(parse_kernel_frame(stack), "request_wait_answer");
+    assert_string_equal(parse_kernel_frame((char[]){""}), "");
+    assert_null(parse_wchan(parse_kernel_frame((char[]){"[<0>] 0\n"})));
+}
+
 TEST(an_unknown_call_still_prints)
 {
     struct play play;
@@ -86,6 +94,13 @@ TEST(waits_are_classified_by_call_or_by_channel)
         {{'D', NULL, "vm_mmap_pgoff"}, STATE_KERNEL, WAIT_MMAP_LOCK},
         {{'D', FAULT_CALL, "lock_mm_and_find_vma"}, STATE_KERNEL, WAIT_MMAP_LOCK},
         {{'D', FAULT_CALL, "folio_wait_bit_common"}, STATE_IO, WAIT_PAGE_FAULT},
+        {{'D', FAULT_CALL, "folio_wait_bit_common", .detail.resource.kind = RESOURCE_SWAP},
+         STATE_IO,
+         WAIT_SWAP},
+        {{'D', FAULT_CALL, NULL}, STATE_UNKNOWN, WAIT_UNINTERRUPTIBLE},
+        {{'D', NULL, "folio_wait_bit_common"}, STATE_IO, WAIT_PAGE_IO},
+        {{'D', NULL, "d_alloc_parallel"}, STATE_IO, WAIT_FILE_SYSTEM},
+        {{'D', "write", NULL}, STATE_IO, WAIT_FILE_SYSTEM},
         {{LETTER_BRIEF, FAULT_CALL, NULL}, STATE_UNKNOWN, WAIT_TOO_BRIEF},
         {{LETTER_BRIEF, FAULT_CALL, NULL, .detail.resource.kind = RESOURCE_FILE},
          STATE_IO,

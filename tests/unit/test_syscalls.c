@@ -83,10 +83,12 @@ TEST(the_call_decides_which_resource_is_looked_up)
     }
 }
 
-TEST(only_a_fault_that_waits_for_a_page_has_its_file_looked_up)
+TEST(only_a_fault_that_may_wait_for_a_page_has_its_file_looked_up)
 {
     struct thread_sample thread = {.letter = 'D', .call.status = CALL_OUTSIDE};
     thread.wchan = "folio_wait_bit_common";
+    assert_int_equal(cached_lookup_kind(&thread), JOB_FAULT);
+    thread.wchan = NULL;
     assert_int_equal(cached_lookup_kind(&thread), JOB_FAULT);
     thread.wchan = "lock_mm_and_find_vma";
     assert_int_equal(cached_lookup_kind(&thread), JOB_NONE);

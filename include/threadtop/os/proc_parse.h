@@ -40,5 +40,7 @@ uint64_t parse_switches(const char *status);
 bool parse_syscall(const char *text, struct call *call);
 /* The symbol without its compiler and ABI decorations, cut in place; NULL for "0". */
 const char *parse_wchan(char *text);
+/* The function in the first line of a kernel stack, cut in place; "" if there is none. */
+char *parse_kernel_frame(char *text);
 /* Whether `cpu` is in a list such as "1,4-7". */
 bool parse_cpu_listed(const char *list, int cpu);
