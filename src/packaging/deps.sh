@@ -24,7 +24,8 @@ apt_packages() {
     dist) for part in static static-arm64 deb archive; do apt_packages $part; done ;;
     test-dist) echo qemu-system-arm cpio python3-pytest lintian rpm util-linux && apt_packages dist ;;
     test-readers) echo chromium perl python3-pytest debian-archive-keyring ;;
-    test-vm) echo qemu-system-x86 busybox-static cpio python3-pytest && apt_packages static ;;
+    test-vm) echo qemu-system-x86 busybox-static cpio kmod xz-utils e2fsprogs libfuse3-dev \
+        debian-archive-keyring python3-pytest && apt_packages static ;;
     test-arm64) echo qemu-system-arm cpio python3-pytest golang-go default-jdk-headless &&
         apt_packages static-arm64 ;;
     test-distros) echo python3-pytest util-linux mount procps tmux debian-archive-keyring &&

@@ -1,5 +1,5 @@
-/* Usage: stalling_fs SOURCE MOUNTPOINT FLAG. A read-only FUSE view of SOURCE that answers no
- * request while the file FLAG exists. */
+/* Usage: stalling_fs SOURCE MOUNTPOINT FLAG [FUSE OPTION]... A read-only FUSE view of SOURCE that
+ * answers no request while the file FLAG exists. */
 #define FUSE_USE_VERSION 31
 
 #include <errno.h>
@@ -57,11 +57,12 @@ int main(int argc, char **argv)
                                                .read = on_read,
                                                .flush = on_flush,
                                                .release = on_release};
-    if (argc != 4)
+    if (argc < 4)
         return 2;
     source = open(argv[1], O_RDONLY);
     flag = argv[3];
-    struct fuse_args args = FUSE_ARGS_INIT(1, argv);
+    /* The flag stands for the program's name. */
+    struct fuse_args args = FUSE_ARGS_INIT(argc - 3, argv + 3);
     struct fuse *fuse = fuse_new(&args, &operations, sizeof operations, NULL);
     if (!fuse || fuse_mount(fuse, argv[2]))
         return 1;

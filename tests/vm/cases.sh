@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034 # init.sh uses pid
 # The cases of test_vm.py. init.sh has the functions.
 waits="pool:2 sem:1 sleep epoll select accept pipefull:1 pipeempty tcp:1 unix flock:1 fcntl"
 try waits root root "$waits"
@@ -9,6 +9,28 @@ try abandoned root root abandoned:2
 try affinity root root "pin spin:4"
 try mmap root root mmap:8
 try names root root names
+
+# Usage: try_program NAME COMMAND...
+try_program() {
+    name=$1 && shift
+    rm -f ready
+    mkfifo ready
+    "$@" >ready &
+    pid=$!
+    read -r word _ <ready
+    if [ "$word" = ready ]; then watch "$name" root && stop; fi
+}
+try_program wakers stages 2 sleep
+try_program futex_wait futex2 wait
+try_program futex_waitv futex2 waitv
+
+# The owner has no kernel stacks to make up for a lack of wait channels.
+echo 0 >/proc/sys/kernel/yama/ptrace_scope
+try owner ann ann "$waits"
+try owner-idle ann ann "pool sem epoll select join accepted"
+try owner-deadlock ann ann "deadlock:3 pool"
+try owner-mmap ann ann mmap:8
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
 
 denials() {
     dmesg | grep -c 'ptrace attach'

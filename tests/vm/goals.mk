@@ -1,10 +1,19 @@
-# make test-vm     the static program on Debian's own kernel, under QEMU
+# make test-vm     the static program on Debian's own kernels, under QEMU; KERNELS=6.1 chooses some
 
 .PHONY: test-vm
 
-$(BUILD)/vmlinuz: | $(AFTER_DEPS)
-	sh src/packaging/unpack.sh --alone bookworm amd64 $(BUILD)/kernel linux-image-cloud-amd64
-	cp $(BUILD)/kernel/boot/vmlinuz-* $@
+KERNELS ?= 5.10 6.1 6.12
+SUITE_OF_5.10 = bullseye
+SUITE_OF_6.1 = bookworm
+SUITE_OF_6.12 = trixie
 
-test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(BUILD)/vmlinuz
-	$(PYTEST) tests/vm $(PYTEST_ARGS)
+$(BUILD)/kernels/%/vmlinuz: tests/vm/kernel.sh | $(AFTER_DEPS)
+	sh $< $(or $(SUITE_OF_$*),$(error No release of Debian is known to have Linux $*)) $(@D)
+
+$(BUILD)/vm/%: tests/programs/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -D_FILE_OFFSET_BITS=64 -O2 -g -pthread -static -o $@ $< -lfuse3
+
+test-vm: $(BUILD)/threadtop-static $(BUILD)/workload-static $(KERNELS:%=$(BUILD)/kernels/%/vmlinuz) \
+         $(addprefix $(BUILD)/vm/,futex2 stages stalling_fs)
+	KERNELS='$(KERNELS)' $(PYTEST) tests/vm $(PYTEST_ARGS)

@@ -27,13 +27,13 @@ def pack(place, files):
     shutil.rmtree(root)
 
 
-def boot(place, machine, kernel, cases, files, console="ttyS0"):
+def boot(place, machine, kernel, cases, files, console="ttyS0", accel="tcg"):
     """Runs init.sh, and through it the script `cases`. `machine` is QEMU's command with the options
     that choose the hardware. Returns the output of each case by its name."""
     pack(place, {"init": HERE / "init.sh", "cases.sh": cases, **files})
-    subprocess.run([*machine, "-accel", "tcg", "-smp", "2", "-nic", "none", "-display", "none",
+    subprocess.run([*machine, "-accel", accel, "-smp", "2", "-nic", "none", "-display", "none",
                     "-no-reboot", "-kernel", kernel, "-initrd", "initrd",
-                    "-append", f"console={console} quiet loglevel=0 panic=-1",
+                    "-append", f"console={console} quiet loglevel=1 panic=-1",
                     "-serial", "file:console"],
                    cwd=place, check=True, timeout=1200, stdin=subprocess.DEVNULL)
     text = (place / "console").read_text(errors="replace")

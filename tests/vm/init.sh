@@ -8,15 +8,16 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 ip link set lo up
+[ ! -d /modules ] || for module in /modules/*; do insmod "$module"; done
 printf 'root:x:0:0::/:/bin/sh\nann:x:1001:1001::/:/bin/sh\nbob:x:1002:1002::/:/bin/sh\n' >/etc/passwd
 export WORKLOAD_PRIVATE=1
 cd /tmp || exit
 
-# Usage: start USER PARTS. Sets pid.
+# Usage: start USER PARTS [DIRECTORY]. Sets pid.
 start() {
     rm -f ./*
     mkfifo -m 666 ready
-    su "$1" -c "exec workload $2" >ready &
+    su "$1" -c "cd ${3:-.} && exec workload $2" >ready &
     pid=$!
     read -r _ <ready
 }
@@ -26,10 +27,10 @@ stop() {
     wait "$pid" 2>/dev/null
 }
 
-# Usage: watch NAME USER. Emulation makes each read many times dearer.
+# Usage: watch NAME USER [OPTIONS]. Emulation makes each read many times dearer.
 watch() {
     echo "@@ $1"
-    su "$2" -c "threadtop -p $pid --json --duration 3 --max-overhead 50" 2>&1 | cat
+    su "$2" -c "threadtop -p $pid --json --duration 3 --max-overhead 50 ${3:-}" 2>&1 | cat
 }
 
 # Usage: try NAME OWNER WATCHER PARTS
@@ -51,4 +52,4 @@ confine() {
 
 echo "@@ end"
 sleep 1
-poweroff -f
+poweroff -nf

@@ -12,8 +12,9 @@
 
 enum { STACK_SIZE = 256 * 1024 };
 
-static const struct part *const groups[] = {cpu_parts,   lock_parts, io_parts,      life_parts,
-                                            timed_parts, trap_parts, elusive_parts, NULL};
+static const struct part *const groups[] = {cpu_parts,     lock_parts,    io_parts,
+                                            life_parts,    timed_parts,   trap_parts,
+                                            elusive_parts, storage_parts, NULL};
 
 long must(long result, const char *what)
 {

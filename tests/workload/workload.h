@@ -14,7 +14,7 @@ struct part {
 
 /* Each ends with a part that has no name. */
 extern const struct part cpu_parts[], lock_parts[], io_parts[], life_parts[], timed_parts[],
-    trap_parts[], elusive_parts[];
+    trap_parts[], elusive_parts[], storage_parts[];
 
 /* Keeps a function from being inlined, so that tests can find it on a stack. */
 #define VISIBLE __attribute__((noinline))
