@@ -1,5 +1,7 @@
 #include "machine_code.h"
 
+#include "threadtop/symbols/aarch64_code.h"
+
 #include <string.h>
 
 enum {
@@ -61,10 +63,12 @@ bool code_follows_call(const struct module *module, enum abi abi, uint64_t addre
         return false;
     const uint8_t *end = code + X86_LONGEST_CALL;
     if (abi == ABI_AARCH64) {
-        uint32_t instruction = (uint32_t)word_at(end - 4);
-        return (instruction & 0xfc000000) == 0x94000000 || /* bl */
-               (instruction & 0xfefff000) ==
-                   0xd63f0000; /* blr, with or without pointer authentication */
+        struct aarch64_code last = {.start = address - AARCH64_INSTRUCTION,
+                                    .bytes = end - AARCH64_INSTRUCTION,
+                                    .size = AARCH64_INSTRUCTION};
+        struct branch branch = aarch64_branch_at(last, last.start);
+        *callee = branch.kind == DIRECT_CALL ? branch.target : 0;
+        return branch.kind == DIRECT_CALL || branch.kind == INDIRECT_CALL;
     }
     if (end[-X86_CALL_SIZE] == X86_CALL) {
         *callee = address + (uint64_t)(int64_t)word_at(end - 4);

@@ -101,6 +101,7 @@ static void free_module(struct module *module)
     VEC_FREE(module->units);
     map_free(&module->line_tables);
     map_free(&module->addresses);
+    map_free(&module->call_graph);
     free(module->path);
     free(module);
 }
@@ -220,6 +221,12 @@ uint64_t module_address(const struct module *module, const struct mapping *mappi
     return find_segment(module, offset, true, &segment)
                ? offset - segment.p_offset + segment.p_vaddr
                : 0;
+}
+
+uint64_t module_segment_start(const struct module *module, uint64_t address)
+{
+    GElf_Phdr segment;
+    return find_segment(module, address, false, &segment) ? segment.p_vaddr : 0;
 }
 
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size)

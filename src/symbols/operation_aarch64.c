@@ -1,4 +1,5 @@
 /* The encodings are those of the Arm Architecture Reference Manual's index of A64. */
+#include "aarch64_fields.h"
 #include "operation.h"
 
 #include <string.h>
@@ -6,24 +7,10 @@
 #define FLAGS REGISTER_BIT(REGISTER_FLAGS)
 #define MEMORY REGISTER_BIT(REGISTER_MEMORY)
 
-/* The lowest bits of the register fields. */
-enum { RD = 0, RN = 5, RM = 16 };
-
-static uint32_t field(uint32_t word, int low, int bits)
-{
-    return word >> low & ((UINT32_C(1) << bits) - 1);
-}
-
 /* Register 31 is zero or the stack pointer, and neither varies in a spin loop. */
 static register_set register_at(uint32_t word, int low)
 {
     return field(word, low, 5) == 31 ? 0 : REGISTER_BIT(field(word, low, 5));
-}
-
-static int64_t offset_at(uint32_t word, int low, int bits)
-{
-    int64_t sign = INT64_C(1) << (bits - 1);
-    return ((field(word, low, bits) ^ sign) - sign) * (int64_t)sizeof word;
 }
 
 static struct operation of_kind(enum operation_kind kind)

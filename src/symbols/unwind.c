@@ -3,11 +3,13 @@
  * applies them itself. */
 #include "threadtop/symbols/unwind.h"
 
+#include "cfi.h"
+#include "function_code.h"
 #include "jit_frame.h"
+#include "link_register.h"
 #include "machine_code.h"
 #include "spin_loop.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 enum {
@@ -15,24 +17,6 @@ enum {
     MAX_ROWS = 64,      /* of CFI, searched backwards for a function's prologue */
     CODE_BEFORE = 1024, /* bytes before a sample's address, in which its loop may begin */
     STACK_ALIGNMENT = 16,
-    AARCH64_ADDRESS_BITS = 48, /* higher bits may hold a pointer authentication code */
-};
-
-/* The size of a word, and DWARF register numbers. */
-struct machine {
-    int word, sp, fp, ra;
-};
-static const struct machine machines[] = {
-    [ABI_X86_64] = {.word = 8, .sp = 7, .fp = 6, .ra = 16},
-    [ABI_I386] = {.word = 4, .sp = 4, .fp = 5, .ra = 8},
-    [ABI_AARCH64] = {.word = 8, .sp = 31, .fp = 29, .ra = 30},
-};
-
-/* A value is a base plus an offset, or with `load` the word stored there. */
-struct rule {
-    enum { UNKNOWN, UNDEFINED, UNCHANGED, FROM_CFA, FROM_SP, FROM_FP } base;
-    bool load;
-    int64_t offset;
 };
 
 /* What is cached for a code address. */
@@ -50,82 +34,19 @@ struct address_info {
     const struct frame *frames[];
 };
 
-static struct rule rule_of(const struct machine *machine, const Dwarf_Op *ops, size_t count,
-                           bool load)
-{
-    struct rule rule = {.load = load};
-    for (const Dwarf_Op *op = ops; op < ops + count; op++) {
-        bool in_register =
-            op->atom == DW_OP_bregx || (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31);
-        if (op->atom == DW_OP_call_frame_cfa) {
-            rule.base = FROM_CFA;
-        } else if (in_register) {
-            int number = op->atom == DW_OP_bregx ? (int)op->number : op->atom - DW_OP_breg0;
-            rule.base = number == machine->sp ? FROM_SP : number == machine->fp ? FROM_FP : UNKNOWN;
-            rule.offset = (int64_t)(op->atom == DW_OP_bregx ? op->number2 : op->number);
-        } else if (op->atom == DW_OP_plus_uconst) {
-            rule.offset = (int64_t)((uint64_t)rule.offset + op->number);
-        } else if (op + 1 == ops + count && op->atom == (load ? DW_OP_stack_value : DW_OP_deref)) {
-            rule.load = !load;
-        } else {
-            return (struct rule){.base = UNKNOWN};
-        }
-    }
-    return rule;
-}
-
-static struct rule register_rule(const struct machine *machine, Dwarf_Frame *row, int number)
-{
-    Dwarf_Op buffer[3], *ops = NULL;
-    size_t count = 0;
-    if (dwarf_frame_register(row, number, buffer, &ops, &count))
-        return (struct rule){.base = UNKNOWN};
-    return count ? rule_of(machine, ops, count, true)
-                 : (struct rule){.base = ops ? UNDEFINED : UNCHANGED};
-}
-
-/* One row of CFI: the rules for a range of addresses. */
-struct row {
-    Dwarf_Frame *frame; /* NULL if there are none; the caller frees it */
-    uint64_t start, end;
-    bool signal;
-    struct rule cfa;
-};
-
-static struct row row_at(struct module *module, const struct machine *machine, uint64_t address)
-{
-    struct row row = {0};
-    Dwarf_Addr bias = 0;
-    Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
-    if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame)) {
-        cfi = dwarf_getcfi(module_dwarf(module));
-        bias = 0;
-        if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &row.frame))
-            return (struct row){0};
-    }
-    dwarf_frame_info(row.frame, &row.start, &row.end, &row.signal);
-    row.start += bias;
-    row.end += bias;
-    Dwarf_Op *ops = NULL;
-    size_t count = 0;
-    if (dwarf_frame_cfa(row.frame, &ops, &count) == 0)
-        row.cfa = rule_of(machine, ops, count, false);
-    return row;
-}
-
 /* /proc gives no frame pointer. If a function's frame has a fixed size, the frame pointer can be
  * derived from the stack pointer and the prologue. */
-static void measure_frame(struct module *module, const struct row *row, uint64_t address,
-                          struct address_info *info)
+static void measure_x86_frame(struct module *module, const struct row *row, uint64_t address,
+                              struct address_info *info)
 {
     static const int saved_registers[] = {3, 12, 13, 14, 15}; /* %rbx and %r12 to %r15 */
-    const struct machine *machine = &machines[ABI_X86_64];
+    const struct machine *machine = &cfi_machines[ABI_X86_64];
     const int64_t linkage = 2 * (int64_t)machine->word; /* the return address and the old %rbp */
     if (row->cfa.offset != linkage || row->cfa.load)
         return;
     int64_t pushed = 0;
     ARRAY_EACH (number, saved_registers) {
-        struct rule rule = register_rule(machine, row->frame, *number);
+        struct rule rule = cfi_register_rule(machine, row->frame, *number);
         if (rule.base == FROM_CFA && rule.load && rule.offset > INT16_MIN &&
             -rule.offset - linkage > pushed)
             pushed = -rule.offset - linkage;
@@ -133,7 +54,7 @@ static void measure_frame(struct module *module, const struct row *row, uint64_t
     struct row earlier = *row;
     for (int i = 0; i < MAX_ROWS && (earlier.cfa.base != FROM_SP || earlier.cfa.offset != linkage);
          i++) {
-        earlier = row_at(module, machine, earlier.start - 1);
+        earlier = cfi_row_at(module, machine, earlier.start - 1);
         if (!earlier.frame)
             return;
         free(earlier.frame);
@@ -142,17 +63,57 @@ static void measure_frame(struct module *module, const struct row *row, uint64_t
     if (earlier.cfa.base != FROM_SP || earlier.cfa.offset != linkage ||
         !code_frame_size(module, earlier.start, address, row->end, &size))
         return;
-    struct row first = row_at(module, machine, earlier.start - 1);
+    struct row first = cfi_row_at(module, machine, earlier.start - 1);
     free(first.frame);
     info->entry = first.start;
     info->fp_above = pushed + (int64_t)size;
 }
 
+static void measure_aarch64_frame(struct module *module, uint64_t address,
+                                  struct address_info *info)
+{
+    struct aarch64_code function = function_code_at(module, address);
+    info->entry = function.start;
+    info->fp_above = aarch64_frame_pointer_offset(function, address);
+}
+
+/* Linkers write no CFI for aarch64's PLT, whose stubs leave the stack and x30 alone. */
+static void describe_plt_stub(const struct module *module, uint64_t address,
+                              struct address_info *info)
+{
+    if (!aarch64_is_in_plt_stub(segment_code(module, address), address))
+        return;
+    info->cfa = (struct rule){.base = FROM_SP};
+    info->ra = info->fp = (struct rule){.base = UNCHANGED};
+    info->has_rules = true;
+}
+
+static struct rule saved_or_unchanged(int64_t offset)
+{
+    return offset == IN_REGISTER ? (struct rule){.base = UNCHANGED}
+                                 : (struct rule){.base = FROM_SP, .load = true, .offset = offset};
+}
+
+/* aarch64's vDSO has no CFI either. Its functions are small, and all return. */
+static void describe_vdso_code(const struct module *module, uint64_t address,
+                               struct address_info *info)
+{
+    struct aarch64_frame frame;
+    if (!aarch64_frame_ahead(segment_code(module, address), address, &frame))
+        return;
+    info->cfa = (struct rule){.base = FROM_SP, .offset = frame.size};
+    info->ra = saved_or_unchanged(frame.lr_slot);
+    info->fp = saved_or_unchanged(frame.fp_slot);
+    info->has_rules = true;
+}
+
 static void clear_address_cache(struct unwinder *unwinder)
 {
     size_t cursor = 0;
-    for (struct module *module; (module = map_next(&unwinder->modules.by_file, &cursor));)
+    for (struct module *module; (module = map_next(&unwinder->modules.by_file, &cursor));) {
         map_free(&module->addresses);
+        map_free(&module->call_graph);
+    }
     arena_free(&unwinder->address_arena);
     unwinder->cached_addresses = 0;
 }
@@ -191,8 +152,8 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
     struct address_info *info = map_get(&module->addresses, address << 1 | whole_function);
     if (info)
         return info;
-    const struct machine *machine = &machines[abi];
-    struct row row = row_at(module, machine, address);
+    const struct machine *machine = &cfi_machines[abi];
+    struct row row = cfi_row_at(module, machine, address);
     const struct frame *frames[MAX_INLINED];
     size_t count = 0;
     const struct signal_context *context = code_signal_context(module, abi, address + 1);
@@ -215,10 +176,17 @@ static const struct address_info *address_info_at(struct unwinder *unwinder, str
     memcpy(info->frames, frames, count * sizeof *frames);
     info->after_call = code_follows_call(module, abi, address + 1, &info->callee);
     if (row.frame) {
-        info->ra = register_rule(machine, row.frame, machine->ra);
-        info->fp = register_rule(machine, row.frame, machine->fp);
+        info->ra = cfi_register_rule(machine, row.frame, machine->ra);
+        info->fp = cfi_register_rule(machine, row.frame, machine->fp);
         if (abi == ABI_X86_64 && row.cfa.base == FROM_FP)
-            measure_frame(module, &row, address, info);
+            measure_x86_frame(module, &row, address, info);
+        if (abi == ABI_AARCH64 && row.cfa.base == FROM_FP)
+            measure_aarch64_frame(module, address, info);
+    } else if (abi == ABI_AARCH64 && !strcmp(module->name, "[vdso]")) {
+        /* Unless it is a sample's, the address is the last byte of an instruction that has run. */
+        describe_vdso_code(module, (address + 1) & -(uint64_t)AARCH64_INSTRUCTION, info);
+    } else if (abi == ABI_AARCH64) {
+        describe_plt_stub(module, address & -(uint64_t)AARCH64_INSTRUCTION, info);
     }
     if (whole_function)
         info->sampled = examine_code(module, abi, address);
@@ -237,6 +205,7 @@ struct walk {
     uint64_t pc, sp, fp, lr;
     bool interrupted; /* `pc` is not a return address */
     bool ran_out;
+    bool refuted;            /* it has met a return address that cannot be one */
     struct jit_process *jit; /* NULL if the process has no perf map, or until `jit_sought` */
     bool jit_sought;
 
@@ -260,7 +229,7 @@ static uint64_t evaluate(struct walk *walk, struct rule rule, uint64_t cfa, uint
     if (!rule.load)
         return value;
     const struct snapshot *snapshot = walk->snapshot;
-    size_t word = (size_t)machines[snapshot->abi].word;
+    size_t word = (size_t)cfi_machines[snapshot->abi].word;
     uint64_t at = value - snapshot->sp;
     if (snapshot->size < word || at > snapshot->size - word) {
         walk->ran_out |= value > snapshot->sp;
@@ -379,6 +348,7 @@ static const struct address_info *push_frames(struct walk *walk)
     struct unwinder *unwinder = walk->unwinder;
     uint64_t pc = walk->pc - !walk->interrupted;
     struct mapping *mapping = target_code_at(walk->target, pc);
+    walk->refuted = !mapping;
     if (!mapping)
         return NULL;
     struct module *module = module_of(&unwinder->modules, walk->target, mapping);
@@ -387,7 +357,8 @@ static const struct address_info *push_frames(struct walk *walk)
         return push_jit_frame(walk, mapping, pc);
     const struct address_info *info = address_info_at(
         unwinder, module, walk->snapshot->abi, address, walk->snapshot->running && !walk->depth);
-    if ((!walk->interrupted && !info->after_call && !info->signal) || !info->frame_count)
+    walk->refuted = !walk->interrupted && !info->after_call && !info->signal;
+    if (walk->refuted || !info->frame_count)
         return NULL;
     if (walk->expected_module &&
         (module != walk->expected_module || info->callee != walk->expected_callee))
@@ -399,8 +370,9 @@ static const struct address_info *push_frames(struct walk *walk)
     if (!info->has_rules)
         return infer_rules_in_file(walk, module, address, pc);
     if (!walk->fp && info->fp_above >= 0) {
-        walk->fp = (walk->sp + (uint64_t)info->fp_above + STACK_ALIGNMENT - 1) &
-                   -(uint64_t)STACK_ALIGNMENT;
+        walk->fp = walk->sp + (uint64_t)info->fp_above;
+        if (walk->snapshot->abi == ABI_X86_64)
+            walk->fp = (walk->fp + STACK_ALIGNMENT - 1) & -(uint64_t)STACK_ALIGNMENT;
         walk->expected_module = module;
         walk->expected_callee = info->entry;
     }
@@ -413,43 +385,171 @@ static bool step_out(struct walk *walk, const struct address_info *info)
     uint64_t pc = evaluate(walk, info->ra, cfa, walk->lr);
     /* A handler may run on an alternate stack, at any address. */
     bool advances = info->signal || cfa >= walk->sp + !walk->lr;
+    walk->refuted = cfa && (!advances || (!pc && info->ra.load && !walk->ran_out));
     if (!pc || !advances || walk->depth == MAX_STACK_DEPTH)
         return false;
     walk->lr = evaluate(walk, info->lr, cfa, 0);
     walk->fp = evaluate(walk, info->fp, cfa, walk->fp);
-    walk->pc =
-        walk->snapshot->abi == ABI_AARCH64 ? pc & ((UINT64_C(1) << AARCH64_ADDRESS_BITS) - 1) : pc;
+    walk->pc = walk->snapshot->abi == ABI_AARCH64 ? link_register_strip(walk->target, pc) : pc;
     walk->sp = cfa;
     walk->interrupted = info->signal;
     return true;
 }
 
+/* Goes on from a frame whose rules are `info`, and returns whether the stack is cut. */
+static bool finish(struct walk *walk, const struct address_info *info)
+{
+    while (info && info->ra.base != UNDEFINED && step_out(walk, info))
+        info = push_frames(walk);
+    bool cut = !info || info->ra.base != UNDEFINED;
+    walk->ran_out &= cut;
+    if (cut && walk->verified_depth)
+        walk->depth = walk->verified_depth;
+    return cut;
+}
+
+/* The walk for one value of the link register. */
+struct trial {
+    struct walk walk;
+    bool cut;
+    size_t caller_start, caller_end; /* the frames of the leaf's caller, with its inlined calls */
+    uint64_t caller_cfa;
+};
+
+/* False if the stack shows that the value is wrong. */
+static bool try_link(const struct walk *leaf, const struct address_info *info, uint64_t link,
+                     struct trial *trial)
+{
+    struct walk *walk = &trial->walk;
+    *trial = (struct trial){.walk = *leaf, .caller_start = leaf->depth};
+    walk->lr = link;
+    const struct address_info *caller = step_out(walk, info) ? push_frames(walk) : NULL;
+    trial->caller_end = walk->depth;
+    trial->caller_cfa = caller ? evaluate(walk, caller->cfa, 0, 0) : 0;
+    walk->expected_module = NULL; /* the search has made that check */
+    trial->cut = finish(walk, caller);
+    return !walk->refuted;
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+    return a && b && !strcmp(a, b);
+}
+
+/* What is true of both frames; NULL if nothing is. */
+static const struct frame *common_frame(struct shared_stacks *stacks, const struct frame *a,
+                                        const struct frame *b)
+{
+    struct frame frame = {.module = a->module};
+    if (!is_same_name(a->module, b->module))
+        return NULL;
+    if (is_same_name(a->function, b->function)) {
+        frame.function = a->function;
+        frame.inlined = a->inlined;
+        frame.file = is_same_name(a->file, b->file) ? a->file : NULL;
+    } else if (a->inlined) {
+        return NULL;
+    }
+    return shared_stacks_keep_frame(stacks, frame);
+}
+
+/* Reduces the caller's frames in `kept` to what they share with those of `other`: two calls in one
+ * function leave it without a line. False if the two do not even agree on the frames further out.
+ */
+static bool intersect(struct trial *kept, const struct trial *other)
+{
+    struct walk *walk = &kept->walk;
+    const struct frame *const *theirs = other->walk.frames;
+    size_t outer = walk->depth - kept->caller_end;
+    if (kept->caller_cfa != other->caller_cfa || outer != other->walk.depth - other->caller_end ||
+        memcmp(walk->frames + kept->caller_end, theirs + other->caller_end,
+               outer * sizeof *theirs) != 0)
+        return false;
+    size_t first = kept->caller_end;
+    for (size_t i = other->caller_end; first > kept->caller_start && i > other->caller_start; i--) {
+        const struct frame **frame = &walk->frames[first - 1];
+        bool differs = *frame != theirs[i - 1];
+        if (differs && !(*frame = common_frame(walk->unwinder->stacks, *frame, theirs[i - 1])))
+            break;
+        first--;
+        if (differs)
+            break;
+    }
+    size_t dropped = first - kept->caller_start;
+    memmove(walk->frames + kept->caller_start, walk->frames + first,
+            (walk->depth - first) * sizeof *theirs);
+    walk->depth -= dropped;
+    kept->caller_end -= dropped;
+    return kept->caller_end > kept->caller_start;
+}
+
+/* Like finish(), from an aarch64 function whose return address is in a register that is not known.
+ * It keeps what holds for every candidate that the stack does not refute. */
+static bool finish_without_link(struct walk *walk, const struct address_info *info)
+{
+    link_candidates candidates = {0};
+    bool agree = link_register_candidates(walk->unwinder, walk->target, walk->snapshot, walk->pc,
+                                          evaluate(walk, info->cfa, 0, 0), &candidates);
+    struct trial kept, trial;
+    bool found = false, proven = false;
+    VEC_EACH (candidate, candidates) {
+        if (!agree || !try_link(walk, info, candidate->address, &trial))
+            continue;
+        if (found)
+            agree = intersect(&kept, &trial);
+        else
+            kept = trial;
+        found = true;
+        proven |= candidate->proven;
+    }
+    VEC_FREE(candidates);
+    if (agree && proven && !kept.walk.ran_out) {
+        *walk = kept.walk;
+        return kept.cut;
+    }
+    /* A longer copy may hold the caller's return address, or refute a candidate. */
+    walk->ran_out = found ? kept.walk.ran_out : walk->snapshot->size < MAX_CALLER_FRAME;
+    return true;
+}
+
+/* Returns whether the stack is cut. */
+static bool walk_stack(struct walk *walk, struct unwinder *unwinder, struct target *target,
+                       const struct snapshot *snapshot)
+{
+    /* A blocked thread's address is just past its system call, which may end the function. */
+    *walk = (struct walk){.unwinder = unwinder,
+                          .target = target,
+                          .snapshot = snapshot,
+                          .pc = snapshot->running ? snapshot->pc : snapshot->pc - 1,
+                          .sp = snapshot->sp,
+                          .fp = snapshot->fp,
+                          .lr = snapshot->lr,
+                          .interrupted = true};
+    if (snapshot->abi == ABI_OTHER)
+        return true;
+    if (unwinder->cached_addresses > MAX_CACHED_ADDRESSES)
+        clear_address_cache(unwinder);
+    const struct address_info *info = push_frames(walk);
+    bool lacks_link =
+        snapshot->abi == ABI_AARCH64 && info && info->ra.base == UNCHANGED && !snapshot->running;
+    return lacks_link ? finish_without_link(walk, info) : finish(walk, info);
+}
+
 const struct stack *unwind(struct unwinder *unwinder, struct target *target,
                            const struct snapshot *snapshot, bool *ran_out)
 {
-    *ran_out = false;
-    if (snapshot->abi == ABI_OTHER)
-        return NULL;
-    if (unwinder->cached_addresses > MAX_CACHED_ADDRESSES)
-        clear_address_cache(unwinder);
-    /* A blocked thread's address is just past its system call, which may end the function. */
-    struct walk walk = {.unwinder = unwinder,
-                        .target = target,
-                        .snapshot = snapshot,
-                        .pc = snapshot->running ? snapshot->pc : snapshot->pc - 1,
-                        .sp = snapshot->sp,
-                        .fp = snapshot->fp,
-                        .lr = snapshot->lr,
-                        .interrupted = true};
-    const struct address_info *info = NULL;
-    while ((info = push_frames(&walk)) && info->ra.base != UNDEFINED && step_out(&walk, info))
-        continue;
-    bool cut = !info || info->ra.base != UNDEFINED;
-    *ran_out = cut && walk.ran_out;
-    size_t depth = cut && walk.verified_depth ? walk.verified_depth : walk.depth;
-    if (!depth)
-        return NULL;
-    return shared_stacks_keep(unwinder->stacks, walk.frames, depth, cut);
+    struct walk walk;
+    bool cut = walk_stack(&walk, unwinder, target, snapshot);
+    *ran_out = walk.ran_out;
+    return walk.depth ? shared_stacks_keep(unwinder->stacks, walk.frames, walk.depth, cut) : NULL;
+}
+
+struct frame_registers unwind_last_frame(struct unwinder *unwinder, struct target *target,
+                                         const struct snapshot *snapshot)
+{
+    struct walk walk;
+    walk_stack(&walk, unwinder, target, snapshot);
+    return (struct frame_registers){.pc = walk.pc, .sp = walk.sp, .fp = walk.fp};
 }
 
 void unwinder_free(struct unwinder *unwinder)

@@ -48,8 +48,8 @@ struct module {
     VEC(struct symbol) symbols; /* sorted by address */
     VEC(struct unit_range) units;
     bool has_symbols, has_units;
-    struct map line_tables; /* the units whose lines count towards `memory` */
-    struct map addresses;   /* the unwinder's cache */
+    struct map line_tables;           /* the units whose lines count towards `memory` */
+    struct map addresses, call_graph; /* the unwinder's caches */
 };
 
 /* All zeros is an empty set. It is for one thread's use. */
@@ -95,6 +95,8 @@ uint64_t module_address(const struct module *module, const struct mapping *mappi
                         uint64_t address);
 /* The file's bytes from `address` on, with their number in `size`; NULL if there are none. */
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
+/* The first address of the segment that holds `address`; 0 if there is none. */
+uint64_t module_segment_start(const struct module *module, uint64_t address);
 
 /* The function or variable that holds `address`, or NULL. */
 const struct symbol *module_symbol(struct module *module, uint64_t address);

@@ -36,3 +36,11 @@ void unwinder_free(struct unwinder *unwinder);
 /* NULL if not even the first frame is known. Sets `ran_out` if a longer copy would go further. */
 const struct stack *unwind(struct unwinder *unwinder, struct target *target,
                            const struct snapshot *snapshot, bool *ran_out);
+
+struct frame_registers {
+    uint64_t pc, sp, fp;
+};
+
+/* The registers of the outermost frame that unwind() reaches, as at a call from a JIT's code. */
+struct frame_registers unwind_last_frame(struct unwinder *unwinder, struct target *target,
+                                         const struct snapshot *snapshot);

@@ -76,6 +76,8 @@ const struct runtime_rules glibc_rules = {
         /* It may ask a DNS server, nscd or any NSS module's daemon. */
         {WAIT_NAME_LOOKUP, "*!?(__)@(getaddrinfo|getnameinfo|gethostby@(name|name2|addr)?(_r)|res_?(n|context_)@(query|search|send))",
          .io_or_sleep = true},
+        /* On aarch64 it is a ppoll of no descriptors, like a sleep. */
+        {WAIT_SIGNAL, "*!?(__libc_)pause", .direct = true},
         /* dlopen holds one of the loader's mutexes while constructors run. */
         {WAIT_LOADER_LOCK, "@(ld-*|*!?(_|__|___)@(dlsym|dlvsym|dlsym_implementation|dladdr?(1)|dl_addr|dl_open|dl_close|dl_iterate_phdr|cxa_thread_atexit_impl))",
          .callee = "*!*pthread_mutex_lock", .overrides_layout = true},
