@@ -383,6 +383,11 @@ static inline bool fake_section(void *context, const char *modules, const char *
     return false;
 }
 
+static inline enum abi fake_abi(void *context, const char *modules)
+{
+    return ABI_X86_64;
+}
+
 static inline bool fake_segment(void *context, const char *modules, size_t index,
                                 struct region *region)
 {
@@ -428,6 +433,7 @@ static inline struct fake_go *fake_go_new(void)
                                         .stacks = &fake->stacks,
                                         .context = fake,
                                         .path = fake_path,
+                                        .abi = fake_abi,
                                         .symbol_at = fake_symbol_at,
                                         .section = fake_section,
                                         .segment = fake_segment,

@@ -150,7 +150,6 @@ static inline void image_choose_layout(struct image *image)
     vm->code_heap_memory = vm->wrapper_anchor = 0;
     vm->thread_anchor = offset + WORD;
     vm->thread_lock_stack = vm->thread_anchor + 3 * (uint64_t)WORD;
-    vm->wrapper_slot = (uint32_t)-6;
     vm->being_initialized = 3;
     vm->fully_initialized = 4;
     vm->method_hidden = 8;
@@ -426,6 +425,11 @@ static inline const struct frame *image_keep_frame(void *context, struct frame f
     return shared_stacks_keep_frame(&((struct image *)context)->stacks, frame);
 }
 
+static inline enum abi image_abi(void *context, const char *modules)
+{
+    return ABI_X86_64;
+}
+
 static inline const struct stack *image_unwind(void *context, const struct snapshot *snapshot)
 {
     return NULL;
@@ -464,6 +468,7 @@ static inline struct image *image_new(int version)
                                          .symbol = image_symbol,
                                          .keep_frame = image_keep_frame,
                                          .unwind = image_unwind,
+                                         .abi = image_abi,
                                          .now = image_now};
     shared_stacks_init(&image->stacks);
     image->now = SECOND;

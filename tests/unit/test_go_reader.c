@@ -257,7 +257,7 @@ TEST(go_signal_handlers_lead_to_the_interrupted_code)
 TEST(go_binaries_that_fail_a_check_are_not_read)
 {
     assert_int_equal(attach_after_edit(TABLE, 0xf2, 1), ATTACH_UNSUPPORTED);  /* a later format */
-    assert_int_equal(attach_after_edit(TABLE + 6, 4, 1), ATTACH_UNSUPPORTED); /* aarch64 */
+    assert_int_equal(attach_after_edit(TABLE + 6, 4, 1), ATTACH_UNSUPPORTED); /* not x86's unit */
     assert_int_equal(attach_after_edit(MODULEDATA + 37 * WORD, TABLE, WORD), ATTACH_UNSUPPORTED);
     assert_int_equal(attach_after_edit(TYPES + 2, 'x', 1), ATTACH_UNSUPPORTED); /* renames sp */
     assert_int_equal(attach_after_edit(G0 + G_M, 0, WORD), ATTACH_UNSUPPORTED);

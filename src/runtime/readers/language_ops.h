@@ -31,6 +31,7 @@ struct language_host {
 
     /* These return 0, NULL or false if there is none. Names are mangled. */
     const char *(*path)(void *context, const char *modules);
+    enum abi (*abi)(void *context, const char *modules); /* ABI_OTHER unless it has 64 bits */
     uint64_t (*symbol)(void *context, const char *modules, const char *name);
     const char *(*symbol_at)(void *context, uint64_t address);
     bool (*section)(void *context, const char *modules, const char *name, struct region *region);
@@ -42,6 +43,8 @@ struct language_host {
     const struct frame *(*keep_frame)(void *context, struct frame frame);
     /* Unwinds native code, as from a call into C. NULL if not even the first frame is known. */
     const struct stack *(*unwind)(void *context, const struct snapshot *snapshot);
+    /* The frame at which that ends. */
+    struct frame_registers (*last_frame)(void *context, const struct snapshot *snapshot);
     /* What one of the process's descriptors leads to. It takes several system calls. */
     void (*describe_descriptor)(void *context, int fd, bool writing, struct descriptor_info *info);
     /* What a thread of the process is doing now; false if that cannot be read. */

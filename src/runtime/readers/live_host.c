@@ -54,6 +54,14 @@ static const char *find_path(void *context, const char *modules)
     return binary.module ? binary.module->path : NULL;
 }
 
+static enum abi find_abi(void *context, const char *modules)
+{
+    struct binary binary = find_binary(context, modules);
+    const Elf64_Ehdr *header = binary.module ? elf64_getehdr(binary.module->image.elf) : NULL;
+    int machine = header ? header->e_machine : EM_NONE;
+    return machine == EM_X86_64 ? ABI_X86_64 : machine == EM_AARCH64 ? ABI_AARCH64 : ABI_OTHER;
+}
+
 static uint64_t find_symbol(void *context, const char *modules, const char *name)
 {
     struct binary binary = find_binary(context, modules);
@@ -131,6 +139,12 @@ static const struct stack *unwind_native(void *context, const struct snapshot *s
     return unwind(live->readers->unwinder, live->target, snapshot, &(bool){false});
 }
 
+static struct frame_registers last_frame(void *context, const struct snapshot *snapshot)
+{
+    const struct live_host *live = context;
+    return unwind_last_frame(live->readers->unwinder, live->target, snapshot);
+}
+
 static void describe_descriptor(void *context, int fd, bool writing, struct descriptor_info *info)
 {
     const struct live_host *live = context;
@@ -162,12 +176,14 @@ void live_host_init(struct live_host *live, struct language_readers *readers, st
                                         .stacks = readers->unwinder->stacks,
                                         .context = live,
                                         .path = find_path,
+                                        .abi = find_abi,
                                         .symbol = find_symbol,
                                         .symbol_at = find_symbol_at,
                                         .section = find_section,
                                         .segment = find_segment,
                                         .keep_frame = keep_frame,
                                         .unwind = unwind_native,
+                                        .last_frame = last_frame,
                                         .describe_descriptor = describe_descriptor,
                                         .current_call = read_current_call,
                                         .now = read_clock,

@@ -180,9 +180,11 @@ static bool use_moduledata(const struct language_host *host, uint64_t address,
 
 /* Tries each table in the region, by the part of the header that all formats share. */
 static enum attach_result search_region(const struct language_host *host,
-                                        const struct region *region, struct go_binary *binary)
+                                        const struct region *region, enum abi abi,
+                                        struct go_binary *binary)
 {
-    static const uint8_t after_first_byte[] = {0xff, 0xff, 0xff, 0, 0, 1, GO_WORD};
+    const uint8_t after_first_byte[] = {0xff,   0xff, 0xff, 0, 0, pclntab_instruction_unit(abi),
+                                        GO_WORD};
     struct go_bytes bytes = bytes_of(region);
     enum attach_result result = ATTACH_UNSUPPORTED;
     size_t tables = 0;
@@ -190,7 +192,7 @@ static enum attach_result search_region(const struct language_host *host,
                                                                  sizeof after_first_byte, &offset);
          offset++) {
         uint64_t address = region->address + offset - 1;
-        if (!pclntab_open(&binary->table, go_binary_bytes(host, address)))
+        if (!pclntab_open(&binary->table, go_binary_bytes(host, address), abi))
             continue;
         tables++;
         uint64_t moduledata = find_moduledata(host, address, &binary->table);
@@ -203,17 +205,18 @@ static enum attach_result search_region(const struct language_host *host,
 
 enum attach_result go_binary_find(const struct language_host *host, struct go_binary *binary)
 {
-    if (is_too_old(host))
+    enum abi abi = host->abi(host->context, NULL);
+    if (abi == ABI_OTHER || is_too_old(host))
         return ATTACH_UNSUPPORTED;
     binary->bias = load_bias(host);
     struct region regions[MAX_SEGMENTS];
     if (host->section(host->context, NULL, ".gopclntab", regions) ||
         host->section(host->context, NULL, ".data.rel.ro.gopclntab", regions))
-        return search_region(host, regions, binary);
+        return search_region(host, regions, abi, binary);
     /* An external linker merges the table of a PIE into another section. */
     enum attach_result result = ATTACH_UNSUPPORTED;
     for (size_t i = list_segments(host, regions); result != ATTACH_OK && i > 0; i--) {
-        enum attach_result found = search_region(host, &regions[i - 1], binary);
+        enum attach_result found = search_region(host, &regions[i - 1], abi, binary);
         if (found != ATTACH_UNSUPPORTED)
             result = found;
     }

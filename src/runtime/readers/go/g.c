@@ -58,11 +58,13 @@ static void decode(const struct go_layout *layout, struct go_bytes bytes, struct
                                  .end = go_u64(bytes, layout->g.stack + GO_WORD)};
     g->saved = (struct go_position){.pc = go_u64(sched, layout->gobuf.pc),
                                     .sp = go_u64(sched, layout->gobuf.sp),
+                                    .lr = layout->gobuf.lr ? go_u64(sched, layout->gobuf.lr) : 0,
                                     .kind = GO_PC_SAVED};
     g->position = g->saved;
     if (g->state == GOROUTINE_IN_SYSCALL) {
         g->position.pc = go_u64(bytes, layout->g.syscallpc);
         g->position.sp = go_u64(bytes, layout->g.syscallsp);
+        g->position.lr = 0;
     }
 }
 

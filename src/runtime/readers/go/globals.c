@@ -1,5 +1,7 @@
 #include "globals.h"
 
+#include "threadtop/symbols/aarch64_code.h"
+
 enum {
     MAX_REFERENCES = 512,
     MAX_FUNCTION_BYTES = 32 << 10,
@@ -25,8 +27,35 @@ static bool is_referenced(const struct search *search, uint64_t address)
     return false;
 }
 
+static void add_reference(struct search *search, uint64_t address)
+{
+    if (search->count < MAX_REFERENCES && address % GO_WORD == 0 &&
+        go_range_has(search->binary->variables, address) && !is_referenced(search, address))
+        search->references[search->count++] = address;
+}
+
 /* Instructions are not decoded. Other bytes seldom look like an operand that leads to an aligned
  * global, and each candidate is checked. */
+static void list_x86_references(struct search *search, uint64_t entry, struct go_bytes code)
+{
+    for (size_t at = 1; at + sizeof(int32_t) <= code.size; at++) {
+        int64_t displacement = (int32_t)go_u32(code, at);
+        if ((go_u8(code, at - 1) & MODRM_ADDRESS_MASK) == MODRM_RIP_RELATIVE)
+            add_reference(search, entry + at + sizeof(int32_t) + (uint64_t)displacement);
+    }
+}
+
+static void list_aarch64_references(struct search *search, uint64_t entry, struct go_bytes bytes)
+{
+    struct aarch64_code code = {.start = entry, .bytes = bytes.at, .size = bytes.size};
+    for (size_t at = 0; at < code.size; at += AARCH64_INSTRUCTION) {
+        int words = 0;
+        uint64_t address = aarch64_reference_at(code, entry + at, &words);
+        for (int i = 0; i < words; i++)
+            add_reference(search, address + (uint64_t)i * GO_WORD);
+    }
+}
+
 static void list_references(struct search *search, const struct go_function *function)
 {
     const struct go_binary *binary = search->binary;
@@ -34,15 +63,10 @@ static void list_references(struct search *search, const struct go_function *fun
     code = go_bytes_first(code, function->end - function->entry);
     code = go_bytes_first(code, MAX_FUNCTION_BYTES);
     search->count = 0;
-    for (size_t at = 1; at + sizeof(int32_t) <= code.size && search->count < MAX_REFERENCES; at++) {
-        if ((go_u8(code, at - 1) & MODRM_ADDRESS_MASK) != MODRM_RIP_RELATIVE)
-            continue;
-        int64_t displacement = (int32_t)go_u32(code, at);
-        uint64_t address = function->entry + at + sizeof(int32_t) + (uint64_t)displacement;
-        if (address % GO_WORD == 0 && go_range_has(binary->variables, address) &&
-            !is_referenced(search, address))
-            search->references[search->count++] = address;
-    }
+    if (binary->table.abi == ABI_AARCH64)
+        list_aarch64_references(search, function->entry, code);
+    else
+        list_x86_references(search, function->entry, code);
 }
 
 /* Returns the first address in the function that passes the test, or 0. */

@@ -139,6 +139,8 @@ static void read_goroutine_types(struct type_reader *reader, struct go_layout *l
     layout->gobuf.sp = offset_of(reader, "sp", GO_WORD);
     layout->gobuf.pc = offset_of(reader, "pc", GO_WORD);
     layout->gobuf.g = offset_of(reader, "g", GO_WORD);
+    if (reader->binary->table.abi == ABI_AARCH64)
+        layout->gobuf.lr = offset_of(reader, "lr", GO_WORD);
     layout->gobuf.extent = reader->extent;
 
     open_struct(reader, "runtime.g");

@@ -13,7 +13,7 @@ struct go_layout {
             tracking_seq, startpc, waiting;
     } g;
     struct {
-        size_t extent, sp, pc, g;
+        size_t extent, sp, pc, g, lr; /* `lr` is read only on aarch64 */
     } gobuf;
     struct {
         size_t extent, g0, procid, curg, alllink, syscalltick;

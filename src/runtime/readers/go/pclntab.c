@@ -1,9 +1,12 @@
 #include "pclntab.h"
 
 #include "threadtop/base/mem.h"
+#include "threadtop/symbols/aarch64_code.h"
 
 enum {
-    HEADER_X86_64 = 0x08010000, /* after the magic: padding, instruction alignment, pointer size */
+    HEADER_PADDING = 4,
+    HEADER_INSTRUCTION_UNIT = 6,
+    HEADER_POINTER_SIZE = 7,
     HEADER_FUNCTION_COUNT = 8,
     HEADER_NAMES = 32,
     HEADER_UNITS = 40,
@@ -55,9 +58,15 @@ static const struct pclntab_format formats[] = {
      .call_parent_pc = 8},
 };
 
-bool pclntab_open(struct pclntab *table, struct go_bytes bytes)
+uint8_t pclntab_instruction_unit(enum abi abi)
+{
+    return abi == ABI_AARCH64 ? AARCH64_INSTRUCTION : 1;
+}
+
+bool pclntab_open(struct pclntab *table, struct go_bytes bytes, enum abi abi)
 {
     *table = (struct pclntab){
+        .abi = abi,
         .function_count = go_u64(bytes, HEADER_FUNCTION_COUNT),
         .names_offset = go_u64(bytes, HEADER_NAMES),
         .names = go_bytes_from(bytes, go_u64(bytes, HEADER_NAMES)),
@@ -69,7 +78,9 @@ bool pclntab_open(struct pclntab *table, struct go_bytes bytes)
     ARRAY_EACH (format, formats)
         if (format->magic == go_u32(bytes, 0))
             table->format = format;
-    if (!table->format || go_u32(bytes, sizeof(uint32_t)) != HEADER_X86_64)
+    if (!table->format || (uint16_t)go_u32(bytes, HEADER_PADDING) ||
+        go_u8(bytes, HEADER_INSTRUCTION_UNIT) != pclntab_instruction_unit(abi) ||
+        go_u8(bytes, HEADER_POINTER_SIZE) != GO_WORD)
         return false;
     /* The parts follow each other, so each ends where the next begins. */
     struct go_bytes *parts[] = {&table->names, &table->units, &table->files, &table->values,
@@ -176,7 +187,7 @@ static int32_t value_at(const struct pclntab *table, const struct go_function *f
         if (!change && !first)
             break;
         value += change & 1 ? ~(change >> 1) : change >> 1;
-        end += next_varint(&pairs);
+        end += (uint64_t)next_varint(&pairs) * pclntab_instruction_unit(table->abi);
         if (pc < end)
             return (int32_t)value;
     }

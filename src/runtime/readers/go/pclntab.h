@@ -3,11 +3,13 @@
 #pragma once
 
 #include "bytes.h"
+#include "threadtop/evidence/syscalls.h"
 
 struct pclntab_format;
 
 struct pclntab {
     const struct pclntab_format *format;
+    enum abi abi;
     size_t function_count;
     uint64_t names_offset; /* from the header */
     struct go_bytes names, units, files, values, functions;
@@ -37,8 +39,10 @@ struct go_source_frame {
     uint8_t id;
 };
 
-/* `bytes` start at the header. False unless it is a table for x86-64 in a known format. */
-bool pclntab_open(struct pclntab *table, struct go_bytes bytes);
+/* The tables count code in this many bytes. */
+uint8_t pclntab_instruction_unit(enum abi abi);
+/* `bytes` start at the header. False unless it is a table for `abi` in a known format. */
+bool pclntab_open(struct pclntab *table, struct go_bytes bytes, enum abi abi);
 bool pclntab_is_before_1_20(const struct pclntab *table);
 
 bool pclntab_function_at(const struct pclntab *table, uint64_t pc, struct go_function *function);
@@ -47,7 +51,7 @@ bool pclntab_function_at(const struct pclntab *table, uint64_t pc, struct go_fun
 bool pclntab_function_named(const struct pclntab *table, const char *name, size_t *index,
                             struct go_function *function);
 
-/* The distance from the stack pointer to the return address; -1 if it is not known. */
+/* How far the function has lowered the stack pointer; -1 if it is not known. */
 int32_t pclntab_frame_size(const struct pclntab *table, const struct go_function *function,
                            uint64_t pc);
 /* Lists the inlined calls at `pc`, innermost first, and then the function itself. Returns their

@@ -132,7 +132,7 @@ enum reading_result go_threads_read(struct go_threads *threads, const struct thr
                                     struct thread_reading *reading)
 {
     const struct snapshot *snapshot = query->snapshot;
-    if (!snapshot || snapshot->abi != ABI_X86_64)
+    if (!snapshot || snapshot->abi != threads->sites->program->binary.table.abi)
         return READING_NATIVE;
     /* Memory has changed since a CPU sample, so only its copy of the stack can be used. */
     bool blocked = query->call != NULL;
@@ -144,8 +144,9 @@ enum reading_result go_threads_read(struct go_threads *threads, const struct thr
     /* A thread that is blocked outside a system call is at the instruction that has faulted. */
     bool in_call = blocked && query->call->status == CALL_INSIDE;
     enum go_pc_kind kind = in_call ? GO_PC_RETURN : blocked ? GO_PC_INTERRUPTED : GO_PC_SAMPLED;
-    enum go_walk_end end =
-        go_walk(&walk, (struct go_position){.pc = snapshot->pc, .sp = snapshot->sp, .kind = kind});
+    enum go_walk_end end = go_walk(
+        &walk, (struct go_position){
+                   .pc = snapshot->pc, .sp = snapshot->sp, .lr = snapshot->lr, .kind = kind});
     copy_instruction(&walk, query->native);
 
     bool in_c = !walk.depth;

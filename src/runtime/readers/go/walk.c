@@ -1,5 +1,6 @@
 #include "walk.h"
 
+#include "leaf_caller.h"
 #include "threadtop/base/text.h"
 #include "threadtop/symbols/shared_stacks.h"
 
@@ -11,6 +12,9 @@ enum {
     CONTEXT_PC = 168,
     CONTEXT_CS = 184,
     USER_CODE_SEGMENT = 0x33,
+
+    /* On aarch64, the frame in which a signal handler saves the link register to inject a call. */
+    INJECTED_FRAME_SIZE = 16,
 };
 
 uint64_t go_walk_word(const struct go_walk *walk, uint64_t address)
@@ -76,10 +80,16 @@ static bool push_site(struct go_walk *walk, const struct go_site *site)
     return true;
 }
 
+static bool has_link_register(const struct go_walk *walk)
+{
+    return walk->sites->program->binary.table.abi == ABI_AARCH64;
+}
+
 /* Goes from a signal handler to the code that it has interrupted. */
 static bool leave_handler(struct go_walk *walk, uint64_t context, struct go_position *position)
 {
-    if ((uint16_t)go_walk_word(walk, context + CONTEXT_CS) != USER_CODE_SEGMENT)
+    if (has_link_register(walk) ||
+        (uint16_t)go_walk_word(walk, context + CONTEXT_CS) != USER_CODE_SEGMENT)
         return false;
     const struct language_host *host = walk->sites->program->host;
     struct frame signal = {.function = SIGNAL_FRAME, .module = "[kernel]"};
@@ -121,6 +131,29 @@ static bool is_wait(enum go_role role)
     return role == GO_SEMAPHORE_WAIT || role == GO_COND_WAIT || role == GO_POLL_WAIT;
 }
 
+/* On x86-64 the return address is above the frame. On aarch64 it is at the frame's bottom, or in
+ * the link register while there is no frame. */
+static struct go_position caller_of(const struct go_walk *walk, const struct go_site *site,
+                                    struct go_position position)
+{
+    uint64_t frame_end = position.sp + (uint64_t)site->frame_size;
+    struct go_position caller = {.sp = frame_end, .kind = caller_kind(site->role)};
+    if (!has_link_register(walk)) {
+        caller.pc = go_walk_word(walk, frame_end);
+        caller.sp += GO_WORD;
+        return caller;
+    }
+    if (!site->frame_size && position.kind == GO_PC_RETURN)
+        return go_leaf_caller(walk->sites, site->entry, position.sp,
+                              go_walk_word(walk, position.sp));
+    caller.pc = site->frame_size ? go_walk_word(walk, position.sp) : position.lr;
+    if (site->role == GO_INJECTED) {
+        caller.lr = go_walk_word(walk, frame_end);
+        caller.sp += INJECTED_FRAME_SIZE;
+    }
+    return caller;
+}
+
 enum go_walk_end go_walk(struct go_walk *walk, struct go_position position)
 {
     for (int step = 0; step < MAX_STEPS; step++) {
@@ -129,10 +162,10 @@ enum go_walk_end go_walk(struct go_walk *walk, struct go_position position)
             return GO_END_LOST;
         if (!push_site(walk, site))
             return GO_END_FULL;
-        uint64_t return_slot = position.sp + (uint64_t)site->frame_size;
-        uint64_t caller_sp = return_slot + GO_WORD;
+        /* Below them is a return address: this function's, or on aarch64 its caller's. */
+        uint64_t arguments = position.sp + (uint64_t)site->frame_size + GO_WORD;
         if (site->role == GO_SIGNAL_ENTRY) {
-            if (!leave_handler(walk, caller_sp, &position))
+            if (!leave_handler(walk, arguments, &position))
                 return GO_END_LOST;
             continue;
         }
@@ -141,10 +174,8 @@ enum go_walk_end go_walk(struct go_walk *walk, struct go_position position)
             return end;
         if (is_wait(site->role) && !walk->wait.role)
             walk->wait = (struct go_wait_frame){
-                .role = site->role, .sp = position.sp, .arguments = caller_sp};
-        position = (struct go_position){.pc = go_walk_word(walk, return_slot),
-                                        .sp = caller_sp,
-                                        .kind = caller_kind(site->role)};
+                .role = site->role, .sp = position.sp, .arguments = arguments};
+        position = caller_of(walk, site, position);
     }
     return GO_END_FULL;
 }

@@ -13,6 +13,7 @@ enum go_pc_kind {
 
 struct go_position {
     uint64_t pc, sp;
+    uint64_t lr; /* aarch64's link register; 0 if it is not known */
     enum go_pc_kind kind;
 };
 

@@ -36,7 +36,8 @@ bool heap_init(struct heap *heap, struct metadata *metadata, const struct vm_tab
         heap->collector = COLLECTOR_SHENANDOAH;
     if (vm_flag_is_on(vm, &jvm->cache, "UseZGC")) {
         heap->collector = COLLECTOR_Z;
-        if (!zgc_init(&heap->zgc, jvm, tables, heap->address))
+        /* Each architecture colours its pointers in its own way. */
+        if (jvm->abi != ABI_X86_64 || !zgc_init(&heap->zgc, jvm, tables, heap->address))
             return false;
     }
     /* Some vendors have added compact headers of another layout to earlier versions. */

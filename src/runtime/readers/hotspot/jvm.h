@@ -7,6 +7,7 @@ enum { WORD = sizeof(uint64_t) };
 
 struct jvm {
     const struct language_host *host;
+    enum abi abi;
     struct vm_layout vm;
     nanos now; /* when this reading began */
     /* It is emptied for each reading. A failed check sets its `failed`, as a failed read does. */

@@ -4,9 +4,6 @@
 
 enum { MAX_NAMES = 3, MAX_FLAGS = 4096, MAX_FLAG_NAME = 32 };
 
-/* In words from the frame pointer. Each architecture has its own value, and this is x86-64's. */
-enum { X86_WRAPPER_SLOT = -6 };
-
 static const struct layout_row {
     size_t member;
     int since, until;
@@ -47,7 +44,7 @@ bool vm_layout_read(struct vm_layout *layout, const struct vm_tables *tables,
         if (needed && !fill(layout, row, tables))
             return false;
     }
-    return (int32_t)layout->wrapper_slot == X86_WRAPPER_SLOT;
+    return true;
 }
 
 bool vm_flag_is_on(const struct vm_layout *layout, struct block_cache *cache, const char *name)

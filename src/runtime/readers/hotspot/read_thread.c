@@ -146,7 +146,7 @@ enum reading_result hotspot_read_thread(void *attached, const struct thread_quer
                                         struct thread_reading *reading)
 {
     struct hotspot_reader *reader = attached;
-    if (query->snapshot ? query->snapshot->abi != ABI_X86_64 : !query->call)
+    if (query->snapshot ? query->snapshot->abi != reader->jvm.abi : !query->call)
         return READING_NATIVE;
     hotspot_begin_reading(reader);
     enum reading_result result =

@@ -75,6 +75,9 @@ static enum attach_result read_layouts(struct hotspot_reader *reader, struct vm_
     enum attach_result result = vm_tables_read(tables, jvm->host, &jvm->cache);
     if (result != ATTACH_OK)
         return result;
+    jvm->abi = jvm->host->abi(jvm->host->context, JVM_MODULES);
+    if (jvm->abi == ABI_OTHER)
+        return ATTACH_UNSUPPORTED;
     if (!vm_layout_read(&jvm->vm, tables, &jvm->cache))
         return jvm->vm.version_at && !jvm->vm.version ? ATTACH_NOT_YET : ATTACH_UNSUPPORTED;
     /* The JVM has set up its heap, its interpreter and its counters before it runs Java code. */

@@ -1,17 +1,18 @@
 #include "stack_walk.h"
 
+#include "threadtop/symbols/aarch64_code.h"
+
 #include <string.h>
 
-/* The slots of a frame, in words from its frame pointer. All but the first two are the
- * interpreter's, and the last is the call stub's. */
-enum frame_slot {
-    SLOT_RETURN = 1,
-    SLOT_CALLER_FP = 0,
-    SLOT_CALLER_SP = -1,
-    SLOT_METHOD = -3,
-    SLOT_BYTECODE = -8,
-    SLOT_LAST_FIXED = -9,
-    SLOT_CALL_WRAPPER = -6,
+/* The last is the call stub's, and the others are the interpreter's. */
+enum frame_slot { SLOT_CALLER_SP, SLOT_METHOD, SLOT_BYTECODE, SLOT_LAST_FIXED, SLOT_CALL_WRAPPER };
+
+/* In words from the frame pointer. */
+static const struct {
+    int x86_64, aarch64;
+} slots[] = {
+    [SLOT_CALLER_SP] = {-1, -1},   [SLOT_METHOD] = {-3, -3},       [SLOT_BYTECODE] = {-8, -9},
+    [SLOT_LAST_FIXED] = {-9, -10}, [SLOT_CALL_WRAPPER] = {-6, -8},
 };
 
 enum {
@@ -22,10 +23,7 @@ enum {
     STACK_ALIGNMENT = 16,
     OPCODE_PUSH_RBP = 0x55,
     OPCODE_POP_RBP = 0x5d,
-};
-
-struct registers {
-    uint64_t pc, sp, fp;
+    MAX_EPILOGUE = 8 * AARCH64_INSTRUCTION,
 };
 
 /* What is known of the pc of the next frame. */
@@ -42,7 +40,7 @@ struct walk {
     const struct snapshot *snapshot; /* may be NULL */
     bool blocked;                    /* so the stack in memory is still the one to be walked */
     bool ran_out;                    /* of the snapshot */
-    struct registers at;
+    struct frame_registers at;
     enum position position;
     struct java_stack *stack;
 };
@@ -63,29 +61,35 @@ static uint64_t stack_word(struct walk *walk, uint64_t address)
     return word;
 }
 
-static uint64_t slot_address(uint64_t fp, enum frame_slot slot)
+static bool on_aarch64(const struct walk *walk)
 {
-    return fp + (uint64_t)((int64_t)slot * WORD);
+    return walk->jvm->abi == ABI_AARCH64;
+}
+
+static uint64_t slot_address(const struct walk *walk, enum frame_slot slot)
+{
+    int64_t words = on_aarch64(walk) ? slots[slot].aarch64 : slots[slot].x86_64;
+    return walk->at.fp + (uint64_t)(words * WORD);
 }
 
 static uint64_t read_slot(struct walk *walk, enum frame_slot slot)
 {
-    return stack_word(walk, slot_address(walk->at.fp, slot));
+    return stack_word(walk, slot_address(walk, slot));
 }
 
 /* The caller of a frame that ends at `sp`, with a return address and a saved frame pointer. */
-static struct registers caller_at(struct walk *walk, uint64_t sp)
+static struct frame_registers caller_at(struct walk *walk, uint64_t sp)
 {
-    return (struct registers){
+    return (struct frame_registers){
         .pc = stack_word(walk, sp - WORD), .sp = sp, .fp = stack_word(walk, sp - WORD - WORD)};
 }
 
-static struct registers read_anchor(struct walk *walk, uint64_t anchor)
+static struct frame_registers read_anchor(struct walk *walk, uint64_t anchor)
 {
     const struct vm_layout *vm = &walk->jvm->vm;
-    struct registers at = {.pc = stack_word(walk, anchor + vm->anchor_pc),
-                           .sp = stack_word(walk, anchor + vm->anchor_sp),
-                           .fp = stack_word(walk, anchor + vm->anchor_fp)};
+    struct frame_registers at = {.pc = stack_word(walk, anchor + vm->anchor_pc),
+                                 .sp = stack_word(walk, anchor + vm->anchor_sp),
+                                 .fp = stack_word(walk, anchor + vm->anchor_fp)};
     if (at.sp && !at.pc)
         at.pc = stack_word(walk, at.sp - WORD);
     return at;
@@ -152,7 +156,7 @@ static enum step step_blob(struct walk *walk)
 
 static enum step step_interpreted(struct walk *walk)
 {
-    if (walk->at.fp % WORD || slot_address(walk->at.fp, SLOT_LAST_FIXED) < walk->at.sp)
+    if (walk->at.fp % WORD || slot_address(walk, SLOT_LAST_FIXED) < walk->at.sp)
         return STEP_FAILED;
     uint64_t address = read_slot(walk, SLOT_METHOD), bytecode = read_slot(walk, SLOT_BYTECODE);
     if (walk->ran_out)
@@ -165,9 +169,12 @@ static enum step step_interpreted(struct walk *walk)
         return STEP_FAILED;
     if (!push(walk, method, is_native ? NO_BCI : (int)(bytecode - method->code), false))
         return STEP_CUT;
-    walk->at = (struct registers){.pc = read_slot(walk, SLOT_RETURN),
-                                  .sp = read_slot(walk, SLOT_CALLER_SP),
-                                  .fp = read_slot(walk, SLOT_CALLER_FP)};
+    struct frame_registers caller = caller_at(walk, walk->at.fp + WORD + WORD);
+    /* On aarch64 an interpreted caller's sp lies below all the room for its operands, of which the
+     * callee's frame takes what is unused. */
+    if (!on_aarch64(walk) || !code_cache_is_interpreter(walk->code, caller.pc))
+        caller.sp = read_slot(walk, SLOT_CALLER_SP);
+    walk->at = caller;
     return STEP_ON;
 }
 
@@ -227,32 +234,41 @@ void walk_from_anchor(struct code_cache *code, uint64_t anchor, const struct sna
     finish(&walk, walk.at.sp ? STEP_ON : STEP_END);
 }
 
+static bool is_compiled(const struct walk *walk, uint64_t pc)
+{
+    return code_cache_contains(walk->code, pc) && !code_cache_is_interpreter(walk->code, pc);
+}
+
 /* While the interpreter builds or removes a frame, the time goes to the caller. Either rbp is still
  * the caller's, or the frame has only its return address and saved rbp for sure. If the caller is
  * compiled code, rbp may be that of a frame much further out, so there the walk fails. */
 static enum step enter_interpreter(struct walk *walk)
 {
-    uint64_t end = slot_address(walk->at.fp, SLOT_LAST_FIXED);
+    uint64_t end = slot_address(walk, SLOT_LAST_FIXED);
+    uint64_t lr = walk->snapshot->lr;
+    if (is_compiled(walk, lr) && stack_word(walk, walk->at.fp + WORD) != lr)
+        return STEP_FAILED;
     if (end < walk->at.sp) {
         walk->at = caller_at(walk, walk->at.fp + WORD + WORD);
         return code_cache_is_interpreter(walk->code, walk->at.pc) ? STEP_ON : STEP_FAILED;
     }
-    for (uint64_t at = walk->at.sp; at < end && !walk->ran_out; at += WORD) {
-        uint64_t word = stack_word(walk, at);
-        if (code_cache_contains(walk->code, word) && !code_cache_is_interpreter(walk->code, word))
+    /* On aarch64 that return address is still in the link register, and the stack has stale ones.
+     */
+    for (uint64_t at = walk->at.sp; !on_aarch64(walk) && at < end && !walk->ran_out; at += WORD)
+        if (is_compiled(walk, stack_word(walk, at)))
             return STEP_FAILED;
-    }
     return walk->ran_out ? STEP_FAILED : STEP_ON;
 }
 
 /* A whole frame leaves the stack aligned. It is also aligned just after rbp has been pushed, and
  * just before it is popped. */
-static enum step enter_method(struct walk *walk, const struct code_blob *blob)
+static enum step enter_x86_method(struct walk *walk, const struct code_blob *blob)
 {
-    struct registers at = walk->at;
+    struct frame_registers at = walk->at;
     bool in_prologue = at.pc < blob->frame_complete;
     if (at.sp % STACK_ALIGNMENT) {
-        at = (struct registers){.pc = stack_word(walk, at.sp), .sp = at.sp + WORD, .fp = at.fp};
+        at = (struct frame_registers){
+            .pc = stack_word(walk, at.sp), .sp = at.sp + WORD, .fp = at.fp};
     } else if (jvm_u8(walk->jvm, at.pc) == OPCODE_POP_RBP ||
                (in_prologue && jvm_u8(walk->jvm, at.pc - 1) == OPCODE_PUSH_RBP)) {
         at = caller_at(walk, at.sp + WORD + WORD);
@@ -268,12 +284,12 @@ static enum step enter_method(struct walk *walk, const struct code_blob *blob)
 }
 
 /* A stub has either pushed nothing, or has a frame pointer. Its time goes to its caller. */
-static enum step enter_stub(struct walk *walk)
+static enum step enter_x86_stub(struct walk *walk)
 {
-    struct registers at = walk->at;
+    struct frame_registers at = walk->at;
     uint64_t top = stack_word(walk, at.sp);
     if (code_cache_contains(walk->code, top))
-        walk->at = (struct registers){.pc = top, .sp = at.sp + WORD, .fp = at.fp};
+        walk->at = (struct frame_registers){.pc = top, .sp = at.sp + WORD, .fp = at.fp};
     else if (at.fp - at.sp <= MAX_STUB_FRAME)
         walk->at = caller_at(walk, at.fp + WORD + WORD);
     else
@@ -282,21 +298,58 @@ static enum step enter_stub(struct walk *walk)
     return STEP_ON;
 }
 
+/* Only the link register is sure to name the caller in a prologue, and in an epilogue only once the
+ * frame is gone. Elsewhere in those, the stack is cut. */
+static enum step enter_aarch64_method(struct walk *walk, const struct code_blob *blob)
+{
+    uint8_t bytes[MAX_EPILOGUE];
+    struct aarch64_code code = {.start = walk->at.pc, .bytes = bytes, .size = sizeof bytes};
+    if (!block_cache_read(&walk->jvm->cache, code.start, bytes, sizeof bytes))
+        return STEP_FAILED;
+    struct aarch64_frame rest;
+    bool in_prologue = walk->at.pc < blob->frame_complete;
+    bool returns = !in_prologue && aarch64_frame_ahead(code, code.start, &rest);
+    if (!in_prologue && (!returns || rest.size == (int64_t)blob->frame_size))
+        return STEP_ON;
+    walk->position = IN_PROLOGUE;
+    enum step step = push_compiled(walk, blob);
+    walk->position = AT_CALL;
+    walk->at.pc = walk->snapshot->lr;
+    return returns && !rest.size ? step : STEP_CUT;
+}
+
+/* A stub that has a frame pointer has saved the link register beside it. */
+static enum step enter_aarch64_stub(struct walk *walk, const struct code_blob *blob)
+{
+    uint64_t lr = walk->snapshot->lr, fp = walk->at.fp;
+    if (!code_cache_contains(walk->code, lr) || (lr >= blob->code && lr < blob->end))
+        return STEP_FAILED;
+    if (fp - walk->at.sp <= MAX_STUB_FRAME && stack_word(walk, fp + WORD) == lr)
+        walk->at = caller_at(walk, fp + WORD + WORD);
+    walk->at.pc = lr;
+    walk->position = AT_LEAF_CALL;
+    return STEP_ON;
+}
+
+static enum step enter_blob(struct walk *walk, const struct code_blob *blob)
+{
+    if (blob->kind == BLOB_STUB)
+        return on_aarch64(walk) ? enter_aarch64_stub(walk, blob) : enter_x86_stub(walk);
+    return on_aarch64(walk) ? enter_aarch64_method(walk, blob) : enter_x86_method(walk, blob);
+}
+
 void walk_from_java(struct code_cache *code, const struct snapshot *snapshot,
                     struct java_stack *stack)
 {
     struct walk walk = start(code, snapshot, stack);
-    walk.at = (struct registers){.pc = snapshot->pc, .sp = snapshot->sp, .fp = snapshot->fp};
+    walk.at = (struct frame_registers){.pc = snapshot->pc, .sp = snapshot->sp, .fp = snapshot->fp};
     walk.position = INTERRUPTED;
     if (code_cache_is_interpreter(code, snapshot->pc)) {
         finish(&walk, enter_interpreter(&walk));
         return;
     }
     const struct code_blob *blob = code_cache_blob(code, snapshot->pc);
-    if (!blob)
-        finish(&walk, STEP_FAILED);
-    else
-        finish(&walk, blob->kind == BLOB_STUB ? enter_stub(&walk) : enter_method(&walk, blob));
+    finish(&walk, blob ? enter_blob(&walk, blob) : STEP_FAILED);
 }
 
 /* Walks from the generated code whose callee's frame ends at `sp`. */
@@ -315,7 +368,7 @@ static uint64_t follow_frame_pointers(struct walk walk)
 {
     uint64_t sp = walk.snapshot->sp, fp = walk.snapshot->fp;
     for (int i = 0; i < MAX_NATIVE_FRAMES && fp >= sp && !walk.ran_out; i++) {
-        struct registers caller = caller_at(&walk, fp + WORD + WORD);
+        struct frame_registers caller = caller_at(&walk, fp + WORD + WORD);
         if (code_cache_contains(walk.code, caller.pc))
             return caller.sp;
         sp = caller.sp;
@@ -334,10 +387,24 @@ static bool holds_native_frames(const struct walk *walk, uint64_t sp, const stru
     return host->unwind(host->context, &part) == native;
 }
 
+/* On aarch64 a native frame has its return address anywhere, so only the native unwinder knows
+ * where it ends. */
+static enum step leave_aarch64_native(struct walk *walk)
+{
+    const struct language_host *host = walk->jvm->host;
+    walk->at = host->last_frame(host->context, walk->snapshot);
+    walk->position = AT_LEAF_CALL;
+    return code_cache_contains(walk->code, walk->at.pc) ? STEP_ON : STEP_FAILED;
+}
+
 void walk_from_native(struct code_cache *code, const struct snapshot *snapshot,
                       const struct stack *native, struct java_stack *stack)
 {
     struct walk walk = start(code, snapshot, stack);
+    if (on_aarch64(&walk)) {
+        finish(&walk, leave_aarch64_native(&walk));
+        return;
+    }
     uint64_t end = follow_frame_pointers(walk);
     if (end && walk_from_return(walk, end))
         return;

@@ -1,4 +1,4 @@
-/* Walks the Java frames of a thread's stack, on x86-64. */
+/* Walks the Java frames of a thread's stack, on x86-64 and aarch64. */
 #pragma once
 
 #include "code_cache.h"
