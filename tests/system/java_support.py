@@ -47,6 +47,10 @@ def jstack(runtime, pid):
     text = output("-J-Dfile.encoding=UTF-8", "-J-XX:TieredStopAtLevel=1", "-l", pid,
                   program=runtime / "jstack")
     os.unlink(f"/tmp/.java_pid{pid}")  # the JVM's attach socket, which would outlast a kill
+    return parse_dump(text)
+
+
+def parse_dump(text):
     return {int(re.search(r" nid=(\w+)", part)[1], 0): parse_thread(part)
             for part in re.split(r'\n(?=")', text) if " nid=" in part and "\tat " in part}
 

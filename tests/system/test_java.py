@@ -159,6 +159,13 @@ def test_a_user_who_is_not_root_reads_their_own_jvm(spawn, runtime):
             eventually(check_waits)
 
 
+def check_hot_stack(stack):
+    assert stack[:-3] in ([], ["Trouble.mix"])
+    assert stack[-3] == "Trouble.crunch"
+    assert stack[-2].startswith("Trouble.lambda$start$")
+    assert stack[-1] == "Thread.run"
+
+
 @on_each("java")
 @pytest.mark.parametrize(["flags", "hot"], [
     (INTERPRETED, "Trouble.mix"), ("-Xbatch", "Trouble.crunch"),
@@ -179,10 +186,7 @@ def test_a_running_thread_has_its_java_stack(spawn, work, runtime, flags, hot):
     with recorded(process.pid, work / "recording") as eventually:
         evidence = eventually(check_enough)
     for stack in hot_stacks(evidence):
-        assert stack[:-3] in ([], ["Trouble.mix"])
-        assert stack[-3] == "Trouble.crunch"
-        assert stack[-2].startswith("Trouble.lambda$start$")
-        assert stack[-1] == "Thread.run"
+        check_hot_stack(stack)
 
 
 @on_each("java")

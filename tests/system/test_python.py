@@ -41,20 +41,21 @@ def truth_of(process):
     return json.loads(process.stdout.readline())
 
 
+def is_complete(recording, truth):
+    return (all(in_python(recording.frames(recording.wait(name))) for name in truth)
+            and all(recording.wait(name).get("resource") for name in WAITS)
+            and all(map(recording.owner, ("rlock-1", "orphan", "import", "print"))))
+
+
 def read_parked(process, pid, path, **options):
     """Python's own account, and a recording in which every thread has been looked up."""
-    def is_complete(recording):
-        return (all(in_python(recording.frames(recording.wait(name))) for name in truth)
-                and all(recording.wait(name).get("resource") for name in WAITS)
-                and all(map(recording.owner, ("rlock-1", "orphan", "import", "print"))))
-
     def settled():
         before = truth_of(process)
         parked(pid)
         return before == truth_of(process) and before
     truth = wait_until(settled, "its threads' rest")
     with recorded(pid, path, **options) as until:
-        return truth, until(is_complete)
+        return truth, until(lambda recording: is_complete(recording, truth))
 
 
 def check_stacks(truth, recording):
