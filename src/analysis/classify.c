@@ -45,7 +45,7 @@ struct rule {
     "inode_wait_for_writeback __inode_wait_for_writeback ext4_read_bh xfs_buf_iowait "             \
     "btrfs_start_ordered_extent* read_extent_buffer_pages cv_wait_common"
 #define JOURNAL_WCHANS                                                                             \
-    "jbd2_* wait_transaction_locked add_transaction_credits start_this_handle "                    \
+    "jbd2_* __jbd2_* wait_transaction_locked add_transaction_credits start_this_handle "           \
     "do_get_write_access xlog_* xfs_log_force* wait_for_commit wait_log_commit"
 #define INPUT_CALLS (SYSCALL_READS | SYSCALL_RECEIVES)
 #define OUTPUT_CALLS (SYSCALL_WRITES | SYSCALL_SENDS | SYSCALL_COPIES_TO_FD)

@@ -100,6 +100,7 @@ TEST(waits_are_classified_by_call_or_by_channel)
         {{'D', FAULT_CALL, NULL}, STATE_UNKNOWN, WAIT_UNINTERRUPTIBLE},
         {{'D', NULL, "folio_wait_bit_common"}, STATE_IO, WAIT_PAGE_IO},
         {{'D', NULL, "d_alloc_parallel"}, STATE_IO, WAIT_FILE_SYSTEM},
+        {{'D', "mkdir", "__jbd2_log_wait_for_space"}, STATE_IO, WAIT_JOURNAL},
         {{'D', "write", NULL}, STATE_IO, WAIT_FILE_SYSTEM},
         {{LETTER_BRIEF, FAULT_CALL, NULL}, STATE_UNKNOWN, WAIT_TOO_BRIEF},
         {{LETTER_BRIEF, FAULT_CALL, NULL, .detail.resource.kind = RESOURCE_FILE},
