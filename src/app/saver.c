@@ -26,10 +26,8 @@ struct save {
 static int create_file(struct save *save)
 {
     for (int copy = 1;; copy++) {
-        if (copy == 1)
-            snprintf(save->name, sizeof save->name, "%s.txt", save->stem);
-        else
-            snprintf(save->name, sizeof save->name, "%s-%d.txt", save->stem, copy);
+        char *suffix = stpcpy(save->name, save->stem);
+        snprintf(suffix, FILE_NAME_SIZE - STEM_SIZE, copy == 1 ? ".txt" : "-%d.txt", copy);
         int fd = open(save->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         if (fd >= 0 || errno != EEXIST || copy == MAX_COPIES)
             return fd;

@@ -18,7 +18,7 @@ enum {
 
 static int kernel_open(void *context, int dir, const char *path)
 {
-    char absolute[PATH_SIZE];
+    char absolute[sizeof "/proc/" + PATH_SIZE];
     if (dir == PROCFS_ROOT) {
         snprintf(absolute, sizeof absolute, "/proc/%s", path);
         path = absolute;
