@@ -5,7 +5,7 @@
 # make static      builds build/threadtop-static, which needs no libraries
 # make deb         builds a Debian package in build/
 # make install     honours PREFIX and DESTDIR, as does make uninstall
-# The goals for developers are in tests/checks.mk.
+# The goals for developers are in tests/checks.mk, and those for releases in src/packaging/dist.mk.
 
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -82,7 +82,8 @@ uninstall:
 deb: $(BUILD)/threadtop
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr ZSH_DIR=vendor-completions
-	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md doc/*.md doc/*.png
+	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md
+	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop/doc doc/*.md doc/*.png
 	sh src/packaging/deb.sh $(BUILD)/deb $(BUILD)
 
 clean:

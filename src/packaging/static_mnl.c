@@ -60,7 +60,7 @@ void *mnl_nlmsg_get_payload(const struct nlmsghdr *nlh)
 int mnl_cb_run(const void *buf, size_t numbytes, unsigned seq, unsigned portid, mnl_cb_t cb_data,
                void *data)
 {
-    int left = (int)numbytes;
+    ssize_t left = (ssize_t)numbytes;
     for (const struct nlmsghdr *reply = buf; NLMSG_OK(reply, left);
          reply = NLMSG_NEXT(reply, left)) {
         if (reply->nlmsg_type == NLMSG_DONE)
