@@ -11,6 +11,7 @@
     ((struct runtime_set){(const struct runtime_ops *[]){__VA_ARGS__},                             \
                           ARRAY_LEN(((const struct runtime_ops *[]){__VA_ARGS__}))})
 #define GLIBC RUNTIMES(&glibc_ops, &rust_ops)
+#define OLD_GLIBC RUNTIMES(&old_glibc_ops, &glibc_ops, &rust_ops)
 #define MUSL RUNTIMES(&musl_ops, &rust_ops)
 
 /* Operations are in hexadecimal, as /proc shows them: 0 is WAIT, 6 LOCK_PI, 9 WAIT_BITSET and 0xb
@@ -132,6 +133,49 @@ TEST(glibc_objects_have_other_layouts_on_i386)
     /* clang-format on */
     ARRAY_EACH (example, examples)
         check(GLIBC, 4, example);
+}
+
+TEST(glibc_objects_have_other_layouts_before_2_25)
+{
+    /* clang-format off */
+    static const struct example examples[] = {
+        {"mutex", 0x80, 2, {0}, {2, 0, OWNER, 1}, RESOURCE_MUTEX, OWNER},
+        {"a mutex after a small number", 0x80, 2, {0, 0, 0, 1}, {2, 0, OWNER, 1}, RESOURCE_MUTEX, OWNER},
+        {"a reader behind a writer", 0x80, 0, {0}, {0, 0, 1, 1, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 8},
+        {"a writer behind a writer", 0x80, 0, {0}, {0, 1, 1, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 12, .odd_word = true},
+        {"a reader after two wake-ups", 0x80, 2, {0}, {2, 0, 3, 1, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 8},
+        {"a writer after two wake-ups", 0x80, 2, {0}, {2, 0, 3, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 12, .odd_word = true},
+        {"a timed reader", 0x189, 0, {0}, {0, 0, 1, 0, OWNER}, RESOURCE_RWLOCK, OWNER, .futex_offset = 8, .timed = true},
+        {"a shared rwlock", 0, 7, {0}, {7, 9, 1, 2, OWNER, 128}, RESOURCE_RWLOCK, OWNER, .futex_offset = 8},
+        {"a writer behind readers", 0x80, 5, {0, 0, 2, 0}, {5, 0, 1}, RESOURCE_RWLOCK, .futex_offset = 12, .odd_word = true, .read_locked = true},
+        {"a reader that lets a writer go first", 0x80, 0, {0, 0, 0, 1}, {0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 1}, RESOURCE_RWLOCK, .futex_offset = 8, .read_locked = true},
+        {"an rwlock between writers", 0x80, 5, {0}, {6, 0, 2}, RESOURCE_RWLOCK, .futex_offset = 12, .odd_word = true},
+        {"both a writer and readers", 0x80, 5, {0, 0, 0, 1}, {5, 0, 1, 1, OWNER}, RESOURCE_FUTEX},
+        {"condvar", 0x80, 7, {0}, {7, 5, 0, 2, 0, 2, 0, 0x601040, 0, 6}, RESOURCE_CONDVAR, .futex_offset = 4, .odd_word = true},
+        {"a condvar that is being signalled", 0x80, 7, {0, 0, 0, 1}, {7, 5, 0, 3, 0, 2, 0, 0x601040, 0, 6}, RESOURCE_CONDVAR, .futex_offset = 4, .odd_word = true},
+        {"a condvar with a monotonic timeout", 0x89, 2, {0}, {2, 2, 0, 0, 0, 0, 0, 0x601040, 0, 5}, RESOURCE_CONDVAR, .futex_offset = 4, .odd_word = true, .timed = true},
+        {"counters that do not add up", 0x80, 9, {0}, {9, 5, 0, 2, 0, 2, 0, 0x601040}, RESOURCE_FUTEX, .odd_word = true},
+        {"barrier", 0x80, 2, {0}, {2, 0, 1, 3, 128}, RESOURCE_BARRIER},
+        {"a shared word before two descriptors", 0, 77, {0}, {77, 0, 3, 4}, RESOURCE_FUTEX},
+        {"semaphore", 0x80, 0, {0, 0, 0, 8}, {0, 2}, RESOURCE_SEMAPHORE},
+        {"a timed semaphore", 0x189, 0, {0}, {0, 2}, RESOURCE_SEMAPHORE, .timed = true},
+    };
+    /* clang-format on */
+    ARRAY_EACH (example, examples)
+        check(OLD_GLIBC, 8, example);
+}
+
+TEST(a_wait_through_the_syscall_function_is_on_no_object_of_an_old_glibc)
+{
+    static const uint32_t like_rwlock[] = {5, 0, 1, 1, OWNER};
+    static const char wrapper[] = "\x4c\x8b\x4c\x24\x08\x0f\x05"; /* mov 8(%rsp), %r9; syscall */
+    struct fake_memory fake = memory_around_futex(8);
+    struct call call = call_of(&fake, 0x80, 5);
+    call.pc = ADDRESS + 1024;
+    fake_memory_put(&fake, ADDRESS, like_rwlock, sizeof like_rwlock);
+    assert_int_equal(decode_call(OLD_GLIBC, &fake, &call, false).resource.kind, RESOURCE_RWLOCK);
+    fake_memory_put(&fake, call.pc - (sizeof wrapper - 1), wrapper, sizeof wrapper - 1);
+    assert_int_equal(decode_call(OLD_GLIBC, &fake, &call, false).resource.kind, RESOURCE_FUTEX);
 }
 
 TEST(musl_objects_are_told_apart_by_arguments_and_layout)
@@ -274,7 +318,7 @@ static const struct descriptor {
     size_t pointer_size;
     int tid, robust_head, futex_offset, futex;
 } glibc_descriptors[] = {
-    {8, 0x2d0, 0x2e0, -32, 0x2d0}, /* 2.36 */
+    {8, 0x2d0, 0x2e0, -32, 0x2d0}, /* 2.17 to 2.41 */
     {4, 0x68, 0x6c, -20, 0x68},
     {8, 0x2d0, 0x2e0, -32, 0x628}, /* 2.43 */
     {4, 0x68, 0x6c, -20, 0x220},
@@ -356,7 +400,7 @@ TEST(a_malloc_arena_is_recognised_by_its_bins)
 {
     static const struct {
         size_t pointer_size, first_bin;
-    } arenas[] = {{8, 112}, {4, 64}, {8, 24}, {4, 16}}; /* 2.36, then 2.43 */
+    } arenas[] = {{8, 104}, {8, 112}, {4, 64}, {8, 24}, {4, 16}}; /* 2.17, 2.36 and 2.43 */
     ARRAY_EACH (arena, arenas) {
         /* A lock that lies a little before an arena is another lock. */
         for (size_t distance = 0; distance <= 32; distance += 32) {

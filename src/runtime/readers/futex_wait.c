@@ -60,6 +60,7 @@ struct futex_wait futex_wait_of(const struct call *call)
     struct futex_wait wait = parse_arguments(call);
     wait.address = call->args[0];
     wait.stack_pointer = call->sp;
+    wait.pc = call->pc;
     wait.pointer_size = call->abi == ABI_I386 ? sizeof(uint32_t) : sizeof(uint64_t);
     return wait;
 }

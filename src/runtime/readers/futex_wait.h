@@ -22,7 +22,7 @@ struct futex_wait {
     bool timed, realtime, shared;
     bool repeated;   /* the thread has been woken, and has come back to wait for the same value */
     uint32_t listed; /* for futex_waitv, how many futexes its array has; else 0 */
-    uint64_t stack_pointer;
+    uint64_t stack_pointer, pc;
     size_t pointer_size;         /* 4 or 8 */
     const struct memory *memory; /* for what lies outside the window */
     uint8_t window[FUTEX_WINDOW_BEFORE + FUTEX_WINDOW_FROM];

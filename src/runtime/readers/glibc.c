@@ -1,4 +1,6 @@
 /* The GNU C library. */
+#include "glibc.h"
+
 #include "glibc_internals.h"
 #include "glibc_layouts.h"
 #include "runtime_ops.h"
@@ -61,7 +63,7 @@ static bool is_awaited_mutex(const struct glibc_mutex *mutex, uint32_t value)
            (mutex->count == 0 || recursive) && !mutex->list_prev && !mutex->list_next;
 }
 
-static bool decode_mutex(const struct futex_wait *wait, struct futex_object *object)
+bool glibc_decode_mutex(const struct futex_wait *wait, struct futex_object *object)
 {
     struct glibc_mutex mutex = copy_mutex(wait);
     if (!(is_deadline_wait(wait) || wait->command == FUTEX_WAIT) ||
@@ -245,10 +247,10 @@ static bool decode_condvar(const struct futex_wait *wait, struct futex_object *o
 /* The stricter checks go first. */
 static bool decode_futex(const struct futex_wait *wait, struct futex_object *object)
 {
-    return decode_join(wait, object) || decode_mutex(wait, object) || decode_rwlock(wait, object) ||
-           decode_yielding_reader(wait, object) || decode_malloc_lock(wait, object) ||
-           decode_barrier(wait, object) || decode_semaphore(wait, object) ||
-           decode_condvar(wait, object);
+    return decode_join(wait, object) || glibc_decode_mutex(wait, object) ||
+           decode_rwlock(wait, object) || decode_yielding_reader(wait, object) ||
+           decode_malloc_lock(wait, object) || decode_barrier(wait, object) ||
+           decode_semaphore(wait, object) || decode_condvar(wait, object);
 }
 
 const struct runtime_ops glibc_ops = {

@@ -77,9 +77,10 @@ bool glibc_is_arena(const struct futex_wait *wait)
         size_t pointer_size, bytes_before_bins;
     } layouts[] = {
         {8, 112}, /* 2.27 to 2.42 */
-        {4, 64},
-        {8, 24}, /* from 2.43, which has no fast bins */
-        {4, 16},
+        {4, 64},  /* the same */
+        {8, 24},  /* from 2.43, which has no fast bins */
+        {4, 16},  /* the same */
+        {8, 104}, /* before 2.27 */
     };
     size_t bin_size = BIN_SIZE * wait->pointer_size;
     ARRAY_EACH (layout, layouts) {
