@@ -7,12 +7,13 @@
 /* The size of a word, and DWARF register numbers. */
 struct machine {
     int word, sp, fp, ra;
+    bool ra_is_pc; /* and not a link register */
 };
 extern const struct machine cfi_machines[]; /* by enum abi */
 
 /* A value is a base plus an offset, or with `load` the word stored there. */
 struct rule {
-    enum { UNKNOWN, UNDEFINED, UNCHANGED, FROM_CFA, FROM_SP, FROM_FP } base;
+    enum { UNKNOWN, UNDEFINED, UNCHANGED, FROM_CFA, FROM_SP, FROM_FP, FROM_PC } base;
     bool load;
     int64_t offset;
 };

@@ -1,5 +1,7 @@
 #include "machine_code.h"
 
+#include "x86_encoding.h"
+
 #include "threadtop/symbols/aarch64_code.h"
 
 #include <string.h>
@@ -20,6 +22,8 @@ enum {
     X86_SP_OPERAND_MASK = 0xc7,
     MAX_PROLOGUE_SIZE = 80, /* compilers mix other instructions into a prologue */
     MAX_FUNCTION_SIZE = 1 << 17,
+    MAX_FRAMELESS_SIZE = 256, /* it is decoded at each unwinding */
+    X86_SP = 4,
 };
 
 static int32_t word_at(const uint8_t *bytes)
@@ -147,6 +151,41 @@ bool code_frame_size(const struct module *module, uint64_t body, uint64_t pc, ui
             *size += (uint64_t)operand;
         else if (here[2] == X86_ADD_TO_SP && operand < 0)
             *size += (uint64_t)-operand;
+    }
+    return true;
+}
+
+/* Any use of %rsp as a register operand counts. */
+static bool may_move_stack_pointer(const struct x86_encoding *parts)
+{
+    switch (parts->opcode) {
+    case 0x50 ... 0x5f: /* push, pop */
+    case 0x68:
+    case 0x6a:
+    case 0x8f:
+    case 0x94:          /* xchg with %rsp */
+    case 0xbc:          /* mov to it */
+    case 0x9c ... 0x9d: /* pushf, popf */
+    case 0xc8 ... 0xc9: /* enter, leave */
+        return true;
+    case X86_GROUP_5:
+        return parts->group == 6 || parts->rm == X86_SP; /* 6 is push */
+    default:
+        return (parts->group == X86_SP && parts->reg == X86_SP) || parts->rm == X86_SP;
+    }
+}
+
+bool code_is_frameless(const struct module *module, uint64_t start, uint64_t pc)
+{
+    size_t available = 0;
+    const uint8_t *code = module_bytes(module, start, &available);
+    if (pc - start >= available || pc - start > MAX_FRAMELESS_SIZE)
+        return false;
+    for (size_t at = 0; at < pc - start;) {
+        struct x86_encoding parts = x86_split(code + at, available - at, true);
+        if (!parts.size || may_move_stack_pointer(&parts))
+            return false;
+        at += parts.size;
     }
     return true;
 }

@@ -28,3 +28,7 @@ const struct signal_context *code_signal_context(const struct module *module, en
  * such as alloca. False if it does vary. */
 bool code_frame_size(const struct module *module, uint64_t body, uint64_t pc, uint64_t end,
                      uint64_t *size);
+
+/* Whether no instruction of an x86-64 function, from its `start` up to `pc`, moves the stack
+ * pointer. */
+bool code_is_frameless(const struct module *module, uint64_t start, uint64_t pc);

@@ -221,8 +221,11 @@ struct walk {
 /* 0 if the value is not known. */
 static uint64_t evaluate(struct walk *walk, struct rule rule, uint64_t cfa, uint64_t unchanged)
 {
-    const uint64_t bases[] = {
-        [UNCHANGED] = unchanged, [FROM_CFA] = cfa, [FROM_SP] = walk->sp, [FROM_FP] = walk->fp};
+    const uint64_t bases[] = {[UNCHANGED] = unchanged,
+                              [FROM_CFA] = cfa,
+                              [FROM_SP] = walk->sp,
+                              [FROM_FP] = walk->fp,
+                              [FROM_PC] = walk->pc};
     if (!bases[rule.base])
         return 0;
     uint64_t value = bases[rule.base] + (uint64_t)rule.offset;
@@ -272,13 +275,15 @@ static void doubt_later_frames(struct walk *walk)
         walk->verified_depth = walk->depth;
 }
 
+/* The rules for an x86-64 function that has pushed nothing. */
+static const struct address_info no_frame = {
+    .cfa = {FROM_SP, .offset = 8}, .ra = {FROM_SP, true, 0}, .fp = {UNCHANGED}};
+
 /* The rules for a frame whose code has no CFI; NULL if they cannot be told. */
 static const struct address_info *infer_rules(struct walk *walk, struct jit_address code)
 {
     static const struct address_info by_frame_pointer = {
         .cfa = {FROM_FP, .offset = 16}, .ra = {FROM_FP, true, 8}, .fp = {FROM_FP, true, 0}};
-    static const struct address_info no_frame = {
-        .cfa = {FROM_SP, .offset = 8}, .ra = {FROM_SP, true, 0}, .fp = {UNCHANGED}};
     static const struct address_info pushed_fp = {
         .cfa = {FROM_SP, .offset = 16}, .ra = {FROM_SP, true, 8}, .fp = {UNCHANGED}};
     struct jit_frame frame = {
@@ -328,14 +333,25 @@ static bool has_anonymous_code(const struct target *target)
     return false;
 }
 
+/* Assembly may lack CFI, as glibc 2.17's pthread_barrier_wait does. */
+static const struct address_info *infer_leaf_rules(struct walk *walk, const struct module *module,
+                                                   const struct symbol *symbol, uint64_t address)
+{
+    if (!symbol || !walk->interrupted || walk->snapshot->abi != ABI_X86_64 ||
+        !code_is_frameless(module, symbol->address, address))
+        return NULL;
+    doubt_later_frames(walk);
+    return &no_frame;
+}
+
 /* A JIT's own file can have code that is made in the same way, as V8's builtins are. `address` is
  * the file's for `pc`. */
 static const struct address_info *infer_rules_in_file(struct walk *walk, struct module *module,
                                                       uint64_t address, uint64_t pc)
 {
-    if (!has_anonymous_code(walk->target) || !jit_of(walk))
-        return NULL;
     const struct symbol *symbol = module_symbol(module, address);
+    if (!has_anonymous_code(walk->target) || !jit_of(walk))
+        return infer_leaf_rules(walk, module, symbol, address);
     struct jit_address code = {.prologue = PROLOGUE_NOT_SEEN};
     if (symbol)
         code.prologue = jit_prologue_at(walk->jit, pc - (address - symbol->address), pc);
@@ -392,7 +408,8 @@ static bool step_out(struct walk *walk, const struct address_info *info)
     walk->fp = evaluate(walk, info->fp, cfa, walk->fp);
     walk->pc = walk->snapshot->abi == ABI_AARCH64 ? link_register_strip(walk->target, pc) : pc;
     walk->sp = cfa;
-    walk->interrupted = info->signal;
+    /* Out-of-line code, such as glibc 2.17's _L_lock stubs, is jumped to and jumps back. */
+    walk->interrupted = info->signal || info->ra.base == FROM_PC;
     return true;
 }
 

@@ -156,4 +156,69 @@ TEST(a_stack_is_cut_at_the_maximum_depth)
     release();
 }
 
+/* Assembly as glibc 2.17 has it. with_stub jumps to a stub, whose CFI gives the place that it jumps
+ * back to as an expression of %rip. The others have no CFI, and stand for leaves that are
+ * interrupted at their last instruction. */
+__asm__(".pushsection .text\n"
+        ".macro function name\n .type \\name, @function\n \\name:\n .endm\n"
+        ".macro end name\n .size \\name, . - \\name\n .endm\n"
+
+        "function with_stub\n .cfi_startproc\n"
+        "push %rbx\n .cfi_def_cfa_offset 16\n"
+        "jmp stub\n"
+        "1: pop %rbx\n .cfi_def_cfa_offset 8\n"
+        "ret\n .cfi_endproc\n end with_stub\n"
+
+        /* DW_CFA_val_expression %rip: %rip + 0, less 111, plus 100. */
+        "function stub\n .cfi_startproc\n .cfi_def_cfa_offset 128\n"
+        ".cfi_escape 0x16, 16, 8, 0x80, 0, 0x09, 111, 0x1c, 0x09, 100, 0x22\n"
+        "sub $128, %rsp\n call *%rdi\n"
+        "add $128, %rsp\n jmp 1b\n .cfi_endproc\n end stub\n"
+
+        "function bare_leaf\n xor %eax, %eax\n je 2f\n 2: decl 8(%rdi)\n"
+        "bare_leaf_end: ret\n end bare_leaf\n"
+        "function pushing_leaf\n push %rbx\n"
+        "pushing_leaf_end: ud2\n end pushing_leaf\n"
+        ".popsection");
+void with_stub(void (*callee)(void));
+extern const char bare_leaf_end[], pushing_leaf_end[];
+
+TEST(a_stub_that_jumps_back_is_unwound_to_its_function)
+{
+    capture(0);
+    with_stub(inner_call);
+    const struct stack *stack = unwind_copy();
+    assert_false(stack->cut);
+    assert_string_equal(stack->frames[1]->function, "stub");
+    assert_string_equal(stack->frames[2]->function, "with_stub");
+    release();
+}
+
+/* Makes the copy that of a thread at `pc`, with middle_call's return address on top of its stack.
+ */
+static const struct stack *unwind_from_leaf(const char *pc)
+{
+    capture(0);
+    size_t skipped = own.middle_fp + WORD - own.snapshot.sp;
+    own.snapshot.pc = (uintptr_t)pc + 1;
+    own.snapshot.sp += skipped;
+    own.snapshot.fp = own.outer_fp;
+    own.snapshot.bytes += skipped;
+    own.snapshot.size -= skipped;
+    return unwind_copy();
+}
+
+TEST(a_leaf_without_cfi_is_unwound_only_if_it_has_pushed_nothing)
+{
+    const struct stack *stack = unwind_from_leaf(bare_leaf_end);
+    assert_false(stack->cut);
+    assert_string_equal(stack->frames[1]->function, "outer_call");
+    release();
+
+    stack = unwind_from_leaf(pushing_leaf_end);
+    assert_true(stack->cut);
+    assert_int_equal(stack->depth, 1);
+    release();
+}
+
 #endif
