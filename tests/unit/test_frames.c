@@ -39,6 +39,9 @@ TEST(the_site_of_a_wait_in_a_static_program_is_its_own_function)
          {"a!write", "a!_IO_file_write", "a!new_do_write", "a!__printf_buffer", "a!fprintf",
           "a!log_line"}},
         {"drop", {"a!__lll_lock_wait_private", "a!_int_free_chunk", "a!drop"}},
+        /* glibc 2.17; and Debian 11's archive, which has its inlined functions. */
+        {"grow", {"a!__lll_lock_wait_private", "a!_L_lock_19634", "a!realloc_hook_ini", "a!grow"}},
+        {"step", {"a!futex_wait", "a!futex_wait_simple", "a!pthread_barrier_wait", "a!step"}},
         {"read_all", {"a!read", "a!read_all", "a!main"}},
         {"lock", {"a!flock", "a!lock", "a!main"}},
         {"__solver_MOD_step", {"a!read", "a!__solver_MOD_step", "a!main"}},
@@ -181,6 +184,17 @@ static void check_library_wait(const struct library_wait *wait)
     if (wait->site)
         assert_string_equal(stack_site(stack)->function, wait->site);
     stack_store_free(&store);
+}
+
+TEST(a_cxx_semaphore_is_told_from_its_atomic_wait_as_gcc_16_names_them)
+{
+    check_library_wait(&(struct library_wait){
+        WAIT_SEMAPHORE,
+        ON(FUTEX),
+        "borrow",
+        {"libc.so.6!syscall", "libstdc++.so.6!std::__detail::__wait_impl",
+         "a!std::__atomic_wait_address_v", "a!std::__platform_semaphore_impl<false>::_M_acquire",
+         "a!borrow"}});
 }
 
 TEST(postgresql_s_locks_are_told_apart)

@@ -36,17 +36,19 @@ static bool is_libc_name(const char *function)
         "vfork posix_spawn posix_spawnp clone clone3 start_thread sched_yield do_futex_wait "
         "thrd_join thrd_sleep mtx_lock mtx_timedlock cnd_wait cnd_timedwait call_once semop "
         "semtimedop msgrcv msgsnd mq_receive mq_timedreceive mq_send mq_timedsend aio_suspend "
-        "syslog vsyslog "
+        "syslog vsyslog futex_wait_simple futex_wait_cancelable futex_abstimed_wait "
+        "futex_abstimed_wait_cancelable futex_reltimed_wait futex_reltimed_wait_cancelable "
         /* memory */
         "malloc calloc realloc free memalign aligned_alloc posix_memalign malloc_trim "
         "_mid_memalign arena_get2 arena_get_retry sysmalloc sysmalloc_mmap systrim new_heap "
         "alloc_new_heap heap_trim munmap_chunk mremap_chunk tcache_init mmap mmap64 munmap mremap "
-        "mprotect madvise msync mlock brk sbrk "
+        "mprotect madvise msync mlock brk sbrk malloc_hook_ini realloc_hook_ini memalign_hook_ini "
         /* stdio */
         "fopen fopen64 fclose fflush fread fwrite fgets fputs puts fgetc fputc getc putc getchar "
         "putchar getline getdelim printf fprintf vprintf vfprintf dprintf scanf fscanf perror "
         "flockfile new_do_write buffered_vfprintf ";
-    if (is_reserved_name(function) || name_is_listed(NAMES("_dl_*", "_int_*", "_nss_*"), function))
+    if (is_reserved_name(function) ||
+        name_is_listed(NAMES("_dl_*", "_int_*", "_nss_*", "_L_*"), function))
         return true;
     /* This runs for every wait in every summary, and one strstr() is faster than a long name_list.
      */

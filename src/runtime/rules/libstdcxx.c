@@ -12,7 +12,7 @@ const struct runtime_rules libstdcxx_rules = {
         {WAIT_LATCH, "*!std::*latch::@(wait|arrive_and_wait)*", .direct = true},
         {WAIT_QUEUED_BARRIER, "*!std::*@(__tree_barrier|__barrier_phase_t)*", .direct = true},
         {WAIT_BARRIER_POLL, "*!std::*::@(barrier|__barrier_base)<*>::@(wait|arrive_and_wait)*", .direct = true},
-        {WAIT_SEMAPHORE, "*!std::*@(__atomic_semaphore|__semaphore_impl|__semaphore_base)*", .direct = true},
+        {WAIT_SEMAPHORE, "*!std::*@(__atomic_semaphore|_semaphore_impl|__semaphore_base)*", .direct = true},
         {WAIT_ATOMIC, "*!std::@(__detail::__platform_wait|__detail::__wait_impl|__atomic_wait_address|*::__libcpp_atomic_wait)*",
          .direct = true}),
     .modules = NAMES("libstdc++*", "libc++*", "libgcc_s*"),
