@@ -28,7 +28,7 @@ apt_packages() {
         debian-archive-keyring python3-pytest && apt_packages static ;;
     test-arm64) echo qemu-system-arm cpio python3-pytest golang-go default-jdk-headless &&
         apt_packages static-arm64 ;;
-    test-distros) echo python3-pytest util-linux mount procps tmux debian-archive-keyring &&
+    test-distros) echo python3-pytest python3-pytest-xdist util-linux mount tmux debian-archive-keyring &&
         apt_packages static ;;
     cross) echo clang libc6-dev-arm64-cross ;;
     picture) echo python3-pil python3-pyte fonts-dejavu-core ;;

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -299,7 +298,7 @@ static void *reseed(void *unused)
     static char seed[1 << 24];
     for (;; gate_leave()) {
         gate_enter();
-        if (getrandom(seed, sizeof seed, 0) < 0)
+        if (syscall(SYS_getrandom, seed, sizeof seed, 0) < 0)
             abort();
     }
 }

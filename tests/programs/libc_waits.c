@@ -61,7 +61,7 @@ static void hold_once_and_arena(void)
     X(in_read, block = read(sockets[0], block, 1) ? block : NULL)                                  \
     X(in_recv, recv(sockets[0], block, 1, 0))                                                      \
     X(in_fgets, block = fgets(block, 2, empty_pipe))                                               \
-    X(in_fprintf, fprintf(full_pipe, "%*p", PAST_PIPE_CAPACITY, block))                            \
+    X(in_fprintf, while (fprintf(full_pipe, "%p", block) > 0) continue)                            \
     X(in_poll, poll(NULL, 0, -1))                                                                  \
     X(in_select, select(0, NULL, NULL, NULL, NULL))                                                \
     X(in_epoll, epoll_wait(epoll_create1(0), block, 1, -1))                                        \

@@ -152,6 +152,14 @@ def report_when(pid, condition, *args, **options):
         return until(condition)
 
 
+def assert_settles(pid, digest, expected, **options):
+    """Watches until the digest of a refresh is as expected. A failure shows the last one."""
+    deadline = time.monotonic() + TIMEOUT / 3
+    data = report_when(pid, lambda data: digest(data) == expected or time.monotonic() > deadline,
+                       **options)
+    assert digest(data) == expected, f"{digest(data)}\nis not\n{expected}"
+
+
 def tids(data, prefix):
     return sorted(thread["tid"] for thread in named(data, prefix))
 

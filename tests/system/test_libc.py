@@ -5,13 +5,11 @@ import json
 import subprocess
 
 import pytest
-from support import (ENV, THREADTOP, build, checked, is_parked, kinds, named, need, output, run,
-                     wait_until)
+from libc_programs import LOCKS, OBJECTS, ROUNDS, locks_by_site, objects_of
+from support import (ENV, THREADTOP, assert_settles, build, built, checked, is_parked, kinds, named,
+                     need, need_libc, output, run, wait_until)
 
 BUILDS = {"dynamic": [], "static": ["-static"], "i386": ["-m32"]}
-LOCKS = {"in_once": "once", "in_malloc": "malloc lock", "in_free": "malloc lock",
-         "in_realloc": "malloc lock", "in_memalign": "malloc lock", "in_stdio_lock": "stdio lock",
-         "in_mutex": "mutex", "in_rwlock": "rwlock", "in_barrier": "barrier"}
 UNSHARE = ["--map-root-user", "--mount", "--pid", "--kill-child"]
 HIDE_DEBUG_FILES = '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug && exec "$@"'
 
@@ -63,11 +61,18 @@ def labels(data, function):
 
 
 def test_each_lock_has_its_kind_and_the_program_as_its_site(data):
-    sites = {site["function"]: lock["kind"] for lock in data["locks"] for site in lock["sites"]}
-    assert sites == LOCKS
+    assert locks_by_site(data) == LOCKS
 
 
 def test_only_a_join_is_a_join(data):
     assert labels(data, "in_join") == {"join (idle)"}
     assert labels(data, "in_futex") == {"futex"}
     assert "deadlock" not in kinds(data)
+
+
+@pytest.mark.parametrize("rounds", ROUNDS)
+@pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
+def test_each_object_is_one_resource_with_its_owner(spawn, flags, rounds):
+    need_libc("gcc", *flags)
+    program = built("gcc", "libc_objects.c", "-O2", "-D_GNU_SOURCE", "-pthread", *flags)
+    assert_settles(spawn(program, rounds, ready=True).pid, objects_of, OBJECTS)

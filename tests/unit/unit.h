@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Version 2 deprecates assert_in_range, and version 1 lacks what replaces it. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 #include "threadtop/analysis/classify.h"

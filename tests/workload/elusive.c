@@ -59,7 +59,7 @@ static void sleep_briefly(int index)
         double end = now_seconds() + 0.01;
         time_t whole = (time_t)end;
         struct timespec deadline = {whole, (long)((end - (double)whole) * 1e9)};
-#ifdef __GLIBC__
+#if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 30
         sem_clockwait(&never, CLOCK_MONOTONIC, &deadline);
 #else
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
