@@ -48,7 +48,7 @@ class Shell:
         """The first result of `read` that meets the condition, while that process lives."""
         deadline = time.monotonic() + PATIENCE
         while not condition(result := read()):
-            self.run(f"kill -0 {pid} || {{ cat /tmp/out-*[0-9]; false; }}")
+            self.run(f"kill -0 {pid} || {{ cat /tmp/work-*/out; false; }}")
             assert time.monotonic() < deadline, f"the condition was never met: {result}"
             time.sleep(0.5)
         return result
@@ -60,42 +60,42 @@ class Shell:
 
     @contextlib.contextmanager
     def background(self, command):
-        """Yields its pid and the file with its output. Its input is what is written to OUT.in."""
-        out = f"/tmp/out-{next(self.numbers)}"
-        pid = int(self.run(f"touch {out}; mkfifo {out}.in; "
-                           f"{command} 0<>{out}.in >>{out} 2>&1 & echo $!"))
+        """Yields its pid and its working directory, where `in` is its input and `out` its output.
+        """
+        work = f"/tmp/work-{next(self.numbers)}"
+        self.run(f"mkdir {work} && touch {work}/out && mkfifo {work}/in")
+        pid = int(self.run(f"(cd {work} && exec setsid {command} 0<>in >>out 2>&1) & echo $!"))
         try:
-            yield pid, out
+            yield pid, work
         finally:
-            self.run(f"kill -9 {pid}; wait {pid}; rm {out} {out}.in")
+            self.run(f"kill -9 {pid} -{pid}; wait {pid}; rm -r {work}")
 
     @contextlib.contextmanager
     def target(self, command):
         """The same, once it has printed "ready"."""
-        with self.background(command) as (pid, out):
-            self.output_when(pid, out, lambda text: "ready" in text)
-            yield pid, out
+        with self.background(command) as (pid, work):
+            self.output_when(pid, work, lambda text: "ready" in text.splitlines())
+            yield pid, work
 
-    def output_when(self, pid, out, condition):
-        return self.until(pid, lambda: self.run(f"cat {out}"), condition)
+    def output_when(self, pid, work, condition):
+        return self.until(pid, lambda: self.run(f"cat {work}/out"), condition)
 
     def report_when(self, pid, condition):
         """The first refresh that meets the condition."""
-        with self.background(f"{WATCH} -p {pid} -b --json -d 1") as (watcher, out):
+        with self.background(f"{WATCH} -p {pid} -b --json -d 1") as (watcher, work):
             def latest():
-                line = self.run(f"tail -n 1 {out}")
+                line = self.run(f"tail -n 1 {work}/out")
                 return line.endswith("\n") and checked(json.loads(line))
             return self.until(watcher, latest, lambda data: data and condition(data))
 
     def recording_when(self, pid, parse, condition):
         """The same for a recording, which `parse` reads from a path."""
-        name = f"recording-{next(self.numbers)}.gz"
-        copy = self.place / name
+        copy = self.place / f"recording-{next(self.numbers)}.gz"
         copy.touch()
-        with self.background(f"{WATCH} -p {pid} --record /tmp/{name} --quiet") as (watcher, _):
+        with self.background(f"{WATCH} -p {pid} --record run.gz --quiet") as (watcher, work):
             def so_far():
                 start = copy.stat().st_size + 1
-                rest = self.bytes(f"tail -c +{start} /tmp/{name} 2>/dev/null || :")
+                rest = self.bytes(f"tail -c +{start} {work}/run.gz 2>/dev/null || :")
                 with copy.open("ab") as file:
                     file.write(rest)
                 return parse(copy)

@@ -16,10 +16,10 @@ JAVA = "/usr/lib/jvm/java-17-openjdk-arm64/bin/java -cp /built"
 
 @pytest.mark.parametrize("program", ["go_parked", "go_parked-stripped"])
 def test_goroutines_equal_runtime_stack(guest, tmp_path, program):
-    with guest.target(f"/built/{program}") as (pid, _):
+    with guest.target(f"/built/{program}") as (pid, work):
         so_far = guest.recording_when(pid, test_go.Recording, test_go.is_complete)
-    for name in ("facts.json", "stacks.txt"):
-        (tmp_path / name).write_text(guest.run(f"cat {name}"))
+        for name in ("facts.json", "stacks.txt"):
+            (tmp_path / name).write_text(guest.run(f"cat {work}/{name}"))
     test_go.check_parked(so_far, tmp_path, has_symbols="stripped" not in program)
 
 
@@ -36,15 +36,15 @@ def test_hot_go_functions(guest):
 
 def test_python_threads_equal_current_frames(guest):
     def ask():
-        guest.run(f": >{out}; echo >{out}.in")
-        return json.loads(guest.output_when(pid, out, lambda text: text.endswith("\n")))
+        guest.run(f": >{work}/out; echo >{work}/in")
+        return json.loads(guest.output_when(pid, work, lambda text: text.endswith("\n")))
 
     def settled():
         before = ask()
         guest.until_parked(pid)
         return before == ask() and before
 
-    with guest.target(f"{PYTHON} /programs/python_parked.py") as (pid, out):
+    with guest.target(f"{PYTHON} /programs/python_parked.py") as (pid, work):
         truth = guest.until(pid, settled, bool)
         recording = guest.recording_when(pid, python_recording.Recording,
                                          lambda so_far: test_python.is_complete(so_far, truth))
@@ -80,10 +80,10 @@ def passes(check, *args):
 @pytest.mark.parametrize("flags", [test_java.INTERPRETED, test_java.INLINED],
                          ids=["interpreted", "compiled"])
 def test_java_threads_equal_the_jvms_dump(guest, flags):
-    with guest.target(java(flags, "Parked")) as (pid, out):
+    with guest.target(java(flags, "Parked")) as (pid, work):
         guest.recording_when(pid, *passes(test_java.check_waits))
         guest.run(f"kill -QUIT {pid}")
-        threads = parse_dump(guest.output_when(pid, out, lambda text: "JNI global refs" in text))
+        threads = parse_dump(guest.output_when(pid, work, lambda text: "JNI global refs" in text))
         assert set(test_java.WAITS) < {thread.name for thread in threads.values()}
         guest.recording_when(pid, *passes(test_java.check_against_jstack, threads))
 
@@ -102,7 +102,7 @@ def test_a_running_java_thread(guest, flags):
 
 
 def test_a_jvm_with_zgc_is_said_to_be_missing(guest):
-    with guest.target(java("-XX:+UseZGC", "Trouble", "idle")) as (pid, _):
+    with guest.target(java("-XX:+UseZGC -Xint", "Trouble", "idle")) as (pid, _):
         data = guest.report_when(pid, lambda data: "java" in missing(data)
                                  and kinds(data)[0] == "idle")
     assert "Java's own locks cannot be seen" in data["findings"][0]["summary"]
