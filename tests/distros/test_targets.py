@@ -79,6 +79,19 @@ def test_each_object_is_one_resource_with_its_owner(start, build, rounds):
     assert_settles(start("libc_objects.c", str(rounds), BUILDS[build]), objects_of, OBJECTS)
 
 
+@pytest.mark.parametrize("rounds", range(5))
+def test_each_object_is_recognised_by_its_layout_alone(start, distro, rounds):
+    def reasons(data):
+        return {(thread["name"], thread["reason"]) for thread in data["threads"]
+                if thread["name"] in expected}
+
+    expected = {name: kind for name, (kind, _) in OBJECTS.items()}
+    if distro == "glibc-2.17":
+        del expected["shared_barrier"]  # it has nothing to be recognised by
+    pid = start("libc_objects.c", str(rounds), ["-static", "-s"])
+    assert_settles(pid, reasons, set(expected.items()))
+
+
 @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["plain", "debug"])
 def test_the_waits_of_the_cxx_library(start, distro, flags):
     expected = waits(replay("library-libstdcxx"))

@@ -165,6 +165,18 @@ TEST(glibc_objects_have_other_layouts_before_2_25)
         check(OLD_GLIBC, 8, example);
 }
 
+TEST(a_condvar_of_2_41_whose_second_group_was_signalled_is_no_semaphore)
+{
+    /* After two broadcasts, each to two waiters. The futex is the ninth word. */
+    static const uint32_t condvar[] = {12, 0, 2, 0, 0, 0, 8, 16, 0, 2};
+    const uint64_t start = ADDRESS - 8 * sizeof *condvar;
+    struct fake_memory fake = memory_around_futex(8);
+    fake_memory_put(&fake, start, condvar, sizeof condvar);
+    assert_int_equal(decode_wait(GLIBC, &fake, 0x189, 0).resource.kind, RESOURCE_CONDVAR);
+    fake_memory_put_word(&fake, start, 0); /* no waits have begun, so it is other data */
+    assert_int_equal(decode_wait(GLIBC, &fake, 0x189, 0).resource.kind, RESOURCE_SEMAPHORE);
+}
+
 TEST(a_wait_through_the_syscall_function_is_on_no_object_of_an_old_glibc)
 {
     static const uint32_t like_rwlock[] = {5, 0, 1, 1, OWNER};

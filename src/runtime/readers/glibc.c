@@ -198,6 +198,21 @@ static bool counts_condvar_waiters(uint32_t wrefs)
     return wrefs >= GLIBC_CONDVAR_WAITER && wrefs < MAX_COUNT * GLIBC_CONDVAR_WAITER;
 }
 
+/* From 2.41, the futex of the group that is being signalled holds a position in that group. So the
+ * second futex can look like a semaphore's count of waiters, while the first is still 0. */
+static bool precedes_signalled_group(const struct futex_wait *wait)
+{
+    struct glibc_condvar_2_41 condvar;
+    uint64_t start = wait->address - offsetof(struct glibc_condvar_2_41, tail.g_signals);
+    if (!counts_condvar_waiters(condvar_wrefs(wait)) ||
+        !memory_read_all(wait->memory, start, &condvar, sizeof condvar))
+        return false;
+    uint64_t group_end = condvar.g1_start + (condvar.g1_orig_size >> 2);
+    uint32_t position = condvar.tail.g_signals[1];
+    return condvar.g1_start && condvar.g1_start <= position && position <= group_end &&
+           condvar.g1_start < group_end && group_end <= condvar.wseq >> 1;
+}
+
 /* A semaphore counts its waiters just after its futex; a condition variable, just before. */
 static bool is_awaited_semaphore(const struct futex_wait *wait)
 {
@@ -212,8 +227,10 @@ static bool is_awaited_semaphore(const struct futex_wait *wait)
     if (wait->value != 0 || wait->address % sizeof(uint64_t) || semaphore.nwaiters >= MAX_COUNT ||
         semaphore.shared & ~(uint32_t)GLIBC_SHARED)
         return false;
+    if (semaphore.nwaiters)
+        return !precedes_signalled_group(wait);
     /* A shared one can be recognised after its waiter has left. */
-    return semaphore.nwaiters || (semaphore.shared && !counts_condvar_waiters(condvar_wrefs(wait)));
+    return semaphore.shared && !counts_condvar_waiters(condvar_wrefs(wait));
 }
 
 static bool decode_semaphore(const struct futex_wait *wait, struct futex_object *object)

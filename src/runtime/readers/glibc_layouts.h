@@ -73,6 +73,13 @@ struct glibc_condvar_tail {
     uint32_t wrefs, g_signals[2];
 };
 
+/* The whole of it, from 2.41. The low bits of `wseq` and `g1_orig_size` are flags. */
+struct glibc_condvar_2_41 {
+    uint64_t wseq, g1_start; /* positions in the sequence of waiters */
+    uint32_t g_size[2], g1_orig_size;
+    struct glibc_condvar_tail tail;
+};
+
 struct glibc_semaphore {
     uint32_t value, nwaiters, shared;
 };
