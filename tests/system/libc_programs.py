@@ -29,7 +29,7 @@ def objects_of(data):
     for name in OBJECTS:
         waits = {(thread["reason"], (thread["target"] or "").partition("+")[0], thread["resource"])
                  for thread in data["threads"] if thread["name"] == name}
-        (kind, target, _), *others = waits
-        agree = target == name and not others
+        kind, target, _ = next(iter(waits), (None, None, None))
+        agree = target == name and len(waits) == 1
         found[name] = (kind, owners.get(name) == data["processes"][0]["pid"]) if agree else waits
     return found
