@@ -21,6 +21,8 @@ struct place {
     uint64_t bias; /* what to add to the module's addresses */
 };
 
+typedef VEC(struct place) place_set;
+
 struct function {
     struct place start;
     const struct function_calls *code; /* NULL if it is not known */
@@ -42,7 +44,8 @@ struct search {
     struct function leaf;
 
     link_candidates *candidates;
-    VEC(struct place) entries; /* the targets of the proven candidates' calls */
+    place_set unsized; /* functions that have been tried, and whose frame size is not known */
+    place_set entries; /* the targets of the proven candidates' calls */
     bool incomplete;
 
     uint64_t slots_address;
@@ -178,19 +181,22 @@ static void add_candidate(struct search *search, struct place next, bool proven)
         search->incomplete = true;
 }
 
-static void add_entry(struct search *search, struct place entry)
+/* False if it is there already. */
+static bool add_place(place_set *set, struct place place)
 {
-    VEC_EACH (known, search->entries)
-        if (is_same_place(*known, entry))
-            return;
-    VEC_PUSH(search->entries, entry);
+    VEC_EACH (known, *set)
+        if (is_same_place(*known, place))
+            return false;
+    VEC_PUSH(*set, place);
+    return true;
 }
 
 /* The return address in `slot` is from a call that leads to this function. */
 static void try_as_caller(struct search *search, const struct function *caller, uint64_t slot)
 {
     bool fits = caller->code->return_slot == (int64_t)slot;
-    if (!fits && caller->code->return_slot != FRAME_UNKNOWN)
+    bool may_fit = caller->code->return_slot == FRAME_UNKNOWN && caller->code->calls->count;
+    if (!fits && !(may_fit && add_place(&search->unsized, caller->start)))
         return;
     const struct branch_list *calls = caller->code->calls;
     for (const struct branch *call = calls->at; call < calls->at + calls->count; call++) {
@@ -205,7 +211,7 @@ static void try_as_caller(struct search *search, const struct function *caller, 
         if (proven || chain.open)
             add_candidate(search, moved_to(caller->start, call->next), proven);
         if (proven)
-            add_entry(search, callee);
+            add_place(&search->entries, callee);
     }
 }
 
@@ -269,10 +275,11 @@ bool link_register_candidates(struct unwinder *unwinder, struct target *target,
     search.leaf = function_at(&search, place_of(&search, pc));
     if (!search.leaf.code)
         return false;
-    add_entry(&search, search.leaf.start);
+    add_place(&search.entries, search.leaf.start);
     add_callers_named_on_stack(&search);
     VEC_EACH (entry, search.entries)
         add_callers_of(&search, *entry);
+    VEC_FREE(search.unsized);
     VEC_FREE(search.entries);
     return !search.incomplete;
 }
