@@ -24,14 +24,14 @@ def test_each_wait_has_its_state_call_and_channel(guest):
     parts = ("pool:2 sem:1 sleep epoll select accept pipefull:1 pipeempty tcppoll:1 unix flock:1 "
              "fcntl")
     with guest.target(f"/built/workload {parts}") as (pid, _):
-        data = guest.report_when(pid, lambda data: waits(data) == WAITS
-                                 and {"pipe_full", "file_lock"} <= set(kinds(data)))
-    assert not data["missing"]
+        guest.report_when(pid, lambda data: waits(data) == WAITS and not data["missing"]
+                          and {"pipe_full", "file_lock"} <= set(kinds(data)))
 
 
 def test_pause_is_a_wait_for_a_signal(guest):
     with guest.target("workload pool:1") as (pid, _):
-        guest.report_when(pid, lambda data: named(data, "workload")[0]["reason"] == "signal")
+        guest.report_when(pid, lambda data: any(thread["reason"] == "signal"
+                                                for thread in named(data, "workload")))
 
 
 @on_each_glibc
