@@ -20,6 +20,10 @@
 #define SWITCH_ALLOWANCE 1000.0
 /* Profiling does not pause before this many switches, so that the first profile comes soon. */
 #define INITIAL_SWITCHES 10000.0
+/* Above this many switches a second, one turn costs 2% of two seconds. The first then waits until
+ * the watch is this old, so that a brief look or a thread dump costs the target nothing. */
+#define COSTLY_SWITCH_RATE 40000.0
+#define FIRST_COSTLY_TURN (2 * SECOND)
 
 enum { MAX_BUSY = 512 };
 
@@ -103,6 +107,7 @@ static void send_turn(struct busy_threads *busy, struct budgeted_worker *budgete
 void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
 {
     nanos now = budgeted->now, interval = now - busy->asked_at;
+    busy->began_at = busy->asked_at ? busy->began_at : now;
     busy->asked_at = now;
     if (!budgeted->room)
         return;
@@ -122,7 +127,8 @@ void busy_ask(struct busy_threads *busy, struct budgeted_worker *budgeted)
             send_turn(busy, budgeted, 0);
     }
     size_t count = busy->threads.len;
-    busy->opening = !busy->sampling && count &&
+    bool too_soon = switch_rate > COSTLY_SWITCH_RATE && now - busy->began_at < FIRST_COSTLY_TURN;
+    busy->opening = !busy->sampling && count && !too_soon &&
                     (busy->switches < INITIAL_SWITCHES ||
                      seconds_of(now - busy->turn_from) >= busy->last_turn * excess);
     if (busy->opening || (busy->sampling && now - busy->drained_at >= DRAIN_INTERVAL))

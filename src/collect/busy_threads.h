@@ -18,7 +18,7 @@ struct busy_threads {
         double cpus;
     })
     threads;
-    nanos asked_at, drained_at;
+    nanos began_at, asked_at, drained_at;
     nanos turn_from;  /* when the present turn of profiling, or the pause after it, began */
     double last_turn; /* seconds that the last turn took; sets the length of the pause */
     double switches;  /* for each CPU, in all the turns that were over the allowance */

@@ -89,9 +89,11 @@ static void *thread_main(void *argument)
         nanos began = clock_now();
         wake_events_trace(source, turn, tracer->stop_fd, &events);
         free_list(atomic_exchange(&tracer->finished, sum_up(&events, began)));
+        nanos length = clock_now() - began;
+        if (wake_tracer_pause(length, events.len, 0) > length)
+            wake_events_rest(source);
         nanos cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - start_cpu;
-        pause = wake_tracer_pause(clock_now() - began, events.len,
-                                  cpu - atomic_exchange(&tracer->cpu, cpu));
+        pause = wake_tracer_pause(length, events.len, cpu - atomic_exchange(&tracer->cpu, cpu));
     }
     VEC_FREE(events);
     wake_events_close(source);

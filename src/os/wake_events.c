@@ -125,18 +125,34 @@ static bool open_cpu(struct wake_events *events, int cpu, size_t bytes)
     return true;
 }
 
-struct wake_events *wake_events_open(void)
+void wake_events_rest(struct wake_events *events)
 {
-    struct wake_events *events = NEW(struct wake_events);
+    VEC_EACH (ring, events->rings)
+        perf_ring_unmap(ring);
+    VEC_EACH (fd, events->fds)
+        close(fd->fd);
+    events->rings.len = events->fds.len = 0;
+}
+
+static bool open_all_cpus(struct wake_events *events)
+{
     int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
     size_t bytes = MAX_RING_BYTES;
     while (bytes > MIN_RING_BYTES && bytes > (size_t)sysconf(_SC_PAGESIZE) &&
            bytes * (size_t)cpus > ALL_RINGS_BYTES)
         bytes /= 2;
-    bool good = find_format(&events->format);
+    bool good = true;
     for (int cpu = 0; good && cpu < cpus; cpu++)
         good = open_cpu(events, cpu, bytes);
-    if (!good || !events->rings.len) {
+    if (!good)
+        wake_events_rest(events);
+    return events->rings.len > 0;
+}
+
+struct wake_events *wake_events_open(void)
+{
+    struct wake_events *events = NEW(struct wake_events);
+    if (!find_format(&events->format) || !open_all_cpus(events)) {
         wake_events_close(events);
         return NULL;
     }
@@ -147,10 +163,7 @@ struct wake_events *wake_events_open(void)
 
 void wake_events_close(struct wake_events *events)
 {
-    VEC_EACH (ring, events->rings)
-        perf_ring_unmap(ring);
-    VEC_EACH (fd, events->fds)
-        close(fd->fd);
+    wake_events_rest(events);
     VEC_FREE(events->rings);
     VEC_FREE(events->fds);
     VEC_FREE(events->record);
@@ -224,6 +237,9 @@ static void drain(struct wake_events *events, wake_event_list *list)
 void wake_events_trace(struct wake_events *events, nanos duration, int stop_fd,
                        wake_event_list *list)
 {
+    /* If that fails, as for want of locked memory, the turn passes with no events. */
+    if (!events->rings.len)
+        open_all_cpus(events);
     size_t count = events->fds.len;
     struct pollfd *fds = VEC_RESERVE(events->fds, count + 1);
     fds[count] = (struct pollfd){.fd = stop_fd, .events = POLLIN};

@@ -23,3 +23,6 @@ void wake_events_close(struct wake_events *events);
  * with all the wake-ups on the machine meanwhile, in order of time. */
 void wake_events_trace(struct wake_events *events, nanos duration, int stop_fd,
                        wake_event_list *list);
+/* Unhooks the tracepoint until the next trace. While it is hooked, even between traces, each
+ * wake-up costs about a fifth of what a traced one does. */
+void wake_events_rest(struct wake_events *events);
