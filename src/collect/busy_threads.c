@@ -22,7 +22,7 @@
 #define INITIAL_SWITCHES 10000.0
 /* Above this many switches a second, one turn costs 2% of two seconds. The first then waits until
  * the watch is this old, so that a brief look or a thread dump costs the target nothing. */
-#define COSTLY_SWITCH_RATE 40000.0
+#define COSTLY_SWITCH_RATE 30000.0
 #define FIRST_COSTLY_TURN (2 * SECOND)
 
 enum { MAX_BUSY = 512 };

@@ -80,9 +80,9 @@ TEST(the_first_turn_begins_at_once_and_is_longer_for_threads_that_switch_less)
     struct turns turns = watch((struct workload){4, 5000, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
     assert_near(range_seconds(turns.first), 2.2, 0.25);
-    turns = watch((struct workload){4, 35000, STEP});
+    turns = watch((struct workload){4, 20000, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
-    assert_near(range_seconds(turns.first), 0.35, 0.05);
+    assert_near(range_seconds(turns.first), 0.65, 0.1);
 }
 
 TEST(a_first_turn_that_would_cost_much_waits_for_two_seconds)
