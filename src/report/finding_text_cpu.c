@@ -14,13 +14,18 @@ struct finding_text word_kernel_cpu(const struct summary *summary, const struct 
 {
     double cpus = finding->figures.kernel_cpu.cpus, queued = finding->figures.kernel_cpu.queued;
     double running = summary->states[STATE_RUNNING];
-    const char *caller = finding->site.name;
+    const char *caller = finding->site.name, *hint = "";
+    const struct wait_row *io = finding->figures.kernel_cpu.io;
+    if (io)
+        hint = arena_printf(arena, "; the same threads also wait: %s",
+                            describe_wait_and_site(io, arena));
+    else if (caller)
+        hint = arena_printf(arena, "; the rest is mostly in %s",
+                            describe_hot_code(finding->site, arena));
     return (struct finding_text){
         .subject = caller,
-        .summary = arena_printf(arena, "Busy, but in the kernel: %s that it uses%s%s",
-                                sentence_part_of_cpus(cpus, running, arena),
-                                caller ? "; the rest is mostly in " : "",
-                                caller ? describe_hot_code(finding->site, arena) : ""),
+        .summary = arena_printf(arena, "Busy, but in the kernel: %s that it uses%s",
+                                sentence_part_of_cpus(cpus, running, arena), hint),
         .evidence = arena_printf(
             arena, "%.0f%% of its CPU time is system time%s.", 100 * cpus / running,
             queued < SHOWN_QUEUE

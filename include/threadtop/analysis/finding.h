@@ -118,6 +118,7 @@ union finding_figures {
     struct wait_figures waits;
     struct {
         double cpus, queued;
+        const struct wait_row *io; /* in which those threads also block; may be NULL */
     } kernel_cpu;
     struct {
         double cpus, throttled, running;

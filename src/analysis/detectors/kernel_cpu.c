@@ -5,6 +5,7 @@
 #include <math.h>
 
 /* System time is a finding from this share of all CPU time, and this many CPUs, on. */
+#define MIN_IO_THREADS 0.05
 #define KERNEL_SHARE 0.5
 #define MIN_KERNEL_CPUS 0.35
 
@@ -33,6 +34,20 @@ static struct code_site likely_caller(const struct summary *summary, double user
     return (struct code_site){0};
 }
 
+/* The commonest wait for I/O of the threads that mostly run in the kernel. The work for that I/O is
+ * then probably what they run. */
+static const struct wait_row *likely_io(const struct summary *summary)
+{
+    struct wait_time best = {0};
+    ROW_EACH (row, summary) {
+        const struct wait_row *wait = row->wait_time_count ? row->wait_times->wait : NULL;
+        if (wait && wait->kind->state == STATE_IO && !wait_row_is_idle(wait) &&
+            kernel_share(summary, row) >= KERNEL_SHARE && wait->mean_threads > best.mean_threads)
+            best = (struct wait_time){wait, wait->mean_threads};
+    }
+    return best.mean_threads >= MIN_IO_THREADS ? best.wait : NULL;
+}
+
 void detect_kernel_cpu(struct detection *detection)
 {
     const struct summary *summary = detection->summary;
@@ -55,6 +70,7 @@ void detect_kernel_cpu(struct detection *detection)
     finding->suspect_lock = suspect_lock(summary);
     finding->figures.kernel_cpu.cpus = cpus;
     finding->figures.kernel_cpu.queued = queued;
+    finding->figures.kernel_cpu.io = likely_io(summary);
     ROW_EACH (row, summary) {
         double share = kernel_share(summary, row);
         if (queues_behind_kernel(share))

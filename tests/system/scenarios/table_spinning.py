@@ -22,4 +22,6 @@ SCENARIOS = {
     "atomic-counter": Scenario("add_by_cas", 1, LOOPS),
     "busy-event-loop": Scenario("serve_pipe", 1.5, LOOPS),
     "system-time": Scenario("read_zeros", 1, LOOPS),
+    "system-time-and-io": Scenario("if=/dev/urandom of=noise bs=1M count=400 oflag=dsync", None,
+                                   lambda: ["dd", "status=none"]),
 }

@@ -45,6 +45,12 @@ def test_system_calls_that_do_work_are_time_in_the_kernel(name, thread):
     assert "spinning" not in kinds(data)
 
 
+@scenarios("system-time-and-io")
+def test_time_in_the_kernel_names_the_io_that_the_same_threads_wait_for(name):
+    _, finding = diagnosed(name, "kernel_cpu")
+    assert "/srv/db/noise" in finding["summary"]
+
+
 @scenarios("spin-stripped")
 def test_a_stripped_program_is_seen_to_spin_and_its_package_is_named(name):
     data, finding = diagnosed(name, "spinning")
