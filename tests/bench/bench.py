@@ -7,10 +7,11 @@ import sys
 import accuracy
 import cost
 import languages
+import outputs
 import slowdown
 
-QUICK = (cost.cost, cost.response, cost.link, cost.batch, cost.recording, slowdown.wakers,
-         accuracy.pidstat)
+QUICK = (cost.cost, cost.response, cost.link, cost.batch, cost.recording, outputs.outputs,
+         slowdown.wakers, accuracy.pidstat)
 LONG = (cost.peers, cost.memory, slowdown.slowdown, accuracy.accuracy, languages.languages,
         languages.languages_slowdown)
 PARTS = {part.__name__: part for part in QUICK + LONG}

@@ -74,9 +74,12 @@ class Monitor:
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
+    def press(self, key):
+        os.write(self.terminal, key)
+
     def response(self, key, sign):
         pressed = time.monotonic()
-        os.write(self.terminal, key)
+        self.press(key)
         return self.read(5, sign) - pressed
 
 
