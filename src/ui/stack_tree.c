@@ -73,23 +73,6 @@ struct path {
     enum tree_shape shape;
 };
 
-/* Shared by the paths of one tree. */
-struct path_finder {
-    struct arena *arena;
-    struct map in_library; /* a bool for each frame: stack_is_runtime() searches many lists */
-};
-
-static bool is_library(struct path_finder *finder, const struct frame *frame)
-{
-    bool *known = map_get(&finder->in_library, frame->key);
-    if (!known) {
-        known = ARENA_NEW(finder->arena, bool);
-        *known = stack_is_runtime(frame);
-        map_put(&finder->in_library, frame->key, known);
-    }
-    return *known;
-}
-
 /* `variant` tells apart nodes that have the same name. */
 static void add_step(struct path *path, const char *name, const struct frame *frame,
                      uint64_t variant)
@@ -122,7 +105,7 @@ struct frame_range {
 };
 
 /* Library frames at both ends are left out, since nearly every path would have them. */
-static struct frame_range frames_of(struct path_finder *finder, const struct stack_time *stack_time)
+static struct frame_range frames_of(const struct stack_time *stack_time)
 {
     const struct stack *stack = stack_time->stack;
     if (!stack)
@@ -131,7 +114,7 @@ static struct frame_range frames_of(struct path_finder *finder, const struct sta
     while (range.head && stack->frames[range.first] != range.head)
         range.first++;
     size_t own_end = range.end;
-    while (own_end > range.first && is_library(finder, stack->frames[own_end - 1]))
+    while (own_end > range.first && stack_is_runtime(stack->frames[own_end - 1]))
         own_end--;
     range.has_own_code = own_end > range.first;
     if (range.has_own_code && !stack->cut)
@@ -149,14 +132,14 @@ static uint64_t hash_activity(const struct stack_time *stack_time, struct arena 
 }
 
 /* Waits are grouped by source line, and running code by function. */
-static void find_bottom_up(struct path_finder *finder, const struct stack_time *stack_time,
+static void find_bottom_up(struct arena *arena, const struct stack_time *stack_time,
                            struct path *path)
 {
-    struct frame_range range = frames_of(finder, stack_time);
+    struct frame_range range = frames_of(stack_time);
     const struct frame *head = range.head;
-    uint64_t variant = hash_activity(stack_time, finder->arena);
+    uint64_t variant = hash_activity(stack_time, arena);
     if (head && stack_time->wait)
-        add_step(path, frame_name(head, finder->arena), head, hash_number(variant, head->key));
+        add_step(path, frame_name(head, arena), head, hash_number(variant, head->key));
     else
         add_step(path, head ? code_sites_name(head) : NULL, head, variant);
     /* How a runtime parks its own threads is of no interest. */
@@ -164,7 +147,7 @@ static void find_bottom_up(struct path_finder *finder, const struct stack_time *
         return;
     for (size_t i = range.first + (head != NULL); i < range.end; i++) {
         const struct frame *frame = stack_time->stack->frames[i];
-        if (!range.has_own_code || !is_library(finder, frame))
+        if (!range.has_own_code || !stack_is_runtime(frame))
             add_frame(path, frame);
     }
     add_mark_of_lost_callers(path, stack_time);
@@ -179,35 +162,35 @@ static const char *state_of(const struct stack_time *stack_time, struct arena *a
     return wait && wait->goroutines ? arena_printf(arena, "%s (goroutines)", name) : name;
 }
 
-static void find_top_down(struct path_finder *finder, const struct stack_time *stack_time,
+static void find_top_down(struct arena *arena, const struct stack_time *stack_time,
                           struct path *path)
 {
-    struct frame_range range = frames_of(finder, stack_time);
+    struct frame_range range = frames_of(stack_time);
     /* The program's own wrappers around a wait are part of its call tree. */
     const struct stack *stack = stack_time->stack;
     for (size_t i = range.first ? stack_site_start(stack) : 0; i < range.first; i++)
-        if (!is_library(finder, stack->frames[i]))
+        if (!stack_is_runtime(stack->frames[i]))
             range.first = i;
     if (path->shape == TREE_BY_STATE)
-        add_step(path, state_of(stack_time, finder->arena), NULL, 0);
+        add_step(path, state_of(stack_time, arena), NULL, 0);
     add_mark_of_lost_callers(path, stack_time);
     for (size_t i = range.end; i-- > range.first;)
         add_frame(path, stack->frames[i]);
-    const char *label = stack_time_label(stack_time, finder->arena);
+    const char *label = stack_time_label(stack_time, arena);
     /* Under the state "running", a step "[running]" would say nothing. */
     if (path->shape != TREE_BY_STATE || strcmp(label, state_info[STATE_RUNNING].name) != 0)
-        add_step(path, arena_printf(finder->arena, "[%s]", label), NULL, 0);
+        add_step(path, arena_printf(arena, "[%s]", label), NULL, 0);
 }
 
-static void find_path(struct path_finder *finder, const struct stack_time *stack_time,
+static void find_path(struct arena *arena, const struct stack_time *stack_time,
                       enum tree_shape shape, struct path *path)
 {
     path->count = 0;
     path->shape = shape;
     if (shape == TREE_BOTTOM_UP)
-        find_bottom_up(finder, stack_time, path);
+        find_bottom_up(arena, stack_time, path);
     else
-        find_top_down(finder, stack_time, path);
+        find_top_down(arena, stack_time, path);
 }
 
 /* A wait that ended before its target was looked up is no evidence of another target. */
@@ -282,28 +265,25 @@ static void link_children(struct tree *tree, int (*compare)(const void *, const 
 struct stack_node *stack_tree_build(struct ui *ui, enum tree_shape shape,
                                     int (*compare)(const void *, const void *))
 {
-    struct path_finder finder = {.arena = &ui->scratch};
     struct tree tree = {.root = ARENA_NEW(&ui->scratch, struct stack_node)};
     merged_list list = stacks_merge(ui->summary, is_selected, ui);
     VEC_EACH (merged, list) {
         struct path path;
-        find_path(&finder, &merged->stack_time, shape, &path);
+        find_path(&ui->scratch, &merged->stack_time, shape, &path);
         add_path(&tree, &path, merged, &ui->scratch);
     }
     link_children(&tree, compare, &ui->scratch);
     VEC_FREE(list);
     VEC_FREE(tree.nodes);
     map_free(&tree.by_key);
-    map_free(&finder.in_library);
     return tree.root;
 }
 
-static bool passes_through(struct path_finder *finder, const struct stack_time *stack_time,
-                           uint64_t key)
+static bool passes_through(struct arena *arena, const struct stack_time *stack_time, uint64_t key)
 {
     for (enum tree_shape shape = 0; shape < TREE_SHAPES; shape++) {
         struct path path;
-        find_path(finder, stack_time, shape, &path);
+        find_path(arena, stack_time, shape, &path);
         for (size_t i = 0; i < path.count; i++)
             if (path.steps[i].key == key)
                 return true;
@@ -313,13 +293,11 @@ static bool passes_through(struct path_finder *finder, const struct stack_time *
 
 merged_list stack_tree_stacks_of(struct ui *ui, uint64_t key)
 {
-    struct path_finder finder = {.arena = &ui->scratch};
     merged_list list = stacks_merge(ui->summary, is_selected, ui);
     size_t kept = 0;
     VEC_EACH (merged, list)
-        if (passes_through(&finder, &merged->stack_time, key))
+        if (passes_through(&ui->scratch, &merged->stack_time, key))
             list.at[kept++] = *merged;
     list.len = kept;
-    map_free(&finder.in_library);
     return list;
 }

@@ -123,6 +123,7 @@ static const struct frame *keep_frame(void *context, struct frame frame)
     const struct frame *known = shared_stacks_find_frame(unwinder->stacks, frame);
     if (known)
         return known;
+    frame.key = 0; /* it may be a changed copy of a frame that has one */
     char source[MAX_SOURCE_LINE] = "";
     if (frame.file && *frame.file == '/' && frame.line > 0 && !stack_is_runtime(&frame)) {
         nanos began = clock_read(CLOCK_THREAD_CPUTIME_ID);

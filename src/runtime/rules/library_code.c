@@ -5,6 +5,7 @@
 /* The searches go from the end of the list, where the C library is: most frames asked about are
  * its. */
 enum { RUNTIMES = sizeof all_runtime_rules / sizeof all_runtime_rules[0] };
+enum { CACHED_FRAMES = 2048 };
 
 bool stack_is_runtime_module(const char *module)
 {
@@ -46,13 +47,27 @@ static const struct runtime_rules *rules_of_language(const struct frame *frame)
     return all_runtime_rules[i];
 }
 
-bool stack_is_runtime(const struct frame *frame)
+static bool search_rules(const struct frame *frame)
 {
     /* A function of the program may be called like one of the C library's. */
     if (frame->language != LANGUAGE_NATIVE)
         return frame->function && rules_of_language(frame)->is_library_function(frame);
     return stack_is_runtime_module(frame->module) || stack_is_runtime_file(frame->file) ||
            is_runtime_function(frame);
+}
+
+/* The search goes through many lists, and each summary asks about the same frames again. A frame
+ * that is in no store has no key. */
+bool stack_is_runtime(const struct frame *frame)
+{
+    static _Thread_local struct answer {
+        uint64_t key;
+        bool is_runtime;
+    } cache[CACHED_FRAMES];
+    struct answer *answer = &cache[frame->key % CACHED_FRAMES];
+    if (!frame->key || answer->key != frame->key)
+        *answer = (struct answer){frame->key, search_rules(frame)};
+    return answer->is_runtime;
 }
 
 size_t stack_site_start(const struct stack *stack)
