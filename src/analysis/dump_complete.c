@@ -16,10 +16,17 @@ static bool awaits_stack(const struct dump_group *group, const struct thread_row
     return group->origin != STACK_CPU_SAMPLE && (!group->stack || thread_row_is_busy(row));
 }
 
-static bool awaits_goroutines(const struct dump_group *group, const struct thread_row *row)
+static bool awaits_goroutines(const struct dump *dump, const struct dump_group *group,
+                              const struct thread_row *row)
 {
-    return stack_has_language(group->stack, LANGUAGE_GO) && !row->process->goroutines &&
-           !(row->process->missing_sources & MISSING_GOROUTINES);
+    const struct process_row *process = row->process;
+    if ((!process->goroutines && !stack_has_language(group->stack, LANGUAGE_GO)) ||
+        process->missing_sources & MISSING_GOROUTINES)
+        return false;
+    VEC_EACH (goroutines, dump->summary->goroutines)
+        if (goroutines->process == process)
+            return false;
+    return true;
 }
 
 /* Its name is still to be looked up, or the cycle that it leads into is still to be confirmed. */
@@ -55,7 +62,7 @@ bool dump_is_complete(const struct dump *dump)
         if (group->wait && group->wait->lock && awaits_lock(summary, group->wait->lock))
             return false;
         VEC_EACH (row, group->rows)
-            if (awaits_stack(group, *row) || awaits_goroutines(group, *row))
+            if (awaits_stack(group, *row) || awaits_goroutines(dump, group, *row))
                 return false;
     }
     return dump->groups.len && (summary->incidents.len || !may_be_stuck(summary));
@@ -66,7 +73,7 @@ bool dump_lacks_goroutines(const struct dump *dump)
     VEC_EACH (group, dump->groups)
         if (!dump_group_goroutines(group))
             VEC_EACH (row, group->rows)
-                if (awaits_goroutines(group, *row))
+                if (awaits_goroutines(dump, group, *row))
                     return true;
     return false;
 }

@@ -83,6 +83,10 @@ static void put_fatal_findings(const struct canvas *canvas)
 
 static void put_lacking(const struct canvas *canvas, const struct dump *dump)
 {
+    if (dump_lacks_goroutines(dump)) {
+        page_newline(canvas->page);
+        put_paragraph(canvas, "No stack is known for its goroutines: they had not been read yet.");
+    }
     if (!dump->lacking)
         return;
     page_newline(canvas->page);

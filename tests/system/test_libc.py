@@ -25,9 +25,10 @@ def watch(pid, recording):
 
 
 def is_complete(data):
-    """Whether the look-ups have come back for every thread."""
-    return all(any(f";{thread['name']};" in line for line in data["folded"])
-               for thread in named(data, "in_"))
+    """Whether the look-ups have come back: a stack for every thread, and the locks."""
+    return sum(len(lock["sites"]) for lock in data["locks"]) >= len(LOCKS) and all(
+        any(f";{thread['name']};" in line for line in data["folded"])
+        for thread in named(data, "in_"))
 
 
 @pytest.fixture(scope="module", params=BUILDS)
