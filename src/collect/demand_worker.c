@@ -129,7 +129,8 @@ static void start_reading(struct demand_worker *worker, const struct sample *sam
     uint64_t hash = 0;
     reader->targets.len = 0;
     VEC_EACH (process, sample->processes) {
-        if (process->event == EVENT_GONE)
+        /* Another user's descriptors cannot be listed, and the kernel may log each attempt. */
+        if (process->event == EVENT_GONE || process->missing_sources & MISSING_SYSCALL_OWNER)
             continue;
         VEC_PUSH(reader->targets, (struct demand_target){.pid = process->pid, .cpu = process->cpu});
         hash = hash_number(hash_number(hash, (uint64_t)process->pid), (uint64_t)process->cpu);

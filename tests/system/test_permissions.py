@@ -103,7 +103,7 @@ def test_a_denied_read_is_not_repeated(start, attempt, work):
     calls = (work / "calls").read_text().splitlines()
     denied = [call for call in calls if ("EACCES" in call or "EPERM" in call)
               and any(word in call for word in ("syscall", "/proc/", "perf_event"))]
-    assert 1 <= len(denied) <= 4, denied
+    assert 1 <= len(denied) <= 3, denied
 
 
 @pytest.mark.parametrize("options", ["hidepid=1", "hidepid=2", "hidepid=2,subset=pid"])
