@@ -5,7 +5,7 @@
 #include "threadtop/evidence/wait_evidence.h"
 #include "threadtop/report/report.h"
 
-#define VERSION "0.1.0"
+#define VERSION "0.2.0"
 
 enum { EXIT_USAGE = 2 };
 
