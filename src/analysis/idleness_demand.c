@@ -109,8 +109,9 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
     bool main_awaits_workers = is_main && wait_row_is_suspected(wait) &&
                                (demand->at_work >= MIN_HELD_UP || wait->site.in_entry ||
                                 !wait->site.frame || wait_row_has_turnover(wait));
-    /* An unknown futex may be a lock. */
+    /* An unknown futex may be a lock, and an unknown Unix socket may lead to a stuck server. */
     bool others_serve = (wait->kind->id != WAIT_FUTEX || is_main) &&
+                        wait->kind->id != WAIT_UNIX_READ &&
                         (demand->serves || demand->running >= MIN_HELD_UP);
     if (wait->no_requests && !wait_row_is_suspected(wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);

@@ -108,9 +108,12 @@ static struct socket_info describe_unix(pid_t pid, pid_t tid, uint64_t inode)
     struct unix_socket socket = {0};
     char peer_name[SOCKET_NAME_SIZE] = "";
     struct socket_diag *diag = socket_diag_open(pid, tid);
-    if (diag && socket_diag_find_unix(diag, inode, &socket))
+    bool found = diag && socket_diag_find_unix(diag, inode, &socket);
+    if (found)
         socket_diag_unix_peer_name(diag, &socket, peer_name);
     socket_diag_close(diag);
+    if (!found)
+        return (struct socket_info){.kind = RESOURCE_UNIX_SOCKET};
 
     struct socket_info info = {.kind = RESOURCE_SOCKET, .peer_inode = socket.peer};
     memcpy(info.name, socket.name, sizeof socket.name);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,6 +38,15 @@ long syscall(long number, ...)
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
     return real(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                 arguments[5]);
+}
+
+int socket(int domain, int type, int protocol)
+{
+    if (domain == AF_NETLINK && lacks("sock_diag")) {
+        errno = EPROTONOSUPPORT;
+        return -1;
+    }
+    return (int)syscall(SYS_socket, domain, type, protocol);
 }
 
 int openat64(int dir, const char *path, int flags, ...)

@@ -254,7 +254,7 @@ def preloaded(source, **settings):
 
 
 def kernel_without(what):
-    """The environment in which a file of /proc, or "perf", looks absent from the kernel."""
+    """The environment in which a file of /proc, "perf" or "sock_diag" looks absent."""
     return preloaded("old_kernel.c", KERNEL_WITHOUT=what)
 
 

@@ -112,6 +112,7 @@ enum resource_flag {
     X(ACCEPTED, "accepted", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                              \
     X(BOUND, "bound", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                                    \
     X(SOCKET, "socket", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET)                                  \
+    X(UNIX_SOCKET, "unix_socket", RESOURCE_DESCRIPTOR | RESOURCE_IS_SOCKET) /* not looked up */    \
     X(SWAP, "swap", 0) /* the page that a fault waits for has been swapped out */                  \
     X(NO_DESCRIPTORS, "no_descriptors", 0) /* a select or a poll that only sleeps */
 /* clang-format on */

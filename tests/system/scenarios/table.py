@@ -152,6 +152,7 @@ SCENARIOS = {
     "no-wchan-mmap": Scenario("mmap:8", without="wchan"),
     "no-schedstat": Scenario("pin spin:4 sleepy:2 pool", 2, without="schedstat"),
     "no-syscall": Scenario("sleepy:3 pool:4 pipefull:2", without="syscall"),
+    "no-sock-diag": Scenario("unix", 2, without="sock_diag"),
     "no-perf": Scenario("mutex", without="perf"),
     "no-permission": Scenario("nodump sleepy:2 pool:4", wrapper=NO_CAPABILITIES,
                               setup=lambda request, pid: need_root()),

@@ -37,7 +37,7 @@ def test_each_finding_is_complete(name):
     assert all(wait["idle_because"] for wait in data["waits"])
 
 
-@scenarios(*(name for name in SCENARIOS if name != "no-permission"))
+@scenarios(*(name for name in SCENARIOS if name not in ("no-permission", "no-sock-diag")))
 def test_waits_that_could_be_read_are_not_called_unknown(name):
     assert "unknown_wait" not in kinds(replay(name))
 

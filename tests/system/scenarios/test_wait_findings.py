@@ -106,6 +106,12 @@ def test_a_kernel_without_the_syscall_file(name):
     assert data["states"]["futex"] == approx(7, abs=0.1)
 
 
+@scenarios("no-sock-diag")
+def test_a_read_from_a_unix_socket_with_an_unknown_peer_is_not_idle(name):
+    data, _ = diagnosed(name, "unknown_wait")
+    assert named(data, "unix")[0]["idle"] is None
+
+
 @scenarios("no-perf")
 def test_a_kernel_that_refuses_perf_events(name):
     data, _ = diagnosed(name, "lock_contention")
