@@ -11,7 +11,7 @@ import time
 
 from harness import THREADTOP, monitor, row, spread, table, workload
 
-ROUNDS = 8
+ROUNDS = int(os.environ.get("SLOWDOWN_ROUNDS", 8))
 UNWATCHED, START, AFTERWARDS = 4, 2, 20  # seconds
 # At R switches a second, the profiler's turns come every R / REST_RATE seconds at the latest.
 REST_RATE = 2500

@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             break;
         if (result == LINE_SAMPLE) {
             history_feed(history, playback_sample(playback));
-            tracer_step(tracer);
+            tracer_step(tracer, playback_sample(playback));
             fed = true;
         }
     }

@@ -34,7 +34,7 @@ def test_like_findings_are_counted(spawn, work):
 def test_idle_threads_are_folded_or_counted(workload):
     report = output("-p", parked(workload("sleep:300")), "-n", 1)
     assert "sleep-* (300)" in report
-    assert "sleep-1" not in report[report.index(" TID "):]
+    assert "sleep-1" not in report[report.index("TID "):]
     unlike = output("-p", parked(workload("names")), "-n", 1)
     assert re.search(r"^and \d more threads, all idle$", unlike, re.M)
 

@@ -36,10 +36,10 @@ struct stretch {
     pid_t pid, tid;
     const char *name, *process;
     struct range range;
-    enum state state;        /* as the first sample saw it */
-    const struct wait *wait; /* NULL unless it was blocked; valid during the call only */
-    bool ran;                /* if not, `state` lasted throughout */
-    nanos run, queued;       /* what its counters gained */
+    enum state state;               /* as the first sample saw it */
+    const struct wait *wait;        /* NULL unless it was blocked; valid during the call only */
+    bool ran;                       /* if not, `state` lasted throughout */
+    nanos run, queued;              /* what its counters gained */
     const struct wait *likely_wait; /* if it ran, where any blocked time was spent; may be NULL */
     bool last;
 };
