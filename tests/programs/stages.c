@@ -45,7 +45,7 @@ static void compute(void)
     clock_t end = clock() + MICROS;
     while (clock() < end)
         for (unsigned i = 0; i < 100000; i++)
-            sum += i;
+            sum = sum + i;
 }
 
 static void *run_stage(void *queue)

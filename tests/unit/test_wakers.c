@@ -4,7 +4,7 @@
 
 TEST(tracing_pauses_in_proportion_to_the_wakes_of_the_machine)
 {
-    assert_int_equal(wake_tracer_pause(SECOND, 500, 100 * 1000), 0);
+    assert_int_equal(wake_tracer_pause(SECOND, 500, MILLISECOND / 10), 0);
     /* At 200,000 wakes a second, a turn ends after 9 ms, when a ring is half full. */
     nanos turn = 9 * MILLISECOND, cycle = turn + wake_tracer_pause(turn, 1800, 0);
     assert_near(1800 * 1e-6 / seconds_of(cycle), 0.002, 0.0001);
