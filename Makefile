@@ -82,8 +82,8 @@ uninstall:
 deb: $(BUILD)/threadtop
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr ZSH_DIR=vendor-completions
-	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop README.md
-	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop/doc doc/*.md doc/*.png
+	install -D -m 644 -t $(BUILD)/deb/usr/share/doc/threadtop doc/*.md doc/*.png
+	sed 's|](doc/|](|g' README.md >$(BUILD)/deb/usr/share/doc/threadtop/README.md
 	sh src/packaging/deb.sh $(BUILD)/deb $(BUILD)
 
 clean:
