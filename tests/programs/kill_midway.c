@@ -37,11 +37,19 @@ static bool has_ended(pid_t pid)
     return zombie && !setting("REAPED");
 }
 
+/* A forked helper inherits the count, and its calls would kill the victim ahead of time. */
+static pid_t main_thread;
+
+__attribute__((constructor)) static void note_main_thread(void)
+{
+    main_thread = getpid();
+}
+
 static void count_call(void)
 {
     static long calls;
     pid_t victim = (pid_t)setting("VICTIM");
-    if (gettid() != getpid() || ++calls != setting("KILL_AT") || victim <= 0)
+    if (gettid() != main_thread || ++calls != setting("KILL_AT") || victim <= 0)
         return;
     int before = errno;
     kill(victim, SIGKILL);
