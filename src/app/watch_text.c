@@ -28,7 +28,9 @@ static void run_batch(struct watch *watch)
     for (long count = 0; !watch->source->ended && !watch->failed;) {
         watch_advance(watch);
         nanos now = history_now(watch->history);
-        bool rest = watch->source->ended && (!summary || now - printed >= SLOT);
+        /* A last period that is very short is left out, unless it shows how the target ended. */
+        bool shows_end = now > printed && history_target_ended(watch->history);
+        bool rest = watch->source->ended && (!summary || now - printed >= SLOT || shows_end);
         if (watch->failed || (now / options->interval == printed / options->interval && !rest))
             continue;
         /* The refresh that follows a stall covers all the time since the last one. */
@@ -37,7 +39,8 @@ static void run_batch(struct watch *watch)
             continue;
         if (!watch_begin_refresh(watch))
             continue;
-        summary = print(watch, (struct range){slot_floor(printed), now}, summary);
+        nanos from = rest && now > SLOT && now - printed < SLOT ? now - SLOT : printed;
+        summary = print(watch, (struct range){slot_floor(from), now}, summary);
         watch_end_refresh(watch);
         printed = now;
         count++;

@@ -16,6 +16,11 @@ nanos history_now(const struct history *history)
     return history->tick.now;
 }
 
+bool history_target_ended(const struct history *history)
+{
+    return !history->live_processes.len || history->command.phase == COMMAND_ENDED;
+}
+
 struct range history_window(nanos end, nanos length)
 {
     nanos from = length >= end ? 0 : slot_floor(end - length + SLOT / 2);

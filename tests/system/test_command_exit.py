@@ -58,6 +58,14 @@ def test_the_commands_end_is_reported_and_recorded(work, script, status, number)
     assert not number or number.name in run("--replay", work / "run").stdout.splitlines()[0]
 
 
+def test_the_last_refresh_shows_the_end_however_soon_that_follows_the_one_before(work):
+    of_script(work, "sleep 0.6; kill -KILL $$", "--record", "run", "--rate", 200)
+    for interval in range(100, 700, 30):
+        lines = run(work / "run", "-b", "--json", "-d", f"{interval}ms").stdout.splitlines()
+        last = checked(json.loads(lines[-1]))
+        assert kinds(last)[0] == "crashed" and last["command"]["status"] == 137, interval
+
+
 def test_a_command_that_goes_on_has_no_status_yet(work, workload):
     data, _ = of_script(work, "sleep 0.8", "--duration", 0.1)
     assert data["command"] == {"status": None, "signal": None}

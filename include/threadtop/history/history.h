@@ -22,6 +22,8 @@ nanos history_origin(const struct history *history);
 pid_t history_first_pid(const struct history *history);
 /* The time of the latest sample. */
 nanos history_now(const struct history *history);
+/* Whether the command, or every process, has exited. */
+bool history_target_ended(const struct history *history);
 /* About `length` of time up to `end`, as far as the watch reaches back. */
 struct range history_window(nanos end, nanos length);
 
