@@ -140,7 +140,7 @@ static inline void image_choose_layout(struct image *image)
     ARRAY_EACH (row, image_rows) {
         bool is_static = strcmp(row->member + strlen(row->member) - 3, "_at") == 0;
         uint64_t value = is_static ? image_allocate(image, WORD) : (offset += WORD);
-        memcpy((char *)vm + row->offset, &value, sizeof value);
+        memcpy((char *)image + offsetof(struct image, vm) + row->offset, &value, sizeof value);
     }
     assert(offset < IMAGE_STRUCT);
     vm->pool_size = vm->const_method_size = vm->flag_size = offset + WORD;
