@@ -2,11 +2,14 @@
 
 #include "threadtop/runtime/rules.h"
 
+/* A wait that is surely for work, such as accept, is one activity wherever it is called. */
 static uint64_t activity_key(struct builder *builder, const struct stack_time *time)
 {
-    return time->wait
-               ? hash_number(time->wait->kind->id, builder_call_site(builder, time->stack)->key)
-               : 0;
+    if (!time->wait)
+        return 0;
+    const struct wait_kind *kind = time->wait->kind;
+    bool for_work = kind->idleness == IDLENESS_IDLE && !(kind->flags & KIND_AMBIGUOUS);
+    return hash_number(kind->id, for_work ? 0 : builder_call_site(builder, time->stack)->key);
 }
 
 /* The index of the share whose key has the most time. */

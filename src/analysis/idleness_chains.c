@@ -138,6 +138,32 @@ static bool ends_at_keyboard(const struct wait_row *wait)
            last->main_wait->resource.kind == RESOURCE_TERMINAL && wait_row_is_idle(last->main_wait);
 }
 
+/* Of a cycle of reads; NULL unless it goes through a process with several threads. The thread that
+ * stands for that process is a guess, and any of the others may be the one that writes. */
+static const struct thread_row *guessed_writer(const struct wait_node *chain)
+{
+    if (chain && chain->cycle)
+        CHAIN_EACH (node, chain)
+            if (node->id.kind == NODE_PROCESS)
+                return node->id.subject;
+    return NULL;
+}
+
+/* A program often has one thread that writes to a helper process, and others that read from it. */
+static void judge_helper_process(struct wait_row *wait, const struct thread_row *guessed)
+{
+    bool passes = false, no_requests = false;
+    CHAIN_EACH (node, wait->chain) {
+        const struct wait_row *step = node->id.kind == NODE_WAIT ? node->id.subject : NULL;
+        passes |= step && wait_row_has_turnover(step);
+        no_requests |= step && step->no_requests;
+    }
+    if (passes || no_requests)
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
+    else if (guessed->tid != guessed->pid)
+        wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_NONE, BECAUSE_KIND);
+}
+
 /* A socket pair, or a pipe other than standard input, may be how a process is given work, or how it
  * wakes itself. If its writer is watched, the writer's own state is the finding. */
 static void judge_read(const struct summary *summary, struct wait_row *wait)
@@ -148,7 +174,9 @@ static void judge_read(const struct summary *summary, struct wait_row *wait)
     if (writer && !thread_row_is_busy(writer) &&
         (wait->chain->cycle || writer->main_wait->idleness == IDLENESS_UNCLEAR))
         writer = NULL;
-    if (writer && !thread_row_is_busy(writer) && wait_row_is_idle(writer->main_wait))
+    if (guessed_writer(wait->chain))
+        judge_helper_process(wait, guessed_writer(wait->chain));
+    else if (writer && !thread_row_is_busy(writer) && wait_row_is_idle(writer->main_wait))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_CHAIN);
     else if (writer && (!is_input || is_paced_by_pipeline(summary, wait)))
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);

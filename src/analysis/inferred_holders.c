@@ -147,15 +147,47 @@ static struct inferred *infer_by_stack(const struct waiters *waiters)
     return inferred;
 }
 
+/* The mean number of requests that the waiters' processes have taken on and not answered. */
+static double requests_in_progress(const struct waiters *waiters)
+{
+    double requests = 0;
+    VEC_EACH (row, waiters->builder->summary->demand)
+        if (map_get(&waiters->processes, (uint64_t)row->pid))
+            requests += row->kind == DEMAND_UNANSWERED || row->kind == DEMAND_UNREAD
+                            ? row->connections
+                            : row->unjudged;
+    return requests;
+}
+
+static bool awaits_connection(const struct wait_row *wait)
+{
+    return wait && (wait->kind->id == WAIT_ACCEPT || wait->serves_clients);
+}
+
 static struct inferred *infer_from_turns(const struct waiters *waiters)
 {
     share_list shares = {0};
-    VEC_EACH (row, waiters->builder->summary->threads)
-        if (map_get(&waiters->threads, row->key))
-            STACK_TIME_EACH (time, row)
-                if (!includes(waiters, time->wait))
-                    VEC_PUSH(shares, (struct share){row, time});
-    struct inferred *inferred = try_rank(waiters, &shares, 0);
+    double waiting = 0, serving = 0;
+    VEC_EACH (row, waiters->builder->summary->threads) {
+        if (!map_get(&waiters->threads, row->key))
+            continue;
+        STACK_TIME_EACH (time, row) {
+            if (includes(waiters, time->wait)) {
+                waiting += time->mean_threads;
+                continue;
+            }
+            VEC_PUSH(shares, (struct share){row, time, awaits_connection(time->wait)});
+            serving += awaits_connection(time->wait) ? 0 : time->mean_threads;
+        }
+    }
+    /* If the other threads account for the requests, the waiters have none. They are then queueing
+     * for their turn to accept one. */
+    double requests = requests_in_progress(waiters);
+    struct inferred *inferred =
+        requests > 0 && requests < serving + waiting / 2 ? try_rank(waiters, &shares, 1) : NULL;
+    VEC_EACH (share, shares)
+        share->rank = 0;
+    inferred = inferred ? inferred : try_rank(waiters, &shares, 0);
     VEC_FREE(shares);
     return inferred;
 }

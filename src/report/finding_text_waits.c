@@ -56,14 +56,18 @@ static const char *other_targets(const struct finding *finding, struct arena *ar
 }
 
 /* An event loop's wait says nothing by itself. */
-static struct finding_text word_slow_peer(const struct finding *finding, struct arena *arena)
+static struct finding_text word_slow_peer(const struct summary *summary,
+                                          const struct finding *finding, struct arena *arena)
 {
     const struct wait_row *wait = finding->wait;
+    const char *who =
+        summary->processes.len > 1 && wait->members == 1 && wait->example && !wait->goroutines
+            ? arena_printf(arena, "%s waits", describe_thread(wait->example, arena))
+            : sentence_threads(wait->mean_threads, "wait", arena);
     return (struct finding_text){
         .subject = wait->demand->address,
-        .summary =
-            arena_printf(arena, "%s, while %s in %s", describe_demand(wait->demand, arena),
-                         sentence_threads(wait->mean_threads, "wait", arena), wait->kind->label),
+        .summary = arena_printf(arena, "%s, while %s in %s", describe_demand(wait->demand, arena),
+                                who, wait->kind->label),
         .evidence =
             arena_printf(arena, "Its sockets showed such requests in %.0f%% of the readings.",
                          wait->demand->share * 100),
@@ -76,7 +80,7 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
 {
     const struct wait_row *top = finding->wait;
     if (top->demand && !(top->kind->flags & KIND_AWAITS_REPLY))
-        return word_slow_peer(finding, arena);
+        return word_slow_peer(summary, finding, arena);
     struct wait_wording words = wait_wording_for_cause(top->kind, top->cause);
     const char *target = target_of(top, arena),
                *text =
@@ -87,6 +91,8 @@ struct finding_text word_slow_waits(const struct summary *summary, const struct 
                        resource_kind_is(top->resource.kind, RESOURCE_IS_PIPE);
         text = arena_printf(arena, "%s%s%s%s", text, words.before_target,
                             guessed ? "several processes, perhaps " : "", target);
+        if (top->cause == CAUSE_FILE_LOCK && top->peer_varies && !top->inferred)
+            text = arena_printf(arena, "%s and others in turn", text);
         /* A server that is watched is named by the chain. */
         const char *server = describe_server(&top->resource, arena);
         if (server && (top->inferred || !finding->chain || !finding->chain->next))

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -241,15 +242,84 @@ static void pipe_shared(void)
     run_pipe(1);
 }
 
+/* A helper process echoes what it is sent. One thread sends, and another reads the replies. */
+
+static int to_helper[2], from_helper[2];
+
+static void start_helper(void)
+{
+    if (pipe(to_helper) || pipe(from_helper))
+        abort();
+    if (!start_child("helper")) {
+        dup2(to_helper[0], STDIN_FILENO);
+        close(to_helper[1]);
+        close(from_helper[0]);
+        for (char byte; read(STDIN_FILENO, &byte, 1) > 0 && write(from_helper[1], &byte, 1) > 0;)
+            continue;
+        _exit(0);
+    }
+    close(to_helper[0]);
+    close(from_helper[1]);
+}
+
+KEEP static void *read_replies(void *unused)
+{
+    for (char byte; read(from_helper[0], &byte, 1) > 0;)
+        continue;
+    return unused;
+}
+
+KEEP static void *send_queries(void *microseconds)
+{
+    while (!usleep(*(useconds_t *)microseconds) && write(to_helper[1], "?", 1) > 0)
+        continue;
+    return NULL;
+}
+
+static void run_helper(useconds_t interval, bool main_reads)
+{
+    start_helper();
+    start("sender", send_queries, &interval);
+    if (!main_reads)
+        start("reader", read_replies, NULL);
+    ready();
+    if (main_reads)
+        read_replies(NULL);
+    pause();
+}
+
+static void helper_in_use(void)
+{
+    run_helper(300000, false);
+}
+
+static void helper_unused(void)
+{
+    run_helper(60000000, false);
+}
+
+static void helper_awaited(void)
+{
+    run_helper(60000000, true);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
 } modes[] = {
-    {"chain", chain},           {"star", star},
-    {"own-peer", own_peer},     {"ownerless-cycle", ownerless_cycle},
-    {"handler", handler},       {"slow-reader", slow_reader},
-    {"file-cycle", file_cycle}, {"file-chain", file_chain},
-    {"pipe-cycle", pipe_cycle}, {"pipe-shared", pipe_shared},
+    {"chain", chain},
+    {"star", star},
+    {"own-peer", own_peer},
+    {"ownerless-cycle", ownerless_cycle},
+    {"handler", handler},
+    {"slow-reader", slow_reader},
+    {"file-cycle", file_cycle},
+    {"file-chain", file_chain},
+    {"pipe-cycle", pipe_cycle},
+    {"pipe-shared", pipe_shared},
+    {"helper-in-use", helper_in_use},
+    {"helper-unused", helper_unused},
+    {"helper-awaited", helper_awaited},
 };
 
 int main(int argc, char **argv)

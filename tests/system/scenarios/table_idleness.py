@@ -4,6 +4,7 @@ from scenario import Scenario, compiled
 
 IDLE_OR_NOT = compiled("gcc", "idle_or_not.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
 CHAINS = compiled("gcc", "wait_chains.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
+PREFORK = compiled("gcc", "prefork.c", "-D_GNU_SOURCE", "-O2", "-g")
 
 SCENARIOS = {
     **{mode: Scenario(mode, 2, IDLE_OR_NOT) for mode in (
@@ -17,4 +18,7 @@ SCENARIOS = {
     **{mode: Scenario(mode, 2, CHAINS) for mode in (
         "chain", "star", "ownerless-cycle", "handler", "slow-reader", "file-cycle", "file-chain",
         "pipe-cycle", "pipe-shared", "own-peer")},
+    **{mode: Scenario(mode, 2, CHAINS, options="--children")
+       for mode in ("helper-in-use", "helper-unused", "helper-awaited")},
+    **{f"prefork-{mode}": Scenario(mode, 3, PREFORK) for mode in ("accept", "work")},
 }

@@ -12,6 +12,7 @@ from table import SCENARIOS
 # The last ones are in the debug information of compilers' and distributions' own libraries.
 NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/usr/lib/gcc/",
                  "/usr/lib/python3", "/rustc/")
+WITHOUT_EVIDENCE = ("no-permission", "no-sock-diag", "helper-unused")
 
 
 @scenarios(*SCENARIOS)
@@ -37,7 +38,7 @@ def test_each_finding_is_complete(name):
     assert all(wait["idle_because"] for wait in data["waits"])
 
 
-@scenarios(*(name for name in SCENARIOS if name not in ("no-permission", "no-sock-diag")))
+@scenarios(*(name for name in SCENARIOS if name not in WITHOUT_EVIDENCE))
 def test_waits_that_could_be_read_are_not_called_unknown(name):
     assert "unknown_wait" not in kinds(replay(name))
 

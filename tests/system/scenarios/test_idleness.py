@@ -16,7 +16,7 @@ def tids_of(data, name):
 
 @scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
            "thread-burst", "accept-mutex", "service-thread", "paced-barrier", "quiet-backend",
-           "requests-none", "master-idle", "pipe-two-writers")
+           "requests-none", "master-idle", "pipe-two-writers", "prefork-accept", "helper-in-use")
 def test_a_program_that_is_fine(name):
     assert kinds(replay(name)) in (["idle"], ["healthy"])
 
@@ -118,6 +118,17 @@ def test_threads_that_pile_up(name):
 def test_workers_behind_an_accept_mutex_are_idle(name):
     wait = next(wait for wait in replay(name)["waits"] if wait["reason"] == "mutex")
     assert wait["idle"] is True and wait["threads"] == approx(4, abs=0.3)
+
+
+@scenarios("prefork-work")
+def test_a_file_lock_is_trouble_if_its_waiters_have_requests(name):
+    _, finding = diagnosed(name, "file_lock")
+    assert finding["threads"] == approx(4, abs=0.5) and "others in turn" in finding["summary"]
+
+
+@scenarios(("helper-unused", "unknown_wait"), ("helper-awaited", "input_wait"), columns=["kind"])
+def test_a_silent_helper_process_is_trouble_only_if_the_main_thread_waits_for_it(name, kind):
+    assert kinds(replay(name)) == [kind]
 
 
 @scenarios("silent-client")
