@@ -59,8 +59,7 @@ const char *describe_lock(const struct lock_row *lock, struct arena *arena)
     if (lock->name)
         return arena_printf(arena, "%s %s", kind, describe_name(lock->name, arena));
     if (lock->address)
-        return arena_printf(arena, "%s 0x%" PRIx64 "%s", kind, lock->address,
-                            lock->on_heap ? " on the heap" : "");
+        return arena_printf(arena, "%s 0x%" PRIx64, kind, lock->address);
     if (wait_wording_of(lock->kind)->noun)
         return wait_wording_of(lock->kind)->noun;
     return arena_printf(arena, "%s %s", wait_wording_of(lock->kind)->unique ? "the" : "a", kind);

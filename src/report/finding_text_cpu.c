@@ -16,12 +16,14 @@ struct finding_text word_kernel_cpu(const struct summary *summary, const struct 
     double running = summary->states[STATE_RUNNING];
     const char *caller = finding->site.name, *hint = "";
     const struct wait_row *io = finding->figures.kernel_cpu.io;
+    const struct code_site *second = finding->figures.kernel_cpu.second_site;
     if (io)
         hint = arena_printf(arena, "; the same threads also wait: %s",
                             describe_wait_and_site(io, arena));
     else if (caller)
-        hint = arena_printf(arena, "; the rest is mostly in %s",
-                            describe_hot_code(finding->site, arena));
+        hint = arena_printf(arena, "; the rest is mostly in %s%s%s",
+                            describe_hot_code(finding->site, arena), second ? " and " : "",
+                            second ? describe_hot_code(*second, arena) : "");
     return (struct finding_text){
         .subject = caller,
         .summary = arena_printf(arena, "Busy, but in the kernel: %s that it uses%s",

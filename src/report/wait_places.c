@@ -22,7 +22,8 @@ static const char *place_of(const struct wait_row *wait, const struct call_site 
     if (!name || wait->kind->flags & KIND_AWAITS_EVENTS)
         return wait->kind->label;
     bool is_bare = !call_site_function(site) || wait->kind->state != STATE_FUTEX ||
-                   wait->kind->id == WAIT_JOIN || wait->lock;
+                   wait->kind->id == WAIT_JOIN || wait->lock ||
+                   wait->kind->idleness == IDLENESS_HELD_UP;
     return is_bare ? arena_printf(arena, "%s (%s)", name, wait->kind->label) : name;
 }
 

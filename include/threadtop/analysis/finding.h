@@ -118,7 +118,8 @@ union finding_figures {
     struct wait_figures waits;
     struct {
         double cpus, queued;
-        const struct wait_row *io; /* in which those threads also block; may be NULL */
+        const struct wait_row *io;           /* in which those threads also block; may be NULL */
+        const struct code_site *second_site; /* of the user time; may be NULL */
     } kernel_cpu;
     struct {
         double cpus, throttled, running;

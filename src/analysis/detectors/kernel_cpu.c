@@ -24,14 +24,22 @@ static bool queues_behind_kernel(double kernel_share)
     return kernel_share > KERNEL_SHARE / 2;
 }
 
-/* The function with most of the user time, which probably makes the calls: the clock that samples
- * user space often runs out just as a call returns. All zeros if there is none. */
-static struct code_site likely_caller(const struct summary *summary, double user_cpus)
+/* The one or two functions with most of the user time, which probably make the calls: the clock
+ * that samples user space often runs out just as a call returns. */
+static void find_likely_callers(const struct summary *summary, double user_cpus,
+                                struct finding *finding)
 {
+    const struct code_site *top[2] = {0};
+    size_t count = 0;
     VEC_EACH (site, summary->hotspots)
-        if (site->frame)
-            return site->mean_threads >= user_cpus / 2 ? *site : (struct code_site){0};
-    return (struct code_site){0};
+        if (site->frame && count < 2)
+            top[count++] = site;
+    if (count && top[0]->mean_threads >= user_cpus / 2) {
+        finding->site = *top[0];
+    } else if (count == 2 && top[0]->mean_threads + top[1]->mean_threads >= user_cpus / 2) {
+        finding->site = *top[0];
+        finding->figures.kernel_cpu.second_site = top[1];
+    }
 }
 
 /* The commonest wait for I/O of the threads that mostly run in the kernel. The work for that I/O is
@@ -66,7 +74,7 @@ void detect_kernel_cpu(struct detection *detection)
      * finding. */
     candidate->yields_to = cpus / 2;
     struct finding *finding = &candidate->finding;
-    finding->site = likely_caller(summary, running - cpus);
+    find_likely_callers(summary, running - cpus, finding);
     finding->suspect_lock = suspect_lock(summary);
     finding->figures.kernel_cpu.cpus = cpus;
     finding->figures.kernel_cpu.queued = queued;
