@@ -18,8 +18,9 @@
  * lasts for a second after the event is closed, until the kernel removes its scheduler hooks, so
  * turns must not be short. */
 #define SWITCH_ALLOWANCE 1000.0
-/* Profiling does not pause before this many switches, so that the first profile comes soon. */
-#define INITIAL_SWITCHES 10000.0
+/* Profiling does not pause before this many switches, so that the first profile comes soon. A turn
+ * is not cut short, so up to twice as many are profiled. That costs 1.5% of two seconds. */
+#define INITIAL_SWITCHES 5000.0
 /* Above this many switches a second, one turn costs 2% of two seconds. The first then waits until
  * the watch is this old, so that a brief look or a thread dump costs the target nothing. */
 #define COSTLY_SWITCH_RATE 30000.0

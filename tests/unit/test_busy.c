@@ -77,10 +77,10 @@ TEST(threads_are_sampled_for_no_more_than_their_allowance_of_switches)
 
 TEST(the_first_turn_begins_at_once_and_is_longer_for_threads_that_switch_less)
 {
-    struct turns turns = watch((struct workload){4, 5000, STEP});
+    struct turns turns = watch((struct workload){4, 2500, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
     assert_near(range_seconds(turns.first), 2.2, 0.25);
-    turns = watch((struct workload){4, 20000, STEP});
+    turns = watch((struct workload){4, 10000, STEP});
     assert_in_range(turns.first.from, 0, 4 * STEP);
     assert_near(range_seconds(turns.first), 0.65, 0.1);
 }
