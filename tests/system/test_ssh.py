@@ -1,6 +1,7 @@
 """`ssh host threadtop --record - | threadtop --replay -`, through a private sshd on loopback."""
 
 import os
+import pwd
 import shlex
 import signal
 import socket
@@ -16,6 +17,8 @@ PASSPHRASE = "open sesame"
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
     need("ssh", "ssh-keygen", SSHD)
+    if pwd.getpwuid(os.geteuid()).pw_shell.endswith(("/nologin", "/false")):
+        pytest.skip("this account cannot log in")
     place = tmp_path_factory.mktemp("ssh")
     for name, passphrase in [("host", ""), ("user", PASSPHRASE)]:
         output("-t", "ed25519", "-a", 1, "-N", passphrase, "-f", place / name, program="ssh-keygen")
