@@ -13,6 +13,7 @@ from support import FIXTURE, THREADTOP, WORKLOAD, checked, output, run
 TEXT = gzip.decompress(FIXTURE.read_bytes())
 LINES = TEXT.splitlines(keepends=True)
 HALF = b"".join(LINES[:len(LINES) // 2])
+GZIP_HEADER_LEN = 10  # with no name or comment
 GARBAGE = random.Random(1).randbytes(3000)
 
 
@@ -25,6 +26,13 @@ def replayed(content, *args):
 
 def inflated(content):
     return zlib.decompressobj(31).decompress(content)
+
+
+def flushes_in(content):
+    """The offset after each flush, which is an empty deflate block."""
+    flushes = [found.end() for found in re.finditer(b"\x00\x00\xff\xff", content)]
+    assert len(flushes) >= 3
+    return flushes
 
 
 @pytest.fixture(scope="module")
@@ -66,19 +74,32 @@ def test_several_gzip_members_are_one_recording():
     assert replayed(gzip.compress(HALF) + gzip.compress(TEXT[len(HALF):])) == replayed(TEXT)
 
 
-def test_a_flipped_bit_loses_only_the_samples_since_the_last_flush(fresh):
-    flushes = [found.end() for found in re.finditer(b"\x00\x00\xff\xff", fresh)]
-    assert len(flushes) >= 3
+def test_a_wrong_checksum_loses_the_samples_since_the_last_flush(fresh):
+    header = fresh[:fresh.index(b"threadtop crc\0")] + b"threadtop crc\0"
+    text = inflated(fresh)
+    for flush in flushes_in(fresh)[:-1]:
+        good = inflated(fresh[:flush])
+        changed = good + text[len(good):].replace(b":", b": ", 1)  # still valid JSON
+        broken = header + gzip.compress(changed)[GZIP_HEADER_LEN:]
+        assert replayed(broken) == replayed(good)
+
+
+def test_a_flipped_bit_keeps_what_was_flushed_and_adds_nothing_wrong(fresh):
+    """A flip may leave later text intact, so more may replay than was flushed."""
+    text = inflated(fresh)
+    reports = {line.end(): replayed(text[:line.end()])[0]
+               for line in re.finditer(rb'^\{"(sample|end)":.*\n', text, re.MULTILINE)}
+    flushes = flushes_in(fresh)
     for start, end in zip(flushes, flushes[1:]):
         broken = bytearray(fresh)
         broken[(start + end - 6) // 2] ^= 0x10
-        assert replayed(bytes(broken))[0] == replayed(fresh[:start])[0]
+        flushed = len(inflated(fresh[:start]))
+        assert replayed(bytes(broken))[0] in [reports[at] for at in reports if at >= flushed]
 
 
 def test_garbage_in_a_recording_without_checksums_adds_no_sample():
     whole = FIXTURE.read_bytes()
-    flushes = [found.end() for found in re.finditer(b"\x00\x00\xff\xff", whole)]
-    assert len(flushes) >= 3
+    flushes = flushes_in(whole)
     for start, end in zip(flushes, flushes[1:]):
         assert replayed(whole[:(start + end) // 2] + GARBAGE) == replayed(whole[:start])
 
