@@ -2,9 +2,8 @@
 
 import contextlib
 import json
-import zlib
 
-from support import THREADTOP, Process, wait_until
+from support import THREADTOP, Process, recorded_text, wait_until
 
 
 class Evidence:
@@ -12,7 +11,7 @@ class Evidence:
     A recording's line lists only the keys that have changed, so they are merged here."""
 
     def __init__(self, path):
-        text = zlib.decompressobj(wbits=31).decompress(path.read_bytes()) if path.exists() else b""
+        text = recorded_text(path)
         self.waits, self.relations = {}, []
         threads, relation = {}, {}
         for line in map(json.loads, text.split(b"\n")[:-1]):

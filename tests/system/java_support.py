@@ -5,10 +5,9 @@ import dataclasses
 import json
 import os
 import re
-import zlib
 
 from evidence import Evidence
-from support import THREADTOP, Process, built, output, wait_until
+from support import THREADTOP, Process, built, output, recorded_text, wait_until
 
 # The frames that stack traces leave out, and that jstack prints.
 HIDDEN = re.compile(r"\$\$Lambda|LambdaForm\$|\$Holder\.|^Thread\.runWith$")
@@ -60,7 +59,7 @@ class JavaEvidence(Evidence):
 
     def __init__(self, path):
         super().__init__(path)
-        text = zlib.decompressobj(wbits=31).decompress(path.read_bytes()) if path.exists() else b""
+        text = recorded_text(path)
         frames, self.stacks, self.samples, self.names = {}, {}, [], {}
         for line in map(json.loads, text.split(b"\n")[:-1]):
             if "new_frame" in line:

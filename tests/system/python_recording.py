@@ -3,15 +3,13 @@ CPython reader."""
 
 import contextlib
 import json
-import zlib
 
-from support import THREADTOP, Process, wait_until
+from support import THREADTOP, Process, recorded_text, wait_until
 
 
 class Recording:
     def __init__(self, path):
-        data = path.read_bytes() if path.exists() else b""
-        self.text = zlib.decompressobj(wbits=31).decompress(data)
+        self.text = recorded_text(path)
         self.tids = {}     # by the name that Python has
         self.waits = {}    # each thread's last detail
         self.owners = {}   # the last relation of each lock, by its address

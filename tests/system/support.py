@@ -15,6 +15,7 @@ import struct
 import subprocess
 import termios
 import time
+import zlib
 
 import crashes
 import pytest
@@ -47,6 +48,16 @@ def run(*args, program=THREADTOP, env=ENV, **options):
         crashes.sources.append(lambda: deaths)
         crashes.check()
     return result
+
+
+def inflated(content):
+    """The text of gzip data, which may lack its end."""
+    return zlib.decompressobj(wbits=31).decompress(content)
+
+
+def recorded_text(path):
+    """What has reached a recording's file so far."""
+    return inflated(path.read_bytes()) if path.exists() else b""
 
 
 class Process(subprocess.Popen):

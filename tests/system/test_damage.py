@@ -5,10 +5,9 @@ import json
 import random
 import re
 import subprocess
-import zlib
 
 import pytest
-from support import FIXTURE, THREADTOP, WORKLOAD, checked, output, run
+from support import FIXTURE, THREADTOP, WORKLOAD, checked, inflated, output, run
 
 TEXT = gzip.decompress(FIXTURE.read_bytes())
 LINES = TEXT.splitlines(keepends=True)
@@ -22,10 +21,6 @@ def replayed(content, *args):
     data = checked(json.loads(output("--replay", "-", "--json", *args, input=content, text=False)))
     missing = data.pop("missing")
     return data, "recording" in [entry["source"] for entry in missing]
-
-
-def inflated(content):
-    return zlib.decompressobj(31).decompress(content)
 
 
 def flushes_in(content):

@@ -11,13 +11,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-import zlib
 
 import pytest
 from dumps import dump
 from runtimes import on_each
 from support import (BUILD, ENV, PROGRAMS, THREADTOP, Process, missing, need, need_perf, need_root,
-                     output, parked, refreshes, report, report_when, run, wait_until)
+                     output, parked, recorded_text, refreshes, report, report_when, run, wait_until)
 
 STRIPPED = "-ldflags=-s -w"
 # The flags of each kind of build, and whether it takes cgo.
@@ -57,7 +56,7 @@ class Recording:
     each blocked thread, and `samples` those of the CPU samples. A stack is a list of frames."""
 
     def __init__(self, path):
-        text = zlib.decompressobj(wbits=31).decompress(path.read_bytes()) if path.exists() else b""
+        text = recorded_text(path)
         self.frames, self.stacks, self.cut = {}, {None: []}, set()
         self.readings, self.waits, self.samples = [], {}, []
         pending = []

@@ -10,11 +10,11 @@ import shutil
 import signal
 import subprocess
 import termios
-import zlib
 
 import pytest
 from crashes import expect_signal
-from support import ENV, FIXTURE, THREADTOP, TIMEOUT, WORKLOAD, output, run, wait_until
+from support import (ENV, FIXTURE, THREADTOP, TIMEOUT, WORKLOAD, output, recorded_text, run,
+                     wait_until)
 
 
 def shell(work, line):
@@ -23,7 +23,7 @@ def shell(work, line):
 
 def samples(path):
     """The sample lines that have reached the file so far."""
-    text = zlib.decompressobj(31).decompress(path.read_bytes()) if path.exists() else b""
+    text = recorded_text(path)
     return [json.loads(line) for line in text.split(b"\n")[:-1] if line.startswith(b'{"sample"')]
 
 

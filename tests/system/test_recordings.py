@@ -8,13 +8,12 @@ import re
 import resource
 import signal
 import stat
-import zlib
 
 import pytest
 from metering import watching
 from pytest import approx
 from support import (ENV, FIXTURE, THREADTOP, WORKLOAD, checked, has_sites, kinds, need, output,
-                     run, wait_until)
+                     recorded_text, run, wait_until)
 
 FIXTURE_2 = FIXTURE.with_name("v2.jsonl.gz")
 LINES = gzip.decompress(FIXTURE.read_bytes()).splitlines()
@@ -22,11 +21,6 @@ LINES = gzip.decompress(FIXTURE.read_bytes()).splitlines()
 
 def replay(path, *args, **options):
     return checked(json.loads(output("--replay", path, "--json", *args, **options)))
-
-
-def readable(path):
-    """What has reached the file so far."""
-    return zlib.decompressobj(31).decompress(path.read_bytes()) if path.exists() else b""
 
 
 @pytest.mark.parametrize("form", ["--report", "--json", "--folded", "--trace", "-b"])
@@ -63,7 +57,7 @@ def test_the_version_2_fixture_opens_whole():
 def test_the_header_says_where_a_recording_was_made(workload, work):
     output("-p", workload("pool"), "--duration", 0.1, "--record", work / "run", "--quiet")
     system = os.uname()
-    assert json.loads(readable(work / "run").splitlines()[0]) == {
+    assert json.loads(recorded_text(work / "run").splitlines()[0]) == {
         "format": "threadtop", "version": 2, "host": system.nodename, "kernel": system.release,
         "machine": system.machine, "threadtop": output("--version").split()[1]}
 
@@ -75,7 +69,7 @@ def test_a_recording_holds_facts_and_no_sentences(workload, work):
 
     with watching(workload("pipefull flock heap mutex"), work / "run") as watch:
         watch.until(has_targets)
-    lines = [json.loads(line) for line in readable(work / "run").splitlines()]
+    lines = [json.loads(line) for line in recorded_text(work / "run").splitlines()]
     assert {"reads", "holds"} <= {line.get("role") for line in lines if line.get("peer_name")}
     names = {line.get(key) for line in lines for key in ("resource_name", "peer_name")}
     assert not [name for name in names if name and (" " in name or name == "heap")]
@@ -182,7 +176,7 @@ def test_a_recording_is_private_and_never_overwritten(spawn, work):
 
 def test_a_killed_recorder_leaves_what_it_wrote(workload, spawn, work):
     recorder = spawn(THREADTOP, "-p", workload("mutex"), "--record", work / "run", "--quiet")
-    wait_until(lambda: readable(work / "run").count(b'"sample"') > 20)
+    wait_until(lambda: recorded_text(work / "run").count(b'"sample"') > 20)
     recorder.kill()
     recorder.wait()
     data = replay(work / "run")
@@ -210,10 +204,10 @@ def test_a_full_disk_is_an_error(workload, work):
 
 def test_a_quiet_recorder_goes_on_under_nohup(workload, spawn, work):
     recorder = spawn("nohup", THREADTOP, "-p", workload("tick"), "--record", "run", "--quiet")
-    wait_until(lambda: b'"sample"' in readable(work / "run"))
+    wait_until(lambda: b'"sample"' in recorded_text(work / "run"))
     recorder.send_signal(signal.SIGHUP)
-    seen = readable(work / "run").count(b'"sample"')
-    wait_until(lambda: readable(work / "run").count(b'"sample"') > seen + 20)
+    seen = recorded_text(work / "run").count(b'"sample"')
+    wait_until(lambda: recorded_text(work / "run").count(b'"sample"') > seen + 20)
     recorder.terminate()
     assert recorder.wait() == 0 and recorder.stdout.read() == ""
     assert not replay(work / "run")["missing"]
