@@ -1,4 +1,4 @@
-"""The kinds of wait in recorded libraries. tests/unit/test_frames.c has those of servers."""
+"""The kinds of wait in recorded libraries. unit/test_library_rules.c has those of servers."""
 
 from replaying import replay, scenarios
 
