@@ -3,6 +3,9 @@
 
 #include "threadtop/analysis/summary.h"
 
+/* A wait or lock is not said to be in one function if this share of it is in others. */
+#define VARIED_SHARE 0.3
+
 struct builder {
     const struct history *history;
     struct summary *summary;

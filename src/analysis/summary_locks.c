@@ -49,6 +49,18 @@ static void choose_sites(struct builder *builder)
     }
 }
 
+/* The sites must be sorted. */
+static bool site_varies(const struct lock_row *lock)
+{
+    double elsewhere = 0;
+    VEC_EACH (site, lock->sites) {
+        const char *own = site->frame->function, *usual = lock->sites.at->frame->function;
+        if (own && usual && strcmp(own, usual) != 0)
+            elsewhere += site->mean_threads;
+    }
+    return elsewhere > VARIED_SHARE * lock->waiters;
+}
+
 static void add_waiters(struct builder *builder)
 {
     struct summary *summary = builder->summary;
@@ -111,6 +123,7 @@ void builder_finish_locks(struct builder *builder)
     VEC_EACH (row, summary->locks) {
         const struct lock *lock = map_get(&builder->history->waits.locks.by_key, (*row)->key);
         code_sites_sort(&(*row)->sites);
+        (*row)->site_varies = site_varies(*row);
         add_waiter_histogram(builder, lock, *row);
         builder_add_holders(builder, lock, *row);
         (*row)->read_held = time_series_total(&lock->read_held, summary->range, 0) >

@@ -218,9 +218,6 @@ static void add_goroutines(struct builder *builder, const struct thread_row *row
     wait->passing += wait->kind->state == STATE_SLEEP ? 0 : ran;
 }
 
-/* A wait is not said to be in one function if this share of it is in others. */
-#define VARIED_SHARE 0.3
-
 static void mark_varied_sites(struct summary *summary)
 {
     struct map elsewhere = {0}; /* mean threads, by the key of the wait */

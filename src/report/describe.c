@@ -113,6 +113,12 @@ const char *describe_wait_and_site(const struct wait_row *wait, struct arena *ar
                         wait->site_varies ? " and elsewhere" : "");
 }
 
+const char *describe_lock_site(const struct lock_row *lock, struct arena *arena)
+{
+    return arena_printf(arena, "%s%s", describe_in_site(&lock->site, arena),
+                        lock->site_varies ? " and elsewhere" : "");
+}
+
 const char *describe_holder(const struct holder_row *holder, struct arena *arena)
 {
     if (holder->name)

@@ -91,7 +91,7 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
                                   struct arena *arena)
 {
     const struct lock_row *lock = finding->lock;
-    const char *label = describe_lock(lock, arena), *site = describe_in_site(&lock->site, arena);
+    const char *label = describe_lock(lock, arena), *site = describe_lock_site(lock, arena);
     const char *text = arena_printf(arena, "%s%s", describe_waiters(finding, label, arena), site);
     const char *steps = describe_chain(summary, finding->chain, text, arena);
     /* What the holder does matters more than where the others wait. */
@@ -112,7 +112,7 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
         text = sentence_offer(text,
                               arena_printf(arena, ", nor %s%s: perhaps a deadlock",
                                            describe_lock(other, arena),
-                                           describe_in_site(&other->site, arena)),
+                                           describe_lock_site(other, arena)),
                               arena);
     if (finding->behind >= SHOWN_BEHIND && finding->behind <= lock->held_up)
         text = sentence_offer(text,

@@ -187,7 +187,7 @@ struct finding_text word_abandoned_lock(const struct summary *summary,
         .summary =
             offer_behind(arena_printf(arena, "%s for %s%s, whose owner%s is gone",
                                       sentence_threads(finding->mean_threads, "wait", arena), label,
-                                      describe_in_site(&finding->lock->site, arena),
+                                      describe_lock_site(finding->lock, arena),
                                       owner ? arena_printf(arena, ", thread %d,", owner) : ""),
                          finding, arena),
         .evidence = arena_printf(arena,
@@ -286,7 +286,7 @@ struct finding_text word_probable_deadlock(const struct summary *summary,
             arena_printf(arena, "%s %s for %s%s", locks ? "," : ":",
                          locks ? sentence_count(lock->waiters, "", NULL, arena)
                                : sentence_tasks(lock->waiters, lock->goroutines, "wait", arena),
-                         describe_lock(lock, arena), describe_in_site(&lock->site, arena));
+                         describe_lock(lock, arena), describe_lock_site(lock, arena));
         text =
             locks++ ? sentence_offer(text, step, arena) : arena_printf(arena, "%s%s", text, step);
     }

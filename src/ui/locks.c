@@ -49,7 +49,7 @@ static const char *describe_selected(const struct canvas *canvas, const struct l
     struct arena *arena = canvas->scratch;
     const char *text = name_with_address(lock, arena);
     if (lock->site.frame)
-        text = arena_printf(arena, "%s, wanted%s", text, describe_in_site(&lock->site, arena));
+        text = arena_printf(arena, "%s, wanted%s", text, describe_lock_site(lock, arena));
     return arena_printf(arena, "%s%s", text,
                         describe_chain(canvas->summary, lock->chain, text, arena));
 }
@@ -163,10 +163,10 @@ static void build_lock(struct ui *ui, const struct canvas *canvas, const struct 
         page_offer(page, PLAIN, ", longest %.2f s", lock->longest);
     page_newline(page);
     if (lock->site.frame)
-        page_wrap(page, PLAIN,
-                  arena_printf(canvas->scratch, "Wanted%s",
-                               describe_in_site(&lock->site, canvas->scratch)),
-                  INT_MAX);
+        page_wrap(
+            page, PLAIN,
+            arena_printf(canvas->scratch, "Wanted%s", describe_lock_site(lock, canvas->scratch)),
+            INT_MAX);
     put_chain(ui, page, lock);
     put_holders(ui, page, lock);
     if (lock->inferred)

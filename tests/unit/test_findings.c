@@ -138,6 +138,40 @@ static bool is_spinning(const char *sleeper)
     return spinning;
 }
 
+/* Of ten threads that wait for one lock, `others` are in refund() and the rest in charge(). */
+static void assert_waiters_placed(int others, const char *expected)
+{
+    struct stack_store store = {0};
+    struct play play;
+    play_begin(&play, 4);
+    play_block(&play, 0, 'S', X86_NANOSLEEP, NULL);
+    for (int thread = 1; thread <= 10; thread++) {
+        const char *caller = thread <= others ? "refund" : "charge";
+        const struct frame *frames[] = {
+            stack_keep_frame(&store, (struct frame){0, "pthread_mutex_lock", "libc.so.6"}),
+            stack_keep_frame(&store, (struct frame){0, caller, "server"})};
+        wait_for_mutex(&play, thread, LOCK_A);
+        play.threads[thread].detail.stack = stack_keep(&store, frames, 2, false);
+    }
+    play_sample(&play, 0);
+    play_sample(&play, SECOND);
+    struct summary *summary = play_summary(&play);
+    const char *text = finding_text(summary, summary->findings.at, &summary->arena).summary;
+    if (!strstr(text, expected))
+        fail_msg("\"%s\" lacks \"%s\"", text, expected);
+    summary_free(summary);
+    play_end(&play);
+    stack_store_free(&store);
+}
+
+TEST(a_locks_waiters_are_said_to_be_in_one_function_only_if_most_are)
+{
+    assert_waiters_placed(0, " in charge;");
+    assert_waiters_placed(1, " in charge;");
+    assert_waiters_placed(4, " in charge and elsewhere;");
+    assert_waiters_placed(6, " in refund and elsewhere;");
+}
+
 TEST(time_in_locking_code_is_spinning_if_others_sleep_in_the_same_place)
 {
     assert_true(is_spinning("take"));

@@ -238,6 +238,7 @@ struct lock_row {
     double held_up;                  /* the part of them that is not idle */
     bool read_held;                  /* readers had it for most of the contended time */
     struct call_site site;           /* of the waiters' commonest stack */
+    bool site_varies;                /* a notable part of them is in other functions */
     const struct inferred *inferred; /* set only if no holder is known */
     double wait_seconds;             /* over all threads */
     double longest;                  /* seconds; 0 if no wait lasted from one sample to the next */

@@ -62,6 +62,8 @@ const char *describe_wait_at(const struct wait_row *wait, const struct call_site
                              struct arena *arena);
 /* The same at the wait's own site, with " and elsewhere" if that varies. */
 const char *describe_wait_and_site(const struct wait_row *wait, struct arena *arena);
+/* Where a lock's waiters are: " in acquire (pool.cc:41)", likewise; "" if that is not known. */
+const char *describe_lock_site(const struct lock_row *lock, struct arena *arena);
 /* "post_entry"; NULL if the site has no frame. */
 const char *describe_site_name(const struct call_site *site, struct arena *arena);
 /* A hot function's name, or "the kernel"; NULL for a site of all zeros. */
