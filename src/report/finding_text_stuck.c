@@ -131,6 +131,8 @@ static const char *describe_cycle(const struct summary *summary,
     size_t count = incident->link_count;
     const char *start =
         arena_printf(arena, "Deadlock of %s", sentence_threads((double)count, NULL, arena));
+    if (count > LINKS_SPELLED_OUT)
+        start = arena_printf(arena, "%s%s", start, common_place(summary, incident, arena));
     const char *plain = start, *placed = start, *more = "; and so on";
     for (size_t i = 0; i < count; i++) {
         const char *step = arena_printf(arena, "%s%s", i ? "; " : ": ",
@@ -139,8 +141,10 @@ static const char *describe_cycle(const struct summary *summary,
             (i > 1 && strlen(plain) + strlen(step) + strlen(more) > LONGEST_SENTENCE))
             return arena_printf(arena, "%s%s", plain, more);
         plain = arena_printf(arena, "%s%s", plain, step);
+        const struct link *link = &incident->links[i];
+        struct call_site site = call_site_of(stack_of_link(summary, link), NULL);
         const char *place =
-            incident->links[i].lock ? place_of_link(summary, &incident->links[i], arena) : "";
+            link->lock || call_site_function(&site) ? place_of_link(summary, link, arena) : "";
         placed = arena_printf(arena, "%s%s%s%s", placed, step, *place ? "," : "", place);
     }
     if (strlen(placed) <= LONGEST_SENTENCE)

@@ -84,6 +84,7 @@ SCENARIOS = {
     "deadlock-1": Scenario("deadlock:1 mutex:8 pool"),
     "deadlock-2": Scenario("deadlock:2 mutex:8 pool"),
     "deadlock-3": Scenario("deadlock:3 mutex:8 pool"),
+    "deadlock-8": Scenario("deadlock:8"),
     "joinlock": Scenario("joinlock"),
     "wal": Scenario("wal:4", 2),
     "rwlock": Scenario("rwlock:4"),

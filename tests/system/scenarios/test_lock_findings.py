@@ -67,6 +67,19 @@ def test_a_deadlock_has_exactly_its_threads(name, threads):
     assert kinds(data).count("deadlock") == 1
 
 
+@scenarios("joinlock")
+def test_a_deadlock_says_where_a_join_is_too(name):
+    _, finding = diagnosed(name, "deadlock")
+    assert "joins joined-0, in thread_main (" in finding["summary"]
+
+
+@scenarios("deadlock-8")
+def test_a_cycle_that_is_too_long_to_spell_out_names_its_function(name):
+    _, finding = diagnosed(name, "deadlock")
+    assert finding["summary"].startswith("Deadlock of 8 threads in transfer: ")
+    assert finding["summary"].endswith("; and so on")
+
+
 @scenarios("wal")
 def test_a_wait_that_causes_another(name):
     data, finding = diagnosed(name, "lock_contention")
