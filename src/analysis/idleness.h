@@ -4,11 +4,14 @@
  *   idleness_demand.c   the requests on its process's sockets
  *   idleness_goroutines.c  where goroutines differ from threads
  *   idleness_chains.c   what it waits for, once chains are known
+ *   barrier_pace.c      whether anyone works while a pool waits at a barrier
  *   summary_wakers.c    who wakes it, in one case
  *   idleness_backlog.c  the clients that wait meanwhile */
 #pragma once
 
 #include "builder.h"
+
+enum { MAX_INFERENCES = 8 }; /* of holders; each goes through all the threads */
 
 static inline void wait_row_judge(struct wait_row *wait, enum idleness idleness,
                                   enum wait_cause cause, enum because because)
@@ -39,6 +42,17 @@ static inline bool wait_row_is_suspected(const struct wait_row *wait)
            (wait->cause == CAUSE_FULL_QUEUE || wait->cause == CAUSE_RESOURCE);
 }
 
+static inline bool wait_row_is_semaphore(const struct wait_row *wait)
+{
+    return wait->kind->id == WAIT_SEMAPHORE || wait->kind->id == WAIT_PYTHON_SEMAPHORE;
+}
+
+/* Whether its threads are in requests that have mostly had an answer, as event streams are. */
+static inline bool wait_row_may_be_stream(const struct wait_row *wait)
+{
+    return wait->because == BECAUSE_REQUEST && wait->few_requests && !wait_row_is_semaphore(wait);
+}
+
 static inline bool wait_row_is_sleep(const struct wait_row *wait)
 {
     if (wait->goroutines || wait->kind->state == STATE_FUTEX ||
@@ -57,6 +71,20 @@ static inline bool wait_row_is_rest(const struct wait_row *wait)
     return !wait_row_is_sleep(wait) || !wait_row_is_open(wait) ||
            wait->site.hint == HINT_PERIODIC || wait->site.hint == HINT_WORK;
 }
+
+/* Whether it is a rest, or a sleep in the own loop of a thread that is unlike those at `paced`. */
+static inline bool wait_row_sets_pace(const struct wait_row *wait, const struct call_site *paced)
+{
+    return wait_row_is_rest(wait) ||
+           (wait_row_is_idle(wait) && wait->site.in_entry && wait->site.entry != paced->entry);
+}
+
+/* Whether it keeps opening, and meanwhile mostly has all of its usual waiters while the rest of the
+ * process is at rest. The thread that they wait for is then waiting for a clock or for work. */
+bool barrier_is_paced(const struct summary *summary, const struct lock_row *barrier);
+/* Whether it is paced, or its process spends more time at one that is, as at a step's start and
+ * end. */
+bool barrier_has_slack(const struct summary *summary, const struct lock_row *barrier);
 
 void idleness_judge_demand(struct summary *summary);
 void idleness_judge_goroutines(struct summary *summary);

@@ -100,13 +100,12 @@ static void judge_barrier(const struct summary *summary, struct wait_row *wait)
     const struct holder_activity *activity = missing ? &missing->activity : NULL;
     if (fills_its_cpus(summary) && wait_row_has_turnover(wait) && is_busy_or_unknown(missing)) {
         wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_PACED);
-    } else if (activity && activity->share >= MOSTLY && activity->wait &&
-               wait_row_is_idle(activity->wait)) {
-        bool paces = activity->site.in_entry && activity->site.entry != wait->site.entry;
-        if (awaits_work(activity->wait) ||
-            (wait_row_has_turnover(wait) && (paces || wait_row_is_rest(activity->wait))))
-            wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
+        return;
     }
+    const struct wait_row *late = activity && activity->share >= MOSTLY ? activity->wait : NULL;
+    if ((wait->lock && barrier_has_slack(summary, wait->lock)) || awaits_work(late) ||
+        (late && wait_row_has_turnover(wait) && wait_row_sets_pace(late, &wait->site)))
+        wait_row_judge(wait, IDLENESS_IDLE, wait->cause, BECAUSE_CHAIN);
 }
 
 /* Of the chain, as far as it is not known to be idle; may be NULL. */
@@ -164,6 +163,12 @@ static void judge_helper_process(struct wait_row *wait, const struct thread_row 
         wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_NONE, BECAUSE_KIND);
 }
 
+/* In a server that no client waits for, and not in a task. Only the writer's state could tell. */
+static bool may_read_idle_helper(const struct wait_row *wait)
+{
+    return wait->no_requests && !wait->site.in_task && wait->example->tid != wait->example->pid;
+}
+
 /* A socket pair, or a pipe other than standard input, may be how a process is given work, or how it
  * wakes itself. If its writer is watched, the writer's own state is the finding. */
 static void judge_read(const struct summary *summary, struct wait_row *wait)
@@ -183,7 +188,7 @@ static void judge_read(const struct summary *summary, struct wait_row *wait)
     else if (wait->resource.kind == RESOURCE_OWN_PIPE && wait->members == 1)
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_AT_REST);
     else if (!is_input && wait->kind->id == WAIT_PIPE_READ &&
-             (!resource_peer_process(&wait->resource) ||
+             (!resource_peer_process(&wait->resource) || may_read_idle_helper(wait) ||
               summary->states[STATE_RUNNING] >= SHORT_OF_WORK))
         wait->cause = CAUSE_NONE;
 }
@@ -205,7 +210,7 @@ static bool is_confirmed(const struct wait_row *wait)
     bool sleeps = wait->kind->state == STATE_SLEEP || wait_row_is_sleep(wait);
     if (wait->cause == CAUSE_FULL_QUEUE)
         return inferred || (wait->passing && !sleeps);
-    if (wait->members < 2)
+    if (wait->members < 2 || wait_row_may_be_stream(wait))
         return false;
     if (inferred && inferred->mean_threads >= ALWAYS_IN_USE)
         return true;
@@ -214,8 +219,7 @@ static bool is_confirmed(const struct wait_row *wait)
         return !wait->timed && (wait->passing || (wait->site.frame && !wait->site.in_entry));
     /* A long poll waits in its request too, but not on a semaphore. */
     if (wait->because == BECAUSE_REQUEST)
-        return wait->passing || wait->kind->id == WAIT_SEMAPHORE ||
-               wait->kind->id == WAIT_PYTHON_SEMAPHORE;
+        return wait->passing || wait_row_is_semaphore(wait);
     /* The name and the place agree, or the threads do other things between their delays. */
     return wait->because == BECAUSE_NAME &&
            (wait->site.in_task || (wait->site.hint == HINT_DELAY && wait->passing));
@@ -238,6 +242,9 @@ static void judge_mid_task(const struct summary *summary, struct wait_row *wait)
         wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_PACED);
     } else if (wait_row_is_suspected(wait) && is_confirmed(wait)) {
         wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_CONFIRMED);
+    } else if (wait_row_may_be_stream(wait) && wait->passing && wait->no_requests &&
+               !wait->inferred) {
+        wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NO_REQUESTS);
     }
 }
 

@@ -129,12 +129,17 @@ void idleness_judge_demand(struct summary *summary)
     if (summary->demand.len)
         VEC_EACH (row, summary->threads)
             judge_event_loops(summary, row, process_demand_of(&processes, row->pid));
+    /* Of all the processes, since a wait's threads may be too. */
+    double clients = 0;
+    VEC_EACH (process, summary->processes)
+        clients += process_demand_of(&processes, process->pid)->clients;
     VEC_EACH (wait, summary->waits) {
         if (!(*wait)->example)
             continue;
         const struct process_demand *demand = process_demand_of(&processes, (*wait)->example->pid);
         (*wait)->serves_clients = demand->listens && demand->poller == *wait;
         (*wait)->no_requests = demand->listens && demand->clients < MIN_HELD_UP;
+        (*wait)->few_requests = demand->listens && clients < (*wait)->mean_threads / 2;
         judge_subscriber(*wait);
         judge_service_thread(*wait, demand);
     }

@@ -17,8 +17,6 @@
 /* A thread is at work if it is not at rest for this share of its time. */
 #define AT_WORK 0.7
 
-enum { MAX_INFERENCES = 8 }; /* each goes through all the threads */
-
 /* The waiters of one lock, or of one row. */
 struct waiters {
     struct builder *builder;
@@ -264,6 +262,9 @@ static struct inferred *infer_by_elimination(const struct waiters *waiters)
     }
     /* Goroutines have no count of wake-ups to choose among pools by. */
     bool sure = best && !tied && (!(waiters->lock || waiters->goroutines) || pools.len == 1);
+    /* A barrier is likelier to wait for the one pool that works than for any that sleeps. */
+    sure |= best && !tied && !best->only_sleeps && waiters->lock &&
+            waiters->lock->kind->cause == CAUSE_BARRIER;
     struct inferred *inferred = sure ? try_rank(waiters, &best->shares, 0) : NULL;
     cursor = 0;
     for (struct pool *pool; (pool = map_next(&pools, &cursor));)
@@ -325,7 +326,7 @@ static struct inferred *infer_for_lock(const struct waiters *waiters)
 {
     struct inferred *inferred = NULL;
     if (waiters->lock->kind->cause == CAUSE_BARRIER) {
-        inferred = waiters->turnover ? infer_from_turns(waiters) : NULL;
+        inferred = waiters->turnover && !waiters->lock->paced ? infer_from_turns(waiters) : NULL;
         inferred = inferred ? inferred : infer_by_stack(waiters);
         return inferred || !waiters->turnover ? inferred : infer_by_elimination(waiters);
     }
@@ -366,7 +367,10 @@ static const struct inferred *infer_for_wait(const struct waiters *waiters)
     if (wait->kind->cause == CAUSE_RESOURCE)
         return infer_by_elimination(waiters);
     inferred = infer_from_turns(waiters);
-    return inferred || !wait->passing ? inferred : infer_by_elimination(waiters);
+    /* The other pool at work beside a stream is its publisher, which holds nothing. */
+    return inferred || !wait->passing || wait_row_may_be_stream(wait)
+               ? inferred
+               : infer_by_elimination(waiters);
 }
 
 static const struct inferred *infer(struct waiters waiters)
@@ -409,6 +413,7 @@ void builder_infer_holders(struct builder *builder)
         if (count == MAX_INFERENCES || lock->holders.len || lock->waiters < MIN_HELD_UP ||
             lock->kind->flags & KIND_NO_HOLDER)
             continue;
+        lock->paced = lock->kind->cause == CAUSE_BARRIER && barrier_is_paced(summary, lock);
         lock->inferred =
             infer((struct waiters){.builder = builder, .lock = lock, .site = &lock->site});
         count++;

@@ -174,6 +174,9 @@ static void add_place(struct builder *builder, const struct lock *lock,
         return;
     activity->wait = map_get(&builder->summary->waits_by_evidence, best->evidence);
     activity->site = *builder_call_site(builder, best->stack);
+    /* A socket's other end is a later look-up, which `example` may be too early for. */
+    if (resource_has_label(&activity->resource))
+        activity->resource = resource_copy(&best->resource, &builder->summary->arena);
 }
 
 static void add_activities(struct builder *builder, const struct lock *lock, struct lock_row *row)

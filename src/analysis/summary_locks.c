@@ -16,7 +16,8 @@ struct lock_row *builder_lock_row(struct builder *builder, const struct lock *lo
                              .address = lock->address,
                              .kind = lock->kind,
                              .name = arena_strdup(&summary->arena, lock->name),
-                             .on_heap = lock->on_heap};
+                             .on_heap = lock->on_heap,
+                             .shared = lock->shared};
     map_put(&summary->locks_by_key, lock->key, row);
     VEC_PUSH(summary->locks, row);
     return row;

@@ -21,7 +21,8 @@ struct lock *locks_use(struct locks *locks, pid_t pid, const struct resource *re
         *lock = (struct lock){.key = key,
                               .pid = pid,
                               .address = wait_kind_has_no_address(kind) ? 0 : resource->address,
-                              .kind = kind};
+                              .kind = kind,
+                              .shared = resource->id.scope == SCOPE_SHARED_MEMORY};
         map_put(&locks->by_key, key, lock);
     }
     if (resource->kind == RESOURCE_GIL)

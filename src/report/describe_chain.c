@@ -23,7 +23,8 @@ const char *describe_server(const struct resource *resource, struct arena *arena
     if (!resource->name || !peer->name || peer->role == ROLE_HOLDS ||
         !resource_peer_process(resource))
         return NULL;
-    return arena_printf(arena, "%sserved by %s (pid %d)", peer->certain ? "" : "probably ",
+    return arena_printf(arena, "%s%s by %s (pid %d)", peer->certain ? "" : "probably ",
+                        resource->kind == RESOURCE_ACCEPTED ? "opened" : "served",
                         peer->name, peer->task.pid);
 }
 

@@ -87,6 +87,17 @@ static const char *describe_waiters(const struct finding *finding, const char *l
                         preposition(finding), label);
 }
 
+/* The chain ends at an address if the process behind it is not watched. May be NULL. */
+static const char *server_of_holder(const struct finding *finding, struct arena *arena)
+{
+    const struct wait_node *last = finding->chain->last;
+    if (finding->chain->cycle || last->id.kind != NODE_HOLDER)
+        return NULL;
+    const struct lock_row *lock = last->id.subject;
+    const char *server = describe_server(&lock->held.resource, arena);
+    return server && lock->held_also.share <= 0 ? arena_printf(arena, ", %s", server) : NULL;
+}
+
 struct finding_text word_one_lock(const struct summary *summary, const struct finding *finding,
                                   struct arena *arena)
 {
@@ -101,6 +112,7 @@ struct finding_text word_one_lock(const struct summary *summary, const struct fi
         text = arena_printf(arena, "%s%s", text, steps);
     else if (lock->read_held)
         text = arena_printf(arena, "%s, held for reading", text);
+    text = sentence_offer(text, server_of_holder(finding, arena), arena);
     if (finding->figures.one_lock.stalled && !lock->holders.len &&
         finding->kind != FINDING_BARRIER_WAIT)
         text = sentence_offer(text,

@@ -130,6 +130,9 @@ static const char *how_to_find_out(const struct finding *finding)
         return "Run threadtop with sudo, or start the program with threadtop -- CMD, to find out.";
     if (missing_sources & (MISSING_STALLED | MISSING_SYMBOLS))
         return "The look-ups have not returned yet: watch for longer.";
+    if (resource_peer_process(&finding->wait->resource) &&
+        !(finding->chain && finding->chain->next))
+        return "Watch that process too: add it to -p, or use --children.";
     return "The stacks show where the wait is. Say which it is with --idle-in or --held-in.";
 }
 

@@ -6,12 +6,15 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #define KEEP __attribute__((noinline))
@@ -350,6 +353,68 @@ static void slow_party(void)
     run_barrier(play_slow_voice);
 }
 
+/* A frame loop: main opens a barrier at each tick of a timer, and waits at another for the pool. */
+
+static pthread_barrier_t frame_done;
+static useconds_t draw_us;
+
+static void *draw_frames(void *unused)
+{
+    static _Atomic int painters;
+    useconds_t own_us = painters++ ? 0 : draw_us;
+    for (;;) {
+        pthread_barrier_wait(&beat);
+        usleep(own_us);
+        pthread_barrier_wait(&frame_done);
+    }
+}
+
+static void run_frames(useconds_t slowest_painter_us)
+{
+    draw_us = slowest_painter_us;
+    pthread_barrier_init(&beat, NULL, 4);
+    pthread_barrier_init(&frame_done, NULL, 4);
+    start("painter", 3, draw_frames);
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    struct timespec period = {0, 30000000};
+    timerfd_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    ready();
+    for (uint64_t ticks; read(timer, &ticks, sizeof ticks) > 0;) {
+        pthread_barrier_wait(&beat);
+        pthread_barrier_wait(&frame_done);
+    }
+}
+
+static void timed_frames(void)
+{
+    run_frames(9000);
+}
+
+static void late_frames(void)
+{
+    run_frames(27000);
+}
+
+/* The late party is another process, so this one's resting timer thread explains nothing. */
+static void remote_party(void)
+{
+    pthread_barrier_t *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(shared, &attributes, 2);
+    if (!fork()) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (;; scan_page())
+            pthread_barrier_wait(shared);
+    }
+    start("tick", 1, tick);
+    ready();
+    for (;;)
+        pthread_barrier_wait(shared);
+}
+
 /* Servers. */
 
 static int listener;
@@ -491,6 +556,52 @@ static void service_thread(void)
     ready();
 }
 
+static void *read_helper(void *unused)
+{
+    int ends[2];
+    if (pipe(ends))
+        abort();
+    if (!fork()) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    close(ends[1]);
+    for (char byte; read(ends[0], &byte, 1) > 0;)
+        continue;
+    return unused;
+}
+
+static void unwatched_helper(void)
+{
+    start("reader", 1, read_helper);
+    usleep(100000);
+    accept_mutex();
+}
+
+static void *broadcast(void *unused)
+{
+    static char news[1 << 16];
+    pthread_mutex_lock(&guard);
+    int subscriber = accept(listener, NULL, NULL);
+    while (write(subscriber, news, sizeof news) > 0)
+        continue;
+    return unused;
+}
+
+static void stalled_subscriber(void)
+{
+    open_listener(0, "");
+    if (!fork()) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_NAME, "subscriber");
+        open_connection();
+        close(listener);
+        pause();
+    }
+    start("feed", 4, broadcast);
+    ready();
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -512,6 +623,11 @@ static const struct {
     {"service-thread", service_thread},
     {"paced-barrier", paced_barrier},
     {"slow-party", slow_party},
+    {"timed-frames", timed_frames},
+    {"late-frames", late_frames},
+    {"remote-party", remote_party},
+    {"unwatched-helper", unwatched_helper},
+    {"stalled-subscriber", stalled_subscriber},
     {"gate", gate},
     {"handler-daemon", handler_daemon},
     {"polling-holder", polling_holder},

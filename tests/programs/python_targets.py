@@ -4,6 +4,8 @@ import asyncio
 import concurrent.futures
 import ctypes
 import gc
+import http.client
+import http.server
 import logging
 import logging.handlers
 import multiprocessing
@@ -274,6 +276,50 @@ def idle_pools():
     server = socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler)
     start("server", server.serve_forever)
     rest()
+
+
+# A server whose handlers wait on one Condition, and are all woken five times a second
+
+class Subscription(http.server.BaseHTTPRequestHandler):
+    changed = threading.Condition()
+
+    def do_GET(self):
+        if self.path == "/stream":
+            self.send_response(200)
+            self.end_headers()
+        while True:
+            with self.changed:
+                self.changed.wait()
+            if self.path == "/stream":
+                self.wfile.write(b"data: news\n\n")
+
+    def log_message(self, *args):
+        pass
+
+
+def serve_clients(path):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Subscription)
+    if not os.fork():
+        die_with_parent()
+        server.socket.close()
+        clients = [http.client.HTTPConnection(*server.server_address) for _ in range(4)]
+        for client in clients:
+            client.request("GET", path)
+        time.sleep(3600)
+    start("server", server.serve_forever)
+    threading.Timer(1.5, ready).start()
+    while True:
+        time.sleep(0.2)
+        with Subscription.changed:
+            Subscription.changed.notify_all()
+
+
+def event_stream():
+    serve_clients("/stream")
+
+
+def queued_requests():
+    serve_clients("/unanswered")
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ struct wait_row {
     bool timed;            /* one of them has a timeout now */
     bool serves_clients;   /* it is the only wait for events in a process that listens */
     bool no_requests;      /* its process listens, and is known to have no client waiting */
+    bool few_requests;     /* or fewer than half as many as it has threads */
     bool may_await_signal; /* as in struct incident */
     bool peer_varies;      /* `resource` has the latest */
     bool site_varies;      /* a notable part of its time is in other functions than `site` */
@@ -230,6 +231,8 @@ struct lock_row {
     const struct wait_kind *kind;
     const char *name; /* of its symbol; may be NULL */
     bool on_heap;
+    bool shared; /* as in struct lock */
+    bool paced;  /* see barrier_is_paced() */
     bool in_incident;
     bool goroutines; /* its waiters are */
     const struct wait_node *chain;

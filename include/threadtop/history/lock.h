@@ -30,6 +30,7 @@ struct lock {
     const struct wait_kind *kind;
     char *name; /* of its symbol; may be NULL */
     bool on_heap;
+    bool shared;  /* it is in memory that other processes may map */
     size_t users; /* waits that point here */
 
     size_t waiters;            /* now */

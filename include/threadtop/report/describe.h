@@ -70,7 +70,7 @@ const char *describe_site_name(const struct call_site *site, struct arena *arena
 const char *describe_function(struct code_site site);
 
 /* "served by nginx (pid 12)": the process behind a local socket or a FUSE mount, whose own name
- * does not give it. NULL for other resources. */
+ * does not give it; "opened by" for a client. NULL for other resources. */
 const char *describe_server(const struct resource *resource, struct arena *arena);
 /* One step of a chain, such as "held by worker-1, which is running"; NULL for a node that the step
  * before has named already. `previous` may be NULL. `placed` adds where in the code a holder waits.

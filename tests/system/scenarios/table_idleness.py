@@ -11,9 +11,11 @@ SCENARIOS = {
         "slow-consumer", "slow-producer", "busy-consumers", "small-pool", "large-pool",
         "empty-pool", "lost-wakeup", "signal-daemon", "semaphore-daemon", "accept-mutex",
         "silent-client", "full-server", "service-thread", "paced-barrier", "slow-party",
-        "handler-daemon", "polling-holder", "paced-producers", "gate")},
+        "handler-daemon", "polling-holder", "paced-producers", "gate", "timed-frames",
+        "late-frames")},
     **{mode: Scenario(mode, 2, IDLE_OR_NOT, options="--no-children")
-       for mode in ("stuck-backend", "quiet-backend")},
+       for mode in ("stuck-backend", "quiet-backend", "remote-party", "unwatched-helper",
+                    "stalled-subscriber")},
     **{mode: Scenario(mode, 3, IDLE_OR_NOT) for mode in ("thread-leak", "thread-burst")},
     **{mode: Scenario(mode, 2, CHAINS) for mode in (
         "chain", "star", "ownerless-cycle", "handler", "slow-reader", "file-cycle", "file-chain",

@@ -12,7 +12,7 @@ from table import SCENARIOS
 # The last ones are in the debug information of compilers' and distributions' own libraries.
 NEUTRAL_PATHS = (f"{WORK_DIR}/", f"{SOURCE_DIR}/", "/dev/", "/usr/include/", "/usr/lib/gcc/",
                  "/usr/lib/python3", "/rustc/")
-WITHOUT_EVIDENCE = ("no-permission", "no-sock-diag", "helper-unused")
+WITHOUT_EVIDENCE = ("no-permission", "no-sock-diag", "helper-unused", "unwatched-helper")
 
 
 @scenarios(*SCENARIOS)

@@ -16,7 +16,8 @@ def tids_of(data, name):
 
 @scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
            "thread-burst", "accept-mutex", "service-thread", "paced-barrier", "quiet-backend",
-           "requests-none", "master-idle", "pipe-two-writers", "prefork-accept", "helper-in-use")
+           "requests-none", "master-idle", "pipe-two-writers", "prefork-accept", "helper-in-use",
+           "timed-frames", "python-event-stream")
 def test_a_program_that_is_fine(name):
     assert kinds(replay(name)) in (["idle"], ["healthy"])
 
@@ -141,6 +142,37 @@ def test_workers_behind_a_read_from_one_client_are_not(name):
 def test_a_barrier_names_the_thread_that_is_late(name):
     data, finding = diagnosed(name, "barrier_wait")
     assert set(finding["chain"][1]["tasks"]) == tids_of(data, "last")
+
+
+@scenarios("late-frames")
+def test_a_timed_loop_is_held_up_once_it_waits_longer_than_it_rests(name):
+    _, finding = diagnosed(name, "barrier_wait")
+    assert finding["subject"] == "barrier frame_done"
+
+
+@scenarios("remote-party")
+def test_a_barrier_that_other_processes_share_is_not_idle_because_this_one_rests(name):
+    _, finding = diagnosed(name, "barrier_wait")
+    assert finding["threads"] == approx(1, abs=0.1)
+
+
+@scenarios("python-queued-requests")
+def test_handlers_that_keep_waiting_are_held_up_if_their_clients_have_no_answer(name):
+    _, finding = diagnosed(name, "resource_wait")
+    assert finding["threads"] == approx(4, abs=0.2)
+
+
+@scenarios("unwatched-helper")
+def test_a_read_from_an_unwatched_helper_is_no_warning_in_a_server_with_no_requests(name):
+    data, finding = diagnosed(name, "unknown_wait")
+    assert not any(each["warning"] for each in data["findings"])
+    assert "read_helper" in finding["summary"] and "--children" in finding["advice"]
+
+
+@scenarios("stalled-subscriber")
+def test_a_holder_that_is_blocked_on_a_socket_names_the_process_at_its_other_end(name):
+    _, finding = diagnosed(name, "lock_contention")
+    assert "opened by subscriber (pid" in finding["summary"]
 
 
 @scenarios("full-server")
