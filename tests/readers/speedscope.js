@@ -7,6 +7,9 @@ const readline = require("readline");
 const { pathToFileURL } = require("url");
 const { chromium } = require("playwright-core");
 
+// Chromium silently drops a page's downloads past ten in a second (kBurstDownloadLimit).
+const MS_BETWEEN_DOWNLOADS = 120;
+
 async function main() {
   const browser = await chromium.launch({
     executablePath: process.argv[3],
@@ -25,6 +28,7 @@ async function main() {
     try {
       await page.evaluate((file) => speedscope.loadFileFromBase64(...file), [name.trim(), content]);
       await page.waitForFunction((name) => document.title.startsWith(name), name);
+      await page.waitForTimeout(MS_BETWEEN_DOWNLOADS);
       const [download] = await Promise.all([
         page.waitForEvent("download"),
         page.keyboard.press("Control+s"),
