@@ -69,7 +69,8 @@ abandon
 mount -t nfs4 -o ro,vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /srv/db
 head -c 1 /srv/db/data >/dev/null
 start ann "$readers" /srv/db
-echo 0 >/proc/fs/nfsd/threads
+# If the server refused connections instead, the client's threads would wake every 3 s to retry.
+ip link set lo down
 await_stall
 watch_all nfs
 abandon
