@@ -23,6 +23,16 @@ static bool has_nothing_due(const struct map *shares, const struct wait_row *wai
     return quiet && quiet->share >= OFTEN && (!due || due->share < HARDLY);
 }
 
+/* A proxy keeps a reader on each connection to its peer, whether or not an answer is due. */
+static bool only_relays(const struct map *shares, const struct wait_row *wait)
+{
+    uint64_t key = hash_text(0, wait->resource.name);
+    const struct demand_row *in_use = map_get(shares, hash_number(key, DEMAND_IN_USE));
+    const struct demand_row *due = wait->demand;
+    return wait->few_requests && in_use && in_use->share >= OFTEN &&
+           (!due || (due->connections < wait->mean_threads / 2 && due->oldest < SLOW_PEER));
+}
+
 static void judge_peer_waits(struct summary *summary)
 {
     struct map largest = {0};
@@ -40,6 +50,8 @@ static void judge_peer_waits(struct summary *summary)
             map_get(&largest, hash_number(hash_text(0, wait->resource.name), DEMAND_OUTSTANDING));
         if (has_nothing_due(&largest, wait))
             wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_NOTHING_DUE);
+        else if (only_relays(&largest, wait))
+            wait_row_judge(wait, IDLENESS_IDLE, CAUSE_NONE, BECAUSE_QUICK);
         else if (wait->demand && wait->demand->share >= HARDLY)
             wait->because = BECAUSE_OUTSTANDING;
     }
@@ -122,26 +134,38 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
         wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_NOBODY_WORKS);
 }
 
-void idleness_judge_demand(struct summary *summary)
+static void add_process_facts(struct summary *summary, struct map *processes)
 {
-    judge_peer_waits(summary);
-    struct map processes = process_demand_read(summary);
-    if (summary->demand.len)
-        VEC_EACH (row, summary->threads)
-            judge_event_loops(summary, row, process_demand_of(&processes, row->pid));
     /* Of all the processes, since a wait's threads may be too. */
     double clients = 0;
     VEC_EACH (process, summary->processes)
-        clients += process_demand_of(&processes, process->pid)->clients;
+        clients += process_demand_of(processes, process->pid)->clients;
     VEC_EACH (wait, summary->waits) {
         if (!(*wait)->example)
             continue;
-        const struct process_demand *demand = process_demand_of(&processes, (*wait)->example->pid);
+        const struct process_demand *demand = process_demand_of(processes, (*wait)->example->pid);
         (*wait)->serves_clients = demand->listens && demand->poller == *wait;
         (*wait)->no_requests = demand->listens && demand->clients < MIN_HELD_UP;
         (*wait)->few_requests = demand->listens && clients < (*wait)->mean_threads / 2;
+    }
+}
+
+void idleness_judge_demand(struct summary *summary)
+{
+    struct map processes = process_demand_read(summary);
+    add_process_facts(summary, &processes);
+    judge_peer_waits(summary);
+    /* What its threads are doing depends on that judgement. */
+    map_free_all(&processes);
+    processes = process_demand_read(summary);
+    if (summary->demand.len)
+        VEC_EACH (row, summary->threads)
+            judge_event_loops(summary, row, process_demand_of(&processes, row->pid));
+    VEC_EACH (wait, summary->waits) {
+        if (!(*wait)->example)
+            continue;
         judge_subscriber(*wait);
-        judge_service_thread(*wait, demand);
+        judge_service_thread(*wait, process_demand_of(&processes, (*wait)->example->pid));
     }
     map_free_all(&processes);
 }

@@ -5,9 +5,8 @@
 
 #include <string.h>
 
-/* Seconds after which a client that has not been read is kept waiting, or a peer is slow. */
+/* Seconds after which a client that has not been read is kept waiting. */
 #define LATE_TO_READ 0.25
-#define SLOW_PEER 0.5
 
 static void keep_larger(const struct demand_row **kept, const struct demand_row *row)
 {
@@ -51,7 +50,9 @@ static void add_row(struct map *processes, const struct demand_row *row)
     case DEMAND_LISTENING:
         demand->clients += row->unjudged;
         break;
+    case DEMAND_OVER_LIMIT:
     case DEMAND_QUIET:
+    case DEMAND_IN_USE:
     case DEMAND_KINDS:
         break;
     }

@@ -9,6 +9,8 @@
 #define THROUGHOUT 0.9
 /* Seconds after which a client that has been read is kept waiting. */
 #define LATE_TO_ANSWER 1.0
+/* And after which a server's own request is slow. */
+#define SLOW_PEER 0.5
 
 struct process_demand {
     bool listens;

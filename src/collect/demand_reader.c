@@ -111,6 +111,17 @@ static void read_namespace(struct demand_reader *reader, const holder_list *hold
     demand_rows_finish(&rows, &reader->rows);
 }
 
+static void add_rows_over_limit(demand_sample_list *rows)
+{
+    for (size_t i = 0, count = rows->len; i < count; i++) {
+        struct demand_sample row = rows->at[i];
+        if (row.kind == DEMAND_UNACCEPTED && socket_list_has_no_room(row.pid)) {
+            row.kind = DEMAND_OVER_LIMIT;
+            VEC_PUSH(*rows, row);
+        }
+    }
+}
+
 void demand_reader_read(struct demand_reader *reader, nanos now)
 {
     reader->read.len = reader->rows.len = 0;
@@ -129,6 +140,7 @@ void demand_reader_read(struct demand_reader *reader, nanos now)
         map_put(&reader->namespaces, namespace, set ? set : socket_set_new((*holder)->pid));
         read_namespace(reader, &holders, namespace, now);
     }
+    add_rows_over_limit(&reader->rows);
     free_sets(&before);
     VEC_FREE(holders);
 }

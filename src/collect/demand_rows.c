@@ -83,8 +83,14 @@ static void add_group(struct demand_group *group, demand_sample_list *list)
         add_count(&group->kinds[group->outbound ? DEMAND_OUTSTANDING : DEMAND_UNANSWERED],
                   group->first_requests);
     /* A thread may be waiting on one of the unsure, and would be taken for idle. */
+    int *quiet = &group->kinds[DEMAND_QUIET].connections,
+        *in_use = &group->kinds[DEMAND_IN_USE].connections;
     if (group->unsure && !group->kinds[DEMAND_OUTSTANDING].connections)
-        group->kinds[DEMAND_QUIET].connections = 0;
+        *quiet = *in_use = 0;
+    if (*in_use) {
+        *in_use += *quiet;
+        *quiet = 0;
+    }
     for (enum demand_kind kind = 0; kind < DEMAND_KINDS; kind++) {
         struct demand_sample row = {.pid = group->pid,
                                     .kind = kind,
@@ -102,7 +108,7 @@ static void add_group(struct demand_group *group, demand_sample_list *list)
 
 static bool speaks_for_idleness(const struct demand_sample *row)
 {
-    return row->kind == DEMAND_LISTENING || row->kind == DEMAND_QUIET;
+    return row->kind == DEMAND_LISTENING || row->kind == DEMAND_QUIET || row->kind == DEMAND_IN_USE;
 }
 
 /* Rows that speak for idleness come last, so none is kept where one against it is dropped. */

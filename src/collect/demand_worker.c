@@ -103,7 +103,8 @@ static nanos next_interval(const struct demand_worker *worker, nanos cost)
         return clamp(2 * worker->interval, INTERVAL, MAX_EMPTY_INTERVAL);
     bool calm = worker->started_at >= MAX_CALM_INTERVAL;
     VEC_EACH (row, worker->reader.rows)
-        calm &= row->kind == DEMAND_LISTENING || (row->kind == DEMAND_QUIET && !row->doubtful);
+        calm &= row->kind == DEMAND_LISTENING || row->kind == DEMAND_IN_USE ||
+                (row->kind == DEMAND_QUIET && !row->doubtful);
     return calm ? clamp(nanos_of(seconds_of(cost) / CALM_SHARE), INTERVAL, MAX_CALM_INTERVAL)
                 : INTERVAL;
 }

@@ -100,6 +100,8 @@ static struct verdict judge_outbound(struct verdict_context *context, struct tra
         verdict = counts(DEMAND_OUTSTANDING, known_age(exchange.age));
     else if (exchange.state == EXCHANGE_AT_REST || exchange.state == EXCHANGE_ONE_WAY)
         verdict = counts(DEMAND_QUIET, 0);
+    else if (exchange.state == EXCHANGE_IN_USE)
+        verdict = counts(DEMAND_IN_USE, 0);
     verdict.exchange = exchange.state;
     return verdict;
 }

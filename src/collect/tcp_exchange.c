@@ -211,8 +211,9 @@ static enum exchange_state judge_after_reply(const struct dialogue *dialogue, na
         return EXCHANGE_SLOW_REPLY;
     if (may_end_in_tickets(dialogue, rtt))
         return EXCHANGE_UNSURE;
-    bool in_use = dialogue->new_request || (requests->segments && requests->silence < REST) ||
-                  dialogue->new_reply_bytes >= BULK_BYTES;
+    if (dialogue->new_reply_bytes >= BULK_BYTES)
+        return EXCHANGE_DOWNLOAD;
+    bool in_use = dialogue->new_request || (requests->segments && requests->silence < REST);
     return in_use ? EXCHANGE_IN_USE : EXCHANGE_AT_REST;
 }
 

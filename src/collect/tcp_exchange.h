@@ -11,7 +11,8 @@ enum exchange_state {
     EXCHANGE_FIRST_REQUEST, /* it awaits the first data from the server */
     EXCHANGE_REQUEST,       /* a later request awaits its reply */
     EXCHANGE_SLOW_REPLY,    /* one was answered since the previous reading, after a wait */
-    EXCHANGE_IN_USE,        /* the server spoke last, but the next request or data may come soon */
+    EXCHANGE_IN_USE,        /* the server spoke last, but the next request may come soon */
+    EXCHANGE_DOWNLOAD,      /* the server is sending much */
     EXCHANGE_AT_REST,
 };
 

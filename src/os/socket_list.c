@@ -63,6 +63,29 @@ bool socket_list_read(pid_t pid, socket_fd_list *sockets)
     return permitted;
 }
 
+/* The soft limit; 0 if it cannot be read. prlimit() would take more privilege. */
+static long descriptor_limit(pid_t pid)
+{
+    static const char label[] = "Max open files";
+    char limits[2048];
+    file_read(limits, sizeof limits, "/proc/%d/limits", pid);
+    const char *line = strstr(limits, label);
+    return line ? strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+/* The kernel gives out the lowest free number, so a search from the top usually ends at once. */
+bool socket_list_has_no_room(pid_t pid)
+{
+    long limit = descriptor_limit(pid);
+    for (long fd = limit - 1; fd >= 0; fd--) {
+        char path[64], link;
+        snprintf(path, sizeof path, "/proc/%d/fd/%ld", pid, fd);
+        if (readlink(path, &link, 1) < 0)
+            return false;
+    }
+    return limit > 0;
+}
+
 /* The number may have been reused for a file, whose mount may not answer getxattr(). So the object
  * is pinned and checked first. O_PATH does not open it, and does not keep a socket open. */
 bool socket_protocol_name(const char *path, uint64_t inode, char name[PROTOCOL_NAME_SIZE])

@@ -77,6 +77,13 @@ struct finding_text word_backlog(const struct summary *summary, const struct fin
         text.advice =
             "If clients are meant to wait, as in a long poll, nothing is wrong. Otherwise one of "
             "those waits is in the middle of a request: look at the stacks.";
+    } else if (finding->figures.backlog.over_limit) {
+        text.summary = arena_printf(arena, "%s: it has reached its limit of open files",
+                                    describe_demand(clients, arena));
+        text.advice = arena_printf(arena,
+                                   "Look in /proc/%d/fd for descriptors that it fails to close. If "
+                                   "it needs them all, raise the limit (ulimit -n, LimitNOFILE).",
+                                   clients->pid);
     } else if (finding->figures.backlog.busy) {
         text.advice = "It has more work than it gets through. Make that code cheaper, or run it on "
                       "more threads.";

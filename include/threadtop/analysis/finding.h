@@ -95,6 +95,7 @@ union finding_figures {
     struct {
         struct demand_row clients; /* of all the processes */
         bool busy;
+        bool over_limit; /* it mostly has no free descriptor to accept them with */
     } backlog;
     struct {
         double threads;

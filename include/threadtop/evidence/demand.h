@@ -8,12 +8,14 @@ enum demand_kind {
     /* At an address that the process listens on. */
     DEMAND_LISTENING,  /* the listening sockets themselves */
     DEMAND_UNACCEPTED, /* connections in the listen queue */
+    DEMAND_OVER_LIMIT, /* the same again, if the process has no free descriptor for them */
     DEMAND_UNREAD,     /* accepted connections with a request that it has not read */
     DEMAND_UNANSWERED, /* accepted connections with a request that it has read, and not answered */
     /* To a peer that it has connected to. */
     DEMAND_OUTSTANDING, /* connections that are being made, or on which a request awaits its reply
                          */
     DEMAND_QUIET,       /* those with nothing due: keep-alive, a subscription, a one-way log */
+    DEMAND_IN_USE,      /* in place of those, if some have just had a prompt answer */
     DEMAND_KINDS,
 };
 

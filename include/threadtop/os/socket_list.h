@@ -11,6 +11,9 @@ typedef VEC(struct socket_fd {
 /* Replaces the list with the process's sockets, each once. False if they may not be read. */
 bool socket_list_read(pid_t pid, socket_fd_list *sockets);
 
+/* Whether every descriptor below its limit is in use, so that accept() fails with EMFILE. */
+bool socket_list_has_no_room(pid_t pid);
+
 enum { PROTOCOL_NAME_SIZE = 32 };
 /* The kernel's name for the protocol of the socket at `path` in /proc, such as "TCPv6". False if
  * that descriptor is no longer the socket with this inode. */

@@ -32,11 +32,21 @@ static const struct demand_row *worst_of(const struct summary *summary)
     return worst;
 }
 
+static bool is_over_limit(const struct summary *summary, const struct demand_row *clients)
+{
+    VEC_EACH (row, summary->demand)
+        if (row->kind == DEMAND_OVER_LIMIT && clients->kind == DEMAND_UNACCEPTED &&
+            row->pid == clients->pid && row->share > clients->share / 2)
+            return true;
+    return false;
+}
+
 void detect_backlog(struct detection *detection)
 {
     const struct summary *summary = detection->summary;
     const struct demand_row *worst = worst_of(summary);
-    if (!worst || has_better_cause(detection))
+    /* A loop that keeps failing to accept is busy in the kernel, which is then no cause. */
+    if (!worst || (has_better_cause(detection) && !is_over_limit(summary, worst)))
         return;
     struct wait_group group = {.cause = CAUSE_BACKLOG};
     double waiting = wait_group_mean_threads(summary, &group),
@@ -53,6 +63,7 @@ void detect_backlog(struct detection *detection)
     else if (running >= BUSY_CPUS)
         finding->site = code_sites_leader(&summary->hotspots, running);
     finding->figures.backlog.busy = waiting <= 0 && running >= BUSY_CPUS;
+    finding->figures.backlog.over_limit = is_over_limit(summary, worst);
     finding->figures.backlog.clients = *worst;
     VEC_EACH (row, summary->demand)
         if (row != worst && row->kind == worst->kind &&

@@ -4,6 +4,7 @@ from scenario import Scenario, compiled
 
 IDLE_OR_NOT = compiled("gcc", "idle_or_not.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
 CHAINS = compiled("gcc", "wait_chains.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
+FORWARDER = compiled("gcc", "forwarder.c", "-D_GNU_SOURCE", "-O2", "-g", "-pthread")
 PREFORK = compiled("gcc", "prefork.c", "-D_GNU_SOURCE", "-O2", "-g")
 
 SCENARIOS = {
@@ -22,5 +23,7 @@ SCENARIOS = {
         "pipe-cycle", "pipe-shared", "own-peer")},
     **{mode: Scenario(mode, 2, CHAINS, options="--children")
        for mode in ("helper-in-use", "helper-unused", "helper-awaited")},
+    **{f"forwarder-{mode}": Scenario(mode, 3, FORWARDER, options="--no-children")
+       for mode in ("answering", "stuck", "leaking")},
     **{f"prefork-{mode}": Scenario(mode, 3, PREFORK) for mode in ("accept", "work")},
 }

@@ -17,7 +17,7 @@ def tids_of(data, name):
 @scenarios("slow-producer", "busy-consumers", "large-pool", "signal-daemon", "semaphore-daemon",
            "thread-burst", "accept-mutex", "service-thread", "paced-barrier", "quiet-backend",
            "requests-none", "master-idle", "pipe-two-writers", "prefork-accept", "helper-in-use",
-           "timed-frames", "python-event-stream")
+           "timed-frames", "python-event-stream", "forwarder-answering")
 def test_a_program_that_is_fine(name):
     assert kinds(replay(name)) in (["idle"], ["healthy"])
 
@@ -180,6 +180,19 @@ def test_a_sleep_is_not_idle_while_clients_wait(name):
     data, finding = diagnosed(name, "backlog")
     assert "8 connections" in finding["summary"] and "draw_chart" in finding["summary"]
     assert wait_in(data, "draw_chart")["idle"] is False
+
+
+@scenarios("forwarder-stuck")
+def test_a_proxys_readers_are_held_up_if_their_requests_are_outstanding(name):
+    _, finding = diagnosed(name, "network_wait")
+    assert finding["threads"] == approx(4, abs=0.1)
+
+
+@scenarios(("forwarder-leaking", True), ("full-server", False), columns=["at_limit"])
+def test_a_listen_queue_is_blamed_on_the_limit_of_open_files_only_at_that_limit(name, at_limit):
+    data, finding = diagnosed(name, "backlog")
+    assert ("limit of open files" in finding["summary"]) == at_limit
+    assert ("over_limit" in [row["kind"] for row in data["backlog"]]) == at_limit
 
 
 @scenarios("stuck-backend")
