@@ -24,8 +24,8 @@ const char *describe_server(const struct resource *resource, struct arena *arena
         !resource_peer_process(resource))
         return NULL;
     return arena_printf(arena, "%s%s by %s (pid %d)", peer->certain ? "" : "probably ",
-                        resource->kind == RESOURCE_ACCEPTED ? "opened" : "served",
-                        peer->name, peer->task.pid);
+                        resource->kind == RESOURCE_ACCEPTED ? "opened" : "served", peer->name,
+                        peer->task.pid);
 }
 
 static const char *describe_peer_activity(const struct summary *summary,
