@@ -134,30 +134,32 @@ static void judge_service_thread(struct wait_row *wait, const struct process_dem
         wait_row_judge(wait, IDLENESS_HELD_UP, wait->cause, BECAUSE_NOBODY_WORKS);
 }
 
-static void add_process_facts(struct summary *summary, struct map *processes)
+static void add_process_facts(struct summary *summary)
 {
+    struct map processes = process_demand_read(summary);
     /* Of all the processes, since a wait's threads may be too. */
     double clients = 0;
     VEC_EACH (process, summary->processes)
-        clients += process_demand_of(processes, process->pid)->clients;
+        clients += process_demand_of(&processes, process->pid)->clients;
     VEC_EACH (wait, summary->waits) {
         if (!(*wait)->example)
             continue;
-        const struct process_demand *demand = process_demand_of(processes, (*wait)->example->pid);
+        const struct process_demand *demand = process_demand_of(&processes, (*wait)->example->pid);
         (*wait)->serves_clients = demand->listens && demand->poller == *wait;
         (*wait)->no_requests = demand->listens && demand->clients < MIN_HELD_UP;
         (*wait)->few_requests = demand->listens && clients < (*wait)->mean_threads / 2;
     }
+    map_free_all(&processes);
 }
 
 void idleness_judge_demand(struct summary *summary)
 {
+    if (summary->demand.len) {
+        add_process_facts(summary);
+        judge_peer_waits(summary);
+    }
+    /* Read again, since it counts the threads that are held up, which has just changed. */
     struct map processes = process_demand_read(summary);
-    add_process_facts(summary, &processes);
-    judge_peer_waits(summary);
-    /* What its threads are doing depends on that judgement. */
-    map_free_all(&processes);
-    processes = process_demand_read(summary);
     if (summary->demand.len)
         VEC_EACH (row, summary->threads)
             judge_event_loops(summary, row, process_demand_of(&processes, row->pid));

@@ -45,8 +45,11 @@ void detect_backlog(struct detection *detection)
 {
     const struct summary *summary = detection->summary;
     const struct demand_row *worst = worst_of(summary);
-    /* A loop that keeps failing to accept is busy in the kernel, which is then no cause. */
-    if (!worst || (has_better_cause(detection) && !is_over_limit(summary, worst)))
+    if (!worst)
+        return;
+    bool over_limit = is_over_limit(summary, worst);
+    /* At the limit, other warnings may be symptoms: a loop of failing accepts is system time. */
+    if (!over_limit && has_better_cause(detection))
         return;
     struct wait_group group = {.cause = CAUSE_BACKLOG};
     double waiting = wait_group_mean_threads(summary, &group),
@@ -63,7 +66,7 @@ void detect_backlog(struct detection *detection)
     else if (running >= BUSY_CPUS)
         finding->site = code_sites_leader(&summary->hotspots, running);
     finding->figures.backlog.busy = waiting <= 0 && running >= BUSY_CPUS;
-    finding->figures.backlog.over_limit = is_over_limit(summary, worst);
+    finding->figures.backlog.over_limit = over_limit;
     finding->figures.backlog.clients = *worst;
     VEC_EACH (row, summary->demand)
         if (row != worst && row->kind == worst->kind &&
