@@ -2,7 +2,7 @@
  */
 #include "idleness.h"
 
-/* Both conditions must hold for this share of the time for which the barrier is contended. */
+/* "Mostly", as a share of the time for which the barrier is contended. */
 #define MOST 0.5
 
 static double time_at(const struct thread_row *row, const struct lock_row *barrier)

@@ -72,7 +72,8 @@ static inline bool wait_row_is_rest(const struct wait_row *wait)
            wait->site.hint == HINT_PERIODIC || wait->site.hint == HINT_WORK;
 }
 
-/* Whether it is a rest, or a sleep in the own loop of a thread that is unlike those at `paced`. */
+/* Whether its thread is between two jobs, or sleeps right in its start function, which is not that
+ * of the threads that wait at `paced`. */
 static inline bool wait_row_sets_pace(const struct wait_row *wait, const struct call_site *paced)
 {
     return wait_row_is_rest(wait) ||

@@ -163,7 +163,8 @@ static void judge_helper_process(struct wait_row *wait, const struct thread_row 
         wait_row_judge(wait, IDLENESS_UNCLEAR, CAUSE_NONE, BECAUSE_KIND);
 }
 
-/* In a server that no client waits for, and not in a task. Only the writer's state could tell. */
+/* A thread of a server with no waiting client, outside any task, may be there just to read from a
+ * helper process. Only that process's state could tell. */
 static bool may_read_idle_helper(const struct wait_row *wait)
 {
     return wait->no_requests && !wait->site.in_task && wait->example->tid != wait->example->pid;

@@ -46,12 +46,12 @@ struct wait_row {
     const struct inferred *wakers;   /* the watched threads that are seen to end it; may be NULL */
     const struct waker_row *waking_process; /* or the process outside the watch; may be NULL */
     const struct thread_row *example;       /* the first of its threads; NULL if none has a row */
-    size_t parked;         /* of its threads, those that have not run in the range */
-    size_t passing;        /* and those that have done more than to time out and wait again */
-    bool timed;            /* one of them has a timeout now */
-    bool serves_clients;   /* it is the only wait for events in a process that listens */
-    bool no_requests;      /* its process listens, and is known to have no client waiting */
-    bool few_requests;     /* or fewer than half as many as it has threads */
+    size_t parked;       /* of its threads, those that have not run in the range */
+    size_t passing;      /* and those that have done more than to time out and wait again */
+    bool timed;          /* one of them has a timeout now */
+    bool serves_clients; /* it is the only wait for events in a process that listens */
+    bool no_requests;    /* its process listens, and is known to have no client waiting */
+    bool few_requests;   /* it listens, and has under half a waiting client for each thread here */
     bool may_await_signal; /* as in struct incident */
     bool peer_varies;      /* `resource` has the latest */
     bool site_varies;      /* a notable part of its time is in other functions than `site` */
