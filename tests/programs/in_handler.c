@@ -41,11 +41,19 @@ static VISIBLE void read_clock(void)
 /* A blocked thread shows threadtop that it may read the memory, where i386's vDSO comes from. */
 static void *park(void *unused)
 {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (;;)
         pause();
+}
+
+/* The thread inherits its mask. If it set one itself, it could take a signal before that. */
+static void start_parked_thread(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t parked;
+    pthread_create(&parked, NULL, park, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 int main(int argc, char **argv)
@@ -54,8 +62,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "plain";
     if (strcmp(mode, "clock") == 0)
         read_clock();
-    pthread_t parked;
-    pthread_create(&parked, NULL, park, NULL);
+    start_parked_thread();
     struct sigaction action = {.sa_handler = on_signal};
     if (strcmp(mode, "siginfo") == 0)
         action.sa_flags = SA_SIGINFO;
