@@ -27,35 +27,34 @@ static const char *name_of(const struct incident_row *incident, size_t index, st
     return link->name;
 }
 
+/* What its thread does: "joins worker-1". */
 static const char *describe_link(const struct summary *summary, const struct incident_row *incident,
                                  size_t index, struct arena *arena)
 {
     const struct link *link = &incident->links[index];
-    const char *name = name_of(incident, index, arena);
     const char *next = incident->link_count == 1
                            ? "itself"
                            : name_of(incident, (index + 1) % incident->link_count, arena);
     const struct lock_row *lock = summary_lock(summary, link->lock);
     const struct wait_row *wait = summary_wait_of_link(summary, link);
     if (lock)
-        return arena_printf(arena, "%s waits for %s, held by %s", name, describe_lock(lock, arena),
-                            next);
+        return arena_printf(arena, "waits for %s, held by %s", describe_lock(lock, arena), next);
     if (wait && wait->kind->id == WAIT_JOIN)
-        return arena_printf(arena, "%s joins %s", name, next);
+        return arena_printf(arena, "joins %s", next);
     const char *file = wait && wait->resource.name ? wait->resource.name : "a file";
     switch (wait ? wait->resource.peer.role : ROLE_NONE) {
     case ROLE_HOLDS:
-        return arena_printf(arena, "%s waits for the lock on %s, held by %s", name, file, next);
+        return arena_printf(arena, "waits for the lock on %s, held by %s", file, next);
     case ROLE_READS:
-        return arena_printf(arena, "%s writes to a full pipe that only %s reads", name, next);
+        return arena_printf(arena, "writes to a full pipe that only %s reads", next);
     case ROLE_WRITES:
-        return arena_printf(arena, "%s reads a pipe that only %s writes", name, next);
+        return arena_printf(arena, "reads a pipe that only %s writes", next);
     case ROLE_EXITS:
-        return arena_printf(arena, "%s waits for its child %s to exit", name, next);
+        return arena_printf(arena, "waits for its child %s to exit", next);
     case ROLE_NONE:
         break;
     }
-    return arena_printf(arena, "%s waits for %s", name, next);
+    return arena_printf(arena, "waits for %s", next);
 }
 
 /* Of the thread's own stack in that wait: a lock's waiters may be in several places. */
@@ -78,7 +77,7 @@ static const char *place_of_link(const struct summary *summary, const struct lin
     struct call_site site = call_site_of(stack, NULL);
     const char *place = describe_in_site(&site, arena);
     return stack_has_function(stack, SIGNAL_FRAME)
-               ? arena_printf(arena, "%s, in a signal handler", place)
+               ? arena_printf(arena, "%s%s in a signal handler", place, *place ? "," : "")
                : place;
 }
 
@@ -135,8 +134,9 @@ static const char *describe_cycle(const struct summary *summary,
         start = arena_printf(arena, "%s%s", start, common_place(summary, incident, arena));
     const char *plain = start, *placed = start, *more = "; and so on";
     for (size_t i = 0; i < count; i++) {
-        const char *step = arena_printf(arena, "%s%s", i ? "; " : ": ",
-                                        describe_link(summary, incident, i, arena));
+        const char *who = arena_printf(arena, "%s%s", i ? "; " : ": ", name_of(incident, i, arena));
+        const char *does = describe_link(summary, incident, i, arena);
+        const char *step = arena_printf(arena, "%s %s", who, does);
         if (i == LINKS_SPELLED_OUT ||
             (i > 1 && strlen(plain) + strlen(step) + strlen(more) > LONGEST_SENTENCE))
             return arena_printf(arena, "%s%s", plain, more);
@@ -145,7 +145,9 @@ static const char *describe_cycle(const struct summary *summary,
         struct call_site site = call_site_of(stack_of_link(summary, link), NULL);
         const char *place =
             link->lock || call_site_function(&site) ? place_of_link(summary, link, arena) : "";
-        placed = arena_printf(arena, "%s%s%s%s", placed, step, *place ? "," : "", place);
+        /* At the end of the step, the place would read as that of the next thread. */
+        placed =
+            arena_printf(arena, *place ? "%s%s,%s, %s" : "%s%s%s %s", placed, who, place, does);
     }
     if (strlen(placed) <= LONGEST_SENTENCE)
         return placed;

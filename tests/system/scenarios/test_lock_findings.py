@@ -1,5 +1,7 @@
 """Recorded waits for the program's own locks."""
 
+import re
+
 from pytest import approx
 from replaying import diagnosed, finding_of, replay, scenarios
 from support import kinds, tids
@@ -70,7 +72,7 @@ def test_a_deadlock_has_exactly_its_threads(name, threads):
 @scenarios("joinlock")
 def test_a_deadlock_says_where_a_join_is_too(name):
     _, finding = diagnosed(name, "deadlock")
-    assert "joins joined-0, in thread_main (" in finding["summary"]
+    assert re.search(r", in thread_main \(\S+\), joins joined-0", finding["summary"])
 
 
 @scenarios("deadlock-8")
