@@ -1,6 +1,7 @@
 #include "function_words.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
 
 enum word_class {
@@ -27,60 +28,74 @@ enum word_class {
     WORD_OTHER = 1 << 20,
 };
 
-/* Each list has a space on both sides of each word. */
 static const struct {
     unsigned classes;
     const char *words;
 } vocabulary[] = {
     {WORD_WRAPPER | WORD_PRIMITIVE,
-     " cond condvar condition cv mutex mtx sem sema semaphore futex rwlock spinlock guard "},
+     "cond condvar condition cv mutex mtx sem sema semaphore futex rwlock spinlock guard"},
     {WORD_WRAPPER,
-     " wait await timedwait timed lock locked unique scoped block blocking park sleep msleep "
-     "xsleep "
+     "wait await timedwait timed lock locked unique scoped block blocking park sleep msleep xsleep "
      "usleep nanosleep nap delay pause ms us sec secs millis for until do my os sys internal impl "
      "detail variable posix pthread operator lambda closure fun invoke anonymous namespace down "
-     "acquire event "},
-    {WORD_TAKE, " pop take dequeue deq recv receive consume next idle accept listen listener "
-                "subscribe subscriber watch watcher steal empty shutdown stop quit exit drain "},
-    {WORD_WORK, " job jobs task tasks work item items events message messages msg requests "
-                "command commands notification notifications input "},
-    {WORD_LOOP, " worker workers loop thread main run runner daemon background bg consumer writer "
-                "flusher logger dispatcher service "},
-    {WORD_PERIODIC, " tick ticker timer timers heartbeat monitor watchdog periodic stats metrics "
-                    "reporter cron keepalive reaper janitor housekeeping scheduler poller "},
-    {WORD_PUT, " push put enqueue enq submit offer full room backpressure "},
-    {WORD_ADD, " send post add append write insert publish emit space capacity "},
-    {WORD_QUEUE, " queue enqueue enq q channel chan buffer buf ring fifo mailbox bounded "},
-    {WORD_ACQUIRE, " acquire borrow checkout lease reserve obtain claim enter "},
-    {WORD_GET, " get take wait await alloc grab "},
-    {WORD_LOCK, " lock rdlock wrlock "},
-
-    {WORD_WAIT, " wait await "},
-    {WORD_REPLY, " reply response result ack answer "},
-    {WORD_SCARCE, " slot permit token tokens license licence seat quota credit credits "},
-    {WORD_POOL, " pool db database "},
-    {WORD_CONNECTION, " connection conn session handle client buffer "},
-    {WORD_THROTTLE, " throttle throttled limiter ratelimit admit admission "},
-    {WORD_RETRY, " retry retries retrying backoff reconnect "},
-    {WORD_TASK,
-     " handle process execute exec query fetch upload download commit transaction render "
-     "convert request "},
+     "acquire event"},
+    {WORD_TAKE, "pop take dequeue deq recv receive consume next idle accept listen listener "
+                "subscribe subscriber watch watcher steal empty shutdown stop quit exit drain"},
+    {WORD_WORK, "job jobs task tasks work item items events message messages msg requests "
+                "command commands notification notifications input"},
+    {WORD_LOOP, "worker workers loop thread main run runner daemon background bg consumer writer "
+                "flusher logger dispatcher service"},
+    {WORD_PERIODIC, "tick ticker timer timers heartbeat monitor watchdog periodic stats metrics "
+                    "reporter cron keepalive reaper janitor housekeeping scheduler poller"},
+    {WORD_PUT, "push put enqueue enq submit offer full room backpressure"},
+    {WORD_ADD, "send post add append write insert publish emit space capacity"},
+    {WORD_QUEUE, "queue enqueue enq q channel chan buffer buf ring fifo mailbox bounded"},
+    {WORD_ACQUIRE, "acquire borrow checkout lease reserve obtain claim enter"},
+    {WORD_GET, "get take wait await alloc grab"},
+    {WORD_LOCK, "lock rdlock wrlock"},
+    {WORD_WAIT, "wait await"},
+    {WORD_REPLY, "reply response result ack answer"},
+    {WORD_SCARCE, "slot permit token tokens license licence seat quota credit credits"},
+    {WORD_POOL, "pool db database"},
+    {WORD_CONNECTION, "connection conn session handle client buffer"},
+    {WORD_THROTTLE, "throttle throttled limiter ratelimit admit admission"},
+    {WORD_RETRY, "retry retries retrying backoff reconnect"},
+    {WORD_TASK, "handle process execute exec query fetch upload download commit transaction render "
+                "convert request"},
 };
 
 enum { MAX_WORD = 16 };
 
+static struct map word_classes; /* of the vocabulary, by the hash of a word */
+
+static void index_vocabulary(void)
+{
+    ARRAY_EACH (row, vocabulary) {
+        for (const char *word = row->words; *word;) {
+            size_t len = strcspn(word, " ");
+            uint64_t key = hash_bytes(0, word, len);
+            unsigned *classes = map_get(&word_classes, key);
+            if (!classes) {
+                classes = NEW(unsigned);
+                map_put(&word_classes, key, classes);
+            }
+            *classes |= row->classes;
+            word += len + strspn(word + len, " ");
+        }
+    }
+}
+
 static unsigned classes_of_word(const char *start, size_t len)
 {
-    char word[MAX_WORD + 3] = " ";
+    char word[MAX_WORD];
     if (len > MAX_WORD)
         return WORD_OTHER;
     for (size_t i = 0; i < len; i++)
-        word[i + 1] = (char)tolower((unsigned char)start[i]);
-    word[len + 1] = ' ';
-    unsigned classes = 0;
-    ARRAY_EACH (row, vocabulary)
-        classes |= strstr(row->words, word) ? row->classes : 0;
-    return classes & WORD_WRAPPER ? classes : classes | WORD_OTHER;
+        word[i] = (char)tolower((unsigned char)start[i]);
+    const unsigned *classes = map_get(&word_classes, hash_bytes(0, word, len));
+    if (!classes)
+        return WORD_OTHER;
+    return *classes & WORD_WRAPPER ? *classes : *classes | WORD_OTHER;
 }
 
 static bool is_upper(char letter)
@@ -177,6 +192,8 @@ static enum name_hint hint_of(unsigned all, unsigned last)
 
 struct function_words function_words_read(const char *function)
 {
+    static pthread_once_t indexed = PTHREAD_ONCE_INIT;
+    pthread_once(&indexed, index_vocabulary);
     unsigned all = 0, last = 0;
     classify_words(function, &all, &last);
     if (!(all & WORD_OTHER))
