@@ -48,6 +48,8 @@ void ui_summarize(struct ui *ui)
     ui->summary = summary_new(ui->history, history_widen(ui->history, range), ui->summary);
     if (ui->moment != NEVER)
         ui->moment = ui->summary->range.to;
+    summary_free(ui->timeline.summary);
+    ui->timeline.summary = NULL;
     ui->composed = false;
 }
 

@@ -56,7 +56,7 @@ struct timeline {
     nanos end; /* of the visible range */
     int cells;
     bool zoomed, scrolled;   /* by the user, which turns the automatic choice off */
-    struct summary *summary; /* of the visible range */
+    struct summary *summary; /* of the visible range; ui_summarize() drops it */
 };
 
 /* From ui_set_kernel_stack, until the next page has been composed. */

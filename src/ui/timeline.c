@@ -138,6 +138,20 @@ static void draw_row(const struct canvas *canvas, const struct item *item)
     format_strip(canvas, row, timeline->end, step_at(timeline->zoom), timeline->cells);
 }
 
+/* Between refreshes, the last summary serves while the same cells show. */
+static void summarize_visible_range(struct ui *ui)
+{
+    struct timeline *timeline = &ui->timeline;
+    struct range visible = {cell_range(timeline, 0).from, timeline->end};
+    const struct summary *last = timeline->summary;
+    nanos step = step_at(timeline->zoom);
+    if (last && last->range.from == visible.from &&
+        (last->range.to - 1) / step == (visible.to - 1) / step)
+        return;
+    summary_free(timeline->summary);
+    timeline->summary = summary_new(ui->history, visible, NULL);
+}
+
 static void build(struct ui *ui, const struct canvas *canvas, const struct screen *screen)
 {
     struct timeline *timeline = &ui->timeline;
@@ -147,9 +161,7 @@ static void build(struct ui *ui, const struct canvas *canvas, const struct scree
     put_resolution_warning(ui, canvas->page);
     body_pin(&ui->body);
 
-    summary_free(timeline->summary);
-    timeline->summary =
-        summary_new(ui->history, (struct range){cell_range(timeline, 0).from, timeline->end}, NULL);
+    summarize_visible_range(ui);
     ui_list_threads(ui, timeline->summary, ui->body.pinned);
     /* In order of creation, so that rows do not move between frames; idle threads come last. */
     for (int idle = 0; idle < 2; idle++) {

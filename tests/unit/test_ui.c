@@ -109,6 +109,36 @@ TEST(a_kernel_stack_is_shown_on_the_next_page_only)
     play_end(&play);
 }
 
+TEST(the_timeline_lists_the_threads_of_the_range_that_it_shows)
+{
+    struct play play;
+    struct ui *ui = ui_of_blocked_thread(&play);
+    play_block(&play, 2, 'S', X86_NANOSLEEP, NULL)->name = "early";
+    for (int i = 0; i < 60; i++)
+        play_sample(&play, PLAY_PERIOD);
+    play_exit(&play, 2);
+    for (int i = 0; i < 400; i++)
+        play_sample(&play, PLAY_PERIOD);
+    ui_refresh(ui, true);
+    press(ui, "5");
+    assert_true(shows(ui, "early"));
+    press(ui, "++++");
+    assert_false(shows(ui, "early"));
+    press(ui, "----");
+    assert_true(shows(ui, "early"));
+
+    /* A refresh counts even if the range ends in the same cell. */
+    play_sample(&play, MILLISECOND);
+    assert_false(shows(ui, "newcomer"));
+    play_block(&play, 3, 'S', X86_NANOSLEEP, NULL)->name = "newcomer";
+    play_sample(&play, PLAY_PERIOD);
+    play_sample(&play, PLAY_PERIOD);
+    ui_refresh(ui, true);
+    assert_true(shows(ui, "newcomer"));
+    ui_free(ui);
+    play_end(&play);
+}
+
 TEST(any_keys_at_any_size_give_a_page_of_that_size)
 {
     static const char letters[] = "123456\t\n\n\n\033sPTN<>RIigwZ,,.+-mth/d";
