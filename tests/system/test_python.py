@@ -1,5 +1,6 @@
 """The CPython reader, on live interpreters. The truth is what Python says of itself."""
 
+import itertools
 import json
 import os
 import pathlib
@@ -229,7 +230,9 @@ def test_a_library_is_shown_only_under_its_caller(runtime, spawn, work):
 def test_cpu_time_is_not_given_to_a_later_sleep(runtime, spawn, work):
     samples = profile(spawn, work, runtime, "bursts",
                       lambda samples: len(in_function(samples, "count")) >= 15)
-    assert len(in_function(samples, "nap")) <= 1  # it does run there, for microseconds
+    # It does run there, for microseconds. Samples that are handled together share one reading.
+    readings = [frames for frames, _ in itertools.groupby(samples)]
+    assert len(in_function(readings, "nap")) <= 1
     assert not [frames for frames in samples if not frames[0].get("function")
                 and frames[0]["module"].startswith(("python3", "libpython"))]
 
