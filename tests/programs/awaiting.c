@@ -74,7 +74,7 @@ static void unread_pipe(void)
     wait(NULL);
 }
 
-/* The parent reads, as its input, a pipe that two children could write. On SIGUSR1 the first closes
+/* The parent reads, as its input, a pipe that two children could write. On SIGUSR1 a child closes
  * it. */
 static void shared_pipe(void)
 {
@@ -84,13 +84,11 @@ static void shared_pipe(void)
     sigaddset(&signals, SIGUSR1);
     if (pipe(ends) || sigprocmask(SIG_BLOCK, &signals, NULL))
         exit(1);
-    if (!start("first")) {
+    if (!start("first") || !start("second")) {
         sigwait(&signals, &signal_number);
         close(ends[1]);
         rest();
     }
-    if (!start("second"))
-        rest();
     dup2(ends[0], STDIN_FILENO);
     ready();
     await_input(STDIN_FILENO);

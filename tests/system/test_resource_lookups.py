@@ -42,10 +42,11 @@ def test_a_child_is_named_across_pid_namespaces(program, spawn, work):
 @pytest.mark.threaded
 def test_a_pipes_peer_changes_while_its_reader_sleeps(recorded):
     with recorded("shared-pipe") as until:
-        before, = until(lambda seen: seen.on(resource="stdin", peer_name="first"))
+        before, = until(lambda seen: seen.on(resource="stdin", role="writes"))
         assert not before.get("certain")
+        other, = {"first", "second"} - {before["peer_name"]}  # either may be guessed
         os.kill(before["peer_pid"], signal.SIGUSR1)
-        after, = until(lambda seen: seen.on(resource="stdin", peer_name="second", certain=True))
+        after, = until(lambda seen: seen.on(resource="stdin", peer_name=other, certain=True))
         until(lambda seen: [relation for relation in seen.relations_of(after)
                             if relation["task"] == after["peer"] and relation["certain"]])
 
