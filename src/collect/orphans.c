@@ -3,6 +3,7 @@
 
 #include "threadtop/os/procfs.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,13 @@ void orphans_open(struct orphans *orphans, pid_t command)
         (struct orphans){.command = command, .self = getpid(), .command_started = stat.started};
 }
 
+/* For processes that started in one clock tick, whose ids are close unless they have wrapped. */
+static bool is_later_id(pid_t pid, pid_t other)
+{
+    enum { WRAPPED = 16384 }; /* half of the smallest default pid_max */
+    return abs(pid - other) < WRAPPED ? pid > other : pid < other;
+}
+
 /* Children that are older than the command came with the shell that exec'd threadtop. The
  * file helpers have no exit signal, whereas the kernel gives each orphan SIGCHLD. */
 bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent)
@@ -24,7 +32,7 @@ bool orphans_include(const struct orphans *orphans, pid_t pid, pid_t parent)
         !procfs_read_stat(&kernel_procfs, pid, &stat) || stat.exit_signal != SIGCHLD)
         return false;
     return stat.started > orphans->command_started ||
-           (stat.started == orphans->command_started && pid > orphans->command);
+           (stat.started == orphans->command_started && is_later_id(pid, orphans->command));
 }
 
 static nanos nanos_of_timeval(struct timeval time)

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 from pytest import approx
-from support import THREADTOP, WORKLOAD, checked, kinds, named, refreshes, report, run, state_of
+from support import (THREADTOP, WORKLOAD, checked, kinds, named, need, need_root, refreshes, report,
+                     run, state_of)
 
 
 def of_script(work, script, *args):
@@ -26,6 +27,18 @@ def test_a_daemon_belongs_to_the_command(work):
     assert cpu_seconds(data) == approx(0.6, abs=0.06)
     assert "idle" not in kinds(data)
     assert {process["name"] for process in data["processes"]} <= {"sh", "cat", "workload", "daemon"}
+
+
+def test_an_orphan_counts_though_process_ids_have_wrapped_around(work):
+    """Only one that starts in the same clock tick as the command is judged by its id."""
+    need_root()
+    need("unshare")
+    last = "/proc/sys/kernel/ns_last_pid"
+    script = (f"echo $(($(cat /proc/sys/kernel/pid_max) - 100)) >{last}; "
+              f"exec {THREADTOP} --json -- sh -c 'echo 400 >{last}; {WORKLOAD} daemon:600 | cat'")
+    result = run("--pid", "--fork", "--mount-proc", "sh", "-c", script, program="unshare")
+    daemon, = named(checked(json.loads(result.stderr)), "daemon")
+    assert daemon["pid"] < 1000 and daemon["cpu_seconds"] > 0
 
 
 def test_orphans_that_are_too_brief_to_be_seen_count(work):
