@@ -9,8 +9,16 @@ from support import THREADTOP, is_parked, wait_until
 MIXED = "spin pipefull:1 flock:1 sleep:3"
 
 
+def rows(text):
+    return re.findall(r"^ *(\d+) (\S+) +(?:running|runnable|futex|io|kernel|sleep) ", text, re.M)
+
+
 def names(text):
-    return re.findall(r"^ *\d+ (\S+) +(?:running|runnable|futex|io|kernel|sleep) ", text, re.M)
+    return [name for _, name in rows(text)]
+
+
+def ids(text):
+    return [int(tid) for tid, _ in rows(text)]
 
 
 def test_the_first_screen_is_complete_at_80_by_24(watch):
@@ -31,9 +39,10 @@ def test_sorting(watch):
     screen = watch(MIXED)
     screen.until(lambda text: names(text)[:3] == ["spin-0", "pipefull-0", "flock-0"])
     screen.press("N")
-    screen.until(lambda text: names(text)[:2] == ["workload", "spin-0"] and "TID▲" in text)
+    rising = sorted(ids(screen.until(lambda text: "TID▲" in text and len(ids(text)) == 7)))
+    screen.until(lambda text: ids(text) == rising)
     screen.press("R")
-    screen.until(lambda text: names(text)[-1] == "workload")
+    screen.until(lambda text: ids(text) == rising[::-1])
     screen.press(">")
     screen.until(lambda text: "NAME▲" in text and names(text)[0] == "flock-0")
     screen.press("T")

@@ -18,7 +18,8 @@ def stages():
 
 def first_wakers(data):
     """Of the five stages, in order; None for one that has none."""
-    threads = sorted(data["threads"], key=lambda thread: thread["tid"])[-5:]
+    # Ids wrap around at pid_max.
+    threads = sorted(data["threads"], key=lambda row: (row["tid"] < row["pid"], row["tid"]))[-5:]
     index = {thread["tid"]: at for at, thread in enumerate(threads)}
     return [next((index.get(waker["tid"], waker["kind"]) for waker in thread["woken_by"]), None)
             for thread in threads]
