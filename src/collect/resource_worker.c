@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 
 struct context {
     target_list targets;
@@ -48,7 +49,8 @@ static void look_up_descriptor(struct context *context, struct target *target, s
     struct descriptor_info info;
     descriptor_describe(&context->descriptors, descriptor, &info);
     if (job->kind == JOB_FILE_LOCK)
-        descriptor_add_lock_holder(&context->descriptors, descriptor, &info);
+        descriptor_add_lock_holder(&context->descriptors, descriptor,
+                                   strcmp(call_name(&job->call), "flock") == 0, &info);
     info.resource.writing = polls_for_room;
     set_result(job, &info);
 }

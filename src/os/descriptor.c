@@ -343,27 +343,23 @@ void descriptor_describe_path(struct descriptor_cache *cache, struct descriptor 
 
 /* flock records the process that took the lock. That may have exited, as flock(1) does at once when
  * it is given a shell's descriptor, while others that share the descriptor keep the lock. */
-static void find_lock_heir(struct descriptor_cache *cache, struct descriptor descriptor,
-                           struct descriptor_info *info)
+static struct related_task find_lock_heir(struct descriptor_cache *cache,
+                                          struct descriptor descriptor, const char *file,
+                                          pid_t taker)
 {
-    struct related_task *holder = &info->resource.peer;
     struct cached_peer *cached =
-        descriptor_cache_peer(cache, hash_text(hash_number(0, holder->task.id), info->name));
-    struct fd_query query = {.link = info->name,
-                             .near = holder->task.pid,
+        descriptor_cache_peer(cache, hash_text(hash_number(0, taker), file));
+    struct fd_query query = {.link = file,
+                             .near = taker ? taker : descriptor.pid,
                              .since = cached->first_seen,
                              .urgent = descriptor.lasting};
     if (begin_search(cached, descriptor))
-        keep_peer(cached, peer_find_lock_heir(descriptor_cache_index(cache), query));
-    holder->gone = cached->peer.task.kind == TASK_NONE;
-    if (!holder->gone) {
-        holder->task = cached->peer.task;
-        holder->certain &= cached->peer.certain;
-    }
+        keep_peer(cached, peer_find_lock_heir(descriptor_cache_index(cache), query, taker));
+    return cached->peer;
 }
 
 void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descriptor descriptor,
-                                struct descriptor_info *info)
+                                bool is_flock, struct descriptor_info *info)
 {
     if (!*info->name)
         return;
@@ -375,8 +371,18 @@ void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descripto
     }
     struct related_task *holder = &info->resource.peer;
     *holder = file_locks_holder(cache->file_locks, descriptor.pid, info->resource.id.id);
-    if (holder->task.kind != TASK_NONE && getpgid(holder->task.pid) < 0)
-        find_lock_heir(cache, descriptor, info);
+    bool is_listed = holder->task.kind != TASK_NONE;
+    /* In a container, /proc/locks leaves out a lock whose taker has exited. */
+    if (is_listed ? getpgid(holder->task.pid) < 0 : is_flock && descriptor.lasting) {
+        struct related_task heir = find_lock_heir(cache, descriptor, info->name, holder->task.pid);
+        if (heir.task.kind == TASK_NONE)
+            holder->gone = is_listed;
+        else
+            *holder =
+                (struct related_task){.task = heir.task,
+                                      .role = ROLE_HOLDS,
+                                      .certain = heir.certain && (!is_listed || holder->certain)};
+    }
     descriptor_name_peer(info);
     info->unsettled = true;
 }

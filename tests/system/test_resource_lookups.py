@@ -6,8 +6,9 @@ import signal
 import subprocess
 
 import pytest
-from evidence import recording_of
-from support import built, need, need_libc, need_perf, need_root, report, report_when
+from evidence import Evidence, recording_of
+from support import (THREADTOP, built, need, need_libc, need_perf, need_root, report, report_when,
+                     wait_until)
 
 FILE_SIZE = 64 << 20
 FLAGS = ("-g", "-D_GNU_SOURCE", "-pthread")
@@ -60,6 +61,17 @@ def test_a_local_sockets_other_end_is_the_peer(recorded):
 def test_an_inherited_file_lock_is_held_by_its_heir(recorded):
     with recorded("inherited-lock") as until:
         until(lambda seen: seen.on(peer_name="heir", role="holds", certain=True))
+
+
+def test_the_heir_is_found_in_a_container_too(spawn, work):
+    """There, /proc/locks does not list a lock whose taker has exited."""
+    need_root()
+    need("unshare", "flock")
+    script = ("exec 9>lock; flock 9; sleep 600 & exec 9>&-; flock lock true & "
+              f"exec {THREADTOP} -p $! --record recording --quiet")
+    spawn("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script)
+    wait_until(lambda: Evidence(work / "recording").on(peer_name="sleep", role="holds",
+                                                       certain=True))
 
 
 def test_a_stalled_open_has_its_path(recorded, work):

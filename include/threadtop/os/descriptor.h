@@ -44,9 +44,9 @@ struct descriptor_cache {
 void descriptor_describe(struct descriptor_cache *cache, struct descriptor descriptor,
                          struct descriptor_info *info);
 /* Adds the holder of the file lock that the thread is waiting for to descriptor_describe()'s
- * result. */
+ * result. `is_flock` tells flock from fcntl. */
 void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descriptor descriptor,
-                                struct descriptor_info *info);
+                                bool is_flock, struct descriptor_info *info);
 /* Describes a path that the thread has passed to a call, relative to the descriptor, which may be
  * AT_FDCWD. A wait that has not lasted may be one of many on different files, so it is named by its
  * mount point, and only if that is FUSE or NFS. */
