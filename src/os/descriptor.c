@@ -371,17 +371,17 @@ void descriptor_add_lock_holder(struct descriptor_cache *cache, struct descripto
     }
     struct related_task *holder = &info->resource.peer;
     *holder = file_locks_holder(cache->file_locks, descriptor.pid, info->resource.id.id);
-    bool is_listed = holder->task.kind != TASK_NONE;
-    /* In a container, /proc/locks leaves out a lock whose taker has exited. */
-    if (is_listed ? getpgid(holder->task.pid) < 0 : is_flock && descriptor.lasting) {
+    if (holder->task.kind == TASK_NONE) {
+        /* In a container, /proc/locks leaves out a lock whose taker has exited. */
+        if (is_flock && descriptor.lasting)
+            *holder = find_lock_heir(cache, descriptor, info->name, 0);
+    } else if (getpgid(holder->task.pid) < 0) {
         struct related_task heir = find_lock_heir(cache, descriptor, info->name, holder->task.pid);
-        if (heir.task.kind == TASK_NONE)
-            holder->gone = is_listed;
-        else
-            *holder =
-                (struct related_task){.task = heir.task,
-                                      .role = ROLE_HOLDS,
-                                      .certain = heir.certain && (!is_listed || holder->certain)};
+        holder->gone = heir.task.kind == TASK_NONE;
+        if (!holder->gone) {
+            holder->task = heir.task;
+            holder->certain &= heir.certain;
+        }
     }
     descriptor_name_peer(info);
     info->unsettled = true;

@@ -1,5 +1,6 @@
 #include "peer.h"
 
+#include "file_locks.h"
 #include "threadtop/base/file.h"
 #include "threadtop/base/text.h"
 #include "threadtop/os/procfs.h"
@@ -69,27 +70,16 @@ struct related_task peer_find(struct fd_index *index, const struct fd_query *que
                                  .certain = waiter_has_it && found.complete};
 }
 
-/* fdinfo shows it as in "lock: 1: FLOCK  ADVISORY  WRITE PID ...". */
-static bool carries_flock(struct opener opener, pid_t taker)
-{
-    enum { WORDS_BEFORE_PID = 3 };
-    char text[512];
-    file_read(text, sizeof text, "/proc/%d/fdinfo/%d", opener.pid, opener.fd);
-    const char *word = strstr(text, "FLOCK");
-    for (int skipped = 0; word && skipped < WORDS_BEFORE_PID; skipped++)
-        word = strchr(word + strspn(word, " "), ' ');
-    return word && strtol(word, NULL, 10) == taker;
-}
-
 struct related_task peer_find_lock_heir(struct fd_index *index, struct fd_query query, pid_t taker)
 {
     query.access = S_IRUSR | S_IWUSR;
     struct openers found = fd_index_search(index, &query);
     size_t count = 0;
     for (size_t i = 0; i < found.len; i++)
-        if (carries_flock(found.at[i], taker))
+        if (file_locks_carries_flock(found.at[i].pid, found.at[i].fd, taker))
             found.at[count++] = found.at[i];
     return (struct related_task){.task = task_of_process(choose_likeliest(found.at, count, &query)),
+                                 .role = count ? ROLE_HOLDS : ROLE_NONE,
                                  .certain = count == 1 && found.complete};
 }
 
